@@ -1,0 +1,107 @@
+//! The Bradley-Terry model, fitted by Newton's method.
+
+use std::collections::{BTreeMap, HashMap};
+use std::f64::consts::LN_10;
+
+use nalgebra::{DMatrix, DVector};
+
+use super::Meeting;
+use crate::stats::Elo;
+
+const ANCHOR: &str = "random";
+const ELO_PER_LOGIT: f64 = 400.0 / LN_10;
+/// Added to the games of each two players that met, so that a clean sweep has a finite rating.
+const VIRTUAL_DRAWS: f64 = 0.5;
+/// Holds the anchor at 0, and very loosely everyone else, so that there always is one solution.
+const ANCHOR_STIFFNESS: f64 = 1e8;
+const LOOSE_STIFFNESS: f64 = 1e-4;
+const MOST_ITERATIONS: usize = 100;
+
+pub struct Ratings {
+    indices: HashMap<String, usize>,
+    logits: DVector<f64>,
+    covariance: DMatrix<f64>,
+}
+
+impl Ratings {
+    pub fn fit(meetings: &[Meeting]) -> Self {
+        let mut indices = HashMap::from([(ANCHOR.to_owned(), 0)]);
+        let mut sides = Vec::new();
+        // Games, and points of the lower index, for each two players.
+        let mut totals = BTreeMap::new();
+        for Meeting { players, pairs } in meetings {
+            let [a, b] = players.each_ref().map(|player| {
+                let next = indices.len();
+                *indices.entry(player.identity.clone()).or_insert(next)
+            });
+            sides.push([a, b]);
+            let (games, points) =
+                totals.entry([a.min(b), a.max(b)]).or_insert((VIRTUAL_DRAWS, VIRTUAL_DRAWS / 2.0));
+            let played = 2.0 * pairs.count() as f64;
+            *games += played;
+            *points += played * if a < b { pairs.score() } else { 1.0 - pairs.score() };
+        }
+        let (logits, inverse) = maximise_likelihood(indices.len(), &totals);
+
+        // Draws and paired openings make scores vary less than independent wins and losses would.
+        let (mut observed, mut modelled) = (1.0, 1.0);
+        for (Meeting { pairs, .. }, [a, b]) in meetings.iter().zip(sides) {
+            let chance = logistic(logits[a] - logits[b]);
+            observed += pairs.scores().map(|(score, n)| n * (score - chance).powi(2)).sum::<f64>();
+            modelled += pairs.count() as f64 * chance * (1.0 - chance) / 2.0;
+        }
+        Self { indices, logits, covariance: inverse * (observed / modelled) }
+    }
+
+    /// Against the anchor; `None` for a player without games.
+    pub fn of(&self, identity: &str) -> Option<Elo> {
+        self.difference(identity, ANCHOR)
+    }
+
+    /// Often far more certain than either rating, whose errors the two players share.
+    pub fn difference(&self, first: &str, second: &str) -> Option<Elo> {
+        let (a, b) = (*self.indices.get(first)?, *self.indices.get(second)?);
+        let variance =
+            self.covariance[(a, a)] + self.covariance[(b, b)] - 2.0 * self.covariance[(a, b)];
+        let elo = (self.logits[a] - self.logits[b]) * ELO_PER_LOGIT;
+        let reach = 1.96 * variance.max(0.0).sqrt() * ELO_PER_LOGIT;
+        Some(Elo { elo, low: elo - reach, high: elo + reach })
+    }
+}
+
+fn logistic(logit: f64) -> f64 {
+    1.0 / (1.0 + (-logit).exp())
+}
+
+/// The strengths, and the inverse of the likelihood's curvature there.
+fn maximise_likelihood(
+    players: usize,
+    totals: &BTreeMap<[usize; 2], (f64, f64)>,
+) -> (DVector<f64>, DMatrix<f64>) {
+    let stiffness =
+        DVector::from_fn(players, |i, _| if i == 0 { ANCHOR_STIFFNESS } else { LOOSE_STIFFNESS });
+    let (mut logits, mut factored) = (DVector::zeros(players), None);
+    for _ in 0..MOST_ITERATIONS {
+        let mut slope = -stiffness.component_mul(&logits);
+        let mut curvature = DMatrix::from_diagonal(&stiffness);
+        for (&[a, b], &(games, points)) in totals {
+            let chance = logistic(logits[a] - logits[b]);
+            let weight = games * chance * (1.0 - chance);
+            for (own, other, sign) in [(a, b, 1.0), (b, a, -1.0)] {
+                slope[own] += sign * (points - games * chance);
+                curvature[(own, own)] += weight;
+                curvature[(own, other)] -= weight;
+            }
+        }
+        let Some(factors) = curvature.cholesky() else { break };
+        let step = factors.solve(&slope);
+        factored = Some(factors);
+        // Far from the optimum a full step can overshoot.
+        let stretch = totals.keys().map(|&[a, b]| (step[a] - step[b]).abs()).fold(1.0, f64::max);
+        logits += &step / stretch;
+        if step.amax() < 1e-6 {
+            break;
+        }
+    }
+    (logits, factored.map_or_else(|| DMatrix::zeros(players, players), |factors| factors.inverse()))
+}

@@ -1,0 +1,98 @@
+//! Many players on one Elo scale, on which `random` is 0.
+
+mod fit;
+mod ledger;
+
+use std::ops::ControlFlow;
+
+use anyhow::Result;
+use rand::Rng;
+use rayon::ThreadPool;
+use sparring_games::{Game, random};
+
+pub use self::fit::Ratings;
+pub use self::ledger::{Entrant, Ledger, Meeting};
+use crate::stats::expected_score;
+use crate::{Match, Openings, Player, Stop, Tally};
+
+/// What a network searches when rated, unless told otherwise. Training and `rate` agree on it, so
+/// that they can share their games.
+pub const SIMULATIONS: u32 = 16;
+
+/// A player to be rated; a run's checkpoint also has its step.
+#[derive(Clone)]
+pub struct Candidate {
+    pub player: Player,
+    pub step: Option<u64>,
+}
+
+impl Candidate {
+    fn entrant(&self) -> Entrant {
+        Entrant {
+            identity: self.player.identity(),
+            name: self.player.name.clone(),
+            step: self.step,
+        }
+    }
+}
+
+pub struct Tournament<'a, G: Game> {
+    pub game: &'a G,
+    /// Likely equals should be neighbours, as a run's checkpoints are in order.
+    pub candidates: &'a [Candidate],
+    /// Each candidate is owed at least this many games.
+    pub games_each: u64,
+    pub games_per_meeting: u64,
+    pub pool: &'a ThreadPool,
+    pub stop: Stop<'a>,
+}
+
+impl<G: Game> Tournament<'_, G> {
+    /// Plays the most useful meeting that is still owed and records it. Returns its tally, or
+    /// `None` if nothing is owed or the meeting was stopped.
+    pub fn play_next(&self, ledger: &mut Ledger) -> Result<Option<Tally>> {
+        let anchor = Candidate { player: Player::random(), step: None };
+        let field: Vec<&Candidate> = [&anchor].into_iter().chain(self.candidates).collect();
+        let identities: Vec<String> = field.iter().map(|entry| entry.player.identity()).collect();
+        let Some([a, b]) = pairing(&identities, ledger, self.games_each) else { return Ok(None) };
+
+        let seed = random::stream(0, "meeting", &[ledger.meetings().len() as u64]).random();
+        let (game, players) = (self.game, [&field[a].player, &field[b].player]);
+        let games = self.games_per_meeting.max(1).next_multiple_of(2);
+        let mut tally = Tally::default();
+        let meeting = Match { game, players, games, seed, pool: self.pool, stop: self.stop };
+        meeting.play(Openings::random(game, seed), &mut |report| {
+            tally.add(game, &report);
+            Ok(ControlFlow::Continue(()))
+        })?;
+        if tally.games() < games {
+            return Ok(None);
+        }
+        ledger.record(Meeting {
+            players: [field[a].entrant(), field[b].entrant()],
+            pairs: tally.pairs,
+        })?;
+        Ok(Some(tally))
+    }
+}
+
+/// A newcomer meets the player listed before it, which ties everyone to the anchor at index 0.
+/// After that, whoever has played least meets the opponent that tells most: one of about its
+/// strength, whose distance from it is least certain.
+pub fn pairing(identities: &[String], ledger: &Ledger, games_each: u64) -> Option<[usize; 2]> {
+    let games = |index: &usize| ledger.games_of(&identities[*index]);
+    let rated = (1..identities.len()).filter(|&index| identities[index] != identities[0]);
+    let needy = rated.min_by_key(games).filter(|index| games(index) < games_each)?;
+    if games(&needy) == 0 {
+        return Some([needy, needy - 1]);
+    }
+    let ratings = ledger.ratings();
+    let information = |other: usize| {
+        let gap = ratings.difference(&identities[needy], &identities[other])?;
+        let score = expected_score(gap.elo);
+        Some((other, score * (1.0 - score) * (gap.high - gap.low)))
+    };
+    let others = (0..identities.len()).filter(|&other| identities[other] != identities[needy]);
+    let (opponent, _) = others.filter_map(information).max_by(|a, b| a.1.total_cmp(&b.1))?;
+    Some([needy, opponent])
+}

@@ -1,0 +1,162 @@
+use std::fmt;
+use std::str::FromStr;
+use std::time::Duration;
+
+use sparring_games::{BadInput, bad_input, refuse, suggestion};
+
+const OPTIONS: [&str; 6] = ["sims", "nodes", "movetime", "tc", "patience", "option.NAME"];
+const MAX_COUNT: u32 = 1_000_000_000;
+const MAX_SECONDS: f64 = 1e6;
+
+/// How much a player may think about one move.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Limit {
+    /// Simulations of our search, or nodes of an outside engine.
+    Count(u32),
+    MoveTime(Duration),
+    Clock {
+        base: Duration,
+        increment: Duration,
+    },
+}
+
+impl Limit {
+    pub fn is_timed(self) -> bool {
+        !matches!(self, Self::Count(_))
+    }
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Count(count) => write!(f, "sims={count}"),
+            Self::MoveTime(time) => write!(f, "movetime={}", time.as_millis()),
+            Self::Clock { base, increment } => {
+                write!(f, "tc={}+{}", base.as_secs_f64(), increment.as_secs_f64())
+            }
+        }
+    }
+}
+
+/// An outside UCI engine.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Engine {
+    /// Split as a shell would split it, but never given to one.
+    pub command: Vec<String>,
+    pub options: Vec<(String, String)>,
+    /// How long past its due time an answer may be before the engine counts as hung.
+    pub patience: Duration,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Source {
+    Random,
+    Rollouts,
+    Engine(Engine),
+    /// A checkpoint or an ONNX file.
+    Network(String),
+}
+
+/// A player as the command line names it, such as `runs/clobber,sims=200`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PlayerSpec {
+    pub text: String,
+    pub source: Source,
+    pub limit: Option<Limit>,
+}
+
+impl FromStr for PlayerSpec {
+    type Err = BadInput;
+
+    fn from_str(text: &str) -> Result<Self, BadInput> {
+        parse(text.trim()).map_err(|error| error.at(format!("player '{text}'")))
+    }
+}
+
+fn parse(text: &str) -> Result<PlayerSpec, BadInput> {
+    let (name, options) = split_options(text);
+    let mut source = match name.to_lowercase().as_str() {
+        "" => refuse!("name a checkpoint, an .onnx file, random, mcts or uci:COMMAND"),
+        "random" => Source::Random,
+        "mcts" => Source::Rollouts,
+        lower if lower.starts_with("uci:") => Source::Engine(parse_engine(&name[4..])?),
+        _ => Source::Network(name.into()),
+    };
+    let mut limit = None;
+    for option in options {
+        let Some((key, value)) = option.split_once('=').map(|(k, v)| (k.trim(), v.trim())) else {
+            refuse!("'{option}' is not KEY=VALUE; the keys are {}", OPTIONS.join(", "));
+        };
+        let lower = key.to_ascii_lowercase();
+        let given = match (lower.as_str(), &mut source) {
+            ("sims" | "nodes", _) => Limit::Count(count(key, value)?),
+            ("movetime", _) => Limit::MoveTime(milliseconds(key, value)?),
+            ("tc", _) => time_control(value)?,
+            ("patience", Source::Engine(engine)) => {
+                engine.patience = milliseconds(key, value)?;
+                continue;
+            }
+            (_, Source::Engine(engine)) if lower.starts_with("option.") => {
+                if option.contains(char::is_control) {
+                    refuse!("an engine option must fit on one line");
+                }
+                engine.options.push((key["option.".len()..].into(), value.into()));
+                continue;
+            }
+            _ if lower == "patience" || lower.starts_with("option.") => {
+                refuse!("'{key}' is for uci: players only")
+            }
+            _ => refuse!("unknown option '{key}'; {}", suggestion(key, OPTIONS)),
+        };
+        if limit.replace(given).is_some() {
+            refuse!("give only one of sims, nodes, movetime and tc");
+        }
+    }
+    if matches!(source, Source::Engine(_)) && limit == Some(Limit::Count(0)) {
+        refuse!("an engine needs at least one node");
+    }
+    Ok(PlayerSpec { text: text.into(), source, limit })
+}
+
+/// A comma belongs to the name as long as that makes a path that exists.
+fn split_options(text: &str) -> (&str, Vec<&str>) {
+    let commas = || text.match_indices(',').map(|(at, _)| at).chain([text.len()]);
+    let exists =
+        |&end: &usize| std::path::Path::new(text[..end].trim_start_matches("uci:")).exists();
+    let end = commas().rfind(exists).or(commas().next()).unwrap_or(text.len());
+    let options = text[end..].split(',').map(str::trim).filter(|option| !option.is_empty());
+    (text[..end].trim(), options.collect())
+}
+
+fn parse_engine(command: &str) -> Result<Engine, BadInput> {
+    let is_file = std::path::Path::new(command).is_file();
+    let words = if is_file { Some(vec![command.into()]) } else { shlex::split(command) };
+    let Some(command) = words.filter(|words| !words.is_empty()) else {
+        refuse!("uci: needs a command, with its quotes closed");
+    };
+    Ok(Engine { command, options: Vec::new(), patience: Duration::from_secs(10) })
+}
+
+fn count(key: &str, value: &str) -> Result<u32, BadInput> {
+    let count = value.replace('_', "").parse().ok().filter(|&count| count <= MAX_COUNT);
+    count.ok_or_else(|| bad_input!("{key} is a whole number from 0 to {MAX_COUNT}, not '{value}'"))
+}
+
+fn milliseconds(key: &str, value: &str) -> Result<Duration, BadInput> {
+    match count(key, value.trim_end_matches("ms"))? {
+        0 => refuse!("{key} is at least 1 millisecond"),
+        milliseconds => Ok(Duration::from_millis(milliseconds.into())),
+    }
+}
+
+fn time_control(value: &str) -> Result<Limit, BadInput> {
+    let seconds = |text: &str| {
+        let seconds = text.trim().parse().ok().filter(|s| (0.0..=MAX_SECONDS).contains(s));
+        seconds.map(Duration::from_secs_f64)
+    };
+    let (base, increment) = value.split_once('+').unwrap_or((value, "0"));
+    match (seconds(base), seconds(increment)) {
+        (Some(base), Some(increment)) if !base.is_zero() => Ok(Limit::Clock { base, increment }),
+        _ => refuse!("tc is SECONDS+INCREMENT, such as 10+0.1, not '{value}'"),
+    }
+}

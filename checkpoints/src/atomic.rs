@@ -1,0 +1,63 @@
+//! Files that appear whole or not at all.
+
+use std::fs::{self, File, Permissions};
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use tempfile::NamedTempFile;
+
+/// Begins the name of a file or folder that is still being written.
+pub const PARTIAL: &str = ".partial-";
+
+/// A file being written under another name. Dropping it removes it.
+pub struct Draft {
+    file: NamedTempFile,
+    target: PathBuf,
+}
+
+/// The folder that holds `path`.
+pub fn parent(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+fn failure(target: &Path) -> String {
+    format!("cannot write {}", target.display())
+}
+
+impl Draft {
+    pub fn new(target: &Path) -> Result<Self> {
+        if target.is_dir() {
+            sparring_games::refuse!("{} is a folder, and a file name is needed", target.display());
+        }
+        fs::create_dir_all(parent(target)).with_context(|| failure(target))?;
+        let file = tempfile::Builder::new()
+            .prefix(PARTIAL)
+            .permissions(Permissions::from_mode(0o666))
+            .tempfile_in(parent(target))
+            .with_context(|| failure(target))?;
+        Ok(Self { file, target: target.into() })
+    }
+
+    pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        self.file.as_file().write_all(bytes).with_context(|| failure(&self.target))
+    }
+
+    /// Gives the file its name, durably.
+    pub fn commit(self) -> Result<()> {
+        let Self { file, target } = self;
+        let commit = || {
+            file.as_file().sync_all()?;
+            file.persist(&target)?;
+            File::open(parent(&target))?.sync_all()
+        };
+        commit().with_context(|| failure(&target))
+    }
+}
+
+pub fn write(target: &Path, bytes: &[u8]) -> Result<()> {
+    let mut draft = Draft::new(target)?;
+    draft.write(bytes)?;
+    draft.commit()
+}

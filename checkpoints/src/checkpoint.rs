@@ -1,0 +1,138 @@
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use safetensors::tensor::TensorView;
+use safetensors::{Dtype, SafeTensors};
+use serde::{Deserialize, Serialize};
+use sparring_games::{BadInput, Game, GameSpec, refuse};
+
+use crate::{Architecture, Damaged, Weights, atomic, check_version};
+
+const VERSION: u32 = 1;
+const METADATA_KEY: &str = "sparring";
+const MAX_HEADER_BYTES: u64 = 1 << 20;
+/// Holds the largest network that [`Architecture`] allows.
+const MAX_FILE_BYTES: u64 = 1 << 31;
+
+/// What a checkpoint says of itself. It has no clock time, so equal runs give equal files.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Description {
+    pub game: String,
+    pub step: u64,
+    pub games: u64,
+    pub positions: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Metadata {
+    version: u32,
+    #[serde(flatten)]
+    description: Description,
+    network: Architecture,
+    crc32: u32,
+}
+
+/// A trained network, stored as safetensors.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Checkpoint {
+    pub description: Description,
+    pub weights: Weights,
+}
+
+impl Checkpoint {
+    pub fn write(&self, path: &Path) -> Result<()> {
+        let Weights { architecture, values } = &self.weights;
+        ensure!(values.iter().all(|value| value.is_finite()), "the weights are not finite");
+        let bytes: Vec<u8> = values.iter().flat_map(|value| value.to_le_bytes()).collect();
+        let mut tensors = Vec::new();
+        for part in architecture.parts() {
+            let data = &bytes[4 * part.range.start..4 * part.range.end];
+            tensors.push((part.name, TensorView::new(Dtype::F32, part.shape, data)?));
+        }
+        let metadata = Metadata {
+            version: VERSION,
+            description: self.description.clone(),
+            network: *architecture,
+            crc32: checksum(&self.description, &bytes),
+        };
+        let metadata = HashMap::from([(METADATA_KEY.into(), serde_json::to_string(&metadata)?)]);
+        atomic::write(path, &safetensors::serialize(tensors, Some(metadata))?)
+    }
+
+    pub fn read(path: &Path) -> Result<Self> {
+        let failure = || format!("cannot read {}", path.display());
+        let mut file = File::open(path).with_context(failure)?;
+        let mut bytes = Vec::new();
+        (&mut file).take(8).read_to_end(&mut bytes).with_context(failure)?;
+        let header = bytes.first_chunk().map_or(u64::MAX, |&length| u64::from_le_bytes(length));
+        if header > MAX_HEADER_BYTES
+            || file.metadata().with_context(failure)?.len() > MAX_FILE_BYTES
+        {
+            return Err(
+                Damaged::new(path, "it does not have a checkpoint's header and size").into()
+            );
+        }
+        file.read_to_end(&mut bytes).with_context(failure)?;
+        Self::parse(&bytes, path)
+    }
+
+    /// `path` only names the checkpoint in errors.
+    pub fn parse(bytes: &[u8], path: &Path) -> Result<Self> {
+        let damaged = |error: anyhow::Error| Damaged::new(path, error);
+        let metadata = read_metadata(bytes).map_err(damaged)?;
+        let version = metadata["version"].as_u64().unwrap_or(0);
+        check_version(path, version.try_into().unwrap_or(u32::MAX), VERSION)?;
+        Ok(Self::unpack(bytes, metadata).map_err(damaged)?)
+    }
+
+    fn unpack(bytes: &[u8], metadata: serde_json::Value) -> Result<Self> {
+        let Metadata { description, network, crc32, .. } = serde_json::from_value(metadata)?;
+        network.check_limits()?;
+        let tensors = SafeTensors::deserialize(bytes)?;
+        let mut data = Vec::new();
+        for part in network.parts() {
+            let tensor = tensors.tensor(&part.name)?;
+            let fits = tensor.dtype() == Dtype::F32 && tensor.shape() == part.shape;
+            ensure!(fits, "tensor {} is not f32 of shape {:?}", part.name, part.shape);
+            data.extend_from_slice(tensor.data());
+        }
+        ensure!(checksum(&description, &data) == crc32, "its checksum does not match");
+        let values: Vec<f32> = data.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect();
+        ensure!(values.iter().all(|value| value.is_finite()), "its weights are not finite");
+        Ok(Self { description, weights: Weights { architecture: network, values } })
+    }
+
+    /// The game it was trained on.
+    pub fn spec(&self) -> Result<GameSpec, BadInput> {
+        self.description.game.parse()
+    }
+
+    /// Accepts the same rules on any size of board.
+    pub fn check_plays<G: Game>(&self, game: &G) -> Result<(), BadInput> {
+        let (trained, wanted) = (&self.description.game, game.name());
+        let network = self.weights.architecture;
+        if trained.split(':').next() != wanted.split(':').next()
+            || network != Architecture::new(&game.shape(), network.blocks, network.channels)
+        {
+            refuse!("the checkpoint was trained on {trained} and cannot play {wanted}");
+        }
+        Ok(())
+    }
+}
+
+fn read_metadata(bytes: &[u8]) -> Result<serde_json::Value> {
+    let (_, header) = SafeTensors::read_metadata(bytes)?;
+    let text = header.metadata().as_ref().and_then(|entries| entries.get(METADATA_KEY));
+    Ok(serde_json::from_str(text.ok_or_else(|| anyhow!("it has no '{METADATA_KEY}' metadata"))?)?)
+}
+
+fn checksum(description: &Description, data: &[u8]) -> u32 {
+    let Description { game, step, games, positions } = description;
+    let mut hasher = crc32fast::Hasher::new();
+    hasher.update(format!("{game} {step} {games} {positions}").as_bytes());
+    hasher.update(data);
+    hasher.finalize()
+}

@@ -1,0 +1,195 @@
+use std::fs::{self, File, TryLockError};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use sparring_games::refuse;
+
+use crate::atomic::PARTIAL;
+use crate::{Checkpoint, Damaged, thinning};
+
+const LOCK: &str = "lock";
+
+/// Numbered files of one kind in a run.
+#[derive(Clone, Copy, Debug)]
+pub enum Series {
+    /// By training step.
+    Checkpoints,
+    /// By save.
+    States,
+    /// By the save that wrote them.
+    Replay,
+}
+
+impl Series {
+    fn naming(self) -> (&'static str, &'static str, &'static str) {
+        match self {
+            Self::Checkpoints => ("checkpoints", "step-", ".safetensors"),
+            Self::States => ("state", "save-", ".state"),
+            Self::Replay => ("replay", "save-", ".games"),
+        }
+    }
+}
+
+/// Proof of being the run's only trainer. The system releases it however the process ends.
+pub struct RunLock {
+    _file: File,
+}
+
+/// Where everything of one run lies.
+#[derive(Clone, Debug)]
+pub struct RunFolder {
+    root: PathBuf,
+}
+
+impl RunFolder {
+    /// A run, or a place where one can start. Nothing is written.
+    pub fn for_training(root: &Path) -> Result<Self> {
+        let run = Self { root: root.into() };
+        if root.exists() && !root.is_dir() {
+            refuse!("{} is a file; give a run's folder, or a new one", root.display());
+        }
+        let is_ours =
+            |name: &String| name == LOCK || name == "lost+found" || name.starts_with(PARTIAL);
+        if !run.exists()
+            && let Some(other) = names_in(root)?.iter().find(|name| !is_ours(name))
+        {
+            let root = root.display();
+            refuse!(
+                "{root} is not a run and holds other files ({other}); give a new or empty folder"
+            );
+        }
+        Ok(run)
+    }
+
+    pub fn open(root: &Path) -> Result<Self> {
+        let run = Self { root: root.into() };
+        if !run.exists() {
+            refuse!("{} is not a run folder; `sparring train` makes one", root.display());
+        }
+        Ok(run)
+    }
+
+    /// Another program's folder may have a `config.toml` too.
+    pub fn exists(&self) -> bool {
+        let has = |series| self.numbers(series).is_ok_and(|numbers| !numbers.is_empty());
+        (self.config().is_file() && self.root.join(LOCK).is_file())
+            || has(Series::States)
+            || has(Series::Checkpoints)
+    }
+
+    /// Takes the run for training, and clears away what a killed trainer left half written.
+    pub fn lock(&self) -> Result<RunLock> {
+        let failure = || format!("cannot write in {}", self.root.display());
+        fs::create_dir_all(&self.root).with_context(failure)?;
+        let file = File::create(self.root.join(LOCK)).with_context(failure)?;
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) => {
+                refuse!(
+                    "another trainer is using {}; stop it, or give another --dir",
+                    self.root.display()
+                )
+            }
+            locked => locked.with_context(failure)?,
+        }
+        for series in [Series::Checkpoints, Series::States, Series::Replay] {
+            let folder = self.root.join(series.naming().0);
+            for name in names_in(&folder)?.iter().filter(|name| name.starts_with(PARTIAL)) {
+                fs::remove_file(folder.join(name)).with_context(failure)?;
+            }
+        }
+        Ok(RunLock { _file: file })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn config(&self) -> PathBuf {
+        self.root.join("config.toml")
+    }
+
+    pub fn metrics(&self) -> PathBuf {
+        self.root.join("metrics.jsonl")
+    }
+
+    pub fn ratings(&self) -> PathBuf {
+        self.root.join("ratings.jsonl")
+    }
+
+    pub fn path(&self, series: Series, number: u64) -> PathBuf {
+        let (folder, prefix, suffix) = series.naming();
+        self.root.join(folder).join(format!("{prefix}{number:08}{suffix}"))
+    }
+
+    /// In ascending order.
+    pub fn numbers(&self, series: Series) -> Result<Vec<u64>> {
+        let (folder, prefix, suffix) = series.naming();
+        let number = |name: &String| name.strip_prefix(prefix)?.strip_suffix(suffix)?.parse().ok();
+        let mut numbers: Vec<u64> =
+            names_in(&self.root.join(folder))?.iter().filter_map(number).collect();
+        numbers.sort_unstable();
+        Ok(numbers)
+    }
+
+    pub fn remove(&self, series: Series, number: u64) -> Result<()> {
+        let path = self.path(series, number);
+        fs::remove_file(&path).with_context(|| format!("cannot remove {}", path.display()))
+    }
+
+    /// Moves a file to `set-aside/`, under a name that is free, and returns where it now is.
+    pub fn set_aside(&self, path: &Path) -> Result<PathBuf> {
+        let folder = self.root.join("set-aside");
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let mut target = folder.join(&*name);
+        for copy in 2.. {
+            if !target.exists() {
+                break;
+            }
+            target = folder.join(format!("{name}.{copy}"));
+        }
+        let moved = fs::create_dir_all(&folder).and_then(|()| fs::rename(path, &target));
+        moved.with_context(|| format!("cannot set aside {}", path.display()))?;
+        Ok(target)
+    }
+
+    pub fn thin_checkpoints(&self) -> Result<()> {
+        let surplus = thinning::surplus(self.numbers(Series::Checkpoints)?);
+        surplus.into_iter().try_for_each(|step| self.remove(Series::Checkpoints, step))
+    }
+
+    /// `None` if a live trainer has just thinned it away, or if it is damaged, with a warning.
+    pub fn checkpoint(
+        &self,
+        step: u64,
+        warn: &mut dyn FnMut(String),
+    ) -> Result<Option<Checkpoint>> {
+        let path = self.path(Series::Checkpoints, step);
+        match Checkpoint::read(&path) {
+            Err(_) if !path.exists() => Ok(None),
+            Err(error) if error.is::<Damaged>() => {
+                warn(format!("{error}; passing over it"));
+                Ok(None)
+            }
+            read => read.map(Some),
+        }
+    }
+
+    pub fn newest_checkpoint(&self, warn: &mut dyn FnMut(String)) -> Result<Checkpoint> {
+        for step in self.numbers(Series::Checkpoints)?.into_iter().rev() {
+            if let Some(checkpoint) = self.checkpoint(step, warn)? {
+                return Ok(checkpoint);
+            }
+        }
+        refuse!("{} has no usable checkpoint; `sparring train` writes one", self.root.display())
+    }
+}
+
+fn names_in(folder: &Path) -> Result<Vec<String>> {
+    let name =
+        |entry: std::io::Result<fs::DirEntry>| Ok(entry?.file_name().to_string_lossy().into());
+    match fs::read_dir(folder).and_then(|entries| entries.map(name).collect()) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
+        names => names.with_context(|| format!("cannot list {}", folder.display())),
+    }
+}

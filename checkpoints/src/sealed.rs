@@ -1,0 +1,121 @@
+//! The container for games and trainer state: a header, checksummed frames, and an end mark.
+
+use std::fs::File;
+use std::io::{BufReader, ErrorKind, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::atomic::Draft;
+use crate::{Damaged, check_version};
+
+const MAGIC: &[u8; 8] = b"SPARRING";
+const COMPRESSION_LEVEL: i32 = 1;
+
+/// What a file holds, and the newest layout of it that this release knows.
+#[derive(Clone, Copy, Debug)]
+pub struct Format {
+    pub tag: [u8; 4],
+    pub version: u32,
+    /// No frame is larger once unpacked.
+    pub max_frame_bytes: usize,
+}
+
+impl Format {
+    /// The checksum tells a damaged version number from a newer one.
+    fn header(self, version: u32) -> Vec<u8> {
+        let mut header = [&MAGIC[..], &self.tag, &version.to_le_bytes()].concat();
+        header.extend(crc32fast::hash(&header).to_le_bytes());
+        header
+    }
+}
+
+pub struct Writer(Draft, Format);
+
+impl Writer {
+    pub fn create(path: &Path, format: Format) -> Result<Self> {
+        let mut draft = Draft::new(path)?;
+        draft.write(&format.header(format.version))?;
+        Ok(Self(draft, format))
+    }
+
+    pub fn push(&mut self, item: &impl Serialize) -> Result<()> {
+        let plain = postcard::to_stdvec(item)?;
+        anyhow::ensure!(plain.len() <= self.1.max_frame_bytes, "too much data for one frame");
+        self.frame(&zstd::bulk::compress(&plain, COMPRESSION_LEVEL)?)
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        self.frame(&[])?;
+        self.0.commit()
+    }
+
+    fn frame(&mut self, body: &[u8]) -> Result<()> {
+        self.0.write(&u32::try_from(body.len())?.to_le_bytes())?;
+        self.0.write(&crc32fast::hash(body).to_le_bytes())?;
+        self.0.write(body)
+    }
+}
+
+pub struct Reader {
+    file: BufReader<File>,
+    path: PathBuf,
+    format: Format,
+}
+
+impl Reader {
+    pub fn open(path: &Path, format: Format) -> Result<Self> {
+        let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let mut reader = Self { file: BufReader::new(file), path: path.into(), format };
+        let header: [u8; 20] = reader.bytes()?;
+        let version = u32::from_le_bytes([header[12], header[13], header[14], header[15]]);
+        if header[..] != format.header(version) {
+            return Err(reader.damaged("its header is wrong"));
+        }
+        check_version(path, version, format.version)?;
+        Ok(reader)
+    }
+
+    /// `None` at the end mark.
+    pub fn next_frame<T: DeserializeOwned>(&mut self) -> Result<Option<T>> {
+        let length = u32::from_le_bytes(self.bytes()?);
+        let checksum = u32::from_le_bytes(self.bytes()?);
+        let limit = self.format.max_frame_bytes as u64;
+        let mut body = Vec::new();
+        (&mut self.file).take(limit.min(length.into())).read_to_end(&mut body)?;
+        if body.len() != length as usize || crc32fast::hash(&body) != checksum {
+            return Err(self.damaged("a checksum does not match"));
+        }
+        if body.is_empty() {
+            let trailing = self.file.read(&mut [0])? > 0;
+            return if trailing { Err(self.damaged("data follows its end")) } else { Ok(None) };
+        }
+        let mut plain = Vec::new();
+        let unpacked = zstd::Decoder::new(&body[..])?.take(limit).read_to_end(&mut plain);
+        unpacked.map_err(|error| self.damaged(error))?;
+        postcard::from_bytes(&plain).map(Some).map_err(|error| self.damaged(error))
+    }
+
+    /// A frame that must be there.
+    pub fn frame<T: DeserializeOwned>(&mut self) -> Result<T> {
+        self.next_frame()?.ok_or_else(|| self.damaged("it ends too soon"))
+    }
+
+    pub fn damaged(&self, cause: impl ToString) -> anyhow::Error {
+        Damaged::new(&self.path, cause).into()
+    }
+
+    fn bytes<const N: usize>(&mut self) -> Result<[u8; N]> {
+        let mut bytes = [0; N];
+        match self.file.read_exact(&mut bytes) {
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
+                Err(self.damaged("it is cut short"))
+            }
+            read => {
+                read.map(|()| bytes).with_context(|| format!("cannot read {}", self.path.display()))
+            }
+        }
+    }
+}

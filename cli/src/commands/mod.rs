@@ -1,0 +1,52 @@
+mod analyse;
+mod contest;
+mod import;
+mod perft;
+mod play;
+mod puzzles;
+mod rate;
+mod status;
+mod train;
+
+use anyhow::Result;
+use clap::Subcommand;
+
+use crate::console::Output;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Train a player by self-play, or resume a run
+    Train(train::Arguments),
+    /// Show how far a run has come
+    Status(status::Arguments),
+    /// Score a player on positions with known best moves
+    Puzzles(puzzles::Arguments),
+    /// Play two players against each other and estimate their Elo difference
+    Match(contest::Arguments),
+    /// Put a run's checkpoints and other players on one Elo scale
+    Rate(rate::Arguments),
+    /// Play a game against a player in the terminal
+    Play(play::Arguments),
+    /// Show a player's best moves in a position
+    Analyse(analyse::Arguments),
+    /// Read Crazyhouse games from PGN for `train --data`
+    Import(import::Arguments),
+    /// Count move sequences, to check the rules
+    Perft(perft::Arguments),
+}
+
+impl Command {
+    pub fn run(self, json: bool) -> Result<Output> {
+        match self {
+            Self::Train(arguments) => train::run(arguments),
+            Self::Status(arguments) => status::run(&arguments),
+            Self::Puzzles(arguments) => puzzles::run(&arguments),
+            Self::Match(arguments) => contest::run(&arguments),
+            Self::Rate(arguments) => rate::run(&arguments),
+            Self::Play(arguments) => play::run(&arguments, json),
+            Self::Analyse(arguments) => analyse::run(&arguments),
+            Self::Import(arguments) => import::run(&arguments),
+            Self::Perft(arguments) => perft::run(&arguments),
+        }
+    }
+}

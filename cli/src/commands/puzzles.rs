@@ -1,0 +1,170 @@
+use std::cmp::Ordering;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use serde::Serialize;
+use serde_json::json;
+use sparring_arena::{Answer, Limit, PlayerSpec, examine};
+use sparring_games::files::puzzles::{self, Puzzle};
+use sparring_games::{BadInput, Game, GameSpec, bad_input, with_game};
+use sparring_search::Prospect;
+use sparring_training::thread_pool;
+
+use crate::console::{self, Output};
+use crate::options::MachineOptions;
+use crate::players::Loaded;
+use crate::signals;
+
+#[derive(clap::Args)]
+#[command(after_help = crate::options::GLOSSARY)]
+pub struct Arguments {
+    player: PlayerSpec,
+    /// A table with fen and best_moves columns, or EPD with bm
+    file: PathBuf,
+    /// The rules, if neither the file nor the player gives them
+    #[arg(long)]
+    game: Option<GameSpec>,
+    /// List the positions that were missed
+    #[arg(long)]
+    misses: bool,
+    #[command(flatten)]
+    machine: MachineOptions,
+}
+
+struct Graded<'a> {
+    puzzle: &'a Puzzle,
+    played: String,
+    correct: bool,
+    /// Whether the value head named the true result, where both are known.
+    value_correct: Option<bool>,
+}
+
+#[derive(Default, Serialize)]
+struct Score {
+    positions: u64,
+    correct: u64,
+}
+
+impl Score {
+    fn add(&mut self, correct: bool) {
+        self.positions += 1;
+        self.correct += u64::from(correct);
+    }
+
+    fn row(&self, name: String) -> Vec<String> {
+        let share = console::percent(self.correct as f64 / self.positions as f64);
+        vec![name, format!("{} of {}", self.correct, self.positions), share]
+    }
+}
+
+pub fn run(arguments: &Arguments) -> Result<Output> {
+    let (machine, stop) = (arguments.machine.resolve()?, signals::watch()?);
+    let loaded = Loaded::new(&arguments.player, &machine, Limit::Count(200))?;
+    let puzzles = puzzles::read(&arguments.file)?;
+    let place = |puzzle: &Puzzle| format!("{}: line {}", arguments.file.display(), puzzle.line);
+
+    let mut boards: Vec<(GameSpec, Vec<&Puzzle>)> = Vec::new();
+    for puzzle in &puzzles {
+        let spec = game_of(puzzle, arguments.game.or(loaded.game))
+            .map_err(|error| error.at(place(puzzle)))?;
+        loaded.check_plays(spec).map_err(|error| error.context(place(puzzle)))?;
+        with_game!(spec, game => set_up(&game, puzzle).map(drop))
+            .map_err(|error| error.at(place(puzzle)))?;
+        match boards.iter_mut().find(|(known, _)| *known == spec) {
+            Some((_, group)) => group.push(puzzle),
+            None => boards.push((spec, vec![puzzle])),
+        }
+    }
+    let (pool, mut graded) = (thread_pool(machine.threads)?, Vec::new());
+    for (spec, group) in boards {
+        with_game!(spec, game => {
+            let set_ups: Result<Vec<_>, _> = group.iter().map(|puzzle| set_up(&game, puzzle)).collect();
+            let (positions, best): (Vec<_>, Vec<_>) = set_ups?.into_iter().unzip();
+            let answers = examine(&game, &loaded.player, &positions, &pool, &stop)?;
+            for ((puzzle, best), answer) in group.into_iter().zip(best).zip(answers) {
+                graded.extend(answer.map(|answer| grade(&game, puzzle, &best, answer)));
+            }
+        });
+    }
+    if stop() {
+        bail!("stopped after {} of {} positions", graded.len(), puzzles.len());
+    }
+    graded.sort_by_key(|graded| graded.puzzle.line);
+    Ok(summarise(&graded, arguments.misses))
+}
+
+fn game_of(puzzle: &Puzzle, otherwise: Option<GameSpec>) -> Result<GameSpec, BadInput> {
+    // Only Crazyhouse has kings.
+    let has_kings = puzzle.fen.split(' ').next().is_some_and(|board| board.contains('K'));
+    let by_pieces = || "crazyhouse".parse().ok().filter(|_| has_kings);
+    let rules = puzzle.game.or_else(by_pieces).or(otherwise);
+    rules
+        .ok_or_else(|| bad_input!("neither the file nor the player names the game; add --game"))?
+        .sized_for(&puzzle.fen)
+}
+
+fn set_up<G: Game>(game: &G, puzzle: &Puzzle) -> Result<(G::State, Vec<G::Move>), BadInput> {
+    let state = game.parse_fen(&puzzle.fen)?;
+    let best: Result<_, _> =
+        puzzle.best_moves.iter().map(|text| game.parse_move(&state, text)).collect();
+    best.map(|best| (state, best))
+}
+
+fn grade<'a, G: Game>(
+    game: &G,
+    puzzle: &'a Puzzle,
+    best: &[G::Move],
+    answer: Answer<G::Move>,
+) -> Graded<'a> {
+    Graded {
+        puzzle,
+        correct: answer.choice.as_ref().is_ok_and(|choice| best.contains(choice)),
+        played: answer.choice.map_or_else(|forfeit| forfeit.0, |choice| game.uci(choice)),
+        value_correct: answer
+            .estimate
+            .zip(puzzle.result)
+            .map(|(seen, result)| likeliest(seen) == result),
+    }
+}
+
+fn likeliest(Prospect { win, draw, loss, .. }: Prospect) -> Ordering {
+    if draw > win.max(loss) { Ordering::Equal } else { win.total_cmp(&loss) }
+}
+
+fn summarise(graded: &[Graded<'_>], list_misses: bool) -> Output {
+    let (mut all, mut values, mut by_ply) =
+        (Score::default(), Score::default(), BTreeMap::<u32, Score>::new());
+    for Graded { puzzle, correct, value_correct, .. } in graded {
+        all.add(*correct);
+        value_correct.iter().for_each(|&correct| values.add(correct));
+        puzzle.ply.iter().for_each(|&ply| by_ply.entry(ply).or_default().add(*correct));
+    }
+    let mut rows: Vec<_> =
+        by_ply.iter().map(|(ply, score)| score.row(format!("ply {ply}"))).collect();
+    rows.extend((values.positions > 0).then(|| values.row("value head".into())));
+    rows.push(all.row("correct".into()));
+    let by_ply =
+        by_ply.iter().map(|(ply, score)| console::joined(json!({ "ply": ply }), json!(score)));
+    let mut output = Output::new(
+        console::table(&rows, false),
+        json!({
+            "positions": all.positions, "correct": all.correct, "by_ply": by_ply.collect::<Vec<_>>(),
+            "value_positions": values.positions, "value_correct": values.correct,
+        }),
+    );
+    if list_misses {
+        let (mut text, mut misses) = (String::new(), Vec::new());
+        for Graded { puzzle, played, .. } in graded.iter().filter(|graded| !graded.correct) {
+            let Puzzle { line, fen, best_moves, .. } = puzzle;
+            text +=
+                &format!("line {line}: {fen}: played {played}, best {}\n", best_moves.join(" "));
+            misses.push(
+                json!({ "line": line, "fen": fen, "played": played, "best_moves": best_moves }),
+            );
+        }
+        output.text.insert_str(0, &text);
+        output.json["misses"] = misses.into();
+    }
+    output
+}

@@ -1,0 +1,47 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde_json::json;
+use sparring_checkpoints::{Checkpoint, Description, RunFolder, Series};
+use sparring_training::metrics::{self, Metrics};
+
+use crate::console::{self, Output};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The run's folder
+    run: PathBuf,
+}
+
+pub fn run(arguments: &Arguments) -> Result<Output> {
+    describe(&RunFolder::open(&arguments.run)?)
+}
+
+/// The run as of its last save.
+pub fn describe(run: &RunFolder) -> Result<Output> {
+    let Checkpoint { description, weights } = run.newest_checkpoint(&mut console::warn)?;
+    let Description { game, step, games, positions } = description;
+    let checkpoint = run.path(Series::Checkpoints, step);
+    let latest =
+        metrics::read(run)?.into_iter().rfind(|line| line.steps <= step).unwrap_or_default();
+    let Metrics { seconds, elo, elo_low, elo_high, held_out_accuracy, .. } = latest;
+    let network = weights.architecture;
+    let mut rows = vec![
+        ("game", game.clone()),
+        ("network", format!("{} blocks of {}", network.blocks, network.channels)),
+        ("trained for", console::duration(seconds)),
+        ("games", games.to_string()),
+        ("positions", positions.to_string()),
+        ("steps", step.to_string()),
+    ];
+    rows.extend(latest.rating().map(|elo| ("Elo over random", elo.to_string())));
+    rows.extend(held_out_accuracy.map(|accuracy| ("held-out moves", console::percent(accuracy))));
+    rows.push(("checkpoint", checkpoint.display().to_string()));
+    let rows: Vec<_> = rows.into_iter().map(|(name, value)| vec![name.into(), value]).collect();
+    let json = json!({
+        "game": game, "games": games, "positions": positions, "steps": step,
+        "checkpoint": checkpoint.to_string_lossy(), "seconds": seconds,
+        "elo": elo, "elo_low": elo_low, "elo_high": elo_high, "held_out_accuracy": held_out_accuracy,
+    });
+    Ok(Output::new(console::table(&rows, true), json))
+}

@@ -1,0 +1,146 @@
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use indicatif::ProgressBar;
+use sparring_checkpoints::RunFolder;
+use sparring_games::{GameSpec, with_game};
+use sparring_training::metrics::Metrics;
+use sparring_training::{Event, Job, Overrides, train};
+
+use crate::console::{self, Output};
+use crate::options::{MachineOptions, parse_duration};
+use crate::signals;
+
+#[derive(clap::Args)]
+#[command(after_help = crate::options::GLOSSARY)]
+pub struct Arguments {
+    game: GameSpec,
+    /// The run's folder; an existing run is resumed [default: runs/GAME]
+    #[arg(long, value_name = "RUN")]
+    dir: Option<PathBuf>,
+    /// Stop after this long, such as 10m or 2h [default: at Ctrl-C]
+    #[arg(long, value_parser = parse_duration)]
+    time: Option<Duration>,
+    /// Stop when the run has this many self-play games in all
+    #[arg(long, value_name = "N")]
+    games: Option<u64>,
+    /// Makes the run repeatable
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Where games begin: a FEN, a file of them, or random
+    #[arg(long, value_name = "FEN|FILE|random")]
+    start: Option<String>,
+    /// A TOML file of settings, in the form of a run's config.toml
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Change one setting, such as selfplay.simulations=64
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+    /// Start from this network, which may be smaller or of another board size
+    #[arg(long, value_name = "CHECKPOINT")]
+    from: Option<String>,
+    /// Learn from the output of `import` before self-play
+    #[arg(long, value_name = "IMPORTED")]
+    data: Option<String>,
+    #[command(flatten)]
+    machine: MachineOptions,
+}
+
+pub fn run(arguments: Arguments) -> Result<Output> {
+    let Arguments { game, dir, time, games, seed, start, config, mut set, from, data, machine } =
+        arguments;
+    let stop = signals::watch()?;
+    // A starting FEN gives the board size, unless one was asked for.
+    let is_unsized = !game.short_name().contains(':');
+    let sized = start.as_ref().filter(|_| is_unsized).and_then(|start| size_of_start(game, start));
+    let spec = sized.unwrap_or(game);
+    let flags = [("seed", seed.map(|seed| seed.to_string())), ("start", start), ("data", data)];
+    set.extend(flags.into_iter().filter_map(|(key, value)| Some(format!("{key}={}", value?))));
+    let job = Job {
+        folder: dir.unwrap_or_else(|| Path::new("runs").join(spec.short_name().replace(':', "-"))),
+        machine: machine.resolve()?,
+        overrides: Overrides { file: config, assignments: set },
+        from: from.map(|from| sparring_checkpoints::load(&from, &mut console::warn)).transpose()?,
+        time,
+        games,
+    };
+    let mut display = Display::new(&job);
+    with_game!(spec, game => train(&game, &job, &stop, &mut |event| display.show(event)))?;
+    drop(display);
+    super::status::describe(&RunFolder::open(&job.folder)?)
+}
+
+/// From a FEN, or the first line of a file of them. Mistakes are reported when it is read in full.
+fn size_of_start(game: GameSpec, start: &str) -> Option<GameSpec> {
+    use sparring_games::files::text;
+    let file = text::read(Path::new(start)).ok();
+    let first_line = file.as_ref().and_then(|file| text::content_lines(file).next());
+    game.sized_for(first_line.map_or(start, |(_, line)| line)).ok()
+}
+
+/// A panel that redraws itself on a terminal, and plain lines elsewhere.
+struct Display<'a> {
+    job: &'a Job,
+    panel: Option<ProgressBar>,
+    began: Instant,
+    /// The run's games and seconds at this call's first line.
+    first: Option<(u64, f64)>,
+}
+
+impl<'a> Display<'a> {
+    fn new(job: &'a Job) -> Self {
+        let panel = Some(console::progress_bar(0, "{spinner} {msg}"))
+            .filter(|panel| std::io::stderr().is_terminal() && !panel.is_hidden());
+        if let Some(panel) = &panel {
+            panel.set_message("playing the first games; Ctrl-C saves and stops");
+            panel.enable_steady_tick(Duration::from_millis(250));
+        }
+        Self { job, panel, began: Instant::now(), first: None }
+    }
+
+    fn show(&mut self, event: Event<'_>) {
+        let text = match event {
+            Event::Note(note) => note,
+            Event::Warning(warning) => format!("warning: {warning}"),
+            Event::Metrics(metrics) => {
+                let parts = self.describe(metrics);
+                match &self.panel {
+                    Some(panel) => return panel.set_message(parts.join("\n  ")),
+                    None => parts.join(" | "),
+                }
+            }
+        };
+        match &self.panel {
+            Some(panel) => panel.suspend(|| console::say(text)),
+            None => console::say(text),
+        }
+    }
+
+    fn describe(&mut self, metrics: &Metrics) -> Vec<String> {
+        let Metrics { seconds, games, steps, positions_per_second, .. } = *metrics;
+        let left =
+            self.seconds_left(metrics).map(|left| format!(", {} left", console::duration(left)));
+        let mut parts = vec![
+            format!("{}{}", console::duration(seconds), left.unwrap_or_default()),
+            format!("{games} games, {steps} steps, {positions_per_second:.0} positions/s"),
+        ];
+        if let (Some(policy), Some(value)) = (metrics.policy_loss, metrics.value_loss) {
+            let margin =
+                metrics.margin_loss.map(|loss| format!(", margin {loss:.3}")).unwrap_or_default();
+            parts.push(format!("loss: policy {policy:.3}, value {value:.3}{margin}"));
+        }
+        parts.extend(metrics.rating().map(|elo| format!("Elo over random {elo}")));
+        parts
+    }
+
+    fn seconds_left(&mut self, metrics: &Metrics) -> Option<f64> {
+        let (games, seconds) = *self.first.get_or_insert((metrics.games, metrics.seconds));
+        let pace = (metrics.seconds - seconds) / (metrics.games - games) as f64;
+        let by_games = self.job.games.map(|most| most.saturating_sub(metrics.games) as f64 * pace);
+        let by_time =
+            self.job.time.map(|time| time.saturating_sub(self.began.elapsed()).as_secs_f64());
+        by_games.into_iter().chain(by_time).filter(|left| left.is_finite()).reduce(f64::min)
+    }
+}

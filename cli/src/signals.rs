@@ -1,0 +1,21 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::Result;
+use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
+use signal_hook::flag;
+
+/// From now on Ctrl-C or SIGTERM makes the returned test true, and a second one exits at once.
+pub fn watch() -> Result<impl Fn() -> bool + Sync> {
+    let asked = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
+        flag::register_conditional_shutdown(signal, 128 + signal, asked.clone())?;
+        flag::register(signal, asked.clone())?;
+    }
+    Ok(move || asked.load(Ordering::Relaxed))
+}
+
+/// Makes a write past `ulimit -f` an error that can be reported, like a full disk.
+pub fn survive_file_size_limit() {
+    let _ = flag::register(SIGXFSZ, Arc::default());
+}

@@ -1,0 +1,145 @@
+use std::fmt;
+use std::str::FromStr;
+
+use crate::grid::{MAX_SIDE, fen};
+use crate::{BadInput, refuse, suggestion};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Rules {
+    Clobber,
+    Cannibal,
+    SanJego,
+    SanJegoOppose,
+    Crazyhouse,
+}
+
+/// Every game: its rules, its name, and its board where that cannot be chosen.
+const GAMES: &[(Rules, &str, Option<[usize; 2]>)] = &[
+    (Rules::Clobber, "clobber", None),
+    (Rules::Cannibal, "cannibal", None),
+    (Rules::SanJego, "san-jego", None),
+    (Rules::SanJegoOppose, "san-jego-oppose", None),
+    (Rules::Crazyhouse, "crazyhouse", Some([8, 8])),
+];
+const DEFAULT_BOARD: [usize; 2] = [5, 6];
+
+/// Evaluates `body` with `game` bound to the [`Game`](crate::Game) that a [`GameSpec`] names.
+/// This is the one dynamic choice: `body` is compiled once for each game type.
+#[macro_export]
+macro_rules! with_game {
+    ($spec:expr, $game:ident => $body:expr) => {{
+        use $crate::Rules::*;
+        let spec: $crate::GameSpec = $spec;
+        match (spec.rules(), spec.files() * spec.ranks()) {
+            (Clobber | Cannibal, ..=64) => {
+                let $game = $crate::Clobber::<1>::new(spec);
+                $body
+            }
+            (Clobber | Cannibal, ..=128) => {
+                let $game = $crate::Clobber::<2>::new(spec);
+                $body
+            }
+            (Clobber | Cannibal, _) => {
+                let $game = $crate::Clobber::<6>::new(spec);
+                $body
+            }
+            (SanJego | SanJegoOppose, ..=64) => {
+                let $game = $crate::SanJego::<1>::new(spec);
+                $body
+            }
+            (SanJego | SanJegoOppose, _) => {
+                let $game = $crate::SanJego::<6>::new(spec);
+                $body
+            }
+            (Crazyhouse, _) => {
+                let $game = $crate::Crazyhouse;
+                $body
+            }
+        }
+    }};
+}
+
+/// A game as the user names it, such as `clobber:10x10`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct GameSpec {
+    rules: Rules,
+    name: &'static str,
+    board: [usize; 2],
+    resizable: bool,
+}
+
+impl GameSpec {
+    pub fn rules(self) -> Rules {
+        self.rules
+    }
+
+    pub fn files(self) -> usize {
+        self.board[0]
+    }
+
+    pub fn ranks(self) -> usize {
+        self.board[1]
+    }
+
+    /// The name without the default board size.
+    pub fn short_name(self) -> String {
+        if self.board == DEFAULT_BOARD { self.name.into() } else { self.to_string() }
+    }
+
+    /// The same rules on the board that `text`, a FEN or EPD line, shows.
+    pub fn sized_for(self, text: &str) -> Result<Self, BadInput> {
+        if !self.resizable {
+            return Ok(self);
+        }
+        let diagram = fen::parse(text)?;
+        Ok(Self { board: [diagram.files, diagram.ranks], ..self })
+    }
+
+    /// The `UCI_Variant` name: Fairy-Stockfish's where it has the game, else one in its style.
+    pub fn uci_variant(self) -> String {
+        match (self.rules, self.board) {
+            (Rules::Clobber, [10, 10]) => "clobber10".into(),
+            _ => self.short_name().replace(':', "-"),
+        }
+    }
+}
+
+impl FromStr for GameSpec {
+    type Err = BadInput;
+
+    fn from_str(text: &str) -> Result<Self, BadInput> {
+        let typed = text.trim().to_lowercase().replace('×', "x").replace('_', "-");
+        let (name, size) = typed.split_once(':').map_or((&*typed, None), |(n, s)| (n, Some(s)));
+        let Some(&(rules, name, fixed)) = GAMES.iter().find(|game| game.1 == name) else {
+            let names: Vec<_> = GAMES.iter().map(|game| game.1).collect();
+            let hint = suggestion(name, names.iter().copied());
+            refuse!("unknown game '{text}'; {hint} The games are {}", names.join(", "));
+        };
+        let board = match size {
+            Some(size) => parse_board(size)?,
+            None => fixed.unwrap_or(DEFAULT_BOARD),
+        };
+        if let Some([files, ranks]) = fixed.filter(|&only| only != board) {
+            refuse!("{name} is played on {files}x{ranks} only");
+        }
+        Ok(Self { rules, name, board, resizable: fixed.is_none() })
+    }
+}
+
+fn parse_board(size: &str) -> Result<[usize; 2], BadInput> {
+    let side = |text: &str| text.trim().parse().ok().filter(|n| (1..=MAX_SIDE).contains(n));
+    match size.split_once('x').map(|(files, ranks)| (side(files), side(ranks))) {
+        Some((Some(files), Some(ranks))) => Ok([files, ranks]),
+        _ => refuse!("board size '{size}' is not FILESxRANKS with 1 to {MAX_SIDE} each way"),
+    }
+}
+
+impl fmt::Display for GameSpec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)?;
+        if self.resizable {
+            write!(f, ":{}x{}", self.files(), self.ranks())?;
+        }
+        Ok(())
+    }
+}

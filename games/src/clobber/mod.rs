@@ -1,0 +1,195 @@
+mod endgame;
+
+use crate::files::epd;
+use crate::grid::{Bitboard, Grid, Step, fen};
+use crate::random::Random;
+use crate::{
+    BadInput, Diagram, Foresight, Game, GameSpec, Outcome, Rules, Shape, Side, Symmetry, bad_input,
+};
+
+const PLANES: &[&str] = &[
+    "board",
+    "own live stone",
+    "opposing live stone",
+    "own stone touching an opposing one",
+    "opposing stone touching an own one",
+    "stone in a group of odd size",
+    "stone in a group of two",
+    "stone in a group of at most five",
+];
+
+/// Clobber positions with at most this many live stones are solved instead of evaluated.
+static ENDGAME_STONES: std::sync::LazyLock<usize> =
+    std::sync::LazyLock::new(|| std::env::var("EG").map_or(10, |v| v.parse().unwrap()));
+
+/// Clobber and Cannibal Clobber on a board of up to `64 * WORDS` squares.
+#[derive(Clone, Debug)]
+pub struct Clobber<const WORDS: usize> {
+    spec: GameSpec,
+    grid: Grid<WORDS>,
+    cannibal: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stones<const WORDS: usize> {
+    own: Bitboard<WORDS>,
+    opposing: Bitboard<WORDS>,
+    mover: Side,
+}
+
+impl<const WORDS: usize> Clobber<WORDS> {
+    /// # Panics
+    /// If the board has more than `64 * WORDS` squares.
+    pub fn new(spec: GameSpec) -> Self {
+        let grid = Grid::new(spec.files(), spec.ranks());
+        Self { spec, grid, cannibal: spec.rules() == Rules::Cannibal }
+    }
+
+    fn full_board(&self, white: Bitboard<WORDS>) -> Stones<WORDS> {
+        Stones { own: white, opposing: self.grid.all - white, mover: Side::White }
+    }
+
+    /// The mover's and the other side's stones that can ever move or be taken.
+    fn live(&self, &Stones { own, opposing, .. }: &Stones<WORDS>) -> [Bitboard<WORDS>; 2] {
+        let live = if self.cannibal {
+            self.grid.neighbours(own | opposing)
+        } else {
+            endgame::live(&self.grid, own, opposing)
+        };
+        [own & live, opposing & live]
+    }
+
+    /// A stone that eats one of its own colour just vanishes, so a group can always shed the
+    /// leaves of a spanning tree until one stone is left.
+    fn solitaire_moves(&self, stones: Bitboard<WORDS>) -> u16 {
+        (stones.len() - self.grid.groups(stones).count()) as u16
+    }
+}
+
+impl<const WORDS: usize> Game for Clobber<WORDS> {
+    type State = Stones<WORDS>;
+    type Move = Step;
+
+    fn name(&self) -> String {
+        self.spec.to_string()
+    }
+
+    fn shape(&self) -> Shape {
+        Shape {
+            files: self.grid.files,
+            ranks: self.grid.ranks,
+            planes: PLANES,
+            move_planes: 4,
+            max_margin: if self.cannibal { self.grid.squares() as u16 } else { 0 },
+            max_plies: self.grid.squares(),
+        }
+    }
+
+    fn start(&self) -> Self::State {
+        self.full_board(self.grid.chequered())
+    }
+
+    fn random_start(&self, random: &mut Random) -> Option<Self::State> {
+        Some(self.full_board(self.grid.random_half(random)))
+    }
+
+    fn mover(&self, state: &Self::State) -> Side {
+        state.mover
+    }
+
+    fn legal_moves(&self, state: &Self::State, moves: &mut Vec<Step>) {
+        moves.clear();
+        let targets = if self.cannibal { state.own | state.opposing } else { state.opposing };
+        self.grid.steps(state.own, targets, |step| moves.push(step));
+    }
+
+    fn outcome(&self, state: &Self::State, legal: &[Step]) -> Option<Outcome> {
+        legal.is_empty().then(|| Outcome {
+            winner: Some(!state.mover),
+            margin: if self.cannibal { self.solitaire_moves(state.opposing) } else { 0 },
+        })
+    }
+
+    fn play(&self, state: &mut Self::State, step: Step) {
+        let (from, to) = self.grid.ends(step);
+        let (from, to) = (Bitboard::only(from), Bitboard::only(to));
+        let moved = (state.own - from) | to;
+        *state = Stones { own: state.opposing - to, opposing: moved, mover: !state.mover };
+    }
+
+    fn foresee(&self, state: &Self::State, _legal: &[Step]) -> Option<Foresight> {
+        if self.cannibal {
+            return None;
+        }
+        let [own, opposing] = self.live(state);
+        let stones = (own | opposing).len();
+        (stones <= *ENDGAME_STONES).then(|| {
+            let wins = endgame::mover_wins(&self.grid, own, opposing);
+            let outcome = Outcome::win(if wins { state.mover } else { !state.mover });
+            Foresight { outcome, plies: stones as u16 - 1 }
+        })
+    }
+
+    fn encode(&self, state: &Self::State, planes: &mut [u8]) {
+        let mut paint = |plane: usize, squares: Bitboard<WORDS>| {
+            squares.squares().for_each(|square| planes[square * PLANES.len() + plane] = 1);
+        };
+        let [own, opposing] = self.live(state);
+        paint(0, self.grid.all);
+        paint(1, own);
+        paint(2, opposing);
+        paint(3, own & self.grid.neighbours(opposing));
+        paint(4, opposing & self.grid.neighbours(own));
+        for group in self.grid.groups(own | opposing) {
+            let size = group.len();
+            for (plane, applies) in [(5, size % 2 == 1), (6, size == 2), (7, size <= 5)] {
+                if applies {
+                    paint(plane, group);
+                }
+            }
+        }
+    }
+
+    fn action(&self, _state: &Self::State, step: Step) -> u16 {
+        step.from * 4 + step.direction as u16
+    }
+
+    fn canonical(&self, state: &Self::State) -> (u64, Symmetry) {
+        self.grid.canonical(self.live(state).into_iter().zip([0, 1]))
+    }
+
+    fn symmetries(&self, _state: &Self::State) -> &'static [Symmetry] {
+        Symmetry::of_board(self.grid.files, self.grid.ranks)
+    }
+
+    fn transform(&self, state: &Self::State, symmetry: Symmetry) -> Self::State {
+        let [own, opposing] =
+            [state.own, state.opposing].map(|stones| self.grid.transform(stones, symmetry));
+        Stones { own, opposing, mover: state.mover }
+    }
+
+    fn transform_move(&self, step: Step, symmetry: Symmetry) -> Step {
+        self.grid.transform_step(step, symmetry)
+    }
+
+    fn parse_fen(&self, text: &str) -> Result<Self::State, BadInput> {
+        let (Diagram { squares, mover, .. }, [white, black]) = self.grid.parse_fen(text)?;
+        if squares.iter().flatten().any(|piece| piece.count > 1) {
+            return Err(bad_input!("{} has no towers", self.spec).at(epd::quote(text)));
+        }
+        let (own, opposing) = if mover == Side::White { (white, black) } else { (black, white) };
+        Ok(Stones { own, opposing, mover })
+    }
+
+    fn fen(&self, state: &Self::State) -> String {
+        fen::write(&self.diagram(state))
+    }
+
+    fn uci(&self, step: Step) -> String {
+        self.grid.uci(step)
+    }
+
+    fn diagram(&self, state: &Self::State) -> Diagram {
+        self.grid.diagram(state.mover, [state.own, state.opposing], |_| 1)
+    }
+}

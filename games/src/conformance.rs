@@ -1,0 +1,116 @@
+//! The checks that every game must pass. They panic, so call them from tests.
+
+use std::collections::{BTreeSet, HashMap};
+
+use rand::seq::IndexedRandom;
+
+use crate::{Game, Symmetry, random};
+
+/// All that a network is shown of a position: its planes and its legal actions, in order.
+type View = (Vec<u8>, Vec<u16>);
+
+/// Plays `games` random games from `seed` and checks the contracts of [`Game`] at every position.
+pub fn check<G: Game>(game: &G, seed: u64, games: u64) {
+    let mut views = HashMap::new();
+    for index in 0..games {
+        let random = &mut random::stream(seed, "conformance", &[index]);
+        let layout = game.random_start(random).filter(|_| index % 2 == 1);
+        let mut state = layout.unwrap_or_else(|| game.start());
+        for ply in 0.. {
+            check_notation(game, &state);
+            check_symmetries(game, &state);
+            check_key(game, &state, &mut views);
+            if let Some(outcome) = game.ending(&state) {
+                assert!(outcome.margin <= game.shape().max_margin, "the margin is out of range");
+                break;
+            }
+            assert!(ply < 20 * game.shape().max_plies, "a random game does not end");
+            check_foresight(game, &state);
+            let moves = game.moves(&state);
+            game.play(&mut state, *moves.choose(random).expect("an unfinished game has a move"));
+        }
+    }
+}
+
+fn view<G: Game>(game: &G, state: &G::State) -> View {
+    let mut planes = vec![0; game.shape().input_len()];
+    game.encode(state, &mut planes);
+    let moves = game.moves(state);
+    let actions: Vec<u16> = moves.iter().map(|&choice| game.action(state, choice)).collect();
+    assert_eq!(
+        BTreeSet::from_iter(&actions).len(),
+        moves.len(),
+        "two moves share an action in {}",
+        game.fen(state)
+    );
+    assert!(actions.iter().all(|&action| usize::from(action) < game.shape().actions()));
+    (planes, actions)
+}
+
+fn check_notation<G: Game>(game: &G, state: &G::State) {
+    let fen = game.fen(state);
+    let parsed = game.parse_fen(&fen).expect("a game reads its own FEN");
+    assert_eq!(game.fen(&parsed), fen);
+    assert_eq!(game.diagram(&parsed), game.diagram(state));
+    let moves = game.moves(state);
+    assert_eq!(game.moves(&parsed), moves, "{fen}");
+    for &choice in moves.iter().step_by(1 + moves.len() / 16) {
+        for text in [game.uci(choice), game.san(state, choice)] {
+            assert_eq!(game.parse_move(state, &text), Ok(choice));
+        }
+    }
+}
+
+fn check_symmetries<G: Game>(game: &G, state: &G::State) {
+    let shape = game.shape();
+    let (planes, _) = view(game, state);
+    let moves = game.moves(state);
+    for &symmetry in game.symmetries(state) {
+        let image = game.transform(state, symmetry);
+        let (image_planes, image_actions) = view(game, &image);
+        let by_square: Vec<_> = image_planes.chunks(shape.planes.len()).collect();
+        for (square, values) in planes.chunks(shape.planes.len()).enumerate() {
+            let landed = symmetry.apply(square, shape.files, shape.ranks);
+            assert_eq!(by_square[landed], values, "planes do not follow {symmetry:?}");
+        }
+        let turned = |&choice| game.transform_move(choice, symmetry);
+        let actions = moves.iter().map(|choice| game.action(&image, turned(choice))).collect();
+        assert_eq!(
+            BTreeSet::from_iter(image_actions),
+            actions,
+            "the policy does not follow {symmetry:?}"
+        );
+        assert_eq!(game.ending(&image), game.ending(state));
+        for choice in moves.iter().step_by(1 + moves.len() / 4) {
+            assert_eq!(game.transform_move(turned(choice), symmetry.inverse()), *choice);
+            assert_eq!(
+                game.fen(&game.after(&image, turned(choice))),
+                game.fen(&game.transform(&game.after(state, *choice), symmetry)),
+                "{choice:?} does not commute with {symmetry:?}"
+            );
+        }
+    }
+}
+
+/// Covers the position and its successors, which differ from each other in the least ways.
+fn check_key<G: Game>(game: &G, state: &G::State, views: &mut HashMap<u64, View>) {
+    let successors = game.moves(state).into_iter().take(8).map(|choice| game.after(state, choice));
+    for state in successors.chain([game.transform(state, Symmetry::IDENTITY)]) {
+        let (key, symmetry) = game.canonical(&state);
+        assert!(game.symmetries(&state).contains(&symmetry));
+        let seen = view(game, &game.transform(&state, symmetry));
+        let first = views.entry(key).or_insert_with(|| seen.clone());
+        assert!(*first == seen, "one key for two network inputs at {}", game.fen(&state));
+    }
+}
+
+fn check_foresight<G: Game>(game: &G, state: &G::State) {
+    let moves = game.moves(state);
+    let Some(foresight) = game.foresee(state, &moves) else { return };
+    let known = moves.iter().filter_map(|&choice| {
+        let next = game.after(state, choice);
+        game.ending(&next).or_else(|| Some(game.foresee(&next, &game.moves(&next))?.outcome))
+    });
+    let best = known.max_by_key(|outcome| outcome.score(game.mover(state)));
+    assert_eq!(best, Some(foresight.outcome), "wrong foresight in {}", game.fen(state));
+}

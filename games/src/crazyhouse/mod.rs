@@ -1,0 +1,195 @@
+mod moves;
+mod notation;
+mod planes;
+mod policy;
+
+use shakmaty::variant::Crazyhouse as Board;
+use shakmaty::zobrist::Zobrist64;
+use shakmaty::{Bitboard, CastlingMode, Color, EnPassantMode, Move, Position as _, Setup, Square};
+
+use crate::random::scramble;
+use crate::{BadInput, Diagram, Foresight, Game, Outcome, Piece, Shape, Side, Symmetry};
+
+/// Crazyhouse as on Lichess: no fifty-move rule and no draw by insufficient material.
+#[derive(Clone, Copy, Debug)]
+pub struct Crazyhouse;
+
+#[derive(Debug)]
+pub struct Position {
+    board: Board,
+    /// Covers pockets, promoted marks, castling rights and a playable en passant square.
+    hash: Zobrist64,
+    /// The hash of every earlier position: captures can be undone, so none is out of reach.
+    history: Vec<Zobrist64>,
+}
+
+impl Position {
+    fn new(board: Board) -> Self {
+        Self { hash: board.zobrist_hash(EnPassantMode::Legal), board, history: Vec::new() }
+    }
+
+    /// How often this position has stood on the board before.
+    fn repetitions(&self) -> usize {
+        self.history.iter().filter(|&&earlier| earlier == self.hash).count()
+    }
+}
+
+impl Clone for Position {
+    fn clone(&self) -> Self {
+        Self { board: self.board.clone(), hash: self.hash, history: self.history.clone() }
+    }
+
+    /// Keeps the history's allocation: search copies the root for every simulation.
+    fn clone_from(&mut self, source: &Self) {
+        self.board.clone_from(&source.board);
+        self.hash = source.hash;
+        self.history.clone_from(&source.history);
+    }
+}
+
+fn side(color: Color) -> Side {
+    color.fold_wb(Side::White, Side::Black)
+}
+
+/// Accepts what Crazyhouse can produce and chess cannot, and rights that lapsed unnoticed.
+fn from_setup(setup: Setup) -> Result<Board, Box<shakmaty::PositionError<Board>>> {
+    use shakmaty::PositionError;
+    setup
+        .position(CastlingMode::Standard)
+        .or_else(PositionError::ignore_too_much_material)
+        .or_else(PositionError::ignore_invalid_castling_rights)
+        .or_else(PositionError::ignore_invalid_ep_square)
+        .map_err(Box::new)
+}
+
+impl Game for Crazyhouse {
+    type State = Position;
+    type Move = Move;
+
+    fn name(&self) -> String {
+        "crazyhouse".into()
+    }
+
+    fn shape(&self) -> Shape {
+        Shape {
+            files: 8,
+            ranks: 8,
+            planes: planes::NAMES,
+            move_planes: policy::PLANES.into(),
+            max_margin: 0,
+            max_plies: 400,
+        }
+    }
+
+    fn start(&self) -> Position {
+        Position::new(Board::new())
+    }
+
+    fn mover(&self, state: &Position) -> Side {
+        side(state.board.turn())
+    }
+
+    fn legal_moves(&self, state: &Position, moves: &mut Vec<Move>) {
+        moves::legal(&state.board, moves);
+    }
+
+    fn outcome(&self, state: &Position, legal: &[Move]) -> Option<Outcome> {
+        if legal.is_empty() && state.board.is_check() {
+            return Some(Outcome::win(!self.mover(state)));
+        }
+        (legal.is_empty() || state.repetitions() >= 2).then_some(Outcome::DRAW)
+    }
+
+    fn play(&self, state: &mut Position, choice: Move) {
+        state.history.push(state.hash);
+        let updated = state.board.update_zobrist_hash(state.hash, choice, EnPassantMode::Legal);
+        state.board.play_unchecked(choice);
+        state.hash = updated.unwrap_or_else(|| state.board.zobrist_hash(EnPassantMode::Legal));
+    }
+
+    fn foresee(&self, state: &Position, legal: &[Move]) -> Option<Foresight> {
+        let outcome = Outcome::win(self.mover(state));
+        moves::mates_in_one(&state.board, legal).then_some(Foresight { outcome, plies: 1 })
+    }
+
+    fn encode(&self, state: &Position, planes: &mut [u8]) {
+        planes::encode(&state.board, state.repetitions(), planes);
+    }
+
+    fn action(&self, state: &Position, choice: Move) -> u16 {
+        policy::action(state.board.turn(), choice)
+    }
+
+    fn canonical(&self, state: &Position) -> (u64, Symmetry) {
+        (state.hash.0 ^ scramble(state.repetitions() as u64), Symmetry::IDENTITY)
+    }
+
+    fn symmetries(&self, state: &Position) -> &'static [Symmetry] {
+        if state.board.castles().any() { &[Symmetry::IDENTITY] } else { Symmetry::left_right() }
+    }
+
+    /// A mirror image remembers how often it has occurred, and no other history.
+    fn transform(&self, state: &Position, symmetry: Symmetry) -> Position {
+        if symmetry == Symmetry::IDENTITY {
+            return state.clone();
+        }
+        let mut setup = state.board.to_setup(EnPassantMode::Legal);
+        setup.board.flip_horizontal();
+        setup.promoted = setup.promoted.flip_horizontal();
+        setup.ep_square = setup.ep_square.map(Square::flip_horizontal);
+        setup.castling_rights = Bitboard::EMPTY;
+        let board =
+            from_setup(setup).or_else(|error| error.ignore_impossible_check().map_err(drop));
+        let mut image =
+            Position::new(board.expect("the mirror image of a legal position is legal"));
+        image.history = vec![image.hash; state.repetitions()];
+        image
+    }
+
+    fn transform_move(&self, choice: Move, symmetry: Symmetry) -> Move {
+        if symmetry == Symmetry::IDENTITY { choice } else { moves::mirrored(choice) }
+    }
+
+    fn parse_fen(&self, text: &str) -> Result<Position, BadInput> {
+        notation::parse_fen(text).map(Position::new)
+    }
+
+    fn fen(&self, state: &Position) -> String {
+        shakmaty::fen::Fen::from_position(&state.board, EnPassantMode::Legal).to_string()
+    }
+
+    fn uci(&self, choice: Move) -> String {
+        choice.to_uci(CastlingMode::Standard).to_string()
+    }
+
+    fn san(&self, state: &Position, choice: Move) -> String {
+        notation::san(&state.board, choice)
+    }
+
+    fn parse_move(&self, state: &Position, text: &str) -> Result<Move, BadInput> {
+        notation::parse_move(&state.board, text)
+            .map_err(|problem| BadInput(format!("'{text}' is {problem} in {}", self.fen(state))))
+    }
+
+    fn diagram(&self, state: &Position) -> Diagram {
+        let board = &state.board;
+        let shown = |piece: shakmaty::Piece, count: u8, promoted| Piece {
+            side: side(piece.color),
+            role: piece.role.char(),
+            count: count.into(),
+            promoted,
+        };
+        let on_square =
+            |at| Some(shown(board.board().piece_at(at)?, 1, board.promoted().contains(at)));
+        let in_hand = |piece| shown(piece, moves::in_pocket(board, piece), false);
+        let pieces =
+            Color::ALL.into_iter().flat_map(|color| moves::DROPS.map(|role| role.of(color)));
+        Diagram {
+            files: 8,
+            ranks: 8,
+            squares: Square::ALL.into_iter().map(on_square).collect(),
+            pockets: pieces.map(in_hand).filter(|piece| piece.count > 0).collect(),
+            mover: self.mover(state),
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! Move generation on top of shakmaty's.
+
+use shakmaty::{Bitboard, Color, EnPassantMode, Move, Piece, Position, Role, attacks};
+
+use super::{Board, from_setup};
+
+pub const DROPS: [Role; 5] = [Role::Pawn, Role::Knight, Role::Bishop, Role::Rook, Role::Queen];
+
+/// shakmaty panics on a position with more moves than this.
+const LIST_CAPACITY: usize = 450;
+
+pub fn in_pocket(board: &Board, piece: Piece) -> u8 {
+    board.pockets().map_or(0, |pockets| pockets[piece.color][piece.role])
+}
+
+pub fn legal(board: &Board, moves: &mut Vec<Move>) {
+    moves.clear();
+    if board.is_check() || move_bound(board) <= LIST_CAPACITY {
+        moves.extend_from_slice(&board.legal_moves());
+        return;
+    }
+    // Out of check every drop is legal, so only the moves on the board need shakmaty.
+    let mut setup = board.to_setup(EnPassantMode::Legal);
+    setup.pockets = None;
+    let without_pockets = from_setup(setup).expect("pockets do not make a position legal");
+    moves.extend_from_slice(&without_pockets.legal_moves());
+    for role in droppable(board) {
+        let barred = if role == Role::Pawn { Bitboard::BACKRANKS } else { Bitboard::EMPTY };
+        let targets = !(board.board().occupied() | barred);
+        moves.extend(targets.into_iter().map(|to| Move::Put { role, to }));
+    }
+}
+
+fn droppable(board: &Board) -> impl Iterator<Item = Role> {
+    DROPS.into_iter().filter(|role| in_pocket(board, role.of(board.turn())) > 0)
+}
+
+/// At least the number of legal moves.
+fn move_bound(board: &Board) -> usize {
+    let most_moves = Role::ALL.into_iter().zip([12, 8, 13, 14, 27, 10]);
+    let on_board: usize = most_moves.map(|(role, most)| board.our(role).count() * most).sum();
+    on_board + droppable(board).count() * (!board.board().occupied()).count()
+}
+
+/// The squares from which `piece` would attack the other side's king.
+pub fn checking_squares(board: &Board, piece: Piece) -> Bitboard {
+    let Some(king) = board.board().king_of(!piece.color) else { return Bitboard::EMPTY };
+    attacks::attacks(king, piece.role.of(!piece.color), board.board().occupied())
+}
+
+pub fn mates_in_one(board: &Board, legal: &[Move]) -> bool {
+    let us: Color = board.turn();
+    let checks = Role::ALL.map(|role| checking_squares(board, role.of(us)));
+    let checks_from = |role: Role| checks[role as usize - 1];
+    let may_check = |choice: &&Move| match **choice {
+        Move::Put { role, to } => checks_from(role).contains(to),
+        Move::Normal { role, from, to, promotion: None, .. } => {
+            checks_from(role).contains(to) || checks_from(Role::Queen).contains(from)
+        }
+        _ => true,
+    };
+    legal.iter().filter(may_check).any(|&choice| {
+        let mut next = board.clone();
+        next.play_unchecked(choice);
+        next.is_check() && next.legal_moves().is_empty()
+    })
+}
+
+/// The move with left and right swapped. Positions that can castle are never mirrored.
+pub fn mirrored(mut choice: Move) -> Move {
+    match &mut choice {
+        Move::Normal { from, to, .. } | Move::EnPassant { from, to } => {
+            (*from, *to) = (from.flip_horizontal(), to.flip_horizontal());
+        }
+        Move::Put { to, .. } => *to = to.flip_horizontal(),
+        Move::Castle { .. } => {}
+    }
+    choice
+}

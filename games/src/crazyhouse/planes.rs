@@ -1,0 +1,128 @@
+//! Input planes. Black sees the board with its ranks reversed, so both colours look alike.
+
+use shakmaty::{Bitboard, ByColor, CastlingSide, Piece, Position, Role, attacks};
+
+use super::Board;
+use super::moves::{DROPS, checking_squares, in_pocket};
+
+pub const NAMES: &[&str] = &[
+    "board",
+    "promoted piece",
+    "en passant square",
+    "earlier occurrences",
+    "checking piece",
+    "mover is in check",
+    "own pawn",
+    "own knight",
+    "own bishop",
+    "own rook",
+    "own queen",
+    "own king",
+    "attacked by own pawn",
+    "attacked by own knight",
+    "attacked by own bishop",
+    "attacked by own rook",
+    "attacked by own queen",
+    "attacked by own king",
+    "own pawns in pocket",
+    "own knights in pocket",
+    "own bishops in pocket",
+    "own rooks in pocket",
+    "own queens in pocket",
+    "own pawn would check",
+    "own knight would check",
+    "own bishop would check",
+    "own rook would check",
+    "own attackers",
+    "own piece hanging",
+    "own kingside castling",
+    "own queenside castling",
+    "opposing pawn",
+    "opposing knight",
+    "opposing bishop",
+    "opposing rook",
+    "opposing queen",
+    "opposing king",
+    "attacked by opposing pawn",
+    "attacked by opposing knight",
+    "attacked by opposing bishop",
+    "attacked by opposing rook",
+    "attacked by opposing queen",
+    "attacked by opposing king",
+    "opposing pawns in pocket",
+    "opposing knights in pocket",
+    "opposing bishops in pocket",
+    "opposing rooks in pocket",
+    "opposing queens in pocket",
+    "opposing pawn would check",
+    "opposing knight would check",
+    "opposing bishop would check",
+    "opposing rook would check",
+    "opposing attackers",
+    "opposing piece hanging",
+    "opposing kingside castling",
+    "opposing queenside castling",
+];
+
+// Offsets within the planes of one side.
+const PIECES: usize = 0;
+const ATTACKS: usize = 6;
+const POCKET: usize = 12;
+const CHECKS: usize = 17;
+const ATTACKERS: usize = 21;
+const HANGING: usize = 22;
+const CASTLING: usize = 23;
+
+pub fn encode(board: &Board, repetitions: usize, planes: &mut [u8]) {
+    let us = board.turn();
+    let first_plane = |color| if color == us { 6 } else { 31 };
+    let sides = [us, !us];
+
+    let mut uniform = [0; NAMES.len()];
+    uniform[0] = 1;
+    uniform[3] = repetitions.min(2) as u8;
+    uniform[5] = board.is_check().into();
+    for color in sides {
+        let planes = &mut uniform[first_plane(color)..];
+        for (index, role) in DROPS.into_iter().enumerate() {
+            planes[POCKET + index] = in_pocket(board, role.of(color));
+        }
+        for (index, wing) in CastlingSide::ALL.into_iter().enumerate() {
+            planes[CASTLING + index] = board.castles().has(color, wing).into();
+        }
+    }
+    planes.chunks_exact_mut(NAMES.len()).for_each(|square| square.copy_from_slice(&uniform));
+
+    let mut add = |plane: usize, squares: Bitboard| {
+        for square in us.fold_wb(squares, squares.flip_vertical()) {
+            planes[usize::from(square) * NAMES.len() + plane] += 1;
+        }
+    };
+    add(1, board.promoted());
+    add(2, board.legal_ep_square().into_iter().collect());
+    add(4, board.checkers());
+    let mut attacked = ByColor::<Bitboard>::default();
+    for color in sides {
+        let first = first_plane(color);
+        for (index, role) in Role::ALL.into_iter().enumerate() {
+            let piece = Piece { color, role };
+            let squares = board.board().by_piece(piece);
+            let mut reached = Bitboard::EMPTY;
+            for square in squares {
+                let reach = attacks::attacks(square, piece, board.board().occupied());
+                add(first + ATTACKERS, reach);
+                reached |= reach;
+            }
+            attacked[color] |= reached;
+            add(first + PIECES + index, squares);
+            add(first + ATTACKS + index, reached);
+            if role < Role::Queen {
+                add(first + CHECKS + index, checking_squares(board, piece));
+            }
+        }
+    }
+    for color in sides {
+        let hanging = board.board().by_color(color) & attacked[!color] & !attacked[color];
+        add(first_plane(color) + HANGING, hanging);
+    }
+}

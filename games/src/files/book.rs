@@ -1,0 +1,58 @@
+//! Opening books: FEN or EPD lines, or PGN.
+
+use std::path::Path;
+
+use super::{pgn, text};
+use crate::{BadInput, Game, bad_input, refuse};
+
+/// A position, and the moves that led to it.
+#[derive(Clone, Debug)]
+pub struct Opening<G: Game> {
+    pub start: G::State,
+    pub moves: Vec<G::Move>,
+}
+
+impl<G: Game> Opening<G> {
+    pub fn position(&self, game: &G) -> G::State {
+        let mut state = self.start.clone();
+        self.moves.iter().for_each(|&choice| game.play(&mut state, choice));
+        state
+    }
+}
+
+pub struct Book<G: Game> {
+    /// At least one, none of them a finished game.
+    pub openings: Vec<Opening<G>>,
+    /// Why each unusable entry was left out, with its place.
+    pub skipped: Vec<BadInput>,
+}
+
+pub fn read<G: Game>(game: &G, path: &Path) -> Result<Book<G>, BadInput> {
+    let text = text::read(path)?;
+    let mut book = Book { openings: Vec::new(), skipped: Vec::new() };
+    let mut add = |line: usize, opening: Result<Opening<G>, BadInput>| {
+        let playable = opening.and_then(|opening| match game.ending(&opening.position(game)) {
+            Some(_) => Err(bad_input!("the game is already over")),
+            None => Ok(opening),
+        });
+        match playable {
+            Ok(opening) => book.openings.push(opening),
+            Err(error) => book.skipped.push(error.at(format!("{}: line {line}", path.display()))),
+        }
+    };
+    if text::content_lines(&text).any(|(_, line)| line.starts_with('[') || line.starts_with("1.")) {
+        let mut games = pgn::Reader::new(text.as_bytes())?;
+        while let Some(entry) = games.next_game().map_err(|error| error.at(path.display()))? {
+            add(entry.line, entry.replay(game));
+        }
+    } else {
+        for (line, fen) in text::content_lines(&text) {
+            add(line, game.parse_fen(fen).map(|start| Opening { start, moves: Vec::new() }));
+        }
+    }
+    match (book.openings.is_empty(), book.skipped.first()) {
+        (true, Some(first)) => refuse!("no position is usable for {}: {first}", game.name()),
+        (true, None) => refuse!("{} holds no positions", path.display()),
+        (false, _) => Ok(book),
+    }
+}

@@ -1,0 +1,77 @@
+//! The layout that FEN and EPD lines share in every game.
+
+use crate::{BadInput, Side, refuse};
+
+/// The board field of the largest position is shorter than this.
+const MAX_BOARD_BYTES: usize = 4096;
+
+/// A FEN or EPD line, split but not interpreted.
+#[derive(Debug)]
+pub struct Line<'a> {
+    pub board: String,
+    pub mover: Side,
+    /// Castling, en passant and the two counters, as far as they are given.
+    pub fields: Vec<&'a str>,
+    operations: &'a str,
+}
+
+impl<'a> Line<'a> {
+    pub fn parse(text: &'a str) -> Result<Self, BadInput> {
+        let (board, mut rest) = next_word(text);
+        if board.is_empty() || board.len() > MAX_BOARD_BYTES {
+            refuse!("a position starts with a board of 1 to {MAX_BOARD_BYTES} characters");
+        }
+        let mut board = board.to_owned();
+        if let (pockets, after) = next_word(rest)
+            && pockets.starts_with('[')
+        {
+            board += pockets;
+            rest = after;
+        }
+        let (side, mut rest) = next_word(rest);
+        let mover = match side {
+            "" | "w" | "W" => Side::White,
+            "b" | "B" => Side::Black,
+            _ => refuse!("the side to move is w or b, not '{side}'"),
+        };
+        let mut fields = Vec::new();
+        while let (word, after) = next_word(rest)
+            && is_field(fields.len(), word)
+        {
+            fields.push(word);
+            rest = after;
+        }
+        Ok(Self { board, mover, fields, operations: rest })
+    }
+
+    /// The operands of an EPD operation such as `bm`.
+    pub fn operands(&self, opcode: &str) -> Option<&'a str> {
+        let mut quoted = false;
+        let ends_operation = move |letter| {
+            quoted ^= letter == '"';
+            letter == ';' && !quoted
+        };
+        let mut operations = self.operations.split(ends_operation).map(next_word);
+        operations.find(|(name, _)| name.eq_ignore_ascii_case(opcode)).map(|(_, rest)| rest.trim())
+    }
+}
+
+fn next_word(text: &str) -> (&str, &str) {
+    let text = text.trim_start();
+    text.split_at(text.find(|c: char| c.is_whitespace() || c == ';').unwrap_or(text.len()))
+}
+
+fn is_field(index: usize, word: &str) -> bool {
+    match (index, word.as_bytes()) {
+        (_, []) => false,
+        (0, letters) => letters.iter().all(|letter| b"-KQkqAHah".contains(letter)),
+        (1, [b'-'] | [b'a'..=b'h', b'1'..=b'8']) => true,
+        (2 | 3, digits) => digits.iter().all(u8::is_ascii_digit),
+        _ => false,
+    }
+}
+
+/// Names a position in an error message, cut short if it is absurdly long.
+pub(crate) fn quote(text: &str) -> String {
+    format!("FEN '{}'", text.trim().chars().take(200).collect::<String>())
+}

@@ -1,0 +1,167 @@
+//! Cuts a stream into games and rewrites each so that pgn-reader misses nothing.
+//!
+//! pgn-reader ends a game at any blank line and silently drops a word that is not SAN, which
+//! would turn a damaged game into a different one. So the moves are put on one line, without
+//! their comments, and every such word is passed on as a comment of its own.
+
+use std::io::Read;
+
+use shakmaty::san::SanPlus;
+
+use crate::files::text::Lines;
+use crate::{BadInput, bad_input};
+
+const MAX_GAME_BYTES: usize = 1 << 20;
+const MAX_NESTING: usize = 1000;
+const RESULTS: [&str; 4] = ["1-0", "0-1", "1/2-1/2", "*"];
+
+#[derive(Default)]
+pub struct TidyGame {
+    pub line: usize,
+    pub problem: Option<BadInput>,
+    /// Whether a result closed the moves.
+    pub terminated: bool,
+    /// Whether the stream ended with it.
+    pub last: bool,
+    tags: String,
+    moves: String,
+    in_comment: bool,
+    nesting: usize,
+}
+
+impl TidyGame {
+    pub fn text(&self) -> String {
+        let mut text = format!("{}\n", self.tags);
+        let glued = self.moves.replace(" @ ", "@").replace("@ ", "@");
+        let mut words = glued.split(' ').filter(|word| !word.is_empty()).peekable();
+        while let Some(word) = words.next() {
+            let lone_piece = word.len() == 1 && "PNBRQ".contains(word);
+            let square = words.next_if(|next| lone_piece && next.starts_with('@'));
+            push_word(&mut text, &format!("{word}{}", square.unwrap_or("")));
+        }
+        text + "\n"
+    }
+
+    fn is_blank(&self) -> bool {
+        self.tags.is_empty() && self.moves.trim().is_empty()
+    }
+
+    fn add_moves(&mut self, line: &str) {
+        for letter in line.chars().chain([' ']) {
+            match letter {
+                _ if self.in_comment => self.in_comment = letter != '}',
+                '{' => self.in_comment = true,
+                ';' => break,
+                '(' => self.nesting += 1,
+                ')' => self.nesting = self.nesting.saturating_sub(1),
+                _ => {}
+            }
+            match letter {
+                _ if self.in_comment || letter.is_whitespace() => self.push_space(),
+                '}' | '.' | '…' => self.push_space(),
+                '(' | ')' => self.moves.extend([' ', letter, ' ']),
+                '$' => self.moves += " $",
+                '–' | '—' => self.moves.push('-'),
+                '½' => self.moves += "1/2",
+                _ => self.moves.push(letter),
+            }
+            if self.nesting > MAX_NESTING {
+                self.problem = Some(bad_input!("variations nest deeper than {MAX_NESTING}"));
+            }
+        }
+        self.push_space();
+        let last_word = self.moves.split_whitespace().next_back().unwrap_or("");
+        self.terminated = !self.in_comment && self.nesting == 0 && RESULTS.contains(&last_word);
+    }
+
+    fn push_space(&mut self) {
+        if !self.moves.is_empty() && !self.moves.ends_with(' ') {
+            self.moves.push(' ');
+        }
+    }
+}
+
+fn push_word(text: &mut String, word: &str) {
+    let word = word.trim_end_matches(['!', '?', '+', '#']);
+    let is_number = word != "0000" && word.bytes().all(|byte| byte.is_ascii_digit());
+    let is_annotation = word.starts_with('$')
+        || ["e", "p", "ep"].contains(&word)
+        || (word != "--" && !word.contains(|c: char| c.is_alphanumeric() || "()*".contains(c)));
+    if is_number || is_annotation {
+        return;
+    }
+    let is_san = || word.parse::<SanPlus>().is_ok_and(|san| san.to_string() == word);
+    if RESULTS.contains(&word) || word == "(" || word == ")" || is_san() {
+        text.extend([word, " "]);
+    } else {
+        text.extend(["{", word.get(..40).unwrap_or(word), "} "]);
+    }
+}
+
+pub struct Splitter<'a> {
+    lines: Lines<'a>,
+    /// The first line of the next game.
+    held: Option<String>,
+}
+
+impl<'a> Splitter<'a> {
+    pub fn new(source: impl Read + 'a) -> Result<Self, BadInput> {
+        Ok(Self { lines: Lines::new(source)?, held: None })
+    }
+
+    pub fn next_game(&mut self) -> Result<Option<TidyGame>, BadInput> {
+        let mut game = TidyGame::default();
+        let mut tags_closed = false;
+        loop {
+            let line = match self.held.take() {
+                Some(line) => line,
+                None => match self.lines.next_line()? {
+                    Some(line) => line,
+                    None => {
+                        return Ok((!game.is_blank()).then_some(TidyGame { last: true, ..game }));
+                    }
+                },
+            };
+            let content = line.trim();
+            if content.is_empty() || content.starts_with('%') {
+                tags_closed = !game.tags.is_empty();
+                continue;
+            }
+            let is_tag = is_tag(content, game.in_comment);
+            let is_prose = !is_tag && game.is_blank() && !game.in_comment && !starts_moves(content);
+            let tag_name = content.split_inclusive('"').next().unwrap_or(content);
+            let repeats_tag = tags_closed && game.tags.contains(tag_name);
+            let starts_next = if is_tag {
+                !game.moves.is_empty() || repeats_tag
+            } else {
+                game.terminated && !content.starts_with(['{', ';']) && !game.in_comment
+            };
+            if starts_next {
+                self.held = Some(line);
+                return Ok(Some(game));
+            }
+            if game.is_blank() {
+                game.line = self.lines.number();
+            }
+            if game.tags.len() + game.moves.len() > MAX_GAME_BYTES {
+                game.problem = Some(bad_input!("the game is longer than {MAX_GAME_BYTES} bytes"));
+            } else if is_tag {
+                game.in_comment = false;
+                game.tags.extend([content, "\n"]);
+            } else if !is_prose {
+                game.add_moves(content);
+            }
+        }
+    }
+}
+
+/// A wrapped comment may start a line with `[%clk`; one left open must not swallow the next game.
+fn is_tag(line: &str, in_comment: bool) -> bool {
+    line.starts_with('[') && (!in_comment || line.starts_with("[Event \""))
+}
+
+/// Tells the moves of a game without tags from a title or remark between games.
+fn starts_moves(line: &str) -> bool {
+    let after_number = line.trim_start_matches(|c: char| c.is_ascii_digit());
+    line.starts_with('{') || (after_number.len() < line.len() && after_number.starts_with('.'))
+}

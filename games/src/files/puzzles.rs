@@ -1,0 +1,119 @@
+//! Positions with known best moves: a table with `fen` and `best_moves` columns, or EPD with `bm`.
+
+use std::cmp::Ordering;
+use std::path::Path;
+
+use super::{epd, text};
+use crate::{BadInput, GameSpec, bad_input, refuse};
+
+const MOVE_COLUMNS: [&str; 4] = ["bestmoves", "firstmoves", "bestmove", "bm"];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Puzzle {
+    pub line: usize,
+    pub game: Option<GameSpec>,
+    pub fen: String,
+    pub best_moves: Vec<String>,
+    /// The mover's result under best play, compared with a draw.
+    pub result: Option<Ordering>,
+    pub ply: Option<u32>,
+}
+
+pub fn read(path: &Path) -> Result<Vec<Puzzle>, BadInput> {
+    parse(&text::read(path)?).map_err(|error| error.at(path.display()))
+}
+
+pub fn parse(text: &str) -> Result<Vec<Puzzle>, BadInput> {
+    let header = text::content_lines(text).find_map(|(line, row)| Header::find(line, row));
+    let mut puzzles = Vec::new();
+    for (line, row) in (1..).zip(text.lines()) {
+        let is_blank = row.chars().all(|c| c.is_whitespace() || ",;|".contains(c));
+        let parsed = match &header {
+            _ if is_blank || row.trim_start().starts_with('#') => continue,
+            Some(header) if line <= header.line || Header::find(line, row).is_some() => continue,
+            Some(header) => header.parse_row(line, row),
+            None => parse_epd(line, row),
+        };
+        puzzles.push(parsed.map_err(|error| error.at(format!("line {line}")))?);
+    }
+    if puzzles.is_empty() {
+        refuse!("the file holds no positions");
+    }
+    Ok(puzzles)
+}
+
+fn split_moves(list: &str) -> Vec<String> {
+    let words = list.split(|c: char| c.is_whitespace() || c == ',');
+    words.filter(|word| !word.is_empty()).map(String::from).collect()
+}
+
+fn parse_epd(line: usize, row: &str) -> Result<Puzzle, BadInput> {
+    let operations = epd::Line::parse(row).ok();
+    let best_moves = operations.and_then(|epd| epd.operands("bm")).map(split_moves);
+    let Some(best_moves) = best_moves.filter(|moves| !moves.is_empty()) else {
+        refuse!("expected EPD with a 'bm' operation, or a header with 'fen' and 'best_moves'");
+    };
+    Ok(Puzzle { line, game: None, fen: row.trim().into(), best_moves, result: None, ply: None })
+}
+
+struct Header {
+    line: usize,
+    separator: u8,
+    /// In lower case, letters and digits only.
+    names: Vec<String>,
+}
+
+impl Header {
+    fn find(line: usize, row: &str) -> Option<Self> {
+        if !row.to_ascii_lowercase().contains("fen") {
+            return None;
+        }
+        b"\t,;|".iter().find_map(|&separator| {
+            let plain =
+                |name: &String| name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+            let names: Vec<_> = cells(row, separator).iter().map(plain).collect();
+            let has = |wanted: &&str| names.iter().any(|name| name == wanted);
+            (has(&"fen") && MOVE_COLUMNS.iter().any(has)).then_some(Self { line, separator, names })
+        })
+    }
+
+    fn parse_row(&self, line: usize, row: &str) -> Result<Puzzle, BadInput> {
+        let cells = cells(row, self.separator);
+        let cell = |wanted: &str| {
+            let column = self.names.iter().position(|name| name == wanted)?;
+            cells.get(column).map(String::as_str).filter(|cell| !cell.is_empty())
+        };
+        let moves = MOVE_COLUMNS.into_iter().find_map(cell);
+        // In tables of mates, `game` numbers the game that the position came from.
+        let game = cell("game").filter(|name| name.parse::<u64>().is_err());
+        let ply = cell("ply").or(cell("pliesplayed")).map(|ply| {
+            ply.parse().map_err(|_| bad_input!("the ply '{ply}' is not a whole number"))
+        });
+        let mates = cell("matein").map(|_| Ordering::Greater);
+        Ok(Puzzle {
+            line,
+            game: game.map(str::parse).transpose()?,
+            fen: cell("fen").ok_or_else(|| bad_input!("the row has no FEN"))?.into(),
+            best_moves: split_moves(moves.ok_or_else(|| bad_input!("the row has no best move"))?),
+            result: cell("value").map(parse_result).transpose()?.or(mates),
+            ply: ply.transpose()?,
+        })
+    }
+}
+
+fn cells(row: &str, separator: u8) -> Vec<String> {
+    let mut format = csv::ReaderBuilder::new();
+    format.has_headers(false).delimiter(separator).trim(csv::Trim::All).buffer_capacity(256);
+    let record = format.from_reader(row.as_bytes()).into_records().flatten().next();
+    record.iter().flatten().map(String::from).collect()
+}
+
+fn parse_result(value: &str) -> Result<Ordering, BadInput> {
+    match value.to_ascii_lowercase().as_str() {
+        "win" => Ok(Ordering::Greater),
+        "draw" => Ok(Ordering::Equal),
+        "loss" => Ok(Ordering::Less),
+        margin => (margin.parse::<f64>().ok().and_then(|margin| margin.partial_cmp(&0.0)))
+            .ok_or_else(|| bad_input!("the value '{value}' is not win, draw, loss or a margin")),
+    }
+}

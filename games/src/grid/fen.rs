@@ -1,0 +1,75 @@
+//! Fairy-Stockfish's Clobber FEN, with `P(3)` for a tower of three.
+
+use super::MAX_SIDE;
+use crate::files::epd;
+use crate::{BadInput, Diagram, Piece, Side, bad_input, refuse};
+
+pub fn parse(text: &str) -> Result<Diagram, BadInput> {
+    parse_fields(text).map_err(|error| error.at(epd::quote(text)))
+}
+
+fn parse_fields(text: &str) -> Result<Diagram, BadInput> {
+    let line = epd::Line::parse(text)?;
+    let board = line.board.trim_end_matches("[]").trim_end_matches("[-]");
+    let ranks = board.split('/').count();
+    if ranks > MAX_SIDE {
+        refuse!("the board has {ranks} ranks, and the most is {MAX_SIDE}");
+    }
+    let mut rows = Vec::new();
+    for (index, row) in board.rsplit('/').enumerate() {
+        rows.push(parse_rank(row).map_err(|error| error.at(format!("rank {}", index + 1)))?);
+    }
+    let files = rows[0].len();
+    if let Some(odd) = rows.iter().position(|row| row.len() != files) {
+        refuse!("rank {} has {} squares, and rank 1 has {files}", odd + 1, rows[odd].len());
+    }
+    Ok(Diagram { files, ranks, squares: rows.concat(), pockets: Vec::new(), mover: line.mover })
+}
+
+fn parse_rank(mut rest: &str) -> Result<Vec<Option<Piece>>, BadInput> {
+    let mut row = Vec::new();
+    while let Some(letter) = rest.chars().next() {
+        match letter {
+            'P' | 'p' => {
+                let side = if letter == 'P' { Side::White } else { Side::Black };
+                let height;
+                (height, rest) = parse_height(&rest[1..])?;
+                row.push(Some(Piece::stones(side, height)));
+            }
+            '1'..='9' => {
+                let digits = rest.bytes().take_while(u8::is_ascii_digit).count();
+                let gap = rest[..digits].parse().unwrap_or(usize::MAX).min(MAX_SIDE + 1);
+                row.resize(row.len() + gap, None);
+                rest = &rest[digits..];
+            }
+            _ => refuse!("'{letter}' is not P, p or a count of empty squares"),
+        }
+        if row.len() > MAX_SIDE {
+            refuse!("it has more than {MAX_SIDE} squares");
+        }
+    }
+    if row.is_empty() {
+        refuse!("it has no squares");
+    }
+    Ok(row)
+}
+
+fn parse_height(text: &str) -> Result<(u16, &str), BadInput> {
+    let Some(inside) = text.strip_prefix('(') else { return Ok((1, text)) };
+    inside
+        .split_once(')')
+        .and_then(|(digits, rest)| Some((digits.parse().ok().filter(|&height| height > 0)?, rest)))
+        .ok_or_else(|| bad_input!("a tower is written P(3), with a height of 1 or more"))
+}
+
+pub fn write(diagram: &Diagram) -> String {
+    let write_run = |run: &[Option<Piece>]| match run[0] {
+        Some(piece) => piece.to_string(),
+        None => run.len().to_string(),
+    };
+    let write_rank = |row: &[Option<Piece>]| -> String {
+        row.chunk_by(|a, b| a.is_none() && b.is_none()).map(write_run).collect()
+    };
+    let ranks: Vec<_> = diagram.squares.chunks(diagram.files).rev().map(write_rank).collect();
+    format!("{} {}", ranks.join("/"), if diagram.mover == Side::White { 'w' } else { 'b' })
+}

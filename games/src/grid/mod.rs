@@ -1,0 +1,199 @@
+//! The board that Clobber and San Jego share.
+
+mod bitboard;
+pub mod fen;
+mod step;
+
+use std::array::from_fn;
+use std::sync::Arc;
+
+use rand::Rng;
+use rand::seq::SliceRandom;
+
+pub use self::bitboard::Bitboard;
+pub use self::step::{Direction, Step};
+use crate::files::epd;
+use crate::random::{Random, scramble};
+use crate::{BadInput, Diagram, Piece, Side, Symmetry, bad_input};
+
+pub const MAX_SIDE: usize = 19;
+
+#[derive(Clone, Debug)]
+pub struct Grid<const WORDS: usize> {
+    pub files: usize,
+    pub ranks: usize,
+    pub all: Bitboard<WORDS>,
+    first_file: Bitboard<WORDS>,
+    last_file: Bitboard<WORDS>,
+    /// Where each square lands under each symmetry.
+    images: Arc<[[u16; 8]]>,
+    /// A random number for each entry of `images`, by the square it names.
+    keys: Arc<[[u64; 8]]>,
+}
+
+impl<const WORDS: usize> Grid<WORDS> {
+    pub fn new(files: usize, ranks: usize) -> Self {
+        let squares = 0..files * ranks;
+        assert!(squares.end <= 64 * WORDS, "{files}x{ranks} needs a wider bitboard");
+        let file = |file| squares.clone().filter(|square| square % files == file).collect();
+        let symmetries = Symmetry::of_board(files, ranks);
+        let image = |square, i: usize| symmetries[i % symmetries.len()].apply(square, files, ranks);
+        let images: Arc<[[u16; 8]]> =
+            squares.clone().map(|square| from_fn(|i| image(square, i) as u16)).collect();
+        Self {
+            files,
+            ranks,
+            all: squares.clone().collect(),
+            first_file: file(0),
+            last_file: file(files - 1),
+            keys: images.iter().map(|row| row.map(|square| scramble(square.into()))).collect(),
+            images,
+        }
+    }
+
+    pub fn squares(&self) -> usize {
+        self.files * self.ranks
+    }
+
+    /// The squares from which a step in `direction` lands on `targets`.
+    pub fn sources(&self, targets: Bitboard<WORDS>, direction: Direction) -> Bitboard<WORDS> {
+        match direction {
+            Direction::Up => targets >> self.files,
+            Direction::Right => (targets - self.first_file) >> 1,
+            Direction::Down => (targets << self.files) & self.all,
+            Direction::Left => (targets - self.last_file) << 1,
+        }
+    }
+
+    pub fn neighbours(&self, of: Bitboard<WORDS>) -> Bitboard<WORDS> {
+        let [up, right, down, left] = Direction::ALL.map(|direction| self.sources(of, direction));
+        up | right | down | left
+    }
+
+    /// All of `within` that is connected to `seeds`.
+    pub fn flood(&self, mut seeds: Bitboard<WORDS>, within: Bitboard<WORDS>) -> Bitboard<WORDS> {
+        loop {
+            let grown = seeds | (self.neighbours(seeds) & within);
+            if grown == seeds {
+                return seeds;
+            }
+            seeds = grown;
+        }
+    }
+
+    /// The connected parts of `stones`.
+    pub fn groups(&self, mut stones: Bitboard<WORDS>) -> impl Iterator<Item = Bitboard<WORDS>> {
+        std::iter::from_fn(move || {
+            let group = self.flood(Bitboard::only(stones.squares().next()?), stones);
+            stones = stones - group;
+            Some(group)
+        })
+    }
+
+    /// Calls `found` with every step from `movers` onto `targets`.
+    pub fn steps(
+        &self,
+        movers: Bitboard<WORDS>,
+        targets: Bitboard<WORDS>,
+        mut found: impl FnMut(Step),
+    ) {
+        for direction in Direction::ALL {
+            for from in (movers & self.sources(targets, direction)).squares() {
+                found(Step { from: from as u16, direction });
+            }
+        }
+    }
+
+    /// The squares that a step leaves and reaches.
+    pub fn ends(&self, step: Step) -> (usize, usize) {
+        let from = usize::from(step.from);
+        match step.direction {
+            Direction::Up => (from, from + self.files),
+            Direction::Right => (from, from + 1),
+            Direction::Down => (from, from - self.files),
+            Direction::Left => (from, from - 1),
+        }
+    }
+
+    pub fn image(&self, square: usize, symmetry: Symmetry) -> usize {
+        self.images[square][symmetry.index()].into()
+    }
+
+    pub fn transform(&self, set: Bitboard<WORDS>, symmetry: Symmetry) -> Bitboard<WORDS> {
+        set.squares().map(|square| self.image(square, symmetry)).collect()
+    }
+
+    pub fn transform_step(&self, step: Step, symmetry: Symmetry) -> Step {
+        let from = self.image(step.from.into(), symmetry) as u16;
+        Step { from, direction: step.direction.transform(symmetry) }
+    }
+
+    /// Hashes sets of squares, each with what stands on them, under every symmetry at once, and
+    /// returns the least hash with its symmetry.
+    pub fn canonical(
+        &self,
+        contents: impl IntoIterator<Item = (Bitboard<WORDS>, u16)>,
+    ) -> (u64, Symmetry) {
+        let mut hashes = [0u64; 8];
+        for (set, content) in contents {
+            let sums = set.squares().fold([0u64; 8], |sums, square| {
+                from_fn(|i| sums[i].wrapping_add(self.keys[square][i]))
+            });
+            let factor = scramble(!u64::from(content)) | 1;
+            hashes = from_fn(|i| hashes[i].wrapping_add(sums[i].wrapping_mul(factor)));
+        }
+        let least = (0..8).min_by_key(|&i| hashes[i]).unwrap_or(0);
+        (scramble(hashes[least]), Symmetry::ALL[least])
+    }
+
+    pub fn uci(&self, step: Step) -> String {
+        let name = |square: usize| {
+            format!("{}{}", char::from(b'a' + (square % self.files) as u8), square / self.files + 1)
+        };
+        let (from, to) = self.ends(step);
+        name(from) + &name(to)
+    }
+
+    /// White's squares in the usual layout, where a1 is black and colours alternate.
+    pub fn chequered(&self) -> Bitboard<WORDS> {
+        self.all.squares().filter(|at| (at % self.files + at / self.files) % 2 == 1).collect()
+    }
+
+    /// A random half of the squares; an odd one goes either way.
+    pub fn random_half(&self, random: &mut Random) -> Bitboard<WORDS> {
+        let mut squares: Vec<usize> = self.all.squares().collect();
+        squares.shuffle(random);
+        let half = (squares.len() + random.random_range(0..2)) / 2;
+        squares.into_iter().take(half).collect()
+    }
+
+    /// Reads a FEN of this size, with the squares of each side.
+    pub fn parse_fen(&self, text: &str) -> Result<(Diagram, [Bitboard<WORDS>; 2]), BadInput> {
+        let diagram = fen::parse(text)?;
+        let Diagram { files, ranks, .. } = diagram;
+        if (files, ranks) != (self.files, self.ranks) {
+            let expected = format!("{}x{}", self.files, self.ranks);
+            let error = bad_input!("the board is {files}x{ranks}, and the game is {expected}");
+            return Err(error.at(epd::quote(text)));
+        }
+        let sides = [Side::White, Side::Black].map(|side| {
+            let owned = |&at: &usize| diagram.squares[at].is_some_and(|piece| piece.side == side);
+            self.all.squares().filter(owned).collect()
+        });
+        Ok((diagram, sides))
+    }
+
+    pub fn diagram(
+        &self,
+        mover: Side,
+        [own, opposing]: [Bitboard<WORDS>; 2],
+        height: impl Fn(usize) -> u16,
+    ) -> Diagram {
+        let piece = |square| {
+            let side = if own.contains(square) { mover } else { !mover };
+            (own | opposing).contains(square).then(|| Piece::stones(side, height(square)))
+        };
+        let squares = self.all.squares().map(piece).collect();
+        Diagram { files: self.files, ranks: self.ranks, squares, pockets: Vec::new(), mover }
+    }
+}

@@ -1,0 +1,37 @@
+//! The rules of each game, its notation, and how a network sees it.
+//!
+//! ```
+//! use sparring_games::{Game, GameSpec, perft, with_game};
+//!
+//! let spec: GameSpec = "clobber:5x6".parse()?;
+//! assert_eq!(with_game!(spec, game => perft(&game, &game.start(), 1)), 49);
+//! # Ok::<(), sparring_games::BadInput>(())
+//! ```
+
+mod catalog;
+mod clobber;
+pub mod conformance;
+mod crazyhouse;
+mod diagram;
+mod error;
+pub mod files;
+mod game;
+mod grid;
+mod outcome;
+mod perft;
+pub mod random;
+mod san_jego;
+mod shape;
+mod symmetry;
+
+pub use catalog::{GameSpec, Rules};
+pub use clobber::Clobber;
+pub use crazyhouse::Crazyhouse;
+pub use diagram::{Diagram, Piece};
+pub use error::{BadInput, suggestion};
+pub use game::Game;
+pub use outcome::{Foresight, Outcome, Side};
+pub use perft::perft;
+pub use san_jego::SanJego;
+pub use shape::Shape;
+pub use symmetry::Symmetry;

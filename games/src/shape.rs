@@ -1,0 +1,37 @@
+/// The dimensions of a game, as search and network need them.
+///
+/// Squares count from a1 along each rank. Inputs and policy are laid out square by square: plane
+/// `p` of square `s` is at `s * planes + p`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shape {
+    pub files: usize,
+    pub ranks: usize,
+    /// The name of each input plane.
+    pub planes: &'static [&'static str],
+    /// Policy entries per square.
+    pub move_planes: usize,
+    /// No game is won by more; zero in games without margins.
+    pub max_margin: u16,
+    /// Self-play and matches stop a game after this many plies.
+    pub max_plies: usize,
+}
+
+impl Shape {
+    pub fn squares(&self) -> usize {
+        self.files * self.ranks
+    }
+
+    /// Bytes in one encoded position.
+    pub fn input_len(&self) -> usize {
+        self.squares() * self.planes.len()
+    }
+
+    pub fn actions(&self) -> usize {
+        self.squares() * self.move_planes
+    }
+
+    /// The margin that the network calls 1, so that its output is alike on every board.
+    pub fn margin_unit(&self) -> f32 {
+        if self.max_margin == 0 { 0.0 } else { (self.squares() as f32).sqrt() }
+    }
+}

@@ -1,0 +1,77 @@
+//! Finds the batch size and precision at which a device runs a network best.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow};
+use serde::{Deserialize, Serialize};
+use sparring_checkpoints::Folded;
+use sparring_games::{Game, random};
+use sparring_search::Batch;
+
+use crate::{Device, Inference, Precision};
+
+const TRIAL: Duration = Duration::from_millis(25);
+/// Smaller batches mean fewer games in flight and fresher weights, so they win near-ties.
+const GOOD_ENOUGH: f64 = 0.95;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Calibration {
+    pub batch: usize,
+    pub precision: Precision,
+}
+
+impl Calibration {
+    /// A good guess that involves no timing, and so is the same every time.
+    pub fn by_rule(device: Device) -> Self {
+        Self { batch: if device.is_gpu() { 1024 } else { 128 }, precision: device.precisions()[0] }
+    }
+
+    pub fn batch_sizes(device: Device) -> &'static [usize] {
+        if device.is_gpu() { &[256, 512, 1024, 2048, 4096] } else { &[64, 128, 256] }
+    }
+}
+
+/// Positions from all stages of random games.
+pub fn sample_batch<G: Game>(game: &G, positions: usize) -> Batch {
+    let random = &mut random::stream(0, "samples", &[]);
+    let mut batch = Batch::default();
+    for index in 0..positions {
+        let mut state = game.start();
+        random::wander(game, &mut state, index * 7 % game.shape().max_plies.min(100), random);
+        batch.push(game, &state, &game.moves(&state));
+    }
+    batch
+}
+
+/// A setting that fails on this device, for want of memory or of support, is passed over.
+pub fn calibrate<G: Game>(game: &G, network: &Folded, device: Device) -> Result<Calibration> {
+    let speed = |Calibration { batch, precision }| -> Result<f64> {
+        let inference = Inference::new(network, game.shape(), device, precision)?;
+        let positions = sample_batch(game, batch);
+        inference.run_bare(&positions, 1)?;
+        let (trial, mut fastest) = (Instant::now(), Duration::MAX);
+        while trial.elapsed() < TRIAL {
+            let start = Instant::now();
+            inference.run_bare(&positions, 1)?;
+            fastest = fastest.min(start.elapsed());
+        }
+        Ok(batch as f64 / fastest.as_secs_f64())
+    };
+    let first_good = |candidates: Vec<Calibration>| {
+        let mut speeds: Vec<_> =
+            candidates.into_iter().map(|choice| Ok((choice, speed(choice)?))).collect();
+        let best = speeds.iter().flatten().fold(0.0, |best, &(_, speed)| f64::max(best, speed));
+        let good = speeds.iter().flatten().find(|(_, speed)| *speed >= GOOD_ENOUGH * best);
+        good.map(|&(choice, _)| choice).ok_or_else(|| {
+            let error: Option<anyhow::Error> = speeds.pop().and_then(Result::err);
+            error
+                .unwrap_or_else(|| anyhow!("no setting works"))
+                .context(format!("{device} cannot run the network"))
+        })
+    };
+    let sizes = Calibration::batch_sizes(device);
+    let at = |batch, precision| Calibration { batch, precision };
+    let precision =
+        first_good(device.precisions().iter().map(|&p| at(sizes[1], p)).collect())?.precision;
+    first_good(sizes.iter().map(|&batch| at(batch, precision)).collect())
+}

@@ -1,0 +1,142 @@
+use std::fmt;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use sparring_games::{BadInput, refuse};
+use tch::Kind;
+
+/// Where a network runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Device(pub tch::Device);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Precision {
+    F32,
+    Bf16,
+    F16,
+}
+
+impl Precision {
+    pub fn kind(self) -> Kind {
+        match self {
+            Self::F32 => Kind::Float,
+            Self::Bf16 => Kind::BFloat16,
+            Self::F16 => Kind::Half,
+        }
+    }
+
+    /// Gradients underflow in f16, so a device that plays in it trains in f32.
+    #[must_use]
+    pub fn for_training(self) -> Self {
+        if self == Self::F16 { Self::F32 } else { self }
+    }
+}
+
+impl fmt::Display for Precision {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+impl Device {
+    pub const CPU: Self = Self(tch::Device::Cpu);
+
+    /// Reads `auto`, `cpu`, `cuda` or `cuda:0,1`. `cpu:0,1` makes stand-ins for several GPUs.
+    /// `auto` and `cuda` take the first GPU. The result is never empty.
+    pub fn parse_list(text: &str) -> Result<Vec<Self>, BadInput> {
+        let typed = text.trim().to_lowercase();
+        let (kind, list) = typed.split_once(':').unwrap_or((&typed, "0"));
+        let index = |index: &str| index.trim().trim_start_matches("cuda:").parse::<usize>().ok();
+        let indices: Option<Vec<_>> = list.split(',').map(index).collect();
+        let gpus = if kind == "cpu" { 0 } else { tch::Cuda::device_count().max(0) as usize };
+        match (kind, indices) {
+            ("auto", _) if typed == "auto" => {
+                Ok(vec![if gpus > 0 { Self(tch::Device::Cuda(0)) } else { Self::CPU }])
+            }
+            (_, Some(indices))
+                if (1..indices.len()).any(|i| indices[..i].contains(&indices[i])) =>
+            {
+                refuse!("--device {text} names a device twice")
+            }
+            ("cpu", Some(indices)) => Ok(vec![Self::CPU; indices.len()]),
+            ("cuda", Some(_)) if gpus == 0 => {
+                refuse!("--device {text}: CUDA is not available: {}", why_no_cuda())
+            }
+            ("cuda", Some(indices)) => match indices.iter().find(|&&index| index >= gpus) {
+                Some(index) => refuse!("there is no GPU {index}; they are 0 to {}", gpus - 1),
+                None => {
+                    Ok(indices.into_iter().map(|index| Self(tch::Device::Cuda(index))).collect())
+                }
+            },
+            _ => refuse!("--device is auto, cpu, cuda or cuda:0,1, not '{text}'"),
+        }
+    }
+
+    /// The CPU and every GPU.
+    pub fn all() -> Vec<Self> {
+        let gpus = (0..tch::Cuda::device_count() as usize).map(tch::Device::Cuda);
+        [tch::Device::Cpu].into_iter().chain(gpus).map(Self).collect()
+    }
+
+    pub fn is_gpu(self) -> bool {
+        self.0.is_cuda()
+    }
+
+    /// The precisions worth trying here, the likeliest first.
+    pub fn precisions(self) -> &'static [Precision] {
+        match (self.is_gpu(), cpu_has_bf16()) {
+            (true, _) => &[Precision::Bf16, Precision::F16, Precision::F32],
+            (false, true) => &[Precision::Bf16, Precision::F32],
+            (false, false) => &[Precision::F32],
+        }
+    }
+}
+
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            tch::Device::Cuda(index) => write!(f, "cuda:{index}"),
+            _ => f.write_str("cpu"),
+        }
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+fn cpu_has_bf16() -> bool {
+    std::arch::is_x86_feature_detected!("avx512bf16")
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn cpu_has_bf16() -> bool {
+    false
+}
+
+/// The version in the headers beside the library that this binary was linked with.
+pub fn libtorch_version() -> &'static str {
+    env!("SPARRING_LIBTORCH_VERSION")
+}
+
+/// The likeliest reason why libtorch sees no GPU, with the fix.
+pub fn why_no_cuda() -> &'static str {
+    const NVIDIA: &str = "0x10de";
+    let cards = std::fs::read_dir("/sys/bus/pci/devices").into_iter().flatten().flatten();
+    let mut vendors = cards.flat_map(|card| std::fs::read_to_string(card.path().join("vendor")));
+    let has_driver =
+        ["/proc/driver/nvidia/version", "/dev/dxg"].iter().any(|at| Path::new(at).exists());
+    if !has_driver && !vendors.any(|vendor| vendor.trim() == NVIDIA) {
+        "this machine has no NVIDIA GPU"
+    } else if !has_driver {
+        "there is an NVIDIA GPU, but its driver is not loaded; install the driver"
+    } else if !is_loaded("libtorch_cuda") {
+        "this libtorch was built without CUDA; unset LIBTORCH, or point it at a CUDA build"
+    } else if std::env::var_os("CUDA_VISIBLE_DEVICES").is_some() {
+        "CUDA_VISIBLE_DEVICES hides the GPU; unset it"
+    } else {
+        "the driver is too old for this libtorch, or this user may not open /dev/nvidia*; see nvidia-smi"
+    }
+}
+
+fn is_loaded(library: &str) -> bool {
+    std::fs::read_to_string("/proc/self/maps").is_ok_and(|maps| maps.contains(library))
+}

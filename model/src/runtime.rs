@@ -1,0 +1,47 @@
+//! Process-wide set-up of libtorch, and moving data to a device.
+
+use std::sync::Once;
+
+use tch::kind::Element;
+use tch::{TchError, Tensor};
+
+/// Call on each thread before it uses libtorch.
+///
+/// Sparring spreads its own work over the cores, which scales better with small networks, so
+/// libtorch is kept to the calling thread.
+pub fn prepare_thread() {
+    static PROCESS: Once = Once::new();
+    PROCESS.call_once(|| {
+        tch::set_num_threads(1);
+        keep_freed_memory();
+    });
+    // Asking is what makes libtorch apply the limit to this thread.
+    tch::get_num_threads();
+}
+
+/// glibc hands large blocks back to the kernel at once, so every layer's output would be paged in
+/// afresh.
+fn keep_freed_memory() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: mallopt only sets allocator parameters, under the allocator's own lock.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 256 << 20);
+        libc::mallopt(libc::M_TOP_PAD, 64 << 20);
+    }
+}
+
+/// A copy of `data` on `device`. For a GPU it goes through libtorch's pool of pinned buffers, so
+/// the host does not wait; the pool holds a buffer back until its copy is done.
+pub fn upload<T: Element>(data: &[T], device: tch::Device) -> Result<Tensor, TchError> {
+    let host = Tensor::f_from_slice(data)?;
+    if !device.is_cuda() {
+        return Ok(host);
+    }
+    host.f_pin_memory(device)?.f_to_device_(device, T::KIND, true, false)
+}
+
+pub fn is_out_of_memory(error: &TchError) -> bool {
+    let message = error.to_string();
+    ["out of memory", "can't allocate memory", "ALLOC_FAILED"].iter().any(|s| message.contains(s))
+}

@@ -1,0 +1,84 @@
+use std::ops::Range;
+
+use anyhow::Result;
+use sparring_games::Game;
+
+/// Positions for a network, and room for its answers. It knows nothing of any game.
+#[derive(Clone, Debug, Default)]
+pub struct Batch {
+    /// The input planes of each position in turn.
+    pub inputs: Vec<u8>,
+    /// The legal actions of each position in turn.
+    pub actions: Vec<u16>,
+    /// Where each position's actions end.
+    ends: Vec<usize>,
+    /// Answer: one for each of `actions`.
+    pub logits: Vec<f32>,
+    /// Answer: the mover's chances to win, draw and lose, and the margin in the network's unit.
+    pub values: Vec<[f32; 4]>,
+}
+
+impl Batch {
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.ends.is_empty()
+    }
+
+    pub fn clear(&mut self) {
+        self.inputs.clear();
+        self.actions.clear();
+        self.ends.clear();
+    }
+
+    pub fn push<G: Game>(&mut self, game: &G, state: &G::State, moves: &[G::Move]) {
+        let start = self.inputs.len();
+        self.inputs.resize(start + game.shape().input_len(), 0);
+        game.encode(state, &mut self.inputs[start..]);
+        self.actions.extend(moves.iter().map(|&choice| game.action(state, choice)));
+        self.ends.push(self.actions.len());
+    }
+
+    /// Appends the positions of another batch.
+    pub fn extend(&mut self, other: &Self) {
+        self.ends.extend(other.ends.iter().map(|end| self.actions.len() + end));
+        self.inputs.extend_from_slice(&other.inputs);
+        self.actions.extend_from_slice(&other.actions);
+    }
+
+    /// Where a position's entries lie in `actions` and `logits`.
+    pub fn span(&self, row: usize) -> Range<usize> {
+        row.checked_sub(1).map_or(0, |previous| self.ends[previous])..self.ends[row]
+    }
+
+    /// Where each of `actions` lies in a policy of `width` entries a position.
+    pub fn flat_actions(&self, width: usize) -> impl Iterator<Item = usize> {
+        (0..self.len()).flat_map(move |row| {
+            self.actions[self.span(row)]
+                .iter()
+                .map(move |&action| row * width + usize::from(action))
+        })
+    }
+}
+
+/// Anything that answers batches: libtorch, an ONNX runtime, or a stand-in.
+pub trait Evaluator: Send {
+    /// Replaces the batch's `logits` and `values`.
+    fn evaluate(&mut self, batch: &mut Batch) -> Result<()>;
+}
+
+/// Thinks every move as good as another and every position even, at no cost.
+#[derive(Clone, Copy, Debug)]
+pub struct Uniform;
+
+impl Evaluator for Uniform {
+    fn evaluate(&mut self, batch: &mut Batch) -> Result<()> {
+        batch.logits.clear();
+        batch.logits.resize(batch.actions.len(), 0.0);
+        batch.values.clear();
+        batch.values.resize(batch.len(), [0.5, 0.0, 0.5, 0.0]);
+        Ok(())
+    }
+}

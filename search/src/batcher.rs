@@ -1,0 +1,155 @@
+use std::ops::AddAssign;
+
+use anyhow::{Result, ensure};
+use sparring_games::Game;
+
+use crate::cache::Cache;
+use crate::{Batch, Evaluator, Leaf, Prospect, Search, Step};
+
+/// Where [`Batcher::advance`] left a search.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    /// It has added a position to the batch.
+    Queued,
+    /// It waits for the batch, or has gone a long way without needing the network.
+    Paused,
+    Done,
+}
+
+/// Work done so far.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counts {
+    pub simulations: u64,
+    /// Positions that reached the network.
+    pub evaluations: u64,
+    pub cache_hits: u64,
+    pub batches: u64,
+}
+
+impl AddAssign for Counts {
+    fn add_assign(&mut self, other: Self) {
+        self.simulations += other.simulations;
+        self.evaluations += other.evaluations;
+        self.cache_hits += other.cache_hits;
+        self.batches += other.batches;
+    }
+}
+
+/// Gathers the leaves of many searches into one batch for one network, through a cache.
+pub struct Batcher<G: Game> {
+    pub batch: Batch,
+    pub counts: Counts,
+    game: G,
+    cache: Cache,
+    /// For each position of the batch, who asked for it.
+    tickets: Vec<(usize, Leaf)>,
+}
+
+impl<G: Game> Batcher<G> {
+    /// A caller gets to look at its clock at least this often.
+    const STEPS_PER_ADVANCE: usize = 256;
+
+    pub fn new(game: &G, cache_bytes: usize) -> Self {
+        Self {
+            batch: Batch::default(),
+            counts: Counts::default(),
+            game: game.clone(),
+            cache: Cache::new(cache_bytes),
+            tickets: Vec::new(),
+        }
+    }
+
+    /// Forgets every evaluation and request. Call it whenever the network changes.
+    pub fn reset(&mut self) {
+        self.cache.clear();
+        self.batch.clear();
+        self.tickets.clear();
+    }
+
+    /// Runs `search` until it needs the network. `ticket` names it in [`Batcher::deliver`].
+    pub fn advance(&mut self, ticket: usize, search: &mut Search<G>) -> Progress {
+        for _ in 0..Self::STEPS_PER_ADVANCE {
+            let leaf = match search.step() {
+                Step::Done => return Progress::Done,
+                Step::Blocked => break,
+                Step::Simulated => None,
+                Step::Evaluate(leaf) => Some(leaf),
+            };
+            self.counts.simulations += 1;
+            let Some(leaf) = leaf else { continue };
+            let (state, moves) = search.leaf_position();
+            let Some((prospect, logits)) = self.cache.get(leaf.key, moves.len()) else {
+                self.batch.push(&self.game, state, moves);
+                self.tickets.push((ticket, leaf));
+                return Progress::Queued;
+            };
+            self.counts.cache_hits += 1;
+            search.resume(leaf, prospect, logits);
+        }
+        Progress::Paused
+    }
+
+    /// Hands each answer of the evaluated batch to `resume`, with its ticket, and empties it.
+    pub fn deliver(&mut self, mut resume: impl FnMut(usize, Leaf, Prospect, &[f32])) -> Result<()> {
+        if self.batch.is_empty() {
+            return Ok(());
+        }
+        let Batch { logits, values, actions, .. } = &self.batch;
+        ensure!(
+            logits.len() == actions.len() && values.len() == self.tickets.len(),
+            "the network's answer does not fit the batch"
+        );
+        let finite = |numbers: &[f32]| numbers.iter().fold(true, |all, x| all & x.is_finite());
+        ensure!(
+            finite(logits) && finite(values.as_flattened()),
+            "the network's answer is not finite"
+        );
+        self.counts.evaluations += self.tickets.len() as u64;
+        self.counts.batches += 1;
+        let margin_unit = self.game.shape().margin_unit();
+        for (row, (ticket, leaf)) in self.tickets.drain(..).enumerate() {
+            let mut prospect = Prospect::from(values[row]);
+            prospect.margin *= margin_unit;
+            let logits = &logits[self.batch.span(row)];
+            self.cache.insert(leaf.key, prospect, logits);
+            resume(ticket, leaf, prospect, logits);
+        }
+        self.batch.clear();
+        Ok(())
+    }
+
+    /// Evaluates the batch, if it holds anything, and then delivers it.
+    pub fn flush(
+        &mut self,
+        evaluator: &mut dyn Evaluator,
+        resume: impl FnMut(usize, Leaf, Prospect, &[f32]),
+    ) -> Result<()> {
+        if !self.batch.is_empty() {
+            evaluator.evaluate(&mut self.batch)?;
+        }
+        self.deliver(resume)
+    }
+
+    /// Takes one search forward by a batch of at most `width`. Returns whether it is done.
+    pub fn deepen(
+        &mut self,
+        search: &mut Search<G>,
+        evaluator: &mut dyn Evaluator,
+        width: usize,
+    ) -> Result<bool> {
+        // A batch that is large beside the tree would be chosen blindly.
+        let width = width.min(1 + search.simulations() as usize / 8);
+        let mut progress = Progress::Queued;
+        while progress == Progress::Queued && self.batch.len() < width {
+            progress = self.advance(0, search);
+        }
+        self.flush(evaluator, |_, leaf, prospect, logits| search.resume(leaf, prospect, logits))?;
+        Ok(progress == Progress::Done)
+    }
+
+    /// Runs one search to its end, a position at a time.
+    pub fn finish(&mut self, search: &mut Search<G>, evaluator: &mut dyn Evaluator) -> Result<()> {
+        while !self.deepen(search, evaluator, 1)? {}
+        Ok(())
+    }
+}

@@ -1,0 +1,52 @@
+use crate::Prospect;
+
+#[derive(Clone, Copy, Default)]
+struct Entry {
+    key: u64,
+    prospect: Prospect,
+    start: u32,
+    /// Zero in an empty entry: every evaluated position has a move.
+    moves: u32,
+}
+
+/// Evaluations by key, in fixed memory. A newcomer replaces what shares its slot, and the cache
+/// starts again when its logits run out of room.
+pub struct Cache {
+    entries: Vec<Entry>,
+    logits: Vec<f32>,
+}
+
+impl Cache {
+    pub fn new(bytes: usize) -> Self {
+        let bytes = bytes.min(u32::MAX as usize);
+        let entries = vec![Entry::default(); (bytes / 4 / size_of::<Entry>()).max(1)];
+        Self { entries, logits: Vec::with_capacity(bytes / 4 * 3 / size_of::<f32>()) }
+    }
+
+    pub fn clear(&mut self) {
+        self.entries.fill(Entry::default());
+        self.logits.clear();
+    }
+
+    pub fn get(&self, key: u64, moves: usize) -> Option<(Prospect, &[f32])> {
+        let entry = &self.entries[self.slot(key)];
+        (entry.key == key && entry.moves as usize == moves)
+            .then(|| (entry.prospect, &self.logits[entry.start as usize..][..moves]))
+    }
+
+    pub fn insert(&mut self, key: u64, prospect: Prospect, logits: &[f32]) {
+        if logits.len() > self.logits.capacity() {
+            return;
+        }
+        if self.logits.len() + logits.len() > self.logits.capacity() {
+            self.clear();
+        }
+        let (slot, start) = (self.slot(key), self.logits.len() as u32);
+        self.entries[slot] = Entry { key, prospect, start, moves: logits.len() as u32 };
+        self.logits.extend_from_slice(logits);
+    }
+
+    fn slot(&self, key: u64) -> usize {
+        ((u128::from(key) * self.entries.len() as u128) >> 64) as usize
+    }
+}

@@ -1,0 +1,21 @@
+use std::time::Duration;
+
+/// One side's time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Clock {
+    pub left: Duration,
+    pub increment: Duration,
+    /// Moves until the next time control.
+    pub moves_to_go: Option<u32>,
+}
+
+impl Clock {
+    const MOVES_AHEAD: u32 = 20;
+
+    /// How long to think, when each move also loses `overhead` on its way.
+    pub fn budget(self, overhead: Duration) -> Duration {
+        let moves = self.moves_to_go.unwrap_or(u32::MAX).clamp(1, Self::MOVES_AHEAD);
+        let share = (self.left / moves).saturating_add(self.increment / 4 * 3);
+        share.min(self.left / 2).saturating_sub(overhead)
+    }
+}

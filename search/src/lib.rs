@@ -1,0 +1,42 @@
+//! Monte Carlo tree search over any [`Game`](sparring_games::Game).
+//!
+//! A [`Search`] runs until it needs an evaluation, hands the position out, and resumes with the
+//! answer. It holds no threads, locks or tensors. A [`Batcher`] gathers such requests from many
+//! searches, through a cache, into one [`Batch`] for an [`Evaluator`].
+//!
+//! ```
+//! use sparring_games::{Clobber, Game, Side, random};
+//! use sparring_search::{Batcher, Plan, Search, Uniform};
+//!
+//! let game = Clobber::<1>::new("clobber:3x4".parse()?);
+//! let mut search = Search::new(&game, game.start());
+//! search.begin(Plan::play(10_000), random::stream(0, "example", &[]));
+//! Batcher::new(&game, 1 << 20).finish(&mut search, &mut Uniform)?;
+//! assert_eq!(search.proof().and_then(|proof| proof.winner), Some(Side::Black));
+//! # anyhow::Ok(())
+//! ```
+
+mod arm;
+mod batch;
+mod batcher;
+mod bounds;
+mod cache;
+mod clock;
+mod findings;
+mod gumbel;
+mod halving;
+mod lookahead;
+mod plan;
+mod puct;
+mod search;
+mod tree;
+mod value;
+
+pub use batch::{Batch, Evaluator, Uniform};
+pub use batcher::{Batcher, Counts, Progress};
+pub use bounds::Proof;
+pub use clock::Clock;
+pub use findings::{Line, Target};
+pub use plan::{Plan, Rule};
+pub use search::{Leaf, Search, Step};
+pub use value::{Prospect, Value};

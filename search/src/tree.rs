@@ -1,0 +1,297 @@
+//! Nodes and edges in two flat lists, which are reused from move to move.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use sparring_games::{Foresight, Shape, Side};
+
+use crate::arm::Arm;
+use crate::bounds::Bounds;
+use crate::value::{Utility, Value};
+
+pub type NodeId = usize;
+pub const ROOT: NodeId = 0;
+
+/// Keeps a move that the network rules out within reach of search and of a logarithm.
+const LEAST_PRIOR: f32 = 1e-9;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// No edges: new, pruned, or solved without search.
+    Bare,
+    Awaiting,
+    /// The edges hold logits. Most nodes are never entered again, so the softmax can wait.
+    Evaluated,
+    /// The edges hold priors, highest first.
+    Ranked,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Node {
+    pub value: Value,
+    /// The network's value of this position itself.
+    pub estimate: Value,
+    pub bounds: Bounds,
+    pub visits: u32,
+    pub pending: u16,
+    pub mover: Side,
+    pub stage: Stage,
+    parent: u32,
+    first_edge: u32,
+    edge_count: u16,
+    /// No edge from this index on has a child.
+    reach: u16,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Edge<M> {
+    pub choice: M,
+    pub prior: f32,
+    /// The root is nobody's child, so its id stands for none.
+    child: u32,
+}
+
+impl<M> Edge<M> {
+    pub fn child(&self) -> Option<NodeId> {
+        (self.child != 0).then_some(self.child as NodeId)
+    }
+}
+
+#[derive(Debug)]
+pub struct Tree<M> {
+    pub nodes: Vec<Node>,
+    edges: Vec<Edge<M>>,
+    /// Where the surviving part of the tree is copied to.
+    spare: (Vec<Node>, Vec<Edge<M>>),
+    pub utility: Utility,
+    pub best_score: i16,
+}
+
+impl<M: Copy> Tree<M> {
+    pub fn new(shape: &Shape, mover: Side) -> Self {
+        let mut tree = Self {
+            nodes: Vec::new(),
+            edges: Vec::new(),
+            spare: Default::default(),
+            utility: Utility::new(shape),
+            best_score: 1 + shape.max_margin as i16,
+        };
+        tree.reset(mover);
+        tree
+    }
+
+    pub fn reset(&mut self, mover: Side) {
+        self.nodes.clear();
+        self.edges.clear();
+        self.push_node(ROOT, mover);
+    }
+
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.nodes[..]) + size_of_val(&self.edges[..])
+    }
+
+    fn push_node(&mut self, parent: NodeId, mover: Side) -> NodeId {
+        self.nodes.push(Node {
+            value: Value::default(),
+            estimate: Value::default(),
+            bounds: Bounds::unknown(self.best_score),
+            visits: 0,
+            pending: 0,
+            mover,
+            stage: Stage::Bare,
+            parent: parent as u32,
+            first_edge: 0,
+            edge_count: 0,
+            reach: 0,
+        });
+        self.nodes.len() - 1
+    }
+
+    fn span(&self, id: NodeId) -> Range<usize> {
+        let first = self.nodes[id].first_edge as usize;
+        first..first + usize::from(self.nodes[id].edge_count)
+    }
+
+    pub fn edges(&self, id: NodeId) -> &[Edge<M>] {
+        &self.edges[self.span(id)]
+    }
+
+    pub fn edges_mut(&mut self, id: NodeId) -> &mut [Edge<M>] {
+        let span = self.span(id);
+        &mut self.edges[span]
+    }
+
+    /// The children of a node, with their edges' indices.
+    pub fn children(&self, id: NodeId) -> impl Iterator<Item = (usize, &Node)> {
+        let reached = self.edges(id)[..self.nodes[id].reach.into()].iter().enumerate();
+        reached.filter_map(|(index, edge)| Some((index, &self.nodes[edge.child()?])))
+    }
+
+    /// The child behind an edge, made if there is none.
+    pub fn child(&mut self, id: NodeId, index: usize, mover: Side) -> NodeId {
+        self.edges(id)[index].child().unwrap_or_else(|| {
+            let child = self.push_node(id, mover);
+            self.edges_mut(id)[index].child = child as u32;
+            self.nodes[id].reach = self.nodes[id].reach.max(index as u16 + 1);
+            child
+        })
+    }
+
+    pub fn expand(&mut self, id: NodeId, moves: impl ExactSizeIterator<Item = M>) {
+        let node = &mut self.nodes[id];
+        (node.first_edge, node.edge_count) = (self.edges.len() as u32, moves.len() as u16);
+        node.stage = Stage::Awaiting;
+        self.edges.extend(moves.map(|choice| Edge { choice, prior: 0.0, child: 0 }));
+    }
+
+    /// Drops the other moves of a node that is evaluated and not yet ranked.
+    pub fn keep_edges(&mut self, id: NodeId, keep: impl Fn(M) -> bool) {
+        let edges = self.edges_mut(id);
+        edges.sort_by_key(|edge| !keep(edge.choice));
+        self.nodes[id].edge_count = edges.partition_point(|edge| keep(edge.choice)) as u16;
+    }
+
+    pub fn rank(&mut self, id: NodeId) {
+        if self.nodes[id].stage != Stage::Evaluated {
+            return;
+        }
+        self.nodes[id].stage = Stage::Ranked;
+        let edges = self.edges_mut(id);
+        let highest = edges.iter().fold(f32::MIN, |highest, edge| highest.max(edge.prior));
+        edges.iter_mut().for_each(|edge| edge.prior = (edge.prior - highest).exp());
+        let total: f32 = edges.iter().map(|edge| edge.prior).sum();
+        edges.iter_mut().for_each(|edge| edge.prior = (edge.prior / total).max(LEAST_PRIOR));
+        edges.sort_unstable_by_key(|edge| Reverse(edge.prior.to_bits()));
+    }
+
+    pub fn solve(&mut self, id: NodeId, foresight: Foresight) {
+        let node = &mut self.nodes[id];
+        (node.bounds, node.value) = (foresight.into(), foresight.outcome.into());
+    }
+
+    pub fn arm(&self, id: NodeId, edge: &Edge<M>) -> Arm {
+        let Some(child) = edge.child() else { return Arm::untried(edge.prior) };
+        let (Node { mover, bounds, .. }, child) = (&self.nodes[id], &self.nodes[child]);
+        Arm {
+            prior: edge.prior,
+            visits: child.visits as f32,
+            pending: child.pending.into(),
+            utility: self.utility.of(child.value, *mover),
+            open: child.bounds.ceiling(*mover) > bounds.floor(*mover),
+        }
+    }
+
+    /// Lists the moves that have been tried and the best that has not, which is all that an inner
+    /// node can choose from. Returns the prior of the rest.
+    pub fn leading_arms(&self, id: NodeId, arms: &mut Vec<Arm>) -> f32 {
+        let leading = self.edges(id).iter().take(usize::from(self.nodes[id].reach) + 1);
+        arms.clear();
+        arms.extend(leading.map(|edge| self.arm(id, edge)));
+        (1.0 - arms.iter().map(|arm| arm.prior).sum::<f32>()).max(0.0)
+    }
+
+    pub fn all_arms(&self, id: NodeId, arms: &mut Vec<Arm>) {
+        arms.clear();
+        arms.extend(self.edges(id).iter().map(|edge| self.arm(id, edge)));
+    }
+
+    /// The edge that secures the node's floor: the quickest win, or the loss hardest to prove.
+    pub fn guarantor(&self, id: NodeId) -> Option<usize> {
+        let Node { mover, bounds, .. } = self.nodes[id];
+        let floor = bounds.floor(mover);
+        if floor == -self.best_score && !bounds.is_solved() {
+            return None;
+        }
+        let securing = self.children(id).filter(|(_, child)| child.bounds.floor(mover) == floor);
+        let best = securing.min_by_key(|(_, child)| match floor {
+            1.. => (i64::from(child.bounds.plies), 0),
+            _ => (-i64::from(child.visits), -i64::from(child.bounds.plies)),
+        });
+        best.map(|(index, _)| index)
+    }
+
+    pub fn mark_pending(&mut self, leaf: NodeId) {
+        self.climb(leaf, |tree, id| tree.nodes[id].pending += 1);
+    }
+
+    /// Counts a simulation that ended at `leaf` and brings its ancestors up to date.
+    pub fn back_up(&mut self, leaf: NodeId, was_pending: bool) {
+        let mut proof_changed = self.nodes[leaf].bounds.is_solved();
+        self.climb(leaf, |tree, id| {
+            tree.nodes[id].visits = tree.nodes[id].visits.saturating_add(1);
+            tree.nodes[id].pending -= u16::from(was_pending);
+            if id != leaf {
+                proof_changed = proof_changed && tree.update_bounds(id);
+                tree.update_value(id);
+            }
+        });
+    }
+
+    fn climb(&mut self, mut id: NodeId, mut visit: impl FnMut(&mut Self, NodeId)) {
+        visit(self, id);
+        while id != ROOT {
+            id = self.nodes[id].parent as NodeId;
+            visit(self, id);
+        }
+    }
+
+    /// Returns whether they changed.
+    pub fn update_bounds(&mut self, id: NodeId) -> bool {
+        let Node { mover, edge_count, bounds: before, .. } = self.nodes[id];
+        let (mut best, mut ceiling) = ((-self.best_score, Reverse(u16::MAX)), -self.best_score);
+        let (mut children, mut longest) = (0, 0);
+        for (_, Node { bounds, .. }) in self.children(id) {
+            best = best.max((bounds.floor(mover), Reverse(bounds.plies)));
+            ceiling = ceiling.max(bounds.ceiling(mover));
+            longest = longest.max(bounds.plies);
+            children += 1;
+        }
+        let (floor, Reverse(shortest)) = best;
+        let ceiling = if children < edge_count { self.best_score } else { ceiling };
+        let plies = if floor > 0 { shortest } else { longest };
+        self.nodes[id].bounds = Bounds::new(mover, floor, ceiling, plies.saturating_add(1));
+        self.nodes[id].bounds != before
+    }
+
+    /// A node is worth the mean of its own estimate and its children, weighted by visits. Working
+    /// it out afresh lets a proof undo at once all the visits that went to a refuted move.
+    pub fn update_value(&mut self, id: NodeId) {
+        let Node { mover, bounds, estimate, .. } = self.nodes[id];
+        let (mut value, mut total) = (estimate, 1.0);
+        for (_, child) in self.children(id) {
+            let is_open = child.bounds.ceiling(mover) > bounds.floor(mover);
+            let weight = if is_open { child.visits } else { child.visits.min(1) } as f32;
+            total += weight;
+            value = value.towards(child.value, weight / total);
+        }
+        self.nodes[id].value = bounds.clamp(value, self.utility, self.best_score);
+    }
+
+    /// Keeps only what lies below `root`. A node with fewer than `least_visits` keeps its value
+    /// and loses its edges. Nothing may be pending.
+    pub fn compact(&mut self, root: NodeId, least_visits: u32) {
+        let (mut nodes, mut edges) = std::mem::take(&mut self.spare);
+        nodes.clear();
+        edges.clear();
+        nodes.push(self.nodes[root]);
+        let mut next = 0;
+        while let Some(node) = nodes.get_mut(next) {
+            if next != ROOT && node.visits < least_visits {
+                (node.edge_count, node.reach, node.stage) = (0, 0, Stage::Bare);
+            }
+            let (old, new) = (node.first_edge as usize, edges.len());
+            let reach = usize::from(node.reach);
+            edges.extend_from_slice(&self.edges[old..old + usize::from(node.edge_count)]);
+            node.first_edge = new as u32;
+            for edge in &mut edges[new..new + reach] {
+                if let Some(child) = edge.child() {
+                    edge.child = nodes.len() as u32;
+                    nodes.push(Node { parent: next as u32, ..self.nodes[child] });
+                }
+            }
+            next += 1;
+        }
+        self.spare.0 = std::mem::replace(&mut self.nodes, nodes);
+        self.spare.1 = std::mem::replace(&mut self.edges, edges);
+    }
+}

@@ -1,0 +1,86 @@
+use sparring_games::{Outcome, Shape, Side};
+
+/// What one side can expect. It does not say which side: [`Value`] does.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Prospect {
+    pub win: f32,
+    pub draw: f32,
+    pub loss: f32,
+    /// In the game's own points; negative when behind.
+    pub margin: f32,
+}
+
+impl Prospect {
+    /// From −1 for a certain loss to 1 for a certain win.
+    pub fn advantage(self) -> f32 {
+        self.win - self.loss
+    }
+
+    pub fn to_array(self) -> [f32; 4] {
+        [self.win, self.draw, self.loss, self.margin]
+    }
+}
+
+impl From<[f32; 4]> for Prospect {
+    fn from([win, draw, loss, margin]: [f32; 4]) -> Self {
+        Self { win, draw, loss, margin }
+    }
+}
+
+/// What both sides can expect. It can only be made or read by naming a side, so no code needs to
+/// know whether the players alternate.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Value {
+    for_white: [f32; 4],
+}
+
+impl Value {
+    pub fn new(side: Side, prospect: Prospect) -> Self {
+        Self { for_white: Self { for_white: prospect.to_array() }.seen_by(side).to_array() }
+    }
+
+    pub fn seen_by(self, side: Side) -> Prospect {
+        let [white, draw, black, margin] = self.for_white;
+        match side {
+            Side::White => Prospect { win: white, draw, loss: black, margin },
+            Side::Black => Prospect { win: black, draw, loss: white, margin: -margin },
+        }
+    }
+
+    /// Moves `share` of the way to `other`.
+    #[must_use]
+    pub fn towards(self, other: Self, share: f32) -> Self {
+        let blend = |i: usize| self.for_white[i] + share * (other.for_white[i] - self.for_white[i]);
+        Self { for_white: std::array::from_fn(blend) }
+    }
+}
+
+impl From<Outcome> for Value {
+    fn from(outcome: Outcome) -> Self {
+        let margin = outcome.margin.into();
+        match outcome.winner {
+            Some(winner) => Self::new(winner, Prospect { win: 1.0, margin, ..Prospect::default() }),
+            None => Self::new(Side::White, Prospect { draw: 1.0, ..Prospect::default() }),
+        }
+    }
+}
+
+/// What search maximises: the advantage, plus a share for the margin.
+#[derive(Clone, Copy, Debug)]
+pub struct Utility {
+    per_point: f32,
+}
+
+impl Utility {
+    const PER_MARGIN_UNIT: f32 = 0.5;
+
+    pub fn new(shape: &Shape) -> Self {
+        let unit = shape.margin_unit();
+        Self { per_point: if unit > 0.0 { Self::PER_MARGIN_UNIT / unit } else { 0.0 } }
+    }
+
+    pub fn of(self, value: Value, side: Side) -> f32 {
+        let [white, _, black, margin] = value.for_white;
+        f32::from(side.sign()) * (white - black + self.per_point * margin)
+    }
+}

@@ -1,0 +1,15 @@
+//! Self-play: Rayon workers advance cohorts of games, whose leaves are evaluated in batches.
+
+mod cohort;
+mod generation;
+mod record;
+mod server;
+mod settings;
+mod simulated;
+mod table;
+
+pub use generation::{Generation, Layout, SelfPlay, catch_panic};
+pub use record::{GameRecord, Lesson, Replayed};
+pub use settings::{SearchRule, Settings, Starts};
+pub use simulated::SimulatedDevice;
+pub use table::Unfinished;

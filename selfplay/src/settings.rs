@@ -1,0 +1,72 @@
+use rand::seq::IndexedRandom;
+use serde::{Deserialize, Serialize};
+use sparring_games::random::Random;
+use sparring_games::{Game, Shape};
+use sparring_search::{Plan, Rule};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SearchRule {
+    Gumbel,
+    /// Plain AlphaZero: Dirichlet noise, visit-count targets, early moves drawn by visits.
+    Puct,
+}
+
+/// The `[selfplay]` table of a run's settings; `docs/training.md` explains each key.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    pub search: SearchRule,
+    pub simulations: u32,
+    pub root_moves: usize,
+    pub value_scale: f64,
+    pub random_plies: usize,
+    pub result_weight: f64,
+    pub solved_share: f64,
+    pub generation_moves: usize,
+}
+
+impl Settings {
+    pub fn for_game(shape: &Shape) -> Self {
+        Self {
+            search: SearchRule::Gumbel,
+            simulations: 32,
+            root_moves: 16,
+            value_scale: 0.1,
+            random_plies: (shape.squares() * 2 / 5).min(12),
+            result_weight: 0.7,
+            solved_share: 0.3,
+            generation_moves: 16,
+        }
+    }
+
+    pub(crate) fn plan(&self) -> Plan {
+        let rule = match self.search {
+            SearchRule::Gumbel => {
+                Rule::Gumbel { width: self.root_moves, scale: self.value_scale as f32 }
+            }
+            SearchRule::Puct => Rule::Puct,
+        };
+        Plan { rule, simulations: self.simulations, explore: true }
+    }
+}
+
+/// Where games begin.
+#[derive(Clone, Debug)]
+pub enum Starts<G: Game> {
+    Standard,
+    /// A new layout each game.
+    Random,
+    /// One of these unfinished positions.
+    Listed(Vec<G::State>),
+}
+
+impl<G: Game> Starts<G> {
+    /// `None` stands for the standard start.
+    pub fn draw(&self, game: &G, random: &mut Random) -> Option<G::State> {
+        match self {
+            Self::Standard => None,
+            Self::Random => game.random_start(random).filter(|state| game.ending(state).is_none()),
+            Self::Listed(positions) => positions.choose(random).cloned(),
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! A file of game records: a run's replay segment, or imported games.
+
+use std::path::Path;
+
+use anyhow::Result;
+use sparring_checkpoints::sealed::{Format, Reader, Writer};
+use sparring_games::refuse;
+use sparring_selfplay::GameRecord;
+
+const FORMAT: Format = Format { tag: *b"GAME", version: 1, max_frame_bytes: 64 << 20 };
+const GAMES_PER_FRAME: usize = 64;
+
+pub struct GamesWriter {
+    writer: Writer,
+    waiting: Vec<GameRecord>,
+}
+
+impl GamesWriter {
+    pub fn create(path: &Path, game: &str) -> Result<Self> {
+        let mut writer = Writer::create(path, FORMAT)?;
+        writer.push(&game)?;
+        Ok(Self { writer, waiting: Vec::new() })
+    }
+
+    pub fn push(&mut self, record: GameRecord) -> Result<()> {
+        self.waiting.push(record);
+        if self.waiting.len() == GAMES_PER_FRAME {
+            self.writer.push(&std::mem::take(&mut self.waiting))?;
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        self.writer.push(&self.waiting)?;
+        self.writer.finish()
+    }
+}
+
+/// Streams the records in constant memory.
+pub struct GamesReader {
+    /// `None` once the end mark has been read.
+    reader: Option<Reader>,
+    frame: std::vec::IntoIter<GameRecord>,
+}
+
+impl GamesReader {
+    pub fn open(path: &Path, game: &str) -> Result<Self> {
+        let mut reader = Reader::open(path, FORMAT)?;
+        let stored: String = reader.frame()?;
+        if stored != game {
+            refuse!("{} holds games of {stored}, not {game}", path.display());
+        }
+        Ok(Self { reader: Some(reader), frame: Vec::new().into_iter() })
+    }
+
+    pub fn next_game(&mut self) -> Result<Option<GameRecord>> {
+        while self.frame.len() == 0
+            && let Some(reader) = &mut self.reader
+        {
+            match reader.next_frame::<Vec<GameRecord>>()? {
+                Some(games) => self.frame = games.into_iter(),
+                None => self.reader = None,
+            }
+        }
+        Ok(self.frame.next())
+    }
+}

@@ -1,0 +1,113 @@
+//! Turns people's Crazyhouse games into records to learn from.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::Serialize;
+use sparring_games::files::pgn::{Entry, Reader};
+use sparring_games::files::text;
+use sparring_games::{Crazyhouse, Game, refuse};
+use sparring_search::Value;
+use sparring_selfplay::{GameRecord, Lesson};
+
+use crate::games_file::{GamesReader, GamesWriter};
+
+const PLACES_NAMED: usize = 5;
+
+#[derive(Debug, Default, Serialize)]
+pub struct ImportReport {
+    pub games: u64,
+    pub positions: u64,
+    pub skipped: u64,
+    pub reasons: BTreeMap<&'static str, Skipped>,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Skipped {
+    pub games: u64,
+    pub first_places: Vec<String>,
+}
+
+/// Streams `files` into `out`, which appears only if there is something to keep. `watch` may wrap
+/// each file, to show progress or to end the import by failing a read.
+pub fn import<'a>(
+    files: &[PathBuf],
+    out: &Path,
+    min_rating: Option<u32>,
+    watch: &dyn Fn(std::fs::File) -> Box<dyn Read + 'a>,
+) -> Result<ImportReport> {
+    files.iter().try_for_each(|path| text::open(path).map(drop))?;
+    let is_other_file = out.metadata().is_ok_and(|file| file.is_file() && file.len() > 0)
+        && GamesReader::open(out, &Crazyhouse.name()).is_err();
+    if is_other_file {
+        refuse!("{} exists and is not imported games; give another --out", out.display());
+    }
+    let mut writer = GamesWriter::create(out, &Crazyhouse.name())?;
+    let mut report = ImportReport::default();
+    for path in files {
+        let in_file = |error: sparring_games::BadInput| error.at(path.display());
+        let mut games = Reader::new(watch(text::open(path)?)).map_err(in_file)?;
+        while let Some(entry) = games.next_game().map_err(in_file)? {
+            match convert(&entry, min_rating) {
+                Ok(record) => {
+                    report.games += 1;
+                    report.positions += record.lessons.len() as u64;
+                    writer.push(record)?;
+                }
+                Err((reason, detail)) => {
+                    report.skipped += 1;
+                    let skipped = report.reasons.entry(reason).or_default();
+                    skipped.games += 1;
+                    if skipped.first_places.len() < PLACES_NAMED {
+                        skipped.first_places.push(format!(
+                            "{}: line {}: {detail}",
+                            path.display(),
+                            entry.line
+                        ));
+                    }
+                }
+            }
+        }
+    }
+    if report.games > 0 {
+        writer.finish()?;
+    }
+    Ok(report)
+}
+
+/// On failure, the kind of reason and its detail.
+fn convert(entry: &Entry, min_rating: Option<u32>) -> Result<GameRecord, (&'static str, String)> {
+    let game = &Crazyhouse;
+    if let Some(variant) = entry.other_variant(game) {
+        return Err(("other_variant", format!("the variant is {variant:?}")));
+    }
+    let rating =
+        |tag| entry.tag(tag).and_then(|text| text.trim_end_matches('?').parse::<u32>().ok());
+    if let Some(least) =
+        min_rating.filter(|&least| rating("WhiteElo").min(rating("BlackElo")) < Some(least))
+    {
+        return Err(("low_rating", format!("a player is unrated or below {least}")));
+    }
+    let line = entry.replay(game).map_err(|error| ("broken", error.0))?;
+    let outcome = entry.result().ok_or(("no_result", "the game has no result".into()))?;
+    if line.moves.is_empty() {
+        return Err(("no_moves", "the game has no moves".into()));
+    }
+    let on_the_board = game.ending(&line.position(game));
+    if entry.cut_off && on_the_board.is_none() {
+        return Err(("broken", "the file ends before the game does".into()));
+    }
+    let start = Some(game.fen(&line.start)).filter(|fen| *fen != game.fen(&game.start()));
+    let mut record = GameRecord { start, outcome: Some(outcome), ..GameRecord::default() };
+    let mut state = line.start;
+    for (ply, choice) in (0..).zip(line.moves) {
+        let action = game.action(&state, choice);
+        let value = Value::from(outcome).seen_by(game.mover(&state)).to_array();
+        record.lessons.push(Lesson { ply, policy: vec![(action, Lesson::WHOLE)], value });
+        record.actions.push(action);
+        game.play(&mut state, choice);
+    }
+    Ok(record)
+}

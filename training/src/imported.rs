@@ -1,0 +1,69 @@
+//! Feeds imported games to training, holding some out to measure it by.
+
+use std::path::Path;
+
+use anyhow::Result;
+use sparring_games::{Game, refuse};
+use sparring_search::{Batch, Evaluator};
+use sparring_selfplay::GameRecord;
+
+use crate::games_file::GamesReader;
+
+/// One game in this many is held out, until there are enough.
+const HOLD_OUT_EVERY: u64 = 20;
+const MOST_HELD_OUT: usize = 200;
+
+pub struct ImportedGames {
+    reader: GamesReader,
+    /// Games read so far, held out or not.
+    pub read: u64,
+    held_out: Vec<GameRecord>,
+}
+
+impl ImportedGames {
+    /// Goes on after the first `read` games.
+    pub fn open(path: &Path, game: &str, read: u64) -> Result<Self> {
+        if !path.is_file() {
+            refuse!("there is no file {}; `sparring import` makes one from PGN", path.display());
+        }
+        let mut games =
+            Self { reader: GamesReader::open(path, game)?, read: 0, held_out: Vec::new() };
+        while games.read < read && games.next_game()?.is_some() {}
+        Ok(games)
+    }
+
+    /// The next game to learn from.
+    pub fn next_game(&mut self) -> Result<Option<GameRecord>> {
+        while let Some(record) = self.reader.next_game()? {
+            self.read += 1;
+            // The second game is the first held out, so that even a small file has one.
+            if self.read % HOLD_OUT_EVERY != 2 || self.held_out.len() == MOST_HELD_OUT {
+                return Ok(Some(record));
+            }
+            self.held_out.push(record);
+        }
+        Ok(None)
+    }
+
+    /// How often the policy's first choice is the move played, in the games held out so far.
+    pub fn accuracy<G: Game>(&self, game: &G, network: &mut dyn Evaluator) -> Result<Option<f64>> {
+        let (mut right, mut positions, mut batch) = (0u32, 0u32, Batch::default());
+        for record in &self.held_out {
+            let replayed = record.replay(game)?;
+            let mut state = replayed.start;
+            batch.clear();
+            for choice in replayed.moves {
+                batch.push(game, &state, &game.moves(&state));
+                game.play(&mut state, choice);
+            }
+            network.evaluate(&mut batch)?;
+            for (row, &played) in record.actions.iter().enumerate() {
+                let best =
+                    batch.span(row).max_by(|&a, &b| batch.logits[a].total_cmp(&batch.logits[b]));
+                right += u32::from(best.is_some_and(|at| batch.actions[at] == played));
+                positions += 1;
+            }
+        }
+        Ok((positions > 0).then(|| f64::from(right) / f64::from(positions)))
+    }
+}

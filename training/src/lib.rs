@@ -1,0 +1,22 @@
+//! The training loop: self-play fills a replay buffer, which trains the network that plays.
+
+mod games_file;
+mod import;
+mod imported;
+mod learner;
+mod loss;
+mod machine;
+pub mod metrics;
+mod optimiser;
+mod replay;
+mod samples;
+mod settings;
+mod state;
+mod storage;
+mod strength;
+mod trainer;
+
+pub use import::{ImportReport, import};
+pub use machine::{Machine, evaluator_factory, thread_pool};
+pub use settings::{Overrides, Settings};
+pub use trainer::{Event, Job, train};

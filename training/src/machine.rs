@@ -1,0 +1,134 @@
+//! Where a run works. None of this is part of what it learns.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use sparring_arena::EvaluatorFactory;
+use sparring_checkpoints::{Folded, Weights};
+use sparring_games::{BadInput, Shape, refuse};
+use sparring_model::{Calibration, Device, Inference, Precision, prepare_thread};
+use sparring_selfplay::Layout;
+
+use crate::Settings;
+use crate::replay::BYTES_PER_POSITION;
+
+const MAX_THREADS: usize = 1024;
+/// A smaller shard would give batch norm too few positions.
+const LEAST_SHARD: usize = 32;
+
+#[derive(Clone, Debug)]
+pub struct Machine {
+    /// Never empty. With several, the first trains while the others play.
+    devices: Vec<Device>,
+    pub threads: usize,
+}
+
+impl Machine {
+    /// `devices` is as [`Device::parse_list`] reads it. Without `threads`, every core is used.
+    pub fn new(devices: &str, threads: Option<usize>) -> Result<Self, BadInput> {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let threads = threads.unwrap_or(cores);
+        if !(1..=MAX_THREADS).contains(&threads) {
+            refuse!("--threads is 1 to {MAX_THREADS}, not {threads}");
+        }
+        Ok(Self { devices: Device::parse_list(devices)?, threads })
+    }
+
+    /// The device that trains.
+    pub fn main_device(&self) -> Device {
+        self.devices[0]
+    }
+
+    /// Whether training goes on while games are played, instead of in turns with them.
+    pub(crate) fn overlaps(&self) -> bool {
+        self.devices.len() > 1
+    }
+
+    /// The device of a self-play lane. Every device plays: training alone would not fill one.
+    pub(crate) fn playing_device(&self, lane: usize) -> Device {
+        self.devices[lane % self.devices.len()]
+    }
+
+    pub(crate) fn layout(&self, batch: usize) -> Layout {
+        let served = self.overlaps() || self.main_device().is_gpu();
+        Layout {
+            workers: self.threads,
+            batch,
+            servers: if served { self.devices.len() } else { 0 },
+        }
+    }
+
+    /// Into how many parts a training batch is split, each with a core of its own.
+    pub(crate) fn shards(&self, batch: usize) -> usize {
+        if self.layout(batch).servers > 0 {
+            1
+        } else {
+            self.threads.min(batch / LEAST_SHARD).max(1)
+        }
+    }
+
+    pub fn describe(&self) -> String {
+        let devices: Vec<_> = self.devices.iter().map(Device::to_string).collect();
+        let plural = if self.threads == 1 { "" } else { "s" };
+        format!("{} with {} thread{plural}", devices.join(" and "), self.threads)
+    }
+
+    /// Refuses settings whose main memory, roughly estimated, is more than the machine has.
+    pub(crate) fn check_memory(&self, settings: &Settings, shape: &Shape) -> Result<(), BadInput> {
+        let Some(memory) = memory_limit() else { return Ok(()) };
+        let Settings { network, selfplay, training, replay, run, .. } = settings;
+        let batch =
+            if run.batch > 0 { run.batch } else { Calibration::by_rule(self.main_device()).batch };
+        let games = self.layout(batch).games_in_flight() as f64;
+        let activations = (shape.squares() * network.channels * (network.blocks + 1)) as f64;
+        let on_host = if self.main_device().is_gpu() { 0.0 } else { 24.0 };
+        let needs = [
+            ("replay.max_window", (replay.max_window * BYTES_PER_POSITION) as f64),
+            (
+                "selfplay.simulations or run.batch",
+                games * (2000.0 * f64::from(selfplay.simulations) + 2e5),
+            ),
+            ("training.batch or the network", on_host * activations * training.batch as f64),
+            ("the network", 60.0 * settings.architecture(shape).size() as f64),
+        ];
+        let total: f64 = needs.iter().map(|(_, bytes)| bytes).sum();
+        if total > memory {
+            let (largest, _) =
+                needs.into_iter().fold(needs[0], |a, b| if b.1 > a.1 { b } else { a });
+            let (total, memory) = (total / 1e9, memory / 1e9);
+            refuse!(
+                "these settings need about {total:.0} GB of memory, and there is {memory:.0} GB; reduce {largest}"
+            );
+        }
+        Ok(())
+    }
+}
+
+/// In bytes: the machine's memory, or its container's if that is less.
+fn memory_limit() -> Option<f64> {
+    let first_number = |path| {
+        std::fs::read_to_string(path)
+            .ok()?
+            .split_whitespace()
+            .find_map(|word| word.parse::<f64>().ok())
+    };
+    let physical = first_number("/proc/meminfo")? * 1024.0;
+    Some(first_number("/sys/fs/cgroup/memory.max").map_or(physical, |limit| limit.min(physical)))
+}
+
+pub fn thread_pool(threads: usize) -> Result<Arc<ThreadPool>> {
+    let builder = ThreadPoolBuilder::new().num_threads(threads).start_handler(|_| prepare_thread());
+    prepare_thread();
+    Ok(Arc::new(builder.build().context("cannot start the worker threads")?))
+}
+
+/// Lets the arena play with `weights` through libtorch.
+pub fn evaluator_factory(
+    weights: &Weights,
+    device: Device,
+    precision: Precision,
+) -> EvaluatorFactory {
+    let network = Folded::new(weights);
+    Arc::new(move |shape| Ok(Box::new(Inference::new(&network, shape, device, precision)?)))
+}

@@ -1,0 +1,131 @@
+//! The most recent positions, with their targets.
+
+use std::collections::VecDeque;
+
+use anyhow::Result;
+use ndarray::{Array2, Array3, ArrayView2, s};
+use rand::Rng;
+use sparring_games::Game;
+use sparring_games::random::Random;
+use sparring_selfplay::{GameRecord, Lesson};
+
+use crate::settings::ReplaySettings;
+
+/// An upper estimate, for planning memory.
+pub const BYTES_PER_POSITION: usize = 200;
+/// Ends a row's list of actions.
+pub const NO_ACTION: u16 = u16::MAX;
+
+impl ReplaySettings {
+    /// How many of the newest positions are learned from, once there have been `total`. It starts
+    /// small, so that the first poor games are soon forgotten, and grows ever more slowly.
+    pub fn window(&self, total: u64) -> usize {
+        const EXPONENT: f64 = 0.75;
+        const FIRST_SLOPE: f64 = 0.4;
+        let least = self.min_window as f64;
+        let growth =
+            FIRST_SLOPE / EXPONENT * ((total as f64 / least).max(1.0).powf(EXPONENT) - 1.0);
+        ((least * (1.0 + growth)) as usize).min(self.max_window).min(total as usize)
+    }
+}
+
+/// Positions are rebuilt from their game's moves when drawn, which costs far less than the
+/// network's pass over them and keeps a position to about 130 bytes in any game.
+struct StoredGame<G: Game> {
+    /// `None` for the standard start.
+    start: Option<Box<G::State>>,
+    moves: Box<[G::Move]>,
+}
+
+/// One position and its targets.
+pub struct Example<'a, G: Game> {
+    pub state: G::State,
+    /// Rows of an action and its share of [`Lesson::WHOLE`], up to the first [`NO_ACTION`].
+    pub policy: ArrayView2<'a, u16>,
+    pub value: [f32; 4],
+}
+
+/// A ring of rows, one for each position.
+pub struct ReplayBuffer<G: Game> {
+    game: G,
+    start: G::State,
+    policies: Array3<u16>,
+    values: Array2<f32>,
+    /// The game's number, which wraps, and the ply.
+    origins: Array2<u32>,
+    rows_written: u64,
+    games: VecDeque<StoredGame<G>>,
+    first_game: u32,
+}
+
+impl<G: Game> ReplayBuffer<G> {
+    /// The system only provides the memory as the rows are filled.
+    pub fn new(game: &G, capacity: usize) -> Self {
+        Self {
+            game: game.clone(),
+            start: game.start(),
+            policies: Array3::zeros((capacity, Lesson::MOST_MOVES, 2)),
+            values: Array2::zeros((capacity, 4)),
+            origins: Array2::zeros((capacity, 2)),
+            rows_written: 0,
+            games: VecDeque::new(),
+            first_game: 0,
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.rows_written.min(self.values.nrows() as u64) as usize
+    }
+
+    pub fn clear(&mut self) {
+        self.rows_written = 0;
+        self.games.clear();
+    }
+
+    pub fn add(&mut self, record: &GameRecord) -> Result<()> {
+        let replayed = record.replay(&self.game)?;
+        if record.lessons.is_empty() {
+            return Ok(());
+        }
+        let number = self.first_game.wrapping_add(self.games.len() as u32);
+        let start = record.start.is_some().then(|| Box::new(replayed.start));
+        self.games.push_back(StoredGame { start, moves: replayed.moves.into() });
+        for lesson in &record.lessons {
+            self.rows_written += 1;
+            let row = self.row(0);
+            let listed = lesson.policy.iter().copied().chain(std::iter::repeat((NO_ACTION, 0)));
+            let mut policy = self.policies.slice_mut(s![row, .., ..]);
+            policy
+                .iter_mut()
+                .zip(listed.flat_map(<[u16; 2]>::from))
+                .for_each(|(to, from)| *to = from);
+            self.values.row_mut(row).assign(&ndarray::aview1(&lesson.value));
+            self.origins.row_mut(row).assign(&ndarray::aview1(&[number, lesson.ply.into()]));
+        }
+        let oldest = self.origins[[self.row(self.len() - 1), 0]];
+        self.games.drain(..oldest.wrapping_sub(self.first_game) as usize);
+        self.first_game = oldest;
+        Ok(())
+    }
+
+    /// One of the newest `window` positions. The buffer must not be empty.
+    pub fn draw(&self, window: usize, random: &mut Random) -> Example<'_, G> {
+        self.example(random.random_range(0..window.clamp(1, self.len()) as u64) as usize)
+    }
+
+    /// The position with `age` newer ones.
+    pub fn example(&self, age: usize) -> Example<'_, G> {
+        let row = self.row(age);
+        let stored = &self.games[self.origins[[row, 0]].wrapping_sub(self.first_game) as usize];
+        let mut state = stored.start.as_deref().unwrap_or(&self.start).clone();
+        for &choice in &stored.moves[..self.origins[[row, 1]] as usize] {
+            self.game.play(&mut state, choice);
+        }
+        let value = std::array::from_fn(|column| self.values[[row, column]]);
+        Example { state, policy: self.policies.slice(s![row, .., ..]), value }
+    }
+
+    fn row(&self, age: usize) -> usize {
+        ((self.rows_written - 1 - age as u64) % self.values.nrows() as u64) as usize
+    }
+}

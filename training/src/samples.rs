@@ -1,0 +1,60 @@
+//! Examples laid out for the loss. Only legal moves appear, so the policy is masked by design.
+
+use ndarray::Array2;
+use sparring_games::{Game, Symmetry};
+use sparring_search::Batch;
+use sparring_selfplay::Lesson;
+
+use crate::replay::{Example, NO_ACTION};
+
+/// The target of a legal move that search never tried.
+pub const UNTRIED: f32 = -1.0;
+/// The target in the columns after a position's last legal move.
+pub const PADDING: f32 = -2.0;
+
+pub struct Samples {
+    pub inputs: Vec<u8>,
+    /// A row for each position, with a column for each legal move.
+    pub actions: Array2<i64>,
+    /// Laid out as `actions`: a probability, [`UNTRIED`] or [`PADDING`].
+    pub policy: Array2<f32>,
+    /// Win, draw, loss, and the margin in the network's unit.
+    pub value: Array2<f32>,
+}
+
+impl Samples {
+    /// Shows each example under its symmetry: the board and the policy turn together.
+    pub fn new<'a, G: Game>(
+        game: &G,
+        examples: impl Iterator<Item = (Example<'a, G>, Symmetry)>,
+    ) -> Self {
+        let (mut batch, mut targets, mut values) = (Batch::default(), Vec::new(), Vec::new());
+        let mut moves = Vec::new();
+        let margin_unit = game.shape().margin_unit().max(1.0);
+        for (Example { state, policy, value: [win, draw, loss, margin] }, symmetry) in examples {
+            let listed = policy.as_slice().unwrap_or_default().as_chunks::<2>().0;
+            let listed = &listed[..listed.partition_point(|[action, _]| *action != NO_ACTION)];
+            game.legal_moves(&state, &mut moves);
+            for choice in &mut moves {
+                let action = game.action(&state, *choice);
+                let share = listed.iter().find(|entry| entry[0] == action).map(|entry| entry[1]);
+                targets.push(
+                    share.map_or(UNTRIED, |share| f32::from(share) / f32::from(Lesson::WHOLE)),
+                );
+                *choice = game.transform_move(*choice, symmetry);
+            }
+            batch.push(game, &game.transform(&state, symmetry), &moves);
+            values.push([win, draw, loss, margin / margin_unit]);
+        }
+        let size =
+            (batch.len(), (0..batch.len()).map(|row| batch.span(row).len()).max().unwrap_or(0));
+        let (mut actions, mut policy) = (Array2::zeros(size), Array2::from_elem(size, PADDING));
+        for row in 0..batch.len() {
+            for (column, at) in batch.span(row).enumerate() {
+                (actions[[row, column]], policy[[row, column]]) =
+                    (batch.actions[at].into(), targets[at]);
+            }
+        }
+        Self { inputs: batch.inputs, actions, policy, value: Array2::from(values) }
+    }
+}

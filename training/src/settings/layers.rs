@@ -1,0 +1,156 @@
+//! Settings come in layers: the defaults, the run's own file, `--config`, then `--set`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use sparring_checkpoints::check_version;
+use sparring_games::files::text;
+use sparring_games::{BadInput, GameSpec, bad_input, refuse, suggestion};
+use toml::{Table, Value};
+
+use super::{Settings, VERSION};
+
+/// What the command line changes.
+#[derive(Clone, Debug, Default)]
+pub struct Overrides {
+    pub file: Option<PathBuf>,
+    /// Each is `KEY=VALUE`.
+    pub assignments: Vec<String>,
+}
+
+impl Overrides {
+    /// Whether they set `key`, even to the value it had.
+    pub(crate) fn mention(&self, key: &str) -> Result<bool> {
+        Ok(self.entries()?.iter().any(|entry| entry.key == key))
+    }
+
+    fn entries(&self) -> Result<Vec<Entry>> {
+        let mut entries = self.file.as_deref().map_or(Ok(Vec::new()), read_entries)?;
+        for assignment in &self.assignments {
+            let place = format!("--set {assignment}");
+            let Some((key, text)) = assignment.split_once('=') else {
+                refuse!("{place}: expected KEY=VALUE, such as selfplay.simulations=64");
+            };
+            entries.push(Entry {
+                key: plain_key(key),
+                value: Value::String(text.trim().into()),
+                place,
+            });
+        }
+        Ok(entries)
+    }
+}
+
+struct Entry {
+    key: String,
+    value: Value,
+    place: String,
+}
+
+impl Settings {
+    /// These settings with a file's laid over them. Keys that the file lacks keep their values.
+    pub fn with_file(self, path: &Path) -> Result<Self> {
+        self.with_entries(read_entries(path)?)
+    }
+
+    pub fn with_overrides(self, overrides: &Overrides) -> Result<Self> {
+        self.with_entries(overrides.entries()?)
+    }
+
+    /// Every dotted key of a settings file with its value, for showing.
+    pub fn list_file(path: &Path) -> Result<Vec<(String, String)>> {
+        let shown = |Entry { key, value, .. }| {
+            (key, value.as_str().map_or(value.to_string(), String::from))
+        };
+        Ok(read_entries(path)?.into_iter().map(shown).collect())
+    }
+
+    fn with_entries(mut self, entries: Vec<Entry>) -> Result<Self> {
+        for Entry { key, value, place } in entries {
+            self = self.with_value(&key, value).map_err(|error| error.at(place))?;
+        }
+        Ok(self)
+    }
+
+    fn with_value(&self, key: &str, value: Value) -> Result<Self, BadInput> {
+        let mut table = Table::try_from(self).map_err(|error| bad_input!("{error}"))?;
+        let known = flatten(&table, "");
+        let Some((_, current)) = known.iter().find(|(name, _)| name == key) else {
+            refuse!(
+                "unknown setting '{key}'; {}",
+                suggestion(key, known.iter().map(|(name, _)| &**name))
+            );
+        };
+        let value = like(current, value).map_err(|wanted| bad_input!("{key} must be {wanted}"))?;
+        match key.split_once('.') {
+            Some((section, name)) => table[section][name] = value,
+            None => table[key] = value,
+        }
+        let mut settings: Self = table
+            .try_into()
+            .map_err(|error: toml::de::Error| bad_input!("{key}: {}", error.message()))?;
+        let named = settings.game.parse().map_or(settings.game, |spec: GameSpec| spec.to_string());
+        if named != self.game {
+            refuse!(
+                "this is for {named}, not {}; name that game, or give another --dir",
+                self.game
+            );
+        }
+        (settings.game, settings.version) = (named, VERSION);
+        settings.check_ranges()?;
+        Ok(settings)
+    }
+}
+
+fn plain_key(key: &str) -> String {
+    key.trim().to_lowercase().replace(['-', ' '], "_")
+}
+
+fn flatten(table: &Table, prefix: &str) -> Vec<(String, Value)> {
+    let entries = table.iter().flat_map(|(key, value)| match value {
+        Value::Table(inner) => flatten(inner, &format!("{prefix}{key}.")),
+        value => vec![(plain_key(&format!("{prefix}{key}")), value.clone())],
+    });
+    entries.collect()
+}
+
+fn read_entries(path: &Path) -> Result<Vec<Entry>> {
+    let text = text::read(path)?;
+    let table: Table = text.parse().map_err(|error: toml::de::Error| {
+        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or("");
+        bad_input!(
+            "{}: line {}: {}",
+            path.display(),
+            1 + before.matches('\n').count(),
+            error.message()
+        )
+    })?;
+    let version = table.get("version").and_then(Value::as_integer).unwrap_or(0);
+    check_version(path, version.clamp(0, u32::MAX.into()) as u32, VERSION)?;
+    let entry = |(key, value)| Entry { key, value, place: path.display().to_string() };
+    Ok(flatten(&table, "").into_iter().map(entry).collect())
+}
+
+/// Converts `value` to the type of `current`, or says what that type is.
+fn like(current: &Value, value: Value) -> Result<Value, &'static str> {
+    let text =
+        value.as_str().map_or(value.to_string(), |text| text.trim_matches(['"', '\'']).into());
+    let number = text.replace('_', "");
+    match current {
+        Value::Integer(_) => {
+            let whole =
+                |float: f64| (float.fract() == 0.0 && float.abs() < 1e15).then_some(float as i64);
+            let integer = number.parse().ok().or_else(|| number.parse().ok().and_then(whole));
+            integer
+                .filter(|&integer| integer >= 0)
+                .map(Value::Integer)
+                .ok_or("a whole number, 0 or more")
+        }
+        Value::Float(_) => number.parse().map(Value::Float).map_err(|_| "a number"),
+        Value::Boolean(_) => {
+            text.to_lowercase().parse().map(Value::Boolean).map_err(|_| "true or false")
+        }
+        _ if value.is_str() => Ok(Value::String(text)),
+        _ => Err("text in quotes"),
+    }
+}

@@ -1,0 +1,157 @@
+//! Everything that decides what a run learns. `docs/training.md` explains each key.
+
+mod layers;
+
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+
+use serde::{Deserialize, Serialize};
+use sparring_checkpoints::Architecture;
+use sparring_games::{BadInput, Game, Shape, refuse};
+
+pub use self::layers::Overrides;
+
+pub const VERSION: u32 = 1;
+
+/// A run's `config.toml`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    pub version: u32,
+    pub game: String,
+    pub seed: u64,
+    /// `standard`, `random`, a FEN, or a file of positions.
+    pub start: String,
+    /// Imported games to learn from first; empty for none.
+    pub data: String,
+    pub network: NetworkSettings,
+    pub selfplay: sparring_selfplay::Settings,
+    pub training: TrainingSettings,
+    pub replay: ReplaySettings,
+    pub run: RunSettings,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NetworkSettings {
+    pub blocks: usize,
+    pub channels: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TrainingSettings {
+    pub batch: usize,
+    pub samples_per_position: f64,
+    pub learning_rate: f64,
+    pub decay_steps: u64,
+    pub weight_decay: f64,
+    pub value_weight: f64,
+    pub average_steps: u64,
+    pub muon: bool,
+    pub symmetries: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ReplaySettings {
+    pub min_window: usize,
+    pub max_window: usize,
+}
+
+/// How the run uses the machine; it does not change what is meant to be learned.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RunSettings {
+    /// Positions evaluated at a time; 0 to have it chosen.
+    pub batch: usize,
+    /// `auto`, `f32`, `bf16` or `f16`.
+    pub precision: String,
+    pub save_seconds: f64,
+    pub rating_share: f64,
+}
+
+impl NetworkSettings {
+    fn for_game(shape: &Shape, on_gpu: bool) -> Self {
+        let is_rich = shape.move_planes > 16;
+        let (blocks, channels) = match (on_gpu, is_rich, shape.squares()) {
+            (false, false, _) => (4, 32),
+            (false, true, _) => (4, 48),
+            (true, false, ..=36) => (6, 64),
+            (true, false, _) => (8, 96),
+            (true, true, _) => (10, 128),
+        };
+        Self { blocks, channels }
+    }
+}
+
+impl Settings {
+    pub fn defaults<G: Game>(game: &G, on_gpu: bool, seed: u64) -> Self {
+        let shape = game.shape();
+        Self {
+            version: VERSION,
+            game: game.name(),
+            seed,
+            start: "standard".into(),
+            data: String::new(),
+            network: NetworkSettings::for_game(&shape, on_gpu),
+            selfplay: sparring_selfplay::Settings::for_game(&shape),
+            training: TrainingSettings {
+                batch: if on_gpu { 1024 } else { 256 },
+                samples_per_position: 4.0,
+                learning_rate: 0.006,
+                decay_steps: 4000,
+                weight_decay: 0.05,
+                value_weight: 1.0,
+                average_steps: 200,
+                muon: true,
+                symmetries: true,
+            },
+            replay: ReplaySettings {
+                min_window: if on_gpu { 100_000 } else { 20_000 },
+                max_window: if on_gpu { 8_000_000 } else { 1_000_000 },
+            },
+            run: RunSettings {
+                batch: 0,
+                precision: "auto".into(),
+                save_seconds: 30.0,
+                rating_share: 0.04,
+            },
+        }
+    }
+
+    pub fn architecture(&self, shape: &Shape) -> Architecture {
+        Architecture::new(shape, self.network.blocks, self.network.channels)
+    }
+
+    fn check_ranges(&self) -> Result<(), BadInput> {
+        let Self { network, selfplay, training, replay, run, .. } = self;
+        within("network.blocks", network.blocks, 1..=Architecture::MAX_BLOCKS)?;
+        within("network.channels", network.channels, 1..=Architecture::MAX_CHANNELS)?;
+        within("selfplay.simulations", selfplay.simulations, 2..=100_000)?;
+        within("selfplay.root_moves", selfplay.root_moves, 2..=1024)?;
+        within("selfplay.value_scale", selfplay.value_scale, 0.001..=10.0)?;
+        within("selfplay.random_plies", selfplay.random_plies, 0..=400)?;
+        within("selfplay.result_weight", selfplay.result_weight, 0.0..=1.0)?;
+        within("selfplay.solved_share", selfplay.solved_share, 0.0..=1.0)?;
+        within("selfplay.generation_moves", selfplay.generation_moves, 1..=1000)?;
+        within("training.batch", training.batch, 8..=65_536)?;
+        within("training.samples_per_position", training.samples_per_position, 0.01..=1000.0)?;
+        within("training.learning_rate", training.learning_rate, 1e-7..=1.0)?;
+        within("training.decay_steps", training.decay_steps, 1..=1 << 40)?;
+        within("training.weight_decay", training.weight_decay, 0.0..=1.0)?;
+        within("training.value_weight", training.value_weight, 0.0..=100.0)?;
+        within("training.average_steps", training.average_steps, 1..=1_000_000)?;
+        within("replay.min_window", replay.min_window, 1..=1_000_000_000)?;
+        within("replay.max_window", replay.max_window, 1..=1_000_000_000)?;
+        within("run.batch", run.batch, 0..=65_536)?;
+        within("run.save_seconds", run.save_seconds, 0.0..=60.0)?;
+        within("run.rating_share", run.rating_share, 0.0..=0.5)
+    }
+}
+
+fn within<T: PartialOrd + Display>(
+    key: &str,
+    value: T,
+    range: RangeInclusive<T>,
+) -> Result<(), BadInput> {
+    if !range.contains(&value) {
+        refuse!("{key} is {value}; set it between {} and {}", range.start(), range.end());
+    }
+    Ok(())
+}

@@ -1,0 +1,184 @@
+//! Saving a run and bringing it back.
+//!
+//! A save writes the new games, then the state, then the checkpoint, each atomically. The state
+//! is what commits it: a kill at any point leaves this save or the one before.
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use sparring_checkpoints::{Checkpoint, Damaged, Description, RunFolder, Series};
+use sparring_games::Game;
+use sparring_selfplay::GameRecord;
+
+use crate::games_file::{GamesReader, GamesWriter};
+use crate::optimiser::Snapshot;
+use crate::replay::ReplayBuffer;
+use crate::settings::ReplaySettings;
+use crate::state::{self, Pending, Progress, State};
+
+/// The newest save, and one to fall back to.
+const STATES_KEPT: usize = 2;
+
+pub struct Storage {
+    pub run: RunFolder,
+    game: String,
+    /// The number of the save under way.
+    save: u64,
+    /// The games since the last save, and their positions. They go to disk as they come.
+    segment: Option<(GamesWriter, u64)>,
+    /// The oldest replay file that the previous save needs.
+    oldest_needed: u64,
+}
+
+impl Storage {
+    pub fn new(run: RunFolder, game: String) -> Self {
+        Self { run, game, save: 0, segment: None, oldest_needed: 0 }
+    }
+
+    pub fn add_game(&mut self, record: GameRecord) -> Result<()> {
+        let (writer, positions) = match &mut self.segment {
+            Some(segment) => segment,
+            none => none.insert((
+                GamesWriter::create(&self.run.path(Series::Replay, self.save), &self.game)?,
+                0,
+            )),
+        };
+        *positions += record.lessons.len() as u64;
+        writer.push(record)
+    }
+
+    pub fn save(
+        &mut self,
+        progress: &mut Progress,
+        pending: &Pending,
+        optimiser: &Snapshot,
+        replay: &ReplaySettings,
+    ) -> Result<()> {
+        if let Some((writer, positions)) = self.segment.take() {
+            writer.finish()?;
+            progress.segments.push_back((self.save, positions));
+        }
+        let window = replay.window(progress.all_positions()) as u64;
+        while progress.segments.len() > 1
+            && progress.segments.iter().skip(1).map(|s| s.1).sum::<u64>() >= window
+        {
+            progress.segments.pop_front();
+        }
+        state::write(&self.run.path(Series::States, self.save), progress, pending, optimiser)?;
+        self.write_checkpoint(progress, optimiser)?;
+        self.save += 1;
+
+        for &old in self.run.numbers(Series::States)?.iter().rev().skip(STATES_KEPT) {
+            self.run.remove(Series::States, old)?;
+        }
+        for old in self.run.numbers(Series::Replay)?.into_iter().filter(|&n| n < self.oldest_needed)
+        {
+            self.run.remove(Series::Replay, old)?;
+        }
+        self.oldest_needed = progress.segments.front().map_or(0, |segment| segment.0);
+        self.run.thin_checkpoints()
+    }
+
+    fn write_checkpoint(&self, progress: &Progress, optimiser: &Snapshot) -> Result<()> {
+        let (step, games, positions) = (optimiser.steps, progress.games, progress.positions);
+        let description = Description { game: self.game.clone(), step, games, positions };
+        let checkpoint = Checkpoint { description, weights: optimiser.averaged() };
+        checkpoint.write(&self.run.path(Series::Checkpoints, step))
+    }
+
+    /// The newest save that is whole, with its games put into `buffer`. `None` for a new run.
+    pub fn restore<G: Game>(
+        &mut self,
+        buffer: &mut ReplayBuffer<G>,
+        warn: &mut dyn FnMut(String),
+    ) -> Result<Option<State>> {
+        let saves = self.run.numbers(Series::States)?;
+        for (older, &save) in saves.iter().enumerate().rev() {
+            let path = self.run.path(Series::States, save);
+            let Some(mut state) = self.unless_damaged(&path, state::read(&path), warn)? else {
+                continue;
+            };
+            // Only this save's own games are spared by falling back; older ones are shared.
+            let lost = self.load_games(&mut state.progress, buffer, warn)?;
+            if lost.contains(&save) && older > 0 {
+                warn(format!(
+                    "falling back to the save before {}",
+                    self.run.set_aside(&path)?.display()
+                ));
+                buffer.clear();
+                continue;
+            }
+            if !lost.is_empty() {
+                warn("going on with the rest of the replay window".into());
+            }
+            self.save = save + 1;
+            self.mend_checkpoints(&state, warn)?;
+            return Ok(Some(state));
+        }
+        if let Some(&step) = self.run.numbers(Series::Checkpoints)?.last() {
+            let checkpoint = self.run.path(Series::Checkpoints, step);
+            let (run, checkpoint) = (self.run.root().display(), checkpoint.display());
+            bail!("{run} has no whole trainer state; start a new --dir with --from {checkpoint}");
+        }
+        Ok(None)
+    }
+
+    /// Returns the replay files that could not be read, which `progress` then no longer lists.
+    fn load_games<G: Game>(
+        &self,
+        progress: &mut Progress,
+        buffer: &mut ReplayBuffer<G>,
+        warn: &mut dyn FnMut(String),
+    ) -> Result<Vec<u64>> {
+        let mut lost = Vec::new();
+        for &(number, _) in &progress.segments {
+            let path = self.run.path(Series::Replay, number);
+            let mut load = || {
+                let mut games = GamesReader::open(&path, &self.game)?;
+                while let Some(record) = games.next_game()? {
+                    buffer.add(&record).map_err(|error| Damaged::new(&path, error))?;
+                }
+                Ok(())
+            };
+            if !path.exists() {
+                warn(format!("{} is missing", path.display()));
+                lost.push(number);
+            } else if self.unless_damaged(&path, load(), warn)?.is_none() {
+                lost.push(number);
+            }
+        }
+        progress.segments.retain(|(number, _)| !lost.contains(number));
+        Ok(lost)
+    }
+
+    /// Makes the state's own checkpoint whole, and the newest.
+    fn mend_checkpoints(&self, state: &State, warn: &mut dyn FnMut(String)) -> Result<()> {
+        for step in self.run.numbers(Series::Checkpoints)? {
+            let path = self.run.path(Series::Checkpoints, step);
+            if step > state.optimiser.steps {
+                warn(format!(
+                    "a checkpoint is ahead of the state; moved to {}",
+                    self.run.set_aside(&path)?.display()
+                ));
+            } else {
+                self.unless_damaged(&path, Checkpoint::read(&path), warn)?;
+            }
+        }
+        self.write_checkpoint(&state.progress, &state.optimiser)
+    }
+
+    fn unless_damaged<T>(
+        &self,
+        path: &Path,
+        read: Result<T>,
+        warn: &mut dyn FnMut(String),
+    ) -> Result<Option<T>> {
+        match read {
+            Err(error) if error.is::<Damaged>() => {
+                warn(format!("{error}; moved to {}", self.run.set_aside(path)?.display()));
+                Ok(None)
+            }
+            read => read.map(Some),
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! Keeps the run's clock and reports its metrics.
+
+use std::time::Instant;
+
+use anyhow::Result;
+use sparring_arena::stats::Elo;
+use sparring_checkpoints::RunFolder;
+
+use super::Event;
+use crate::Settings;
+use crate::learner::Losses;
+use crate::metrics::{self, Log, Meter, Metrics};
+use crate::state::Progress;
+
+/// Lines come every few seconds at first, and once a minute in a long run.
+const INTERVAL_SECONDS: (f64, f64) = (3.0, 60.0);
+const INTERVAL_SHARE: f64 = 0.01;
+
+pub struct Journal<'a> {
+    pub log: Log,
+    pub meter: Meter,
+    pub elo: Option<Elo>,
+    pub accuracy: Option<f64>,
+    tell: &'a mut dyn FnMut(Event<'_>),
+    has_margins: bool,
+    began: Instant,
+    seconds_before: f64,
+    last_line: f64,
+}
+
+impl<'a> Journal<'a> {
+    pub fn open(
+        run: &RunFolder,
+        progress: &Progress,
+        has_margins: bool,
+        tell: &'a mut dyn FnMut(Event<'_>),
+    ) -> Result<Self> {
+        let log = Log::open(run, progress.metrics_bytes)?;
+        let latest = metrics::read(run)?.pop().unwrap_or_default();
+        Ok(Self {
+            log,
+            meter: Meter::default(),
+            elo: latest.rating(),
+            accuracy: latest.held_out_accuracy,
+            tell,
+            has_margins,
+            began: Instant::now(),
+            seconds_before: progress.seconds,
+            last_line: progress.seconds,
+        })
+    }
+
+    pub fn tell(&mut self, event: Event<'_>) {
+        (self.tell)(event);
+    }
+
+    /// The run's training time over all calls.
+    pub fn seconds(&self) -> f64 {
+        self.seconds_before + self.began.elapsed().as_secs_f64()
+    }
+
+    pub fn is_due(&self) -> bool {
+        let interval =
+            (INTERVAL_SHARE * self.last_line).clamp(INTERVAL_SECONDS.0, INTERVAL_SECONDS.1);
+        self.seconds() - self.last_line >= interval
+    }
+
+    pub fn write(
+        &mut self,
+        progress: &Progress,
+        settings: &Settings,
+        steps: u64,
+        losses: Option<Losses>,
+    ) -> Result<()> {
+        let seconds = self.seconds();
+        let interval = seconds - std::mem::replace(&mut self.last_line, seconds);
+        let line = Metrics {
+            seconds,
+            games: progress.games,
+            positions: progress.positions,
+            steps,
+            window: settings.replay.window(progress.all_positions()) as u64,
+            learning_rate: settings.training.learning_rate_at(steps),
+            policy_loss: losses.map(|losses| losses[0]),
+            value_loss: losses.map(|losses| losses[1]),
+            margin_loss: losses.map(|losses| losses[2]).filter(|_| self.has_margins),
+            elo: self.elo.map(|elo| elo.elo),
+            elo_low: self.elo.map(|elo| elo.low),
+            elo_high: self.elo.map(|elo| elo.high),
+            held_out_accuracy: self.accuracy,
+            ..std::mem::take(&mut self.meter).read(interval, self.has_margins)
+        };
+        self.log.add(&line)?;
+        (self.tell)(Event::Metrics(&line));
+        Ok(())
+    }
+}

@@ -1,0 +1,293 @@
+//! The loop.
+//!
+//! Games enter the replay buffer one at a time, and a training step follows whenever their
+//! positions have earned a batch. The weights therefore depend on the sequence of games alone,
+//! and the loop can be saved, stopped and resumed between any two of its actions.
+
+mod journal;
+mod setup;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow};
+use rand::Rng;
+use rayon::ThreadPool;
+use sparring_arena::Stop;
+use sparring_checkpoints::{Checkpoint, Folded, RunLock, Weights};
+use sparring_games::{Game, random};
+use sparring_model::{Calibration, Inference};
+use sparring_search::Evaluator;
+use sparring_selfplay::{GameRecord, Generation, SelfPlay};
+
+use self::journal::Journal;
+use crate::imported::ImportedGames;
+use crate::learner::Learner;
+use crate::metrics::Metrics;
+use crate::replay::ReplayBuffer;
+use crate::state::{Pending, Progress};
+use crate::storage::Storage;
+use crate::strength::Strength;
+use crate::{Machine, Overrides, Settings};
+
+/// In seconds: rating pauses training, and must not hold up the next save.
+const LONGEST_RATING: f64 = 15.0;
+
+/// One call of training.
+#[derive(Clone, Debug)]
+pub struct Job {
+    /// A run to resume, or a place for a new one.
+    pub folder: PathBuf,
+    pub machine: Machine,
+    pub overrides: Overrides,
+    /// The network that a new run starts from.
+    pub from: Option<Checkpoint>,
+    /// Limits this call.
+    pub time: Option<Duration>,
+    /// Limits the run's total of self-play games.
+    pub games: Option<u64>,
+}
+
+/// What training has to tell the user.
+#[derive(Debug)]
+pub enum Event<'a> {
+    Note(String),
+    Warning(String),
+    Metrics(&'a Metrics),
+}
+
+/// Trains until a limit of `job` is reached or `stop` comes true, and saves.
+pub fn train<G: Game>(
+    game: &G,
+    job: &Job,
+    stop: Stop<'_>,
+    tell: &mut dyn FnMut(Event<'_>),
+) -> Result<()> {
+    let began = Instant::now();
+    let stop = || job.time.is_some_and(|time| began.elapsed() >= time) || stop();
+    let (mut trainer, mut selfplay) = setup::open(game, job, &stop, tell)?;
+    while trainer.learn()? {
+        trainer.play(&mut selfplay)?;
+    }
+    trainer.finish()
+}
+
+struct Trainer<'a, G: Game> {
+    game: &'a G,
+    job: &'a Job,
+    stop: Stop<'a>,
+    settings: Settings,
+    calibration: Calibration,
+    pool: Arc<ThreadPool>,
+    progress: Progress,
+    pending: Pending,
+    buffer: ReplayBuffer<G>,
+    learner: Learner<G>,
+    imported: Option<ImportedGames>,
+    storage: Storage,
+    journal: Journal<'a>,
+    last_save: Instant,
+    /// What a rating game is thought to cost, once there is something to go by.
+    seconds_per_rated_game: Option<f64>,
+    rating_is_stale: bool,
+    /// Self-play has the worker threads.
+    playing_beside: bool,
+    _lock: RunLock,
+}
+
+impl<G: Game> Trainer<'_, G> {
+    /// Learns from the games at hand. Returns whether more are wanted.
+    fn learn(&mut self) -> Result<bool> {
+        // With a device of its own, learning from self-play waits for `play` to run beside it.
+        let defer = self.job.machine.overlaps();
+        self.learn_until(|trainer| {
+            defer && trainer.imported.is_none() && !trainer.has_enough_games()
+        })
+    }
+
+    fn has_enough_games(&self) -> bool {
+        self.job
+            .games
+            .is_some_and(|most| self.progress.games + self.pending.finished.len() as u64 >= most)
+    }
+
+    fn learn_until(&mut self, enough: impl Fn(&Self) -> bool) -> Result<bool> {
+        while !(self.stop)() {
+            self.keep_books()?;
+            if enough(self) {
+                return Ok(true);
+            } else if self.progress.samples_owed >= self.settings.training.batch as f64
+                && self.buffer.len() > 0
+            {
+                self.step()?;
+            } else if self.imported.is_some() {
+                self.take_imported_game()?;
+            } else if self.job.games.is_some_and(|most| self.progress.games >= most) {
+                break;
+            } else if let Some(record) = self.pending.finished.pop_front() {
+                self.progress.games += 1;
+                self.progress.positions += record.lessons.len() as u64;
+                self.journal.meter.add_game(&record);
+                self.take(record)?;
+            } else {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn step(&mut self) -> Result<()> {
+        let pieces = self.learner.pieces;
+        self.learner
+            .step(&self.buffer, self.settings.replay.window(self.progress.all_positions()))?;
+        self.progress.samples_owed -= self.settings.training.batch as f64;
+        if self.learner.pieces != pieces {
+            let size = self.learner.piece_size();
+            self.journal.tell(Event::Warning(format!(
+                "out of memory; training on {size} positions at a time"
+            )));
+        }
+        Ok(())
+    }
+
+    fn take(&mut self, record: GameRecord) -> Result<()> {
+        self.buffer.add(&record)?;
+        self.progress.samples_owed +=
+            record.lessons.len() as f64 * self.settings.training.samples_per_position;
+        self.storage.add_game(record)
+    }
+
+    fn take_imported_game(&mut self) -> Result<()> {
+        let Some(imported) = &mut self.imported else { return Ok(()) };
+        let next = imported.next_game()?;
+        self.progress.imported_games = imported.read;
+        if let Some(record) = next {
+            self.progress.imported_positions += record.lessons.len() as u64;
+            return self.take(record);
+        }
+        self.measure_accuracy()?;
+        (self.imported, self.progress.import_finished) = (None, true);
+        let games = self.progress.imported_games;
+        self.journal
+            .tell(Event::Note(format!("read all {games} imported games; going on by self-play")));
+        Ok(())
+    }
+
+    fn measure_accuracy(&mut self) -> Result<()> {
+        let Some(imported) = &self.imported else { return Ok(()) };
+        let (network, device) =
+            (Folded::new(&self.learner.averaged()?), self.job.machine.main_device());
+        let mut inference =
+            Inference::new(&network, self.game.shape(), device, self.calibration.precision)?;
+        self.journal.accuracy = imported.accuracy(self.game, &mut inference)?;
+        if let Some(accuracy) = self.journal.accuracy {
+            self.journal.tell(Event::Note(format!(
+                "move accuracy on held-out games: {:.1}%",
+                100.0 * accuracy
+            )));
+        }
+        Ok(())
+    }
+
+    /// Plays a generation. One that is stopped is dropped whole, and played again on resuming.
+    fn play(&mut self, selfplay: &mut SelfPlay<G>) -> Result<()> {
+        let (weights, began) = (self.learner.averaged()?, Instant::now());
+        let seed =
+            random::stream(self.settings.seed, "generation", &[self.progress.generations]).random();
+        let (unfinished, machine) = (self.pending.unfinished.clone(), &self.job.machine);
+        let (shape, precision, stop) = (self.game.shape(), self.calibration.precision, self.stop);
+        let mut play = move |weights: Weights| {
+            let network = Folded::new(&weights);
+            let evaluator = |lane| -> Result<Box<dyn Evaluator>> {
+                Ok(Box::new(Inference::new(
+                    &network,
+                    shape,
+                    machine.playing_device(lane),
+                    precision,
+                )?))
+            };
+            selfplay.play(seed, &unfinished, &evaluator, stop)
+        };
+        let played = if machine.overlaps() {
+            std::thread::scope(|scope| {
+                let playing = scope.spawn(move || play(weights));
+                self.playing_beside = true;
+                let learned = self.learn_until(|_| false);
+                self.playing_beside = false;
+                learned.and(playing.join().map_err(|_| anyhow!("self-play panicked"))?)
+            })?
+        } else {
+            play(weights)?
+        };
+        if let Some(Generation { finished, unfinished, moves, counts }) = played {
+            let plies: usize = finished.iter().map(|record| record.actions.len()).sum();
+            if self.seconds_per_rated_game.is_none() && plies > 0 {
+                let per_move = began.elapsed().as_secs_f64() / moves as f64;
+                self.seconds_per_rated_game =
+                    Some(2.0 * per_move * plies as f64 / finished.len() as f64);
+            }
+            self.progress.generations += 1;
+            self.journal.meter.counts += counts;
+            self.pending.finished.extend(finished);
+            self.pending.unfinished = unfinished;
+        }
+        Ok(())
+    }
+
+    fn keep_books(&mut self) -> Result<()> {
+        if self.journal.is_due() {
+            self.write_metrics()?;
+        }
+        if self.last_save.elapsed().as_secs_f64() >= self.settings.run.save_seconds {
+            self.save()?;
+        }
+        if self.rating_is_stale && !self.playing_beside {
+            self.rate()?;
+        }
+        Ok(())
+    }
+
+    fn write_metrics(&mut self) -> Result<()> {
+        let losses = self.learner.take_losses()?;
+        self.journal.write(&self.progress, &self.settings, self.learner.steps(), losses)
+    }
+
+    fn save(&mut self) -> Result<()> {
+        self.progress.seconds = self.journal.seconds();
+        self.progress.metrics_bytes = self.journal.log.bytes;
+        self.storage.save(
+            &mut self.progress,
+            &self.pending,
+            &self.learner.snapshot()?,
+            &self.settings.replay,
+        )?;
+        (self.last_save, self.rating_is_stale) = (Instant::now(), true);
+        Ok(())
+    }
+
+    fn rate(&mut self) -> Result<()> {
+        self.rating_is_stale = false;
+        let Some(seconds_per_game) = &mut self.seconds_per_rated_game else { return Ok(()) };
+        let earned =
+            self.settings.run.rating_share * self.journal.seconds() - self.progress.rating_seconds;
+        let strength = Strength {
+            game: self.game,
+            run: &self.storage.run,
+            device: self.job.machine.main_device(),
+            precision: self.calibration.precision,
+            pool: &self.pool,
+            stop: self.stop,
+        };
+        let began = Instant::now();
+        self.journal.elo = strength.update(earned.min(LONGEST_RATING), seconds_per_game)?;
+        self.progress.rating_seconds += began.elapsed().as_secs_f64();
+        Ok(())
+    }
+
+    fn finish(mut self) -> Result<()> {
+        self.measure_accuracy()?;
+        self.write_metrics()?;
+        self.save()
+    }
+}

@@ -1,0 +1,258 @@
+//! Opens a run. Everything that the user could have got wrong is checked before any writing.
+
+use std::path::Path;
+use std::time::{Instant, SystemTime, UNIX_EPOCH};
+
+use anyhow::Result;
+use sparring_arena::Stop;
+use sparring_checkpoints::{Folded, RunFolder, Series, Weights, atomic};
+use sparring_games::files::book;
+use sparring_games::{BadInput, Game, bad_input, random, refuse};
+use sparring_model::{Calibration, Precision, calibrate, grown_from, initial_weights};
+use sparring_selfplay::{SelfPlay, Starts};
+
+use super::journal::Journal;
+use super::{Event, Job, Trainer};
+use crate::imported::ImportedGames;
+use crate::learner::Learner;
+use crate::optimiser::Snapshot;
+use crate::replay::ReplayBuffer;
+use crate::settings::NetworkSettings;
+use crate::state::{Pending, Progress, State};
+use crate::storage::Storage;
+use crate::{Settings, thread_pool};
+
+const CONFIG_HEADING: &str =
+    "# Every setting of this run. Edit it, or use --set, to change one on resuming.\n";
+
+pub fn open<'a, G: Game>(
+    game: &'a G,
+    job: &'a Job,
+    stop: Stop<'a>,
+    tell: &'a mut dyn FnMut(Event<'_>),
+) -> Result<(Trainer<'a, G>, SelfPlay<G>)> {
+    let run = RunFolder::for_training(&job.folder)?;
+    let (settings, earlier_data) = resolve_settings(game, job, &run)?;
+    let starts = read_starts(game, &settings.start, tell)?;
+    let fixed_precision = parse_precision(&settings.run.precision)?;
+    job.machine.check_memory(&settings, &game.shape())?;
+    let data = Some(Path::new(&settings.data)).filter(|_| !settings.data.is_empty());
+    if let Some(data) = data.filter(|_| settings.data != earlier_data) {
+        ImportedGames::open(data, &game.name(), 0)?;
+    }
+
+    let lock = run.lock()?;
+    let mut storage = Storage::new(run, game.name());
+    let mut buffer = ReplayBuffer::new(game, settings.replay.max_window);
+    let restored = storage.restore(&mut buffer, &mut |warning| tell(Event::Warning(warning)))?;
+    let is_new = restored.is_none();
+    let State { mut progress, pending, optimiser } = restored.unwrap_or_else(|| State {
+        progress: Progress::default(),
+        pending: Pending::default(),
+        optimiser: Snapshot::fresh(first_weights(game, job, &settings)),
+    });
+    check_network(&settings, game, &optimiser.averaged())?;
+    if settings.data != earlier_data {
+        (progress.imported_games, progress.import_finished) = (0, false);
+    }
+    let unread = data.filter(|_| !progress.import_finished);
+    let imported = unread
+        .map(|path| ImportedGames::open(path, &game.name(), progress.imported_games))
+        .transpose()?;
+
+    let pool = thread_pool(job.machine.threads)?;
+    let mut calibration = calibration(game, job, &optimiser.averaged(), &mut progress)?;
+    calibration.precision = fixed_precision.unwrap_or(calibration.precision);
+    if settings.run.batch > 0 {
+        calibration.batch = settings.run.batch;
+    }
+    let layout = job.machine.layout(calibration.batch);
+    let NetworkSettings { blocks, channels } = settings.network;
+    let (folder, machine, Calibration { batch, precision }) =
+        (job.folder.display(), job.machine.describe(), calibration);
+    tell(Event::Note(if is_new {
+        format!("starting {} in {folder}", game.name())
+    } else {
+        format!(
+            "resuming {} in {folder} at {} games, step {}",
+            game.name(),
+            progress.games,
+            optimiser.steps
+        )
+    }));
+    let games = layout.games_in_flight();
+    tell(Event::Note(format!(
+        "{blocks} blocks of {channels} on {machine}: {precision}, batch {batch}, {games} games at once"
+    )));
+    if !is_new && job.from.is_some() {
+        tell(Event::Warning(
+            "--from only starts a new run; this one goes on with its own network".into(),
+        ));
+    }
+
+    atomic::write(
+        &storage.run.config(),
+        format!("{CONFIG_HEADING}{}", toml::to_string(&settings)?).as_bytes(),
+    )?;
+    let selfplay = SelfPlay::new(game, settings.selfplay, starts, layout, pool.clone())?;
+    let mut trainer = Trainer {
+        learner: Learner::new(game, &optimiser, &settings, &job.machine, precision, pool.clone())?,
+        journal: Journal::open(&storage.run, &progress, game.shape().max_margin > 0, tell)?,
+        game,
+        job,
+        stop,
+        settings,
+        calibration,
+        pool,
+        progress,
+        pending,
+        buffer,
+        imported,
+        storage,
+        last_save: Instant::now(),
+        seconds_per_rated_game: None,
+        rating_is_stale: false,
+        playing_beside: false,
+        _lock: lock,
+    };
+    if is_new || trainer.settings.data != earlier_data {
+        trainer.save()?;
+    }
+    Ok((trainer, selfplay))
+}
+
+/// The settings for this call, and the imported file that the run had before it.
+fn resolve_settings<G: Game>(game: &G, job: &Job, run: &RunFolder) -> Result<(Settings, String)> {
+    let clock_seed =
+        SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().subsec_nanos();
+    let mut settings =
+        Settings::defaults(game, job.machine.main_device().is_gpu(), clock_seed.into());
+    if let Some(from) = &job.from {
+        from.check_plays(game)?;
+        let network = from.weights.architecture;
+        settings.network = NetworkSettings { blocks: network.blocks, channels: network.channels };
+    }
+    let is_resumed = !run.numbers(Series::States)?.is_empty();
+    if is_resumed {
+        settings = settings.with_file(&run.config())?;
+    }
+    let earlier = settings.clone();
+    settings = settings.with_overrides(&job.overrides)?;
+    let (old, new) = (earlier.network, settings.network);
+    if is_resumed && old != new {
+        return Err(other_network(old.blocks, old.channels, new).into());
+    }
+    if job.from.is_some() && (new.blocks < old.blocks || new.channels < old.channels) {
+        refuse!(
+            "--from has {} blocks of {}; a network can grow from it, but not shrink",
+            old.blocks,
+            old.channels
+        );
+    }
+    // A resumed run may be started from another directory.
+    for path in [&mut settings.start, &mut settings.data] {
+        if Path::new(path).is_file() && !["standard", "random"].contains(&path.as_str()) {
+            *path = std::fs::canonicalize(&*path)?.to_string_lossy().into();
+        }
+    }
+    Ok((settings, earlier.data))
+}
+
+fn other_network(blocks: usize, channels: usize, wanted: NetworkSettings) -> BadInput {
+    bad_input!(
+        "this run's network has {blocks} blocks of {channels}, not {} of {}; \
+         to grow it, start a new --dir with --from this run",
+        wanted.blocks,
+        wanted.channels
+    )
+}
+
+/// Catches a `config.toml` whose network was edited.
+fn check_network<G: Game>(
+    settings: &Settings,
+    game: &G,
+    weights: &Weights,
+) -> Result<(), BadInput> {
+    let stored = weights.architecture;
+    if stored == settings.architecture(&game.shape()) {
+        return Ok(());
+    }
+    Err(other_network(stored.blocks, stored.channels, settings.network))
+}
+
+fn first_weights<G: Game>(game: &G, job: &Job, settings: &Settings) -> Weights {
+    let architecture = settings.architecture(&game.shape());
+    match &job.from {
+        Some(from) => grown_from(&from.weights, architecture, settings.seed),
+        None => initial_weights(architecture, settings.seed),
+    }
+}
+
+fn parse_precision(text: &str) -> Result<Option<Precision>, BadInput> {
+    let known = [Precision::F32, Precision::Bf16, Precision::F16];
+    match known.into_iter().find(|precision| text.eq_ignore_ascii_case(&precision.to_string())) {
+        None if !text.eq_ignore_ascii_case("auto") => {
+            refuse!("run.precision is auto, f32, bf16 or f16, not '{text}'")
+        }
+        precision => Ok(precision),
+    }
+}
+
+/// The choice is kept for as long as the run stays on the same kind of device, because it shapes
+/// the games. With a seed given, a CPU is not timed at all, so that two new runs choose alike.
+fn calibration<G: Game>(
+    game: &G,
+    job: &Job,
+    weights: &Weights,
+    progress: &mut Progress,
+) -> Result<Calibration> {
+    let device = job.machine.main_device();
+    let kind = format!("{device} {}", device.precisions()[0]);
+    let chosen = match &progress.calibration {
+        Some((made_for, calibration)) if *made_for == kind => *calibration,
+        _ if !device.is_gpu() && job.overrides.mention("seed")? => Calibration::by_rule(device),
+        _ => calibrate(game, &Folded::new(weights), device)?,
+    };
+    progress.calibration = Some((kind, chosen));
+    Ok(chosen)
+}
+
+fn read_starts<G: Game>(
+    game: &G,
+    start: &str,
+    tell: &mut dyn FnMut(Event<'_>),
+) -> Result<Starts<G>> {
+    let name = game.name();
+    let starts: Starts<G> = match start.to_lowercase().as_str() {
+        "standard" => Starts::Standard,
+        "random" if game.random_start(&mut random::stream(0, "", &[])).is_none() => {
+            refuse!("{name} has no random layouts; give --start a FEN or a file of them")
+        }
+        "random" => Starts::Random,
+        _ if Path::new(start).exists() => {
+            let book = book::read(game, Path::new(start))?;
+            if let Some(error) = book.skipped.into_iter().next() {
+                return Err(error.into());
+            }
+            tell(Event::Note(format!("games start from {} positions", book.openings.len())));
+            Starts::Listed(book.openings.iter().map(|opening| opening.position(game)).collect())
+        }
+        _ => {
+            let state = game.parse_fen(start);
+            Starts::Listed(vec![
+                state.map_err(|error| error.at("--start is neither a file nor a position"))?,
+            ])
+        }
+    };
+    let first = match &starts {
+        Starts::Listed(positions) => positions[0].clone(),
+        _ => game.start(),
+    };
+    if game.ending(&first).is_some() {
+        refuse!(
+            "{name} is over before it starts, at {}; there is nothing to learn",
+            game.fen(&first)
+        );
+    }
+    Ok(starts)
+}
