@@ -53,7 +53,7 @@ impl Inference {
             let weight = upload(&layer.weight, device.0)?.f_to_kind(kind)?;
             let outputs = layer.shape[0] as i64;
             let weight = match layer.shape.len() {
-                4 => layers::channels_last(&weight.f_view([outputs, 3, 3, -1])?)?,
+                4 => weight.f_view([outputs, 3, 3, -1])?,
                 _ => weight.f_view([outputs, -1])?,
             };
             Ok(Layer { weight, bias: upload(&layer.bias, device.0)?.f_to_kind(kind)? })
@@ -94,29 +94,32 @@ impl Inference {
 
     fn forward(&self, inputs: &Tensor) -> Result<(Tensor, Tensor)> {
         let board = layers::board(inputs, &self.shape, self.kind)?;
-        let mut trunk = self.stem.convolve(&board)?.f_relu_()?;
+        let mut trunk = layers::relu(self.stem.convolve(&board)?)?;
         for (first, pool, second) in &self.blocks {
             let mut inner = first.convolve(&trunk)?;
             if let Some(pool) = pool {
-                inner = inner.f_add_(&layers::spread(&pool.linear(&layers::pool(&trunk)?)?)?)?;
+                let summary = pool.linear(&layers::pool(&trunk)?)?;
+                inner = inner.f_add_(&layers::spread(&summary, &inner)?)?;
             }
-            trunk = second.convolve(&inner.f_relu_()?)?.f_add_(&trunk)?.f_relu_()?;
+            trunk = layers::relu(second.convolve(&layers::relu(inner)?)?.f_add_(&trunk)?)?;
         }
-        let hidden = self.value_hidden.linear(&layers::pool(&trunk)?)?.f_relu_()?;
-        Ok((self.policy.linear(&layers::by_square(&trunk)?)?, self.value_output.linear(&hidden)?))
+        let hidden = layers::relu(self.value_hidden.linear(&layers::pool(&trunk)?)?)?;
+        Ok((self.policy.linear(&trunk)?, self.value_output.linear(&hidden)?))
     }
 
     /// Only the legal logits and the values come back from the device, in one copy.
     fn evaluate_rows(&mut self, batch: &mut Batch, rows: Range<usize>) -> Result<()> {
-        let (input_len, actions) = (self.shape.input_len(), self.shape.actions());
+        let (input_len, positions) = (self.shape.input_len(), padded(rows.len()));
+        let lanes = layers::lanes(positions, self.device);
         self.inputs.clear();
         self.inputs.extend_from_slice(&batch.inputs[rows.start * input_len..rows.end * input_len]);
-        self.inputs.resize(padded(rows.len()) * input_len, 0);
+        self.inputs.resize(positions * input_len, 0);
         self.indices.clear();
         for (place, row) in rows.clone().enumerate() {
             let legal = &batch.actions[batch.span(row)];
-            self.indices
-                .extend(legal.iter().map(|&action| (place * actions) as i64 + i64::from(action)));
+            let index =
+                |&action: &u16| layers::policy_index(&self.shape, lanes, place, action.into());
+            self.indices.extend(legal.iter().map(|action| index(action) as i64));
         }
         let (policy, value) = self.forward(&upload(&self.inputs, self.device)?)?;
         let logits =
@@ -162,7 +165,7 @@ fn warn_of_halving(batch: usize) {
 
 /// Kernels are compiled for each batch size, so sizes are rounded up to a few per doubling.
 fn padded(rows: usize) -> usize {
-    rows.next_multiple_of((rows.next_power_of_two() / 8).max(1))
+    rows.next_multiple_of((rows.next_power_of_two() / 8).max(rows.min(2)))
 }
 
 fn chances_and_margin([win, draw, loss, margin]: [f32; 4]) -> [f32; 4] {

@@ -1,38 +1,92 @@
-//! The operations that training and inference share. Activations are `[batch, channels, ranks,
-//! files]` with the channels innermost in memory, which is what oneDNN and cuDNN run fastest.
+//! The operations that training and inference share.
+//!
+//! Activations are `[groups, ranks, files, lanes, channels]`, where a batch is `groups × lanes`
+//! positions. A GPU gets one lane, which is plain channels-last. A CPU gets two groups and many
+//! lanes, convolved as a third dimension with a kernel of width 1: oneDNN's inner loop then runs
+//! along the batch instead of along a short rank, and skips the padding around the board.
 
 use sparring_games::Shape;
-use tch::{Kind, TchError, Tensor};
+use tch::{Device, Kind, TchError, Tensor};
 
 pub type Result<T> = std::result::Result<T, TchError>;
 
-/// Views `[outer, ranks, files, channels]` in libtorch's order without moving anything.
-pub fn channels_last(tensor: &Tensor) -> Result<Tensor> {
-    tensor.f_permute([0, 3, 1, 2])
+/// With a single group, libtorch would take the input for too small to give to oneDNN.
+const CPU_GROUPS: usize = 2;
+
+pub fn lanes(positions: usize, device: Device) -> usize {
+    let splits = device == Device::Cpu && positions.is_multiple_of(CPU_GROUPS);
+    if splits { positions / CPU_GROUPS } else { 1 }
 }
 
 /// Turns the bytes of [`Game::encode`](sparring_games::Game::encode) into activations.
 pub fn board(bytes: &Tensor, shape: &Shape, kind: Kind) -> Result<Tensor> {
-    let size = [-1, shape.ranks as i64, shape.files as i64, shape.planes.len() as i64];
-    channels_last(&bytes.f_to_kind(kind)?.f_view(size)?)
+    let lanes = lanes(bytes.numel() / shape.input_len(), bytes.device());
+    let [lanes, ranks, files, planes] =
+        [lanes, shape.ranks, shape.files, shape.planes.len()].map(|size| size as i64);
+    let by_position = bytes.f_view([-1, lanes, ranks, files, planes])?;
+    by_position.f_permute([0, 2, 3, 1, 4])?.f_contiguous()?.f_to_kind(kind)
 }
 
+/// `weight` is `[out, 3, 3, in]`.
 pub fn convolve(input: &Tensor, weight: &Tensor, bias: Option<&Tensor>) -> Result<Tensor> {
-    input.f_conv2d(weight, bias, [1, 1], [1, 1], [1, 1], 1)
+    let output = if input.size()[3] == 1 {
+        let [input, weight] = [&input.f_squeeze_dim(3)?, weight].map(|t| t.f_permute([0, 3, 1, 2]));
+        input?.f_conv2d(&weight?, bias, [1, 1], [1, 1], [1, 1], 1)?.f_unsqueeze(4)?
+    } else {
+        let [input, weight] =
+            [input, &weight.f_unsqueeze(3)?].map(|t| t.f_permute([0, 4, 1, 2, 3]));
+        input?.f_conv3d(&weight?, bias, [1, 1, 1], [1, 1, 0], [1, 1, 1], 1)?
+    };
+    output.f_permute([0, 2, 3, 4, 1])?.f_contiguous()
 }
 
-/// `[batch, squares, channels]`.
-pub fn by_square(input: &Tensor) -> Result<Tensor> {
-    input.f_permute([0, 2, 3, 1])?.f_flatten(1, 2)
+/// A CPU has no bf16 comparisons, but the same bits read as integers are in the same order from
+/// zero up, and negative below it.
+fn as_ordered_integers(input: &Tensor) -> Result<Option<Tensor>> {
+    let applies = input.f_kind()? == Kind::BFloat16
+        && input.device() == Device::Cpu
+        && !input.requires_grad();
+    applies.then(|| input.f_view_dtype(Kind::Int16)).transpose()
 }
 
-/// Each channel's mean over the board, then each one's maximum.
+pub fn relu(mut input: Tensor) -> Result<Tensor> {
+    match as_ordered_integers(&input)? {
+        Some(mut integers) => integers.f_clamp_min_(0).map(|_| input),
+        None if input.requires_grad() => input.f_relu(),
+        None => input.f_relu_(),
+    }
+}
+
+/// `[positions, 2 × channels]`: each channel's mean over the board, then each one's maximum. The
+/// input must not be negative.
 pub fn pool(input: &Tensor) -> Result<Tensor> {
-    let squares = by_square(input)?;
-    Tensor::f_cat(&[squares.f_mean_dim(1, false, None)?, squares.f_amax(1, false)?], 1)
+    let (_, ranks, files, _, channels) = input.size5()?;
+    let image = input.f_flatten(3, 4)?.f_permute([0, 3, 1, 2])?;
+    let (board, none) = ([ranks, files], [0, 0]);
+    let mean = image.f_avg_pool2d(board, board, none, false, true, None)?;
+    let maximum = match as_ordered_integers(input)? {
+        Some(integers) => {
+            integers.f_flatten(1, 2)?.f_amax(1, false)?.f_view_dtype(Kind::BFloat16)?
+        }
+        None => image.f_max_pool2d(board, board, none, [1, 1], false)?,
+    };
+    Tensor::f_cat(&[mean.f_reshape([-1, channels])?, maximum.f_reshape([-1, channels])?], 1)
 }
 
-/// Lets `[batch, channels]` be added to every square.
-pub fn spread(per_channel: &Tensor) -> Result<Tensor> {
-    per_channel.f_unsqueeze(2)?.f_unsqueeze(3)
+/// Lets `[positions, channels]` be added to every square of `activations`.
+pub fn spread(per_channel: &Tensor, activations: &Tensor) -> Result<Tensor> {
+    let (groups, _, _, lanes, channels) = activations.size5()?;
+    per_channel.f_view([groups, 1, 1, lanes, channels])
+}
+
+/// `[positions, squares × channels]`.
+pub fn by_position(activations: &Tensor) -> Result<Tensor> {
+    activations.f_permute([0, 3, 1, 2, 4])?.f_flatten(2, 4)?.f_flatten(0, 1)
+}
+
+/// Where one position's policy entry lies among activations of `lanes` lanes.
+pub fn policy_index(shape: &Shape, lanes: usize, position: usize, action: usize) -> usize {
+    let (square, plane) = (action / shape.move_planes, action % shape.move_planes);
+    let (group, lane) = (position / lanes, position % lanes);
+    ((group * shape.squares() + square) * lanes + lane) * shape.move_planes + plane
 }

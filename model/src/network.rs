@@ -62,21 +62,21 @@ impl Network {
     /// `inputs` are encoded positions, as bytes on the network's device.
     pub fn forward(&self, inputs: &Tensor, mode: Mode) -> Result<Outputs> {
         let board = layers::board(inputs, &self.shape, self.kind)?;
-        let mut trunk = self.normed_convolution("stem", &board, mode)?.f_relu_()?;
+        let mut trunk = layers::relu(self.normed_convolution("stem", &board, mode)?)?;
         for block in 0..self.blocks {
             let mut inner =
                 self.normed_convolution(&format!("block{block}.conv1"), &trunk, mode)?;
             if Architecture::pools(block) {
                 let summary = self.linear(&format!("block{block}.pool"), &layers::pool(&trunk)?)?;
-                inner = inner.f_add_(&layers::spread(&summary)?)?;
+                inner = inner.f_add(&layers::spread(&summary, &inner)?)?;
             }
             let name = format!("block{block}.conv2");
-            let mut change = self.normed_convolution(&name, &inner.f_relu_()?, mode)?;
-            trunk = change.f_add_(&trunk)?.f_relu_()?;
+            let change = self.normed_convolution(&name, &layers::relu(inner)?, mode)?;
+            trunk = layers::relu(change.f_add(&trunk)?)?;
         }
-        let hidden = self.linear("value.hidden", &layers::pool(&trunk)?)?.f_relu()?;
+        let hidden = layers::relu(self.linear("value.hidden", &layers::pool(&trunk)?)?)?;
         Ok(Outputs {
-            policy: self.linear("policy", &layers::by_square(&trunk)?)?.f_flatten(1, 2)?,
+            policy: layers::by_position(&self.linear("policy", &trunk)?)?,
             value: self.linear("value.output", &hidden)?.f_to_kind(Kind::Float)?,
         })
     }
@@ -93,9 +93,10 @@ impl Network {
     }
 
     fn normed_convolution(&self, layer: &str, input: &Tensor, mode: Mode) -> Result<Tensor> {
-        let weight = layers::channels_last(&self.tensor(layer, "weight").f_to_kind(self.kind)?)?;
+        let weight = self.tensor(layer, "weight").f_to_kind(self.kind)?;
         let statistic = |name| (mode != Mode::TrainShard).then(|| self.tensor(layer, name));
-        layers::convolve(input, &weight, None)?.f_batch_norm(
+        let convolved = layers::convolve(input, &weight, None)?;
+        let normed = convolved.f_flatten(0, 3)?.f_batch_norm(
             Some(self.tensor(layer, "scale")),
             Some(self.tensor(layer, "bias")),
             statistic("mean"),
@@ -104,7 +105,8 @@ impl Network {
             NORM_MOMENTUM,
             NORM_EPSILON.into(),
             true,
-        )
+        )?;
+        normed.f_view_as(&convolved)
     }
 
     fn linear(&self, layer: &str, input: &Tensor) -> Result<Tensor> {

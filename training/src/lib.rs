@@ -1,5 +1,6 @@
 //! The training loop: self-play fills a replay buffer, which trains the network that plays.
 
+mod bench;
 mod games_file;
 mod import;
 mod imported;
@@ -16,6 +17,7 @@ mod storage;
 mod strength;
 mod trainer;
 
+pub use bench::{Benchmark, DeviceCheck, Simulation, benchmark, check_device};
 pub use import::{ImportReport, import};
 pub use machine::{Machine, evaluator_factory, thread_pool};
 pub use settings::{Overrides, Settings};

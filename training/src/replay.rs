@@ -77,6 +77,19 @@ impl<G: Game> ReplayBuffer<G> {
         self.rows_written.min(self.values.nrows() as u64) as usize
     }
 
+    /// The memory that a full buffer holds, counting the allocator's bookkeeping.
+    pub fn bytes(&self) -> usize {
+        const PER_ALLOCATION: usize = 16;
+        let of_game = |game: &StoredGame<G>| {
+            let start =
+                game.start.as_deref().map_or(0, |start| size_of_val(start) + PER_ALLOCATION);
+            start + size_of_val(&*game.moves) + PER_ALLOCATION
+        };
+        let rows = 2 * self.policies.len() + 4 * (self.values.len() + self.origins.len());
+        let games = self.games.capacity() * size_of::<StoredGame<G>>();
+        rows + games + self.games.iter().map(of_game).sum::<usize>()
+    }
+
     pub fn clear(&mut self) {
         self.rows_written = 0;
         self.games.clear();

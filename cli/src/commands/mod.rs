@@ -1,5 +1,7 @@
 mod analyse;
+mod bench;
 mod contest;
+mod doctor;
 mod import;
 mod perft;
 mod play;
@@ -33,6 +35,10 @@ pub enum Command {
     Import(import::Arguments),
     /// Count move sequences, to check the rules
     Perft(perft::Arguments),
+    /// Measure self-play and training against what this machine can do
+    Bench(bench::Arguments),
+    /// Check libtorch and every device
+    Doctor,
 }
 
 impl Command {
@@ -47,6 +53,8 @@ impl Command {
             Self::Analyse(arguments) => analyse::run(&arguments),
             Self::Import(arguments) => import::run(&arguments),
             Self::Perft(arguments) => perft::run(&arguments),
+            Self::Bench(arguments) => bench::run(arguments),
+            Self::Doctor => doctor::run(),
         }
     }
 }

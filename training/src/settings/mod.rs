@@ -8,6 +8,7 @@ use std::ops::RangeInclusive;
 use serde::{Deserialize, Serialize};
 use sparring_checkpoints::Architecture;
 use sparring_games::{BadInput, Game, Shape, refuse};
+use sparring_model::{Calibration, Precision};
 
 pub use self::layers::Overrides;
 
@@ -64,6 +65,27 @@ pub struct RunSettings {
     pub precision: String,
     pub save_seconds: f64,
     pub rating_share: f64,
+}
+
+impl RunSettings {
+    /// What was calibrated, except where the user has chosen.
+    pub fn overrule(&self, calibrated: Calibration) -> Result<Calibration, BadInput> {
+        Ok(Calibration {
+            batch: if self.batch > 0 { self.batch } else { calibrated.batch },
+            precision: self.chosen_precision()?.unwrap_or(calibrated.precision),
+        })
+    }
+
+    fn chosen_precision(&self) -> Result<Option<Precision>, BadInput> {
+        let text = self.precision.to_lowercase();
+        let known = [Precision::F32, Precision::Bf16, Precision::F16];
+        match known.into_iter().find(|precision| precision.to_string() == text) {
+            None if text != "auto" => {
+                refuse!("run.precision is auto, f32, bf16 or f16, not '{text}'")
+            }
+            precision => Ok(precision),
+        }
+    }
 }
 
 impl NetworkSettings {
@@ -139,6 +161,7 @@ impl Settings {
         within("training.average_steps", training.average_steps, 1..=1_000_000)?;
         within("replay.min_window", replay.min_window, 1..=1_000_000_000)?;
         within("replay.max_window", replay.max_window, 1..=1_000_000_000)?;
+        run.chosen_precision()?;
         within("run.batch", run.batch, 0..=65_536)?;
         within("run.save_seconds", run.save_seconds, 0.0..=60.0)?;
         within("run.rating_share", run.rating_share, 0.0..=0.5)

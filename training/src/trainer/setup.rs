@@ -8,7 +8,7 @@ use sparring_arena::Stop;
 use sparring_checkpoints::{Folded, RunFolder, Series, Weights, atomic};
 use sparring_games::files::book;
 use sparring_games::{BadInput, Game, bad_input, random, refuse};
-use sparring_model::{Calibration, Precision, calibrate, grown_from, initial_weights};
+use sparring_model::{Calibration, calibrate, grown_from, initial_weights};
 use sparring_selfplay::{SelfPlay, Starts};
 
 use super::journal::Journal;
@@ -34,7 +34,6 @@ pub fn open<'a, G: Game>(
     let run = RunFolder::for_training(&job.folder)?;
     let (settings, earlier_data) = resolve_settings(game, job, &run)?;
     let starts = read_starts(game, &settings.start, tell)?;
-    let fixed_precision = parse_precision(&settings.run.precision)?;
     job.machine.check_memory(&settings, &game.shape())?;
     let data = Some(Path::new(&settings.data)).filter(|_| !settings.data.is_empty());
     if let Some(data) = data.filter(|_| settings.data != earlier_data) {
@@ -61,11 +60,8 @@ pub fn open<'a, G: Game>(
         .transpose()?;
 
     let pool = thread_pool(job.machine.threads)?;
-    let mut calibration = calibration(game, job, &optimiser.averaged(), &mut progress)?;
-    calibration.precision = fixed_precision.unwrap_or(calibration.precision);
-    if settings.run.batch > 0 {
-        calibration.batch = settings.run.batch;
-    }
+    let calibration = calibration(game, job, &optimiser.averaged(), &mut progress)?;
+    let calibration = settings.run.overrule(calibration)?;
     let layout = job.machine.layout(calibration.batch);
     let NetworkSettings { blocks, channels } = settings.network;
     let (folder, machine, Calibration { batch, precision }) =
@@ -185,16 +181,6 @@ fn first_weights<G: Game>(game: &G, job: &Job, settings: &Settings) -> Weights {
     match &job.from {
         Some(from) => grown_from(&from.weights, architecture, settings.seed),
         None => initial_weights(architecture, settings.seed),
-    }
-}
-
-fn parse_precision(text: &str) -> Result<Option<Precision>, BadInput> {
-    let known = [Precision::F32, Precision::Bf16, Precision::F16];
-    match known.into_iter().find(|precision| text.eq_ignore_ascii_case(&precision.to_string())) {
-        None if !text.eq_ignore_ascii_case("auto") => {
-            refuse!("run.precision is auto, f32, bf16 or f16, not '{text}'")
-        }
-        precision => Ok(precision),
     }
 }
 

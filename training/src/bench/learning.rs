@@ -1,0 +1,81 @@
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use serde::Serialize;
+use sparring_checkpoints::Weights;
+use sparring_games::Game;
+use sparring_model::{Mode, Network, sample_batch, upload};
+use sparring_selfplay::GameRecord;
+
+use super::Rate;
+use super::playing::Rig;
+use crate::learner::Learner;
+use crate::optimiser::Snapshot;
+use crate::replay::ReplayBuffer;
+
+const TURNS: u32 = 8;
+
+#[derive(Debug, Serialize)]
+pub struct Learning {
+    /// Drawing, encoding, both passes, the losses and the optimiser.
+    pub samples_per_second: f64,
+    /// Forward and backward alone, on a batch that is already on the device.
+    pub raw_samples_per_second: f64,
+    pub bytes_per_position: f64,
+}
+
+/// Learns from a window of `replay.min_window` positions, filled with `games` over and over.
+pub fn measure<G: Game>(
+    rig: &Rig<'_, G>,
+    weights: Weights,
+    games: &[GameRecord],
+    time: Duration,
+) -> Result<Learning> {
+    let Rig { game, machine, settings, pool, calibration, .. } = *rig;
+    let window = settings.replay.min_window.min(settings.replay.max_window);
+    let mut buffer = ReplayBuffer::new(game, window);
+    let mut records = games.iter().cycle();
+    while let Some(record) = records.next().filter(|_| buffer.len() < window) {
+        buffer.add(record)?;
+    }
+    let snapshot = Snapshot::fresh(weights.clone());
+    let mut learner =
+        Learner::new(game, &snapshot, settings, machine, calibration.precision, pool.clone())?;
+    learner.step(&buffer, window)?;
+
+    let (device, precision) = (machine.main_device().0, calibration.precision.for_training());
+    let (batch, size) = (settings.training.batch, learner.piece_size());
+    let positions = sample_batch(game, size);
+    let bare_pass = |_| {
+        let network = Network::new(
+            weights.architecture,
+            &upload(&weights.values, device)?,
+            game.shape(),
+            precision,
+        )?;
+        let inputs = upload(&positions.inputs, device)?;
+        Ok(move || {
+            let outputs = network.forward(&inputs, Mode::Train)?;
+            let loss = outputs.policy.f_sum(None)?.f_add(&outputs.value.f_sum(None)?)?;
+            network.gradient(&loss)?.f_double_value(&[0])?;
+            Ok(size as u64)
+        })
+    };
+    let (mut real, mut raw, turn) = (Rate::default(), Rate::default(), time / TURNS / 2);
+    for _ in 0..TURNS {
+        raw.time_lanes(pool, machine.shards(batch), turn, bare_pass)?;
+        real.time(|| {
+            let (start, steps) = (Instant::now(), learner.steps());
+            while learner.steps() == steps || start.elapsed() < turn {
+                learner.step(&buffer, window)?;
+            }
+            learner.take_losses()?;
+            Ok((learner.steps() - steps) * batch as u64)
+        })?;
+    }
+    Ok(Learning {
+        samples_per_second: real.per_second(),
+        raw_samples_per_second: raw.per_second(),
+        bytes_per_position: buffer.bytes() as f64 / buffer.len() as f64,
+    })
+}

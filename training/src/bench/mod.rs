@@ -1,0 +1,123 @@
+//! Measures self-play and training against libtorch doing nothing else, in one run.
+//!
+//! Each figure and its limit are measured in turns, so that a machine whose speed drifts affects
+//! both alike.
+
+mod check;
+mod learning;
+mod playing;
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use rayon::ThreadPool;
+use serde::Serialize;
+use sparring_checkpoints::Folded;
+use sparring_games::{Game, refuse};
+use sparring_model::{Precision, calibrate, initial_weights};
+
+pub use self::check::{DeviceCheck, check_device};
+use self::learning::Learning;
+use self::playing::{Playing, Rig};
+use crate::{Machine, Overrides, Settings, thread_pool};
+
+#[derive(Debug, Serialize)]
+pub struct Benchmark {
+    pub blocks: usize,
+    pub channels: usize,
+    pub simulations: u32,
+    pub precision: Precision,
+    pub batch: usize,
+    #[serde(flatten)]
+    pub playing: Playing,
+    #[serde(flatten)]
+    pub learning: Learning,
+    /// On one core, with an evaluator that costs nothing.
+    pub search_simulations_per_second: f64,
+    /// The share of the time that a simulated device was kept working.
+    pub simulated_device_busy: f64,
+}
+
+/// A stand-in for a GPU.
+#[derive(Clone, Copy, Debug)]
+pub struct Simulation {
+    pub per_batch: Duration,
+    pub per_position: Duration,
+}
+
+/// Takes about `time`, or longer where one generation of games does.
+pub fn benchmark<G: Game>(
+    game: &G,
+    machine: &Machine,
+    overrides: &Overrides,
+    simulation: Simulation,
+    time: Duration,
+) -> Result<Benchmark> {
+    if game.ending(&game.start()).is_some() {
+        refuse!("{} is over before it starts; choose a larger board", game.name());
+    }
+    let device = machine.main_device();
+    let settings = &Settings::defaults(game, device.is_gpu(), 0).with_overrides(overrides)?;
+    machine.check_memory(settings, &game.shape())?;
+    let weights = initial_weights(settings.architecture(&game.shape()), settings.seed);
+    let (network, pool) = (&Folded::new(&weights), &thread_pool(machine.threads)?);
+    let calibration = settings.run.overrule(calibrate(game, network, device)?)?;
+    let rig = Rig { game, machine, settings, network, calibration, pool };
+    let playing = rig.play(time / 2)?;
+    let (search_simulations_per_second, games) = rig.search_alone(time / 10)?;
+    Ok(Benchmark {
+        blocks: settings.network.blocks,
+        channels: settings.network.channels,
+        simulations: settings.selfplay.simulations,
+        precision: calibration.precision,
+        batch: calibration.batch,
+        playing,
+        learning: learning::measure(&rig, weights, &games, time / 4)?,
+        search_simulations_per_second,
+        simulated_device_busy: rig.feed_simulated_device(simulation, time / 10)?,
+    })
+}
+
+/// Work done and the time it took, added up over turns.
+#[derive(Clone, Copy, Debug, Default)]
+struct Rate {
+    work: f64,
+    seconds: f64,
+}
+
+impl Rate {
+    fn time(&mut self, work: impl FnOnce() -> Result<u64>) -> Result<()> {
+        let start = Instant::now();
+        self.work += work()? as f64;
+        self.seconds += start.elapsed().as_secs_f64();
+        Ok(())
+    }
+
+    /// Repeats the work that `prepare` gives each of the first `lanes` threads, all at once.
+    fn time_lanes<W: FnMut() -> Result<u64>>(
+        &mut self,
+        pool: &ThreadPool,
+        lanes: usize,
+        time: Duration,
+        prepare: impl Fn(usize) -> Result<W> + Sync,
+    ) -> Result<()> {
+        let rates = pool.broadcast(|thread| -> Result<f64> {
+            if thread.index() >= lanes {
+                return Ok(0.0);
+            }
+            let (mut work, mut rate) = (prepare(thread.index())?, Self::default());
+            work()?;
+            while rate.seconds <= time.as_secs_f64() {
+                rate.time(&mut work)?;
+            }
+            Ok(rate.per_second())
+        });
+        self.work += rates.into_iter().sum::<Result<f64>>()? * time.as_secs_f64();
+        self.seconds += time.as_secs_f64();
+        Ok(())
+    }
+
+    fn per_second(self) -> f64 {
+        self.work / self.seconds
+    }
+}
