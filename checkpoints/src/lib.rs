@@ -4,6 +4,7 @@ mod architecture;
 pub mod atomic;
 mod checkpoint;
 mod folded;
+pub mod onnx;
 mod run_folder;
 pub mod sealed;
 mod source;

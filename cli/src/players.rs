@@ -1,12 +1,15 @@
 //! Loads the players that the command line names.
 
+use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use sparring_arena::{Brain, Limit, Player, PlayerSpec, Source};
+use sparring_arena::{Brain, EvaluatorFactory, Limit, Player, PlayerSpec, Source};
 use sparring_checkpoints::Checkpoint;
 use sparring_games::{GameSpec, refuse};
 use sparring_model::Calibration;
+use sparring_player::Network;
 use sparring_training::{Machine, evaluator_factory};
 
 use crate::console;
@@ -25,7 +28,7 @@ pub struct Loaded {
 impl Loaded {
     /// A network that is given no limit gets `default`.
     pub fn new(spec: &PlayerSpec, machine: &Machine, default: Limit) -> Result<Self> {
-        let plain = |brain, default| {
+        let plain = |brain, default| -> Result<Self> {
             let player =
                 Player { name: spec.text.clone(), brain, limit: spec.limit.unwrap_or(default) };
             Ok(Self { player, game: None, fixed_board: false })
@@ -34,7 +37,15 @@ impl Loaded {
             Source::Random => plain(Brain::Random, Limit::Count(0)),
             Source::Rollouts => plain(Brain::Rollouts, ROLLOUT_LIMIT),
             Source::Engine(engine) => plain(Brain::Engine(engine.clone()), ENGINE_LIMIT),
-            //ONNX
+            Source::Network(path) if path.to_lowercase().ends_with(".onnx") => {
+                let network = Network::read(Path::new(path))?;
+                let (game, fingerprint) =
+                    (Some(network.game()), crc32fast::hash(&std::fs::read(path)?));
+                let evaluator: EvaluatorFactory =
+                    Arc::new(move |_| Ok(Box::new(network.evaluator(1))));
+                let loaded = plain(Brain::Network { evaluator, fingerprint }, default)?;
+                Ok(Self { game, fixed_board: true, ..loaded })
+            }
             Source::Network(source) => {
                 let checkpoint = sparring_checkpoints::load(source, &mut console::warn)?;
                 Self::from_checkpoint(

@@ -6,6 +6,8 @@ use rand::seq::IndexedRandom;
 
 use crate::{Game, Symmetry, random};
 
+const SIMULATIONS: u32 = 32;
+
 /// All that a network is shown of a position: its planes and its legal actions, in order.
 type View = (Vec<u8>, Vec<u16>);
 
@@ -106,10 +108,11 @@ fn check_key<G: Game>(game: &G, state: &G::State, views: &mut HashMap<u64, View>
 
 fn check_foresight<G: Game>(game: &G, state: &G::State) {
     let moves = game.moves(state);
-    let Some(foresight) = game.foresee(state, &moves) else { return };
+    let Some(foresight) = game.foresee(state, &moves, SIMULATIONS) else { return };
     let known = moves.iter().filter_map(|&choice| {
         let next = game.after(state, choice);
-        game.ending(&next).or_else(|| Some(game.foresee(&next, &game.moves(&next))?.outcome))
+        game.ending(&next)
+            .or_else(|| Some(game.foresee(&next, &game.moves(&next), SIMULATIONS)?.outcome))
     });
     let best = known.max_by_key(|outcome| outcome.score(game.mover(state)));
     assert_eq!(best, Some(foresight.outcome), "wrong foresight in {}", game.fen(state));

@@ -34,9 +34,15 @@ pub trait Game: Clone + Send + Sync + 'static {
     /// Plays a legal move.
     fn play(&self, state: &mut Self::State, choice: Self::Move);
 
-    /// The exact result of an unfinished position, where that is cheaper than asking a network.
-    /// If a position is foreseen, so is what a best move leads to, unless that ends the game.
-    fn foresee(&self, _state: &Self::State, _legal: &[Self::Move]) -> Option<Foresight> {
+    /// The exact result of an unfinished position, where that is cheaper than asking a network
+    /// in a search of `simulations`. If a position is foreseen, so is what a best move leads to,
+    /// unless that ends the game.
+    fn foresee(
+        &self,
+        _state: &Self::State,
+        _legal: &[Self::Move],
+        _simulations: u32,
+    ) -> Option<Foresight> {
         None
     }
 

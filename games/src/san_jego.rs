@@ -12,14 +12,16 @@ const PLANES: &[&str] = &[
     "own tower that can move",
     "own highest tower",
     "height of the highest own tower that is out of play, up to 255",
+    "own tower next to a higher opposing one",
     "opposing tower",
     "opposing height, up to 255",
     "opposing height beyond 255",
     "opposing tower that can move",
     "opposing highest tower",
     "height of the highest opposing tower that is out of play, up to 255",
+    "opposing tower next to a higher own one",
 ];
-const PLANES_PER_SIDE: usize = 6;
+const PLANES_PER_SIDE: usize = 7;
 const MOVE_PLANES: u16 = 5;
 /// The fifth policy plane, at a1.
 const PASS_ACTION: u16 = 4;
@@ -168,6 +170,8 @@ impl<const WORDS: usize> Game for SanJego<WORDS> {
                 paint(first + 1, tower, height);
                 paint(first + 2, tower, height.saturating_sub(255));
                 paint(first + 4, tower, (height == highest).into());
+                let rivals = self.grid.neighbours(tower) - towers;
+                paint(first + 6, tower, (state.highest(rivals) > height).into());
             }
         }
     }

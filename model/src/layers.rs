@@ -24,7 +24,11 @@ pub fn board(bytes: &Tensor, shape: &Shape, kind: Kind) -> Result<Tensor> {
     let [lanes, ranks, files, planes] =
         [lanes, shape.ranks, shape.files, shape.planes.len()].map(|size| size as i64);
     let by_position = bytes.f_view([-1, lanes, ranks, files, planes])?;
-    by_position.f_permute([0, 2, 3, 1, 4])?.f_contiguous()?.f_to_kind(kind)
+    // libtorch moves short runs of bytes slowly, and the same bytes as one word quickly.
+    let words =
+        by_position.f_view_dtype(if planes % 8 == 0 { Kind::Int64 } else { Kind::Uint8 })?;
+    let by_square = words.f_permute([0, 2, 3, 1, 4])?.f_reshape([-1])?.f_contiguous()?;
+    by_square.f_view_dtype(Kind::Uint8)?.f_view([-1, ranks, files, lanes, planes])?.f_to_kind(kind)
 }
 
 /// `weight` is `[out, 3, 3, in]`.
@@ -62,13 +66,14 @@ pub fn relu(mut input: Tensor) -> Result<Tensor> {
 pub fn pool(input: &Tensor) -> Result<Tensor> {
     let (_, ranks, files, _, channels) = input.size5()?;
     let image = input.f_flatten(3, 4)?.f_permute([0, 3, 1, 2])?;
-    let (board, none) = ([ranks, files], [0, 0]);
-    let mean = image.f_avg_pool2d(board, board, none, false, true, None)?;
+    let board = [ranks, files];
+    let mean =
+        input.f_sum_dim_intlist([1, 2].as_slice(), false, None)?.f_div_scalar(ranks * files)?;
     let maximum = match as_ordered_integers(input)? {
         Some(integers) => {
             integers.f_flatten(1, 2)?.f_amax(1, false)?.f_view_dtype(Kind::BFloat16)?
         }
-        None => image.f_max_pool2d(board, board, none, [1, 1], false)?,
+        None => image.f_max_pool2d(board, board, [0, 0], [1, 1], false)?,
     };
     Tensor::f_cat(&[mean.f_reshape([-1, channels])?, maximum.f_reshape([-1, channels])?], 1)
 }

@@ -20,7 +20,7 @@ pub fn prepare_thread() {
 }
 
 /// glibc hands large blocks back to the kernel at once, so every layer's output would be paged in
-/// afresh.
+/// afresh. It also sweeps up its fast bins each time such a block is freed.
 fn keep_freed_memory() {
     #[cfg(target_env = "gnu")]
     // SAFETY: mallopt only sets allocator parameters, under the allocator's own lock.
@@ -28,6 +28,7 @@ fn keep_freed_memory() {
         libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
         libc::mallopt(libc::M_TRIM_THRESHOLD, 256 << 20);
         libc::mallopt(libc::M_TOP_PAD, 64 << 20);
+        libc::mallopt(libc::M_MXFAST, 0);
     }
 }
 

@@ -1,1 +1,14 @@
+//! A trained player without libtorch: its ONNX network, a UCI engine, and the web page's core.
 
+mod network;
+mod skill;
+mod thinker;
+pub mod uci;
+#[cfg(target_arch = "wasm32")]
+mod wasm;
+pub mod web;
+
+pub use network::{Network, NetworkEvaluator};
+
+/// What an exported engine calls the network beside it.
+pub const NETWORK_FILE: &str = "network.onnx";

@@ -3,10 +3,15 @@
 use sparring_games::{Foresight, Game};
 
 /// The result of a position that is over, or that the game can foresee.
-pub fn known<G: Game>(game: &G, state: &G::State, legal: &[G::Move]) -> Option<Foresight> {
+pub fn known<G: Game>(
+    game: &G,
+    state: &G::State,
+    legal: &[G::Move],
+    simulations: u32,
+) -> Option<Foresight> {
     match game.outcome(state, legal) {
         Some(outcome) => Some(Foresight { outcome, plies: 0 }),
-        None => game.foresee(state, legal),
+        None => game.foresee(state, legal, simulations),
     }
 }
 
@@ -15,6 +20,7 @@ pub fn known_after_any_move<G: Game>(
     game: &G,
     state: &G::State,
     legal: &[G::Move],
+    simulations: u32,
     scratch: &mut Vec<G::Move>,
 ) -> Option<Foresight> {
     let mover = game.mover(state);
@@ -26,7 +32,10 @@ pub fn known_after_any_move<G: Game>(
     for &choice in legal {
         let next = game.after(state, choice);
         game.legal_moves(&next, scratch);
-        best = best.into_iter().chain([known(game, &next, scratch)?]).max_by_key(preference);
+        best = best
+            .into_iter()
+            .chain([known(game, &next, scratch, simulations)?])
+            .max_by_key(preference);
     }
     best.map(|result| Foresight { plies: result.plies + 1, ..result })
 }

@@ -1,7 +1,7 @@
 use rand::Rng;
 use rand_distr::{Exp1, Gamma};
 use sparring_games::random::{self, Random};
-use sparring_games::{Game, Symmetry};
+use sparring_games::{Game, Side, Symmetry};
 
 use crate::arm::Arm;
 use crate::gumbel::{self, Sigma};
@@ -69,6 +69,15 @@ impl<G: Game> Search<G> {
 
     pub fn position(&self) -> &G::State {
         &self.position
+    }
+
+    pub fn mover(&self) -> Side {
+        self.game.mover(&self.position)
+    }
+
+    /// Whether the search has come far enough to name a move, should it be stopped.
+    pub fn is_ready(&self) -> bool {
+        self.root_prepared
     }
 
     /// Starts afresh from another position, keeping the memory.
@@ -213,7 +222,8 @@ impl<G: Game> Search<G> {
         game.legal_moves(&self.leaf, &mut self.leaf_moves);
         // The root is searched whenever it has a move: a host may play on after a repetition.
         if (id != ROOT || self.leaf_moves.is_empty())
-            && let Some(result) = lookahead::known(game, &self.leaf, &self.leaf_moves)
+            && let Some(result) =
+                lookahead::known(game, &self.leaf, &self.leaf_moves, self.plan.simulations)
         {
             self.tree.solve(id, result);
             self.tree.back_up(id, false);
@@ -262,17 +272,18 @@ impl<G: Game> Search<G> {
     /// Finds the root moves whose result is known, however unlikely the policy thinks them.
     fn look_ahead(&mut self) {
         let Self { game, position, tree, leaf, leaf_moves, .. } = self;
-        let thorough = !self.plan.explore;
+        let (thorough, budget) = (!self.plan.explore, self.plan.simulations);
         game.legal_moves(position, leaf_moves);
-        let worthwhile = thorough || game.foresee(position, leaf_moves).is_some();
+        let worthwhile = thorough || game.foresee(position, leaf_moves, budget).is_some();
         let mut replies = Vec::new();
         for index in (0..tree.edges(ROOT).len()).take_while(|_| worthwhile) {
             leaf.clone_from(position);
             game.play(leaf, tree.edges(ROOT)[index].choice);
             game.legal_moves(leaf, leaf_moves);
-            let mut result = lookahead::known(game, leaf, leaf_moves);
+            let mut result = lookahead::known(game, leaf, leaf_moves, budget);
             if thorough && result.is_none() {
-                result = lookahead::known_after_any_move(game, leaf, leaf_moves, &mut replies);
+                result =
+                    lookahead::known_after_any_move(game, leaf, leaf_moves, budget, &mut replies);
             }
             if let Some(result) = result {
                 let child = tree.child(ROOT, index, game.mover(leaf));

@@ -2,11 +2,13 @@ mod analyse;
 mod bench;
 mod contest;
 mod doctor;
+mod export;
 mod import;
 mod perft;
 mod play;
 mod puzzles;
 mod rate;
+mod report;
 mod status;
 mod train;
 
@@ -21,6 +23,8 @@ pub enum Command {
     Train(train::Arguments),
     /// Show how far a run has come
     Status(status::Arguments),
+    /// Chart one or more runs in a single HTML file
+    Report(report::Arguments),
     /// Score a player on positions with known best moves
     Puzzles(puzzles::Arguments),
     /// Play two players against each other and estimate their Elo difference
@@ -31,6 +35,8 @@ pub enum Command {
     Play(play::Arguments),
     /// Show a player's best moves in a position
     Analyse(analyse::Arguments),
+    /// Write a checkpoint as ONNX, a UCI engine or a web page
+    Export(export::Arguments),
     /// Read Crazyhouse games from PGN for `train --data`
     Import(import::Arguments),
     /// Count move sequences, to check the rules
@@ -54,6 +60,8 @@ impl Command {
             Self::Import(arguments) => import::run(&arguments),
             Self::Perft(arguments) => perft::run(&arguments),
             Self::Bench(arguments) => bench::run(arguments),
+            Self::Report(arguments) => report::run(&arguments),
+            Self::Export(arguments) => export::run(&arguments),
             Self::Doctor => doctor::run(),
         }
     }

@@ -18,9 +18,8 @@ const PLANES: &[&str] = &[
     "stone in a group of at most five",
 ];
 
-/// Clobber positions with at most this many live stones are solved instead of evaluated.
-static ENDGAME_STONES: std::sync::LazyLock<usize> =
-    std::sync::LazyLock::new(|| std::env::var("EG").map_or(10, |v| v.parse().unwrap()));
+/// Clobber endgames with more live stones than this are never solved: each stone doubles the work.
+const MOST_ENDGAME_STONES: u32 = 16;
 
 /// Clobber and Cannibal Clobber on a board of up to `64 * WORDS` squares.
 #[derive(Clone, Debug)]
@@ -117,13 +116,15 @@ impl<const WORDS: usize> Game for Clobber<WORDS> {
         *state = Stones { own: state.opposing - to, opposing: moved, mover: !state.mover };
     }
 
-    fn foresee(&self, state: &Self::State, _legal: &[Step]) -> Option<Foresight> {
+    fn foresee(&self, state: &Self::State, _legal: &[Step], simulations: u32) -> Option<Foresight> {
         if self.cannibal {
             return None;
         }
         let [own, opposing] = self.live(state);
         let stones = (own | opposing).len();
-        (stones <= *ENDGAME_STONES).then(|| {
+        // The leaves of a longer search share more of their endgames, so each can afford a larger one.
+        let affordable = (2 + 2 * simulations.max(1).ilog2()).min(MOST_ENDGAME_STONES);
+        (stones <= affordable as usize).then(|| {
             let wins = endgame::mover_wins(&self.grid, own, opposing);
             let outcome = Outcome::win(if wins { state.mover } else { !state.mover });
             Foresight { outcome, plies: stones as u16 - 1 }

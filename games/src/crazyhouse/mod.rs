@@ -107,7 +107,7 @@ impl Game for Crazyhouse {
         state.hash = updated.unwrap_or_else(|| state.board.zobrist_hash(EnPassantMode::Legal));
     }
 
-    fn foresee(&self, state: &Position, legal: &[Move]) -> Option<Foresight> {
+    fn foresee(&self, state: &Position, legal: &[Move], _simulations: u32) -> Option<Foresight> {
         let outcome = Outcome::win(self.mover(state));
         moves::mates_in_one(&state.board, legal).then_some(Foresight { outcome, plies: 1 })
     }

@@ -112,6 +112,7 @@ fn decode<'a>(source: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
     let mut source = BufReader::new(source);
     let plain: Box<dyn Read + 'a> = match source.fill_buf()? {
         // Lichess's files begin with a skippable frame.
+        #[cfg(not(target_arch = "wasm32"))]
         [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
             Box::new(zstd::Decoder::with_buffer(source)?)
         }

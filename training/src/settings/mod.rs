@@ -116,8 +116,8 @@ impl Settings {
             training: TrainingSettings {
                 batch: if on_gpu { 1024 } else { 256 },
                 samples_per_position: 4.0,
-                learning_rate: 0.006,
-                decay_steps: 4000,
+                learning_rate: 0.012,
+                decay_steps: 2000,
                 weight_decay: 0.05,
                 value_weight: 1.0,
                 average_steps: 200,

@@ -1,0 +1,141 @@
+mod folder;
+mod verify;
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
+use serde::Serialize;
+use serde_json::json;
+use sparring_checkpoints::{Checkpoint, atomic, onnx};
+use sparring_games::{Game, GameSpec, refuse, with_game};
+use sparring_player::{NETWORK_FILE, Network};
+
+use self::folder::Folder;
+use self::verify::Reference;
+use crate::console::{self, Output};
+use crate::signals;
+
+const ENGINE_FILE: &str = "sparring-engine";
+/// The source tree that this binary was built from.
+const SOURCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+
+macro_rules! page_files {
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("../../../../player/web/", $name)))),*] };
+}
+const PAGE: [(&str, &str); 8] = page_files!(
+    "index.html",
+    "style.css",
+    "main.js",
+    "board.js",
+    "moves.js",
+    "pieces.js",
+    "engine.js",
+    "worker.js"
+);
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Format {
+    /// One file, for any ONNX runtime
+    Onnx,
+    /// A folder with a UCI engine that needs nothing installed
+    Engine,
+    /// A folder with a page to play in, for any static web server
+    Web,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = crate::options::GLOSSARY)]
+pub struct Arguments {
+    checkpoint: String,
+    #[arg(long, ignore_case = true)]
+    format: Format,
+    /// A new path, or an earlier export to replace
+    #[arg(long, value_name = "PATH")]
+    out: PathBuf,
+    /// Export for another size of board [default: the one it was trained on]
+    #[arg(long)]
+    game: Option<GameSpec>,
+}
+
+pub fn run(arguments: &Arguments) -> Result<Output> {
+    let checkpoint = sparring_checkpoints::load(&arguments.checkpoint, &mut console::warn)?;
+    let spec = arguments.game.map_or_else(|| checkpoint.spec(), Ok)?;
+    with_game!(spec, game => export(&game, &checkpoint, arguments.format, &arguments.out))
+}
+
+fn export<G: Game>(
+    game: &G,
+    checkpoint: &Checkpoint,
+    format: Format,
+    out: &Path,
+) -> Result<Output> {
+    checkpoint.check_plays(game)?;
+    // A signal now lets the export finish or clear up, instead of leaving half of it.
+    let stop = signals::watch()?;
+    let model = onnx::encode(game, checkpoint);
+    let reference = Reference::new(game, checkpoint)?;
+    let difference = reference.compare(&Network::parse(model.clone())?)?;
+    let step = checkpoint.description.step;
+    let next_step = if format == Format::Onnx {
+        if out.metadata().is_ok_and(|file| file.is_file() && file.len() > 0)
+            && Network::read(out).is_err()
+        {
+            refuse!("{} exists and is not an earlier export; give another --out", out.display());
+        }
+        atomic::write(out, &model)?;
+        "It also plays as a PLAYER in match, puzzles and analyse.".into()
+    } else {
+        let mut folder = Folder::prepare(out)?;
+        folder.write(NETWORK_FILE, &model)?;
+        let next_step = if format == Format::Engine {
+            reference.compare_engine(&folder.copy(&engine_program()?, ENGINE_FILE)?)?;
+            format!("Give your chess program {}.", out.join(ENGINE_FILE).display())
+        } else {
+            folder.copy(&build_wasm()?, "sparring.wasm")?;
+            PAGE.iter().try_for_each(|(name, text)| folder.write(name, text.as_bytes()))?;
+            "Serve that folder, for example with `python3 -m http.server` inside it.".into()
+        };
+        ensure!(!stop(), "stopped; {} was not written", out.display());
+        folder.commit(json!({ "format": format, "game": game.name(), "step": step }))?;
+        next_step
+    };
+    let text = format!(
+        "Wrote {}: {} at step {step}, within {difference:.0e} of the checkpoint.\n{next_step}",
+        out.display(),
+        game.name()
+    );
+    let json = json!({
+        "out": out.to_string_lossy(), "format": format, "game": game.name(), "step": step, "max_difference": difference,
+    });
+    Ok(Output::new(text, json))
+}
+
+fn engine_program() -> Result<PathBuf> {
+    let program = std::env::current_exe()?.with_file_name(ENGINE_FILE);
+    ensure!(
+        program.is_file(),
+        "{} is missing; `./run` and `./install` build it",
+        program.display()
+    );
+    Ok(program)
+}
+
+/// Only this export needs a WebAssembly toolchain, so the module is built when first asked for.
+fn build_wasm() -> Result<PathBuf> {
+    let script = Path::new(SOURCE).join("scripts/build-wasm");
+    let built = Command::new(&script).stdin(Stdio::null()).stderr(Stdio::inherit()).output();
+    let built = built.with_context(|| {
+        format!(
+            "the web page is built from Sparring's source, but {} does not run",
+            script.display()
+        )
+    })?;
+    ensure!(
+        built.status.success(),
+        "the WebAssembly module could not be built; the cause is above"
+    );
+    Ok(String::from_utf8(built.stdout)?.trim_end().into())
+}

@@ -1,0 +1,111 @@
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow, ensure};
+use rten::{Model, ModelOptions, NodeId, RunOptions, ThreadPool, ValueView};
+use sparring_games::{BadInput, Game, GameSpec, Shape, bad_input, refuse, with_game};
+use sparring_search::{Batch, Evaluator};
+
+const VERSION: u32 = 1;
+/// An ONNX file cannot be larger.
+const MAX_BYTES: u64 = 1 << 31;
+
+/// A network that `sparring export` wrote. Clones share it.
+#[derive(Clone)]
+pub struct Network {
+    model: Arc<Model>,
+    game: GameSpec,
+    input: NodeId,
+    outputs: [NodeId; 3],
+}
+
+impl Network {
+    pub fn read(path: &Path) -> Result<Self, BadInput> {
+        if path.metadata().is_ok_and(|file| file.len() > MAX_BYTES) {
+            refuse!("{} is too large to be an ONNX file", path.display());
+        }
+        let bytes = std::fs::read(path)
+            .map_err(|error| bad_input!("cannot read {}: {error}", path.display()))?;
+        Self::parse(bytes).map_err(|error| error.at(path.display()))
+    }
+
+    pub fn parse(bytes: Vec<u8>) -> Result<Self, BadInput> {
+        let foreign = |cause: &dyn std::fmt::Display| {
+            bad_input!("not a whole ONNX export of Sparring: {cause}")
+        };
+        let model = ModelOptions::with_all_ops()
+            .prepack_weights(true)
+            .load(bytes)
+            .map_err(|e| foreign(&e))?;
+        let field =
+            |key| model.metadata().get(key).ok_or_else(|| foreign(&format!("it has no '{key}'")));
+        let version = field("sparring_version")?;
+        if !version.parse().is_ok_and(|version: u32| version <= VERSION) {
+            refuse!(
+                "its format version is {version}, and this Sparring reads up to {VERSION}; upgrade Sparring"
+            );
+        }
+        let node = |name| model.node_id(name).map_err(|error| foreign(&error));
+        let (input, outputs) = (node("planes")?, [node("policy")?, node("wdl")?, node("margin")?]);
+        Ok(Self { game: field("game")?.parse()?, input, outputs, model: Arc::new(model) })
+    }
+
+    pub fn game(&self) -> GameSpec {
+        self.game
+    }
+
+    pub fn evaluator(&self, threads: usize) -> NetworkEvaluator {
+        NetworkEvaluator {
+            network: self.clone(),
+            shape: with_game!(self.game, game => game.shape()),
+            pool: Arc::new(ThreadPool::with_num_threads(threads)),
+            planes: Vec::new(),
+        }
+    }
+}
+
+/// Runs a [`Network`] through rten.
+pub struct NetworkEvaluator {
+    network: Network,
+    shape: Shape,
+    pool: Arc<ThreadPool>,
+    planes: Vec<f32>,
+}
+
+impl Evaluator for NetworkEvaluator {
+    fn evaluate(&mut self, batch: &mut Batch) -> Result<()> {
+        let Self { network, shape, planes, .. } = self;
+        let depth = shape.planes.len();
+        planes.clear();
+        for position in batch.inputs.chunks(shape.input_len()) {
+            for plane in 0..depth {
+                planes.extend(position[plane..].iter().step_by(depth).map(|&byte| f32::from(byte)));
+            }
+        }
+        let input = ValueView::from_shape([batch.len(), depth, shape.ranks, shape.files], planes)?;
+        let mut options = RunOptions::default();
+        options.thread_pool = Some(self.pool.clone());
+        let outputs = network.model.run_n(
+            vec![(network.input, input.into())],
+            network.outputs,
+            Some(options),
+        );
+        let matrix =
+            |output: rten::Value| output.into_shape_vec::<f32, 2>().map(|(_, values)| values);
+        let [policy, chances, margins] =
+            outputs.map_err(|error| anyhow!("the network failed: {error}"))?.map(matrix);
+        let (policy, chances, margins) = (policy?, chances?, margins?);
+        let sizes = [shape.actions(), 3, 1].map(|width| width * batch.len());
+        ensure!(
+            [policy.len(), chances.len(), margins.len()] == sizes,
+            "the network's outputs do not fit its game"
+        );
+
+        batch.logits = batch.flat_actions(shape.actions()).map(|at| policy[at]).collect();
+        let unit = shape.margin_unit().max(1.0);
+        let value =
+            |(&[win, draw, loss], margin): (&[f32; 3], f32)| [win, draw, loss, margin / unit];
+        batch.values = chances.as_chunks().0.iter().zip(margins).map(value).collect();
+        Ok(())
+    }
+}

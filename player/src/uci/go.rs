@@ -1,0 +1,80 @@
+use std::time::Duration;
+
+use sparring_games::Side;
+use sparring_search::Clock;
+
+const KEYWORDS: [&str; 12] = [
+    "searchmoves",
+    "ponder",
+    "wtime",
+    "btime",
+    "winc",
+    "binc",
+    "movestogo",
+    "depth",
+    "nodes",
+    "mate",
+    "movetime",
+    "infinite",
+];
+/// A tree search has no depth of its own: each level stands for twice the simulations.
+const MAX_DEPTH: u64 = 20;
+const MATE_SIMULATIONS: u32 = 100_000;
+
+pub fn depth_of(simulations: u32) -> u32 {
+    simulations.max(2).ilog2()
+}
+
+/// The limits of one `go`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Go {
+    pub simulations: u32,
+    pub time: Option<Duration>,
+    /// Whether `time` is the engine's own to save, as under a clock.
+    pub may_hurry: bool,
+    /// No move is sent before `stop`.
+    pub infinite: bool,
+    /// No move is sent, and no time runs, before `ponderhit`.
+    pub ponder: bool,
+    pub moves: Vec<String>,
+}
+
+impl Go {
+    pub fn parse(words: &[&str], mover: Side, overhead: Duration) -> Self {
+        let find = |keyword: &str| words.iter().position(|word| word.eq_ignore_ascii_case(keyword));
+        // A host may send a negative time once a clock has run out.
+        let number = |keyword| {
+            Some(words.get(find(keyword)? + 1)?.parse::<i128>().ok()?.clamp(0, u32::MAX.into())
+                as u64)
+        };
+        let time = |keyword| number(keyword).map(Duration::from_millis);
+        let (left, increment) =
+            if mover == Side::White { ("wtime", "winc") } else { ("btime", "binc") };
+        let clock = time(left).map(|left| Clock {
+            left,
+            increment: time(increment).unwrap_or_default(),
+            moves_to_go: number("movestogo").filter(|&moves| moves > 0).map(|moves| moves as u32),
+        });
+        let fixed_time = time("movetime").map(|time| time.saturating_sub(overhead).max(time / 2));
+        let time = fixed_time.into_iter().chain(clock.map(|clock| clock.budget(overhead))).min();
+        let counts = [
+            number("nodes").map(|nodes| nodes as u32),
+            number("depth").map(|depth| 1 << depth.min(MAX_DEPTH)),
+            number("mate").map(|_| MATE_SIMULATIONS),
+        ];
+        let simulations = counts.into_iter().flatten().min();
+        let listed = words.iter().skip(find("searchmoves").map_or(words.len(), |at| at + 1));
+        let ponder = find("ponder").is_some();
+        Self {
+            simulations: simulations.unwrap_or(u32::MAX),
+            time,
+            may_hurry: fixed_time.is_none() && clock.is_some(),
+            infinite: find("infinite").is_some() || (simulations.is_none() && time.is_none()),
+            ponder,
+            moves: listed
+                .take_while(|word| !KEYWORDS.contains(word))
+                .map(|&word| word.into())
+                .collect(),
+        }
+    }
+}

@@ -1,0 +1,51 @@
+use std::time::Duration;
+
+use sparring_games::Game;
+use sparring_search::{Proof, Prospect, Search};
+
+use super::go::depth_of;
+use super::options::Options;
+
+/// The `info` lines for a search so far, best line first.
+pub fn lines<G: Game>(
+    game: &G,
+    search: &Search<G>,
+    options: &Options,
+    elapsed: Duration,
+) -> Vec<String> {
+    let (mover, nodes) = (search.mover(), search.simulations());
+    let speed = (f64::from(nodes) / elapsed.as_secs_f64().max(1e-3)) as u64;
+    let numbered = (1..).zip(search.lines().into_iter().take(options.lines_shown()));
+    let described = numbered.map(|(rank, line)| {
+        let prospect = line.value.unwrap_or(search.value()).seen_by(mover);
+        let score = match line.proof {
+            Some(Proof { winner: Some(winner), plies, .. }) => {
+                let sign = if winner == mover { "" } else { "-" };
+                format!("mate {sign}{}", plies.div_ceil(2))
+            }
+            _ => format!("cp {}", centipawns(prospect)),
+        };
+        let chances = if options.show_wdl { permille(prospect) } else { String::new() };
+        let moves: Vec<_> = line.moves.iter().map(|&choice| game.uci(choice)).collect();
+        format!(
+            "info depth {} seldepth {} multipv {rank} score {score}{chances} nodes {nodes} nps {speed} time {} pv {}",
+            depth_of(nodes),
+            moves.len(),
+            elapsed.as_millis(),
+            moves.join(" ")
+        )
+    });
+    described.collect()
+}
+
+/// The Elo difference that would give this expected score.
+fn centipawns(prospect: Prospect) -> i32 {
+    let advantage = prospect.advantage().clamp(-0.9999, 0.9999);
+    (400.0 * ((1.0 + advantage) / (1.0 - advantage)).log10()).round() as i32
+}
+
+fn permille(Prospect { win, loss, .. }: Prospect) -> String {
+    let win = ((1000.0 * win).round() as u32).min(1000);
+    let loss = ((1000.0 * loss).round() as u32).min(1000 - win);
+    format!(" wdl {win} {} {loss}", 1000 - win - loss)
+}

@@ -1,0 +1,226 @@
+//! The engine side of UCI. One thread searches a batch at a time, and reads commands in between.
+
+mod go;
+mod info;
+mod options;
+
+use std::collections::VecDeque;
+use std::io::Write;
+use std::sync::mpsc::{Receiver, TryRecvError};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use sparring_games::files::book::Opening;
+use sparring_games::random::{self, Random};
+use sparring_games::{BadInput, Game, refuse, with_game};
+
+use self::go::Go;
+use self::options::Options;
+use crate::Network;
+use crate::thinker::Thinker;
+
+const COMMANDS: [&str; 9] =
+    ["uci", "isready", "setoption", "ucinewgame", "position", "go", "stop", "ponderhit", "quit"];
+const INFO_INTERVAL: Duration = Duration::from_millis(500);
+
+/// Answers the lines of `input` until `quit`, or until it closes.
+pub fn serve(
+    network: &Network,
+    input: &Receiver<String>,
+    output: &mut dyn Write,
+    seed: u64,
+) -> Result<()> {
+    let options = Options::new(network.game());
+    with_game!(network.game(), game => Engine {
+        network,
+        thinker: Thinker::new(&game, network, options.threads(), options.hash_bytes()),
+        line: Some(Opening { start: game.start(), moves: Vec::new() }),
+        options,
+        random: random::stream(seed, "skill", &[]),
+        input,
+        deferred: VecDeque::new(),
+        output,
+    }
+    .run())
+}
+
+/// The first word that is a command, and the words after it: UCI says to skip anything before.
+fn split_command(line: &str) -> (&'static str, Vec<&str>) {
+    let mut words = line.split_whitespace();
+    let command =
+        words.find_map(|word| COMMANDS.into_iter().find(|name| name.eq_ignore_ascii_case(word)));
+    (command.unwrap_or(""), words.collect())
+}
+
+struct Engine<'a, G: Game> {
+    network: &'a Network,
+    thinker: Thinker<G>,
+    /// `None` after a position that could not be read: a move for an older one would be wrong.
+    line: Option<Opening<G>>,
+    options: Options,
+    random: Random,
+    input: &'a Receiver<String>,
+    /// Commands that came during a search and wait for its end.
+    deferred: VecDeque<String>,
+    output: &'a mut dyn Write,
+}
+
+impl<G: Game> Engine<'_, G> {
+    fn run(&mut self) -> Result<()> {
+        while let Some(line) = self.deferred.pop_front().or_else(|| self.input.recv().ok()) {
+            let (command, words) = split_command(&line);
+            let mut refusal = None;
+            match command {
+                "uci" => self.introduce()?,
+                "isready" => self.send("readyok")?,
+                "setoption" => refusal = self.set_option(&words).err(),
+                "ucinewgame" => self.thinker.search.forget(),
+                "position" => {
+                    let line = self.parse_position(&words);
+                    (self.line, refusal) = (line.clone().ok(), line.err());
+                }
+                "go" => self.go(&words)?,
+                "quit" => break,
+                _ => {}
+            }
+            refusal.map_or(Ok(()), |error| self.send(&format!("info string error: {error}")))?;
+        }
+        Ok(())
+    }
+
+    fn send(&mut self, line: &str) -> Result<()> {
+        writeln!(self.output, "{line}")?;
+        Ok(self.output.flush()?)
+    }
+
+    fn introduce(&mut self) -> Result<()> {
+        self.send(&format!(
+            "id name Sparring {} {}",
+            env!("CARGO_PKG_VERSION"),
+            self.network.game()
+        ))?;
+        self.send("id author the Sparring developers")?;
+        self.options.declarations().iter().try_for_each(|line| self.send(line))?;
+        self.send("uciok")
+    }
+
+    fn set_option(&mut self, words: &[&str]) -> Result<(), BadInput> {
+        let resources = |options: &Options| (options.threads(), options.hash_bytes());
+        let before = resources(&self.options);
+        self.options.set(words)?;
+        let (threads, bytes) = resources(&self.options);
+        if (threads, bytes) != before {
+            self.thinker = Thinker::new(&self.thinker.game, self.network, threads, bytes);
+        }
+        Ok(())
+    }
+
+    fn parse_position(&self, words: &[&str]) -> Result<Opening<G>, BadInput> {
+        let split =
+            words.iter().position(|word| word.eq_ignore_ascii_case("moves")).unwrap_or(words.len());
+        let fen = match words[..split].split_first() {
+            Some((kind, [])) if kind.eq_ignore_ascii_case("startpos") => None,
+            Some((kind, fields)) if kind.eq_ignore_ascii_case("fen") => Some(fields.join(" ")),
+            _ => {
+                refuse!("expected 'position startpos' or 'position fen FEN', then perhaps 'moves'")
+            }
+        };
+        self.thinker.parse_line(fen.as_deref(), words.get(split + 1..).unwrap_or_default())
+    }
+
+    fn go(&mut self, words: &[&str]) -> Result<()> {
+        let began = Instant::now();
+        let Some(line) = self.line.clone() else { return self.send("bestmove 0000") };
+        self.thinker.follow(line);
+        let Thinker { game, search, .. } = &self.thinker;
+        let mut go = Go::parse(words, search.mover(), self.options.overhead());
+        if go.may_hurry && game.moves(search.position()).len() == 1 {
+            go.simulations = 1;
+        }
+        let only =
+            go.moves.iter().flat_map(|text| game.parse_move(search.position(), text)).collect();
+        self.thinker.begin(go.simulations.min(self.options.skill().most_simulations()), only);
+
+        let (mut clock_began, mut reported) = (began, began);
+        let mut done = self.thinker.deepen()?;
+        loop {
+            let was_pondering = go.ponder;
+            if self.take_commands(&mut go, done)? {
+                break;
+            }
+            if was_pondering {
+                clock_began = Instant::now();
+            }
+            let is_late = go.time.is_some_and(|time| clock_began.elapsed() >= time);
+            if !go.infinite && !go.ponder && (done || (is_late && self.thinker.search.is_ready())) {
+                break;
+            }
+            let was_done = std::mem::replace(&mut done, self.thinker.deepen()?);
+            if reported.elapsed() >= INFO_INTERVAL
+                || (done && !was_done && (go.infinite || go.ponder))
+            {
+                reported = Instant::now();
+                self.report(began)?;
+            }
+        }
+        while !done && !self.thinker.search.is_ready() {
+            done = self.thinker.deepen()?;
+        }
+        self.report(began)?;
+        self.send_move()
+    }
+
+    /// Deals with what has come in during a search, waiting for it if there is nothing else to
+    /// do. Returns whether the search must end now.
+    fn take_commands(&mut self, go: &mut Go, done: bool) -> Result<bool> {
+        let open_ended = go.infinite || go.ponder;
+        let next = match self
+            .deferred
+            .pop_front_if(|line| open_ended || split_command(line).0 == "stop")
+        {
+            Some(line) => Ok(line),
+            None if done && open_ended => self.input.recv().map_err(|_| TryRecvError::Disconnected),
+            None => self.input.try_recv(),
+        };
+        let line = match next {
+            Ok(line) => line,
+            Err(error) => return Ok(open_ended && error == TryRecvError::Disconnected),
+        };
+        let is_go_waiting = self.deferred.iter().any(|line| split_command(line).0 == "go");
+        match split_command(&line).0 {
+            "" => {}
+            "isready" => self.send("readyok")?,
+            "ponderhit" if go.ponder => go.ponder = false,
+            "stop" if open_ended || !is_go_waiting => return Ok(true),
+            _ if open_ended => {
+                self.deferred.push_front(line);
+                return Ok(true);
+            }
+            command => {
+                self.deferred.push_back(line);
+                return Ok(["stop", "quit", "ucinewgame"].contains(&command));
+            }
+        }
+        Ok(false)
+    }
+
+    fn report(&mut self, began: Instant) -> Result<()> {
+        let lines =
+            info::lines(&self.thinker.game, &self.thinker.search, &self.options, began.elapsed());
+        lines.iter().try_for_each(|line| self.send(line))
+    }
+
+    fn send_move(&mut self) -> Result<()> {
+        let Thinker { game, search, .. } = &self.thinker;
+        let Some(choice) = self.options.skill().choose(search, &mut self.random) else {
+            let lost = search.proof().is_some_and(|proof| proof.winner == Some(!search.mover()));
+            self.send(if lost { "info depth 0 score mate 0" } else { "info depth 0 score cp 0" })?;
+            return self.send("bestmove 0000");
+        };
+        let line = search.lines().into_iter().find(|line| line.moves[0] == choice);
+        let reply = line.and_then(|line| {
+            line.moves.get(1).map(|&reply| format!(" ponder {}", game.uci(reply)))
+        });
+        self.send(&format!("bestmove {}{}", game.uci(choice), reply.unwrap_or_default()))
+    }
+}

@@ -1,0 +1,92 @@
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use sparring_games::{BadInput, GameSpec, bad_input, refuse};
+
+use crate::skill::Skill;
+
+/// Each with its default and range.
+const SPINS: [(&str, u32, RangeInclusive<u32>); 5] = [
+    ("Threads", 1, 1..=256),
+    ("Hash", 128, 1..=65_536),
+    ("Move Overhead", 15, 0..=10_000),
+    ("MultiPV", 1, 1..=500),
+    ("Skill Level", Skill::FULL.0, 0..=Skill::FULL.0),
+];
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    spins: [u32; SPINS.len()],
+    pub show_wdl: bool,
+    variant: String,
+}
+
+impl Options {
+    pub fn new(game: GameSpec) -> Self {
+        Self {
+            spins: SPINS.map(|(_, default, _)| default),
+            show_wdl: false,
+            variant: game.uci_variant(),
+        }
+    }
+
+    pub fn threads(&self) -> usize {
+        self.spins[0] as usize
+    }
+
+    pub fn hash_bytes(&self) -> usize {
+        (self.spins[1] as usize) << 20
+    }
+
+    pub fn overhead(&self) -> Duration {
+        Duration::from_millis(self.spins[2].into())
+    }
+
+    pub fn lines_shown(&self) -> usize {
+        self.spins[3] as usize
+    }
+
+    pub fn skill(&self) -> Skill {
+        Skill(self.spins[4])
+    }
+
+    pub fn declarations(&self) -> Vec<String> {
+        let spin = |(name, default, range): (&str, u32, RangeInclusive<u32>)| {
+            format!(
+                "option name {name} type spin default {default} min {} max {}",
+                range.start(),
+                range.end()
+            )
+        };
+        let mut lines =
+            vec![format!("option name UCI_Variant type combo default {0} var {0}", self.variant)];
+        lines.extend(SPINS.map(spin));
+        lines.extend(
+            ["Ponder", "UCI_ShowWDL"]
+                .map(|name| format!("option name {name} type check default false")),
+        );
+        lines
+    }
+
+    /// Takes the words after `setoption`. An option that is not ours is ignored.
+    pub fn set(&mut self, words: &[&str]) -> Result<(), BadInput> {
+        let split =
+            words.iter().position(|word| word.eq_ignore_ascii_case("value")).unwrap_or(words.len());
+        let name = words.get(1..split).unwrap_or_default().join(" ");
+        let value = words.get(split + 1..).unwrap_or_default().join(" ");
+        if let Some(index) = SPINS.iter().position(|spin| spin.0.eq_ignore_ascii_case(&name)) {
+            let number: i64 = value
+                .parse()
+                .map_err(|_| bad_input!("{name} takes a whole number, not '{value}'"))?;
+            let range = &SPINS[index].2;
+            self.spins[index] = number.clamp((*range.start()).into(), (*range.end()).into()) as u32;
+        } else if name.eq_ignore_ascii_case("UCI_ShowWDL") {
+            self.show_wdl = value.eq_ignore_ascii_case("true");
+        } else if name.eq_ignore_ascii_case("UCI_Variant")
+            && !value.eq_ignore_ascii_case(&self.variant)
+        {
+            refuse!("this network plays {}, not '{value}'", self.variant);
+        }
+        Ok(())
+    }
+}

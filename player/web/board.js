@@ -1,0 +1,161 @@
+// Draws the board and the pockets, and turns clicks, keys and drags into moves.
+
+import { squareName } from "./moves.js";
+import { drawPiece, pieceName } from "./pieces.js";
+
+const DRAG_PIXELS = 6;
+const SLIDE_MILLISECONDS = 180;
+
+/** @param {Element | EventTarget | null} target */
+function placeOf(target) {
+  const button = target instanceof Element ? target.closest("[data-place]") : null;
+  return button instanceof HTMLElement ? button : null;
+}
+
+export class Board {
+  /** @type {Scene | null} */
+  #scene = null;
+  /** @type {string | undefined} */
+  #selected;
+  #table;
+  #onMove;
+
+  /**
+   * @param {HTMLElement} table
+   * @param {(candidates: Step[]) => void} onMove Several candidates differ in their promotion.
+   */
+  constructor(table, onMove) {
+    this.#table = table;
+    this.#onMove = onMove;
+    table.addEventListener("pointerdown", (event) => this.#grab(event));
+    // A click without a pointer is Enter or Space.
+    table.addEventListener("click", (event) => {
+      if (event.detail === 0) this.#choose(placeOf(event.target)?.dataset.place);
+    });
+  }
+
+  /** @param {Scene} scene */
+  show(scene) {
+    const before = this.#scene;
+    this.#scene = scene;
+    if (before?.view !== scene.view) {
+      this.#selected = undefined;
+      this.#draw(scene);
+      const isReply = scene.view.history.at(-1)?.side !== scene.side;
+      if (scene.last && isReply && scene.view.history.length > (before?.view.history.length ?? 0)) this.#slide(scene.last);
+    }
+    this.#mark();
+  }
+
+  /** @param {Scene} scene */
+  #draw({ view, side }) {
+    const { files, ranks, squares, pockets, mover } = view.board;
+    const isChess = view.game === "crazyhouse";
+    const inCheck = /[+#]$/.test(view.history.at(-1)?.san ?? "");
+    const focused = placeOf(document.activeElement)?.dataset.place;
+    const buttons = squares.map((_, shown) => {
+      const [column, row] = [shown % files, Math.floor(shown / files)];
+      const [file, rank] = side === "white" ? [column, ranks - 1 - row] : [files - 1 - column, row];
+      const [name, piece] = [squareName(file, rank), squares[rank * files + file]];
+      const button = document.createElement("button");
+      button.dataset.place = name;
+      button.className = (file + rank) % 2 ? "square" : "square dark";
+      button.classList.toggle("checked", inCheck && piece?.role === "k" && piece.side === mover);
+      button.ariaLabel = piece ? `${name}, ${pieceName(piece, isChess)}` : name;
+      if (column === 0) button.innerHTML += `<small class="rank">${rank + 1}</small>`;
+      if (row === ranks - 1) button.innerHTML += `<small class="file">${name[0]}</small>`;
+      if (piece) button.append(drawPiece(piece, isChess));
+      return button;
+    });
+    this.#table.dataset.side = side;
+    this.#table.querySelector("#board")?.replaceChildren(...buttons);
+    for (const pocket of this.#table.querySelectorAll(".pocket")) {
+      const isOwn = pocket.id === "near-pocket";
+      pocket.toggleAttribute("hidden", !isChess);
+      pocket.replaceChildren(...pockets.filter((piece) => (piece.side === side) === isOwn).map((piece) => {
+        const button = document.createElement("button");
+        if (isOwn) button.dataset.place = `${piece.role.toUpperCase()}@`;
+        button.ariaLabel = `${piece.count} ${pieceName(piece, true)} in hand`;
+        button.append(drawPiece(piece, true), Object.assign(document.createElement("b"), { textContent: piece.count }));
+        return button;
+      }));
+    }
+    this.#button(focused)?.focus({ preventScroll: true });
+  }
+
+  /** @param {string | undefined} place */
+  #button(place) {
+    return placeOf(this.#table.querySelector(`[data-place="${place}"]`));
+  }
+
+  #mark() {
+    if (!this.#scene) return;
+    const { steps, last, hint } = this.#scene;
+    for (const button of this.#table.querySelectorAll("[data-place]")) {
+      const place = button.getAttribute("data-place");
+      button.classList.toggle("movable", steps.some((step) => step.from === place));
+      button.classList.toggle("selected", place === this.#selected);
+      button.classList.toggle("target", steps.some((step) => step.from === this.#selected && step.to === place));
+      button.classList.toggle("last", place === last?.from || place === last?.to);
+      button.classList.toggle("hinted", place === hint?.from || place === hint?.to);
+    }
+  }
+
+  /** @param {Step} step */
+  #slide({ from, to }) {
+    const start = from.endsWith("@") ? this.#table.querySelector("#far-pocket") : this.#button(from);
+    const piece = this.#button(to)?.querySelector("svg");
+    if (!start || !piece || matchMedia("(prefers-reduced-motion)").matches) return;
+    const [a, b] = [start.getBoundingClientRect(), piece.getBoundingClientRect()];
+    piece.classList.add("sliding");
+    piece.animate({ translate: [`${a.x - b.x}px ${a.y - b.y}px`, "0 0"] }, { duration: SLIDE_MILLISECONDS, easing: "ease-out" });
+  }
+
+  /**
+   * Completes a move to `place`, or else selects it.
+   * @param {string | undefined} place
+   */
+  #choose(place) {
+    const steps = this.#scene?.steps ?? [];
+    const candidates = steps.filter((step) => step.from === this.#selected && step.to === place);
+    const selects = !candidates.length && place !== this.#selected && steps.some((step) => step.from === place);
+    this.#selected = selects ? place : undefined;
+    this.#mark();
+    if (candidates.length) this.#onMove(candidates);
+  }
+
+  /**
+   * A press is a click until it has moved far enough to be a drag.
+   * @param {PointerEvent} press
+   */
+  #grab(press) {
+    const button = placeOf(press.target);
+    if (!button || press.button !== 0) return;
+    const gesture = new AbortController();
+    const { signal } = gesture;
+    /** @type {SVGElement | undefined} */
+    let ghost;
+    signal.onabort = () => ghost?.remove();
+    addEventListener("pointermove", ({ clientX, clientY }) => {
+      const isFar = Math.hypot(clientX - press.clientX, clientY - press.clientY) > DRAG_PIXELS;
+      if (!ghost && isFar && button.classList.contains("movable")) {
+        ghost = /** @type {SVGElement} */ (button.querySelector("svg")?.cloneNode(true));
+        ghost.classList.add("dragged");
+        document.body.append(ghost);
+      }
+      if (!ghost) return;
+      const size = `${button.offsetWidth}px`;
+      Object.assign(ghost.style, { left: `${clientX}px`, top: `${clientY}px`, width: size, height: size });
+      const isOverItself = placeOf(document.elementFromPoint(clientX, clientY)) === button;
+      if (!isOverItself && this.#selected !== button.dataset.place) {
+        this.#selected = button.dataset.place;
+        this.#mark();
+      }
+    }, { signal });
+    addEventListener("pointerup", ({ clientX, clientY }) => {
+      this.#choose((ghost ? placeOf(document.elementFromPoint(clientX, clientY)) : button)?.dataset.place);
+      gesture.abort();
+    }, { signal });
+    addEventListener("pointercancel", () => gesture.abort(), { signal });
+  }
+}
