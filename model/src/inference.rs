@@ -110,7 +110,7 @@ impl Inference {
     /// Only the legal logits and the values come back from the device, in one copy.
     fn evaluate_rows(&mut self, batch: &mut Batch, rows: Range<usize>) -> Result<()> {
         let (input_len, positions) = (self.shape.input_len(), padded(rows.len()));
-        let lanes = layers::lanes(positions, self.device);
+        let lanes = layers::lanes(&self.shape, positions, self.device);
         self.inputs.clear();
         self.inputs.extend_from_slice(&batch.inputs[rows.start * input_len..rows.end * input_len]);
         self.inputs.resize(positions * input_len, 0);
@@ -130,7 +130,10 @@ impl Inference {
         answers.f_copy_data(&mut self.answers, count)?;
         let (logits, values) = self.answers.split_at(self.indices.len());
         batch.logits.extend_from_slice(logits);
-        batch.values.extend(values.as_chunks().0.iter().copied().map(chances_and_margin));
+        let has_margins = self.shape.max_margin > 0;
+        batch
+            .values
+            .extend(values.as_chunks().0.iter().map(|&row| chances_and_margin(row, has_margins)));
         Ok(())
     }
 }
@@ -168,9 +171,9 @@ fn padded(rows: usize) -> usize {
     rows.next_multiple_of((rows.next_power_of_two() / 8).max(rows.min(2)))
 }
 
-fn chances_and_margin([win, draw, loss, margin]: [f32; 4]) -> [f32; 4] {
+fn chances_and_margin([win, draw, loss, margin]: [f32; 4], has_margins: bool) -> [f32; 4] {
     let highest = win.max(draw).max(loss);
     let [win, draw, loss] = [win, draw, loss].map(|logit| (logit - highest).exp());
     let total = win + draw + loss;
-    [win / total, draw / total, loss / total, margin]
+    [win / total, draw / total, loss / total, if has_margins { margin } else { 0.0 }]
 }

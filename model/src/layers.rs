@@ -13,14 +13,15 @@ pub type Result<T> = std::result::Result<T, TchError>;
 /// With a single group, libtorch would take the input for too small to give to oneDNN.
 const CPU_GROUPS: usize = 2;
 
-pub fn lanes(positions: usize, device: Device) -> usize {
-    let splits = device == Device::Cpu && positions.is_multiple_of(CPU_GROUPS);
+pub fn lanes(shape: &Shape, positions: usize, device: Device) -> usize {
+    // oneDNN 3.13 gets the bf16 weight gradient wrong when the outermost dimension is 2 long.
+    let splits = device == Device::Cpu && positions.is_multiple_of(CPU_GROUPS) && shape.ranks != 2;
     if splits { positions / CPU_GROUPS } else { 1 }
 }
 
 /// Turns the bytes of [`Game::encode`](sparring_games::Game::encode) into activations.
 pub fn board(bytes: &Tensor, shape: &Shape, kind: Kind) -> Result<Tensor> {
-    let lanes = lanes(bytes.numel() / shape.input_len(), bytes.device());
+    let lanes = lanes(shape, bytes.numel() / shape.input_len(), bytes.device());
     let [lanes, ranks, files, planes] =
         [lanes, shape.ranks, shape.files, shape.planes.len()].map(|size| size as i64);
     let by_position = bytes.f_view([-1, lanes, ranks, files, planes])?;

@@ -21,11 +21,6 @@ pub struct Plan {
 impl Plan {
     /// The strongest play that `simulations` allow.
     pub fn play(simulations: u32) -> Self {
-        static G: std::sync::LazyLock<Option<usize>> =
-            std::sync::LazyLock::new(|| std::env::var("GW").ok().map(|v| v.parse().unwrap()));
-        if let Some(width) = *G {
-            return Self { rule: Rule::Gumbel { width, scale: 0.1 }, simulations, explore: false };
-        }
         Self { rule: Rule::Puct, simulations, explore: false }
     }
 }

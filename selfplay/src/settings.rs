@@ -21,7 +21,6 @@ pub struct Settings {
     pub value_scale: f64,
     pub random_plies: usize,
     pub result_weight: f64,
-    pub solved_share: f64,
     pub generation_moves: usize,
 }
 
@@ -34,7 +33,6 @@ impl Settings {
             value_scale: 0.1,
             random_plies: (shape.squares() * 2 / 5).min(12),
             result_weight: 0.7,
-            solved_share: 0.3,
             generation_moves: 16,
         }
     }

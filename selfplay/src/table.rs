@@ -51,7 +51,6 @@ impl Unfinished {
     /// Sets each value target between search's opinion and what came of the game. A game stopped
     /// at the length limit has no result, so its last opinion stands in: the limit teaches no draw.
     fn close(self, outcome: Option<Outcome>, settings: &Settings) -> GameRecord {
-        let mut random = self.random("solved");
         let Self { mut record, turns, .. } = self;
         let mut future = outcome.map(Value::from);
         for (lesson, &(mover, exact)) in record.lessons.iter_mut().zip(&turns).rev() {
@@ -60,11 +59,6 @@ impl Unfinished {
             let target = searched.towards(future.unwrap_or(searched), trust);
             (lesson.value, future) = (target.seen_by(mover).to_array(), Some(target));
         }
-        // Once a game is solved, its remaining moves are cheap to play and teach little.
-        let mut in_solved_ending = (0..).map(|at| at > 0 && turns[at - 1].1 && turns[at].1);
-        record.lessons.retain(|_| {
-            in_solved_ending.next() != Some(true) || random.random_bool(settings.solved_share)
-        });
         GameRecord { outcome, ..record }
     }
 }

@@ -73,3 +73,30 @@ pub fn total([policy, value, margin]: &[Tensor; 3], value_weight: f64) -> Result
 fn upload_matrix<T: Element>(matrix: &Array2<T>, device: Device) -> Result<Tensor, TchError> {
     upload(matrix.as_slice().unwrap_or_default(), device)?.f_view([matrix.nrows() as i64, -1])
 }
+
+#[cfg(test)]
+mod tests {
+    use ndarray::array;
+
+    use super::*;
+
+    fn policy_loss(logits: [f32; 5], policy: [f32; 4]) -> f64 {
+        let (actions, value) = (array![[0, 1, 2, 3]], array![[1.0, 0.0, 0.0, 0.0]]);
+        let samples =
+            Samples { inputs: vec![0], actions, policy: Array2::from(vec![policy]), value };
+        let value = Tensor::zeros([1, 4], (Kind::Float, Device::Cpu));
+        let outputs = Outputs { policy: Tensor::from_slice(&logits).view([1, 5]), value };
+        Targets::upload(&samples, Device::Cpu).unwrap().losses(&outputs).unwrap()[0]
+            .double_value(&[])
+    }
+
+    #[test]
+    fn illegal_moves_cost_nothing_and_untried_ones_are_one_class() {
+        let logits = [0.0, 0.0, 0.0, 50.0, 50.0];
+        let third = (1.0f64 / 3.0).ln();
+        assert!((policy_loss(logits, [1.0, 0.0, 0.0, PADDING]) + third).abs() < 1e-5);
+        let shared = policy_loss(logits, [0.5, UNTRIED, UNTRIED, PADDING]);
+        assert!((shared + 0.5 * third + 0.5 * (2.0f64 / 3.0).ln()).abs() < 1e-5);
+        assert!(policy_loss(logits, [UNTRIED, UNTRIED, UNTRIED, PADDING]).abs() < 1e-5);
+    }
+}

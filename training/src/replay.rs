@@ -142,3 +142,42 @@ impl<G: Game> ReplayBuffer<G> {
         ((self.rows_written - 1 - age as u64) % self.values.nrows() as u64) as usize
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use sparring_games::{Crazyhouse, random};
+
+    use super::*;
+
+    #[test]
+    fn the_window_grows_ever_more_slowly_up_to_its_limit() {
+        let settings = ReplaySettings { min_window: 1000, max_window: 50_000 };
+        let windows = [10, 1000, 16_000, 10_000_000].map(|total| settings.window(total));
+        assert_eq!(windows, [10, 1000, 4733, 50_000]);
+    }
+
+    #[test]
+    fn the_ring_gives_back_the_newest_positions_in_little_memory() {
+        let (game, mut expected) = (&Crazyhouse, Vec::new());
+        let mut buffer = ReplayBuffer::new(game, 300);
+        for seed in 0..30 {
+            let (mut state, mut record) = (game.start(), GameRecord::default());
+            let moves =
+                random::wander(game, &mut game.start(), 40, &mut random::stream(seed, "", &[]));
+            for (ply, choice) in (0..).zip(moves) {
+                let (action, value) =
+                    (game.action(&state, choice), [seed as f32, ply.into(), 0.0, 0.0]);
+                record.lessons.push(Lesson { ply, policy: vec![(action, 7)], value });
+                record.actions.push(action);
+                expected.push((game.fen(&state), action, value));
+                game.play(&mut state, choice);
+            }
+            buffer.add(&record).unwrap();
+        }
+        for (age, expected) in expected.into_iter().rev().take(300).enumerate() {
+            let Example { state, policy, value } = buffer.example(age);
+            assert_eq!((game.fen(&state), policy[[0, 0]], value), expected);
+        }
+        assert!(buffer.bytes() / buffer.len() < BYTES_PER_POSITION);
+    }
+}

@@ -58,3 +58,34 @@ impl Samples {
         Self { inputs: batch.inputs, actions, policy, value: Array2::from(values) }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use sparring_games::Clobber;
+
+    use super::*;
+
+    #[test]
+    fn the_policy_turns_with_the_board() {
+        let game = Clobber::<1>::new("clobber:3x3".parse().unwrap());
+        let state = game.parse_fen("3/p2/Ppp w").unwrap();
+        let taught = game.parse_move(&state, "a1b1").unwrap();
+        let policy = ndarray::array![[game.action(&state, taught), Lesson::WHOLE], [NO_ACTION, 0]];
+        for &symmetry in game.symmetries(&state) {
+            let example = Example { state, policy: policy.view(), value: [1.0, 0.0, 0.0, 0.0] };
+            let samples = Samples::new(&game, [(example, symmetry)].into_iter());
+            let column = samples.policy.iter().position(|&share| share == 1.0).unwrap();
+            let action = samples.actions[[0, column]] as usize;
+            let (from, step) = (action / 4, [3, 1, -3, -1][action % 4]);
+            assert_eq!(
+                [from, from.wrapping_add_signed(step)],
+                [0, 1].map(|at| symmetry.apply(at, 3, 3))
+            );
+            assert_eq!(
+                samples.inputs[from * game.shape().planes.len() + 1],
+                1,
+                "no own stone there"
+            );
+        }
+    }
+}

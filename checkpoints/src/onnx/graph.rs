@@ -28,7 +28,7 @@ impl Graph {
         let name = format!("{}{}", operator.to_lowercase(), self.node.len());
         let input = inputs.iter().map(|&input| input.into()).collect();
         let (output, op_type) = (vec![name.clone()], operator.into());
-        self.node.push(Node { input, output, name: name.clone(), op_type, attribute });
+        self.node.push(Node { input, output, name: format!("make_{name}"), op_type, attribute });
         name
     }
 

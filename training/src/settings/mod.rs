@@ -92,7 +92,7 @@ impl NetworkSettings {
     fn for_game(shape: &Shape, on_gpu: bool) -> Self {
         let is_rich = shape.move_planes > 16;
         let (blocks, channels) = match (on_gpu, is_rich, shape.squares()) {
-            (false, false, _) => (4, 32),
+            (false, false, _) => (6, 32),
             (false, true, _) => (4, 48),
             (true, false, ..=36) => (6, 64),
             (true, false, _) => (8, 96),
@@ -150,7 +150,6 @@ impl Settings {
         within("selfplay.value_scale", selfplay.value_scale, 0.001..=10.0)?;
         within("selfplay.random_plies", selfplay.random_plies, 0..=400)?;
         within("selfplay.result_weight", selfplay.result_weight, 0.0..=1.0)?;
-        within("selfplay.solved_share", selfplay.solved_share, 0.0..=1.0)?;
         within("selfplay.generation_moves", selfplay.generation_moves, 1..=1000)?;
         within("training.batch", training.batch, 8..=65_536)?;
         within("training.samples_per_position", training.samples_per_position, 0.01..=1000.0)?;

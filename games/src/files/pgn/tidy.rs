@@ -32,12 +32,15 @@ pub struct TidyGame {
 impl TidyGame {
     pub fn text(&self) -> String {
         let mut text = format!("{}\n", self.tags);
-        let glued = self.moves.replace(" @ ", "@").replace("@ ", "@");
-        let mut words = glued.split(' ').filter(|word| !word.is_empty()).peekable();
+        let mut words = self.moves.split_whitespace().peekable();
         while let Some(word) = words.next() {
-            let lone_piece = word.len() == 1 && "PNBRQ".contains(word);
-            let square = words.next_if(|next| lone_piece && next.starts_with('@'));
-            push_word(&mut text, &format!("{word}{}", square.unwrap_or("")));
+            // A drop may come as `N @ e7`, `N @e7` or `N@ e7`.
+            let mut word = word.to_owned();
+            let lone_piece = word.len() == 1 && "PNBRQ".contains(&word);
+            word.extend(words.next_if(|next| lone_piece && next.starts_with('@')));
+            let lacks_square = word.ends_with('@');
+            word.extend(words.next_if(|next| lacks_square && next.starts_with(char::is_lowercase)));
+            push_word(&mut text, &word);
         }
         text + "\n"
     }

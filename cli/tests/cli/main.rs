@@ -1,0 +1,13 @@
+//! The product as users meet it: through the command line.
+
+#![allow(clippy::unwrap_used)]
+
+mod commands;
+mod engines;
+mod faults;
+mod layering;
+mod mistakes;
+#[path = "../../../tests/reference_data.rs"]
+mod reference_data;
+mod resume;
+mod workspace;

@@ -1,0 +1,134 @@
+use sparring_games::files::book::{self, Opening};
+use sparring_games::files::{pgn, puzzles, text};
+use sparring_games::{Clobber, Crazyhouse, Game, Outcome, Side, random};
+
+const GAME: &str = "[White \"René\"]\n[Result \"1-0\"]\n\n1. e4 d5 2. exd5 Qxd5 3. P@e4 1-0\n";
+
+/// Each game's moves and result, or why it is broken.
+fn read(bytes: &[u8]) -> Vec<String> {
+    let mut reader = pgn::Reader::new(bytes).unwrap();
+    let describe = |entry: pgn::Entry| match entry.replay(&Crazyhouse) {
+        Ok(line) => {
+            let moves: Vec<_> = line.moves.iter().map(|&choice| Crazyhouse.uci(choice)).collect();
+            format!("{} {}", moves.join(" "), entry.result().map_or("*", Outcome::pgn))
+        }
+        Err(error) => format!("line {}: {error}", entry.line),
+    };
+    std::iter::from_fn(|| reader.next_game().unwrap()).map(describe).collect()
+}
+
+#[test]
+fn text_reads_the_same_however_it_was_saved() {
+    let utf16 = |text: &str, order: fn(u16) -> [u8; 2]| {
+        text.encode_utf16().flat_map(order).collect::<Vec<_>>()
+    };
+    let marked = format!("\u{feff}{GAME}");
+    for bytes in [
+        marked.clone().into_bytes(),
+        GAME.replace('\n', "\r\n").into_bytes(),
+        GAME.replace('\n', "\r").into_bytes(),
+        GAME.chars().map(|letter| letter as u8).collect(),
+        utf16(&marked, u16::to_le_bytes),
+        utf16(&marked, u16::to_be_bytes),
+        utf16(GAME, u16::to_le_bytes),
+        zstd::encode_all(GAME.as_bytes(), 1).unwrap(),
+    ] {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, bytes).unwrap();
+        assert_eq!(text::read(file.path()).unwrap(), GAME);
+    }
+}
+
+#[test]
+fn pgn_reads_the_same_however_it_was_typed() {
+    for text in [
+        GAME.replace('\n', "\n\n"),
+        GAME.replace("\n\n", "\n"),
+        GAME.replace("P@e4", "P @ e4"),
+        GAME.replace("P@e4", "P\n@ e4 !?"),
+        GAME.replace("P@e4", "@e4$1"),
+        GAME.replace("Result", "result").replace(". ", "."),
+        GAME.replace("d5 2.", "{a\n\n[%clk 0:01]} 1... d5 (1... Ke4 (1... @@) 2. x) ; e5\n2."),
+        GAME.replace("1. e4", "1. e2e4").replace("[Result \"1-0\"]\n", ""),
+        format!("My club's games\n\n{GAME}\nExported on Monday\n"),
+    ] {
+        assert_eq!(read(text.repeat(2).as_bytes()), ["e2e4 d7d5 e4d5 d8d5 P@e4 1-0"; 2], "{text}");
+    }
+    let spaced = "[FEN \"5rk1/5ppp/7B/8/8/8/8/K5R1[N] w - - 0 1\"]\n\n1. N @ e7 + Kh8 2. Bxg7 #";
+    assert_eq!(read(spaced.as_bytes()), ["N@e7 g8h8 h6g7 *"]);
+}
+
+#[test]
+fn a_broken_game_is_named_and_spares_its_neighbours() {
+    for (broken, cause) in [
+        (GAME.replace("P@e4", "Q@e4"), "ply 5: 'Q@e4'"),
+        (GAME.replace("P@e4", "ex"), "ply 5: 'ex'"),
+        (GAME.replace("P@e4", &"(".repeat(2000)), "nest deeper"),
+        (GAME.replace("P@e4", &"Nf3 Nf6 Ng1 Ng8\n".repeat(1300)), "more than 5000 plies"),
+        (GAME.replace("P@e4", &"Nf3 Nf6 Ng1 Ng8\n".repeat(70_000)), "longer than"),
+    ] {
+        let games = read(format!("{GAME}\n{broken}\n{GAME}").as_bytes());
+        assert!(games[1].starts_with("line 6: ") && games[1].contains(cause), "{}", games[1]);
+        assert_eq!((games.len(), &games[0]), (3, &games[2]));
+    }
+}
+
+#[test]
+fn an_endless_line_is_refused() {
+    let error = pgn::Reader::new(std::io::repeat(b'a')).unwrap().next_game().unwrap_err();
+    assert!(error.0.contains("line 1: longer than"), "{error}");
+}
+
+#[test]
+fn written_games_read_back_with_names_as_text() {
+    let game = Clobber::<2>::new("clobber:10x10".parse().unwrap());
+    let moves = random::wander(&game, &mut game.start(), 40, &mut random::stream(0, "", &[]));
+    let line = Opening { start: game.start(), moves };
+    let text = pgn::write(
+        &game,
+        &[("White", "a \"b\"]\n[Result \"0-1\\".into())],
+        &line,
+        Outcome::win(Side::White),
+    );
+    let entry = pgn::Reader::new(text.as_bytes()).unwrap().next_game().unwrap().unwrap();
+    assert_eq!(entry.tag("White"), Some("a \"b\"] [Result \"0-1\\"));
+    assert_eq!(
+        (entry.result(), entry.replay(&game).unwrap().moves),
+        (Some(Outcome::win(Side::White)), line.moves)
+    );
+}
+
+#[test]
+fn a_book_skips_illegal_openings_and_ignores_variations() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, "1. e4 (1. Ke5) e5 *\n1. e5 *\n1. d4 *\n").unwrap();
+    let book = book::read(&Crazyhouse, file.path()).unwrap();
+    assert_eq!(book.openings.iter().map(|opening| opening.moves.len()).collect::<Vec<_>>(), [2, 1]);
+    assert!(
+        matches!(&book.skipped[..], [only] if only.0.contains("line 2: ply 1")),
+        "{:?}",
+        book.skipped
+    );
+}
+
+#[test]
+fn puzzle_tables_as_spreadsheets_save_them() {
+    let clean =
+        puzzles::parse("game\tfen\tbest_moves\tvalue\nclobber\tPpP w\ta1b1 c1b1\twin\n").unwrap();
+    for text in [
+        "Game,FEN,Best Moves,Value\nClobber,PpP w,\"a1b1,c1b1\",WIN\n,,,\n",
+        "My puzzles\n\nvalue; best_moves; fen; game\n win; a1b1 c1b1; PpP w ; clobber \n\n",
+    ] {
+        let read: Vec<_> = puzzles::parse(text)
+            .unwrap()
+            .into_iter()
+            .map(|p| puzzles::Puzzle { line: 2, ..p })
+            .collect();
+        assert_eq!(read, clean, "{text}");
+    }
+    assert_eq!(
+        puzzles::parse("PpP w - - id \"a; bm b\"; bm a1b1 c1b1;").unwrap()[0].best_moves,
+        clean[0].best_moves
+    );
+    assert!(puzzles::parse("fen\tbest_moves\nPp w\n").unwrap_err().0.contains("line 2"));
+}

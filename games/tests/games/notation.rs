@@ -1,0 +1,94 @@
+use proptest::prelude::*;
+use sparring_games::files::{pgn, puzzles};
+use sparring_games::{Crazyhouse, Game, GameSpec, with_game};
+
+#[test]
+fn pockets_in_every_dialect() {
+    let fen = |text: &str| {
+        Crazyhouse.fen(&Crazyhouse.parse_fen(&format!("4k3/8/8/8/8/8/8/4K3{text}")).unwrap())
+    };
+    for full in
+        ["[pNQ] w", "/QNp w - -", " [QNp] w - - 0 1", "[QNp] W - - bm Q@e2; id \"x\";", "[QNp]"]
+    {
+        assert_eq!(fen(full), fen("[QNp] w - - 0 1"), "{full}");
+    }
+    for empty in ["[-] w", " w - - 0 1;", "/ w - -", "/- w"] {
+        assert_eq!(fen(empty), fen("[] w - - 0 1"), "{empty}");
+    }
+}
+
+#[test]
+fn moves_as_people_write_them() {
+    let state = Crazyhouse.parse_fen("4k3/P7/8/8/8/5N2/8/1N2K2R[PB] w K - 0 1").unwrap();
+    for (uci, spellings) in [
+        ("P@e4", &["@e4", "P@e4", "p@e4", "P @ e4"][..]),
+        ("B@b5", &["B@b5+", "b@b5", "B @ b5 +"]),
+        ("e1g1", &["O-O", "0-0", "o-o", "e1g1", "e1h1"]),
+        ("a7a8n", &["a8=N", "a8N", "a7a8n", "A7A8N"]),
+        ("b1d2", &["Nbd2!?", "b1-d2", "Nb1d2"]),
+    ] {
+        for text in spellings {
+            assert_eq!(Crazyhouse.uci(Crazyhouse.parse_move(&state, text).unwrap()), uci, "{text}");
+        }
+    }
+    assert!(Crazyhouse.parse_move(&state, "Nd2").unwrap_err().0.contains("ambiguous"));
+    for text in ["N@e4", "--", "0000", "a7a8k", ""] {
+        assert!(Crazyhouse.parse_move(&state, text).is_err(), "{text}");
+    }
+}
+
+#[test]
+fn impossible_positions_are_refused_with_the_reason() {
+    for (game, fen, reason) in [
+        ("crazyhouse", "4k3/8/8/8/8/8/8/4K3[K] w", "king in its pocket"),
+        ("crazyhouse", "P3k3/8/8/8/8/8/8/4K3 w", "first or last rank"),
+        ("crazyhouse", "4k3/8/8/8/8/8/4R3/4K3 w", "not to move is in check"),
+        ("crazyhouse", "8/8/8/8/8/8/8/4K3 w", "king is missing"),
+        ("clobber:2x2", "Pp/p w", "rank 2 has 2 squares"),
+        ("clobber:2x2", "Pp/pP x", "side to move"),
+        ("clobber:2x2", "PpP w", "the board is 3x1"),
+        ("clobber:2x1", "P(2)p w", "no towers"),
+        ("clobber:2x1", "99999999999999999999999 w", "more than 19"),
+        ("san-jego:2x1", "P(0)p w", "height of 1 or more"),
+        ("san-jego:2x1", "P(60000)p(60000) w", "the most is 510"),
+    ] {
+        let error =
+            with_game!(game.parse::<GameSpec>().unwrap(), game => game.parse_fen(fen).unwrap_err());
+        assert!(error.0.contains(reason), "{error}");
+    }
+}
+
+#[test]
+fn game_names() {
+    assert_eq!("San_Jego:4X4".parse::<GameSpec>().unwrap().to_string(), "san-jego:4x4");
+    assert!("clober".parse::<GameSpec>().unwrap_err().0.contains("did you mean 'clobber'"));
+    for name in ["clobber:0x5", "clobber:20x1", "clobber:5", "crazyhouse:6x6"] {
+        assert!(name.parse::<GameSpec>().is_err(), "{name}");
+    }
+}
+
+proptest! {
+    #![proptest_config(crate::conformance::seeded(3000))]
+
+    #[test]
+    fn a_damaged_fen_is_refused_or_playable(at in 0..60usize, cut in 0..4usize, noise in "[-0-9PpKkQNé/~@ \\[\\]();]{0,4}") {
+        let damage = |text: &str| {
+            let at = at.min(text.len());
+            format!("{}{noise}{}", &text[..at], &text[(at + cut).min(text.len())..])
+        };
+        for (rules, fen) in [("crazyhouse", "r3k2r/1P6/8/3pP3/8/6N~1/8/R3K2R[QPp] w KQq d6 0 1"), ("san-jego", "P(12)2/1pp/p(2)p1 w")] {
+            let fen = damage(fen);
+            let Ok(spec) = rules.parse::<GameSpec>().unwrap().sized_for(&fen) else { continue };
+            with_game!(spec, game => if let Ok(state) = game.parse_fen(&fen) {
+                prop_assert_eq!(game.moves(&game.parse_fen(&game.fen(&state)).unwrap()), game.moves(&state));
+                prop_assert!(game.parse_move(&state, &noise).ok().is_none_or(|found| game.moves(&state).contains(&found)));
+            });
+        }
+        let text = damage("[Result \"1-0\"]\n\n1. e4 {a} d5 (1... e5) 2. exd5 Qxd5 3. P @ e4 1-0\n");
+        let mut games = pgn::Reader::new(text.as_bytes()).unwrap();
+        while let Some(entry) = games.next_game().unwrap() {
+            prop_assert!(entry.replay(&Crazyhouse).map_or(0, |line| line.moves.len()) <= 6);
+        }
+        prop_assert!(puzzles::parse(&damage("fen\tbest_moves\tply\nPp w\ta1b1\t3\n")).map_or(0, |all| all.len()) <= 1);
+    }
+}

@@ -1,0 +1,125 @@
+#![allow(clippy::unwrap_used)]
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use anyhow::Result;
+use sparring_games::{Clobber, Crazyhouse, Game};
+use sparring_search::{Batch, Evaluator, Uniform};
+use sparring_selfplay::{GameRecord, Generation, Layout, SelfPlay, Settings, Starts, Unfinished};
+
+const INLINE: Layout = Layout { workers: 2, batch: 16, servers: 0 };
+
+/// Gives the mover this chance of winning, everywhere.
+#[derive(Clone, Copy)]
+struct Constant(f32);
+
+impl Evaluator for Constant {
+    fn evaluate(&mut self, batch: &mut Batch) -> Result<()> {
+        assert!(self.0 >= 0.0, "the network broke");
+        batch.logits = batch.actions.iter().map(|&action| self.0 * f32::from(action % 7)).collect();
+        batch.values = vec![[self.0, 0.0, 1.0 - self.0, 0.0]; batch.len()];
+        Ok(())
+    }
+}
+
+fn clobber() -> Clobber<1> {
+    Clobber::new("clobber".parse().unwrap())
+}
+
+fn selfplay<G: Game>(game: &G, layout: Layout, change: impl Fn(&mut Settings)) -> SelfPlay<G> {
+    let mut settings = Settings { generation_moves: 30, ..Settings::for_game(&game.shape()) };
+    change(&mut settings);
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(layout.workers).build().unwrap();
+    SelfPlay::new(game, settings, Starts::Standard, layout, Arc::new(pool)).unwrap()
+}
+
+fn play<G: Game>(
+    selfplay: &mut SelfPlay<G>,
+    games: &[Unfinished],
+    network: impl Evaluator + Copy + Sync + 'static,
+) -> Generation {
+    selfplay.play(1, games, &|_| Ok(Box::new(network)), &|| false).unwrap().unwrap()
+}
+
+#[test]
+fn every_game_has_its_own_noise() {
+    let games =
+        play(&mut selfplay(&clobber(), INLINE, |settings| settings.random_plies = 0), &[], Uniform)
+            .finished;
+    let distinct: HashSet<_> = games.iter().map(|game| &game.actions).collect();
+    assert!(
+        games.len() > 20 && distinct.len() == games.len(),
+        "{} of {}",
+        distinct.len(),
+        games.len()
+    );
+}
+
+#[test]
+fn nothing_of_the_previous_network_is_kept() {
+    let mut used = selfplay(&clobber(), INLINE, |_| {});
+    play(&mut used, &[], Constant(0.9));
+    let fresh = play(&mut selfplay(&clobber(), INLINE, |_| {}), &[], Constant(0.2));
+    assert_eq!(play(&mut used, &[], Constant(0.2)).finished, fresh.finished);
+}
+
+#[test]
+fn the_side_that_moves_last_is_taught_that_it_wins() {
+    let game = clobber();
+    let games = play(&mut selfplay(&game, INLINE, |_| {}), &[], Uniform).finished;
+    assert!(!games.is_empty());
+    for record in games {
+        let [.., loser, winner] = &record.lessons[..] else { continue };
+        assert_eq!((loser.value, winner.value), ([0.0, 0.0, 1.0, 0.0], [1.0, 0.0, 0.0, 0.0]));
+        assert_eq!(
+            record.outcome.unwrap().winner,
+            Some(!game.mover(&record.replay(&game).unwrap().end))
+        );
+    }
+}
+
+#[test]
+fn games_outlive_generations_and_changes_of_layout() {
+    let first = play(
+        &mut selfplay(&clobber(), INLINE, |settings| settings.generation_moves = 2),
+        &[],
+        Uniform,
+    );
+    assert_eq!(first.unfinished.len() + first.finished.len(), INLINE.games_in_flight());
+    let mut smaller = selfplay(&clobber(), Layout { workers: 1, ..INLINE }, |_| {});
+    let second = play(&mut smaller, &first.unfinished, Uniform);
+    assert!(second.unfinished.starts_with(&first.unfinished[16..]) && second.finished.len() >= 16);
+}
+
+#[test]
+fn inference_threads_play_the_same_games_as_workers_alone() {
+    let played =
+        |layout| play(&mut selfplay(&clobber(), layout, |_| {}), &[], Constant(0.6)).finished;
+    let alone = played(Layout { workers: 4, batch: 8, servers: 0 });
+    assert_eq!(played(Layout { workers: 2, batch: 16, servers: 1 }), alone);
+    assert_eq!(played(Layout { workers: 2, batch: 8, servers: 2 }), alone);
+}
+
+#[test]
+fn the_length_limit_teaches_no_draw() {
+    let mut selfplay = selfplay(&Crazyhouse, INLINE, |s| {
+        (s.simulations, s.generation_moves, s.random_plies) = (2, 40, 400)
+    });
+    let games = play(&mut selfplay, &[], Uniform).finished;
+    let stopped: Vec<&GameRecord> = games.iter().filter(|game| game.outcome.is_none()).collect();
+    assert!(!stopped.is_empty());
+    for lesson in stopped.iter().flat_map(|game| &game.lessons) {
+        assert!(lesson.value[1] < 0.5, "{lesson:?}");
+    }
+}
+
+#[test]
+fn a_panic_in_any_thread_is_an_error() {
+    for servers in [0, 1] {
+        let mut selfplay = selfplay(&clobber(), Layout { servers, ..INLINE }, |_| {});
+        let error =
+            selfplay.play(1, &[], &|_| Ok(Box::new(Constant(-1.0))), &|| false).unwrap_err();
+        assert!(error.to_string().contains("the network broke"), "{error}");
+    }
+}
