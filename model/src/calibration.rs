@@ -12,7 +12,7 @@ use crate::{Device, Inference, Precision};
 
 const TRIAL: Duration = Duration::from_millis(25);
 /// Smaller batches mean fewer games in flight and fresher weights, so they win near-ties.
-const GOOD_ENOUGH: f64 = 0.95;
+const GOOD_ENOUGH: f64 = 0.98;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Calibration {

@@ -257,13 +257,11 @@ impl<M: Copy> Tree<M> {
     /// it out afresh lets a proof undo at once all the visits that went to a refuted move.
     pub fn update_value(&mut self, id: NodeId) {
         let Node { mover, bounds, estimate, .. } = self.nodes[id];
-        let (mut value, mut total) = (estimate, 1.0);
-        for (_, child) in self.children(id) {
+        let weighted = self.children(id).map(|(_, child)| {
             let is_open = child.bounds.ceiling(mover) > bounds.floor(mover);
-            let weight = if is_open { child.visits } else { child.visits.min(1) } as f32;
-            total += weight;
-            value = value.towards(child.value, weight / total);
-        }
+            (child.value, if is_open { child.visits } else { child.visits.min(1) } as f32)
+        });
+        let value = Value::weighted_mean(weighted.chain([(estimate, 1.0)]));
         self.nodes[id].value = bounds.clamp(value, self.utility, self.best_score);
     }
 

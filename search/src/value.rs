@@ -47,6 +47,14 @@ impl Value {
         }
     }
 
+    /// The weights must not all be zero.
+    pub(crate) fn weighted_mean(values: impl Iterator<Item = (Self, f32)>) -> Self {
+        let (sums, total) = values.fold(([0.0; 4], 0.0), |(sums, total), (value, weight)| {
+            (std::array::from_fn(|i| sums[i] + weight * value.for_white[i]), total + weight)
+        });
+        Self { for_white: sums.map(|sum| sum / total) }
+    }
+
     /// Moves `share` of the way to `other`.
     #[must_use]
     pub fn towards(self, other: Self, share: f32) -> Self {

@@ -69,6 +69,10 @@ pub struct SelfPlay<G: Game> {
 }
 
 impl<G: Game> SelfPlay<G> {
+    pub fn layout(&self) -> Layout {
+        self.layout
+    }
+
     pub fn new(
         game: &G,
         settings: Settings,
@@ -89,12 +93,13 @@ impl<G: Game> SelfPlay<G> {
         })
     }
 
-    /// Plays one generation, going on with `unfinished`. The result depends on the arguments, the
-    /// settings and the layout alone. `evaluator` makes the network for a server or worker, by
-    /// index. If `stop` comes true, the generation is given up and nothing is returned.
+    /// Plays about `moves_each` moves in every game, going on with `unfinished`. The result depends
+    /// on the arguments, the settings and the layout alone. `evaluator` makes the network for a
+    /// server or worker, by index. If `stop` comes true, nothing is returned.
     pub fn play(
         &mut self,
         seed: u64,
+        moves_each: usize,
         unfinished: &[Unfinished],
         evaluator: &(dyn Fn(usize) -> Result<Box<dyn Evaluator>> + Sync),
         stop: &(dyn Fn() -> bool + Sync),
@@ -109,7 +114,7 @@ impl<G: Game> SelfPlay<G> {
             for (index, cohort) in (first..).zip(cohorts.iter_mut()) {
                 let games = unfinished.get(index * seats..).unwrap_or_default();
                 let seeds = random::stream(seed, "games", &[index as u64]);
-                cohort.begin(game, games, seeds, settings.generation_moves)?;
+                cohort.begin(game, games, seeds, moves_each)?;
             }
             let fill = |cohort: &mut Cohort<G>| cohort.fill_batch(game, settings, starts);
             if servers.is_empty() {
@@ -128,7 +133,7 @@ impl<G: Game> SelfPlay<G> {
         if completed.contains(&false) {
             return Ok(None);
         }
-        let moves = (layout.games_in_flight() * settings.generation_moves) as u64;
+        let moves = (layout.games_in_flight() * moves_each) as u64;
         let mut generation = Generation { moves, ..Generation::default() };
         // After a resume on a smaller machine some games had no seat; they get the next ones.
         generation.unfinished.extend(unfinished.iter().skip(layout.games_in_flight()).cloned());

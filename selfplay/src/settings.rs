@@ -33,7 +33,7 @@ impl Settings {
             value_scale: 0.1,
             random_plies: (shape.squares() * 2 / 5).min(12),
             result_weight: 0.7,
-            generation_moves: 16,
+            generation_moves: 32,
         }
     }
 

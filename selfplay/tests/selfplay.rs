@@ -28,7 +28,7 @@ fn clobber() -> Clobber<1> {
 }
 
 fn selfplay<G: Game>(game: &G, layout: Layout, change: impl Fn(&mut Settings)) -> SelfPlay<G> {
-    let mut settings = Settings { generation_moves: 30, ..Settings::for_game(&game.shape()) };
+    let mut settings = Settings::for_game(&game.shape());
     change(&mut settings);
     let pool = rayon::ThreadPoolBuilder::new().num_threads(layout.workers).build().unwrap();
     SelfPlay::new(game, settings, Starts::Standard, layout, Arc::new(pool)).unwrap()
@@ -39,7 +39,7 @@ fn play<G: Game>(
     games: &[Unfinished],
     network: impl Evaluator + Copy + Sync + 'static,
 ) -> Generation {
-    selfplay.play(1, games, &|_| Ok(Box::new(network)), &|| false).unwrap().unwrap()
+    selfplay.play(1, 30, games, &|_| Ok(Box::new(network)), &|| false).unwrap().unwrap()
 }
 
 #[test]
@@ -81,12 +81,8 @@ fn the_side_that_moves_last_is_taught_that_it_wins() {
 
 #[test]
 fn games_outlive_generations_and_changes_of_layout() {
-    let first = play(
-        &mut selfplay(&clobber(), INLINE, |settings| settings.generation_moves = 2),
-        &[],
-        Uniform,
-    );
-    assert_eq!(first.unfinished.len() + first.finished.len(), INLINE.games_in_flight());
+    let first = play(&mut selfplay(&clobber(), INLINE, |_| {}), &[], Uniform);
+    assert!(first.unfinished.len() > 24);
     let mut smaller = selfplay(&clobber(), Layout { workers: 1, ..INLINE }, |_| {});
     let second = play(&mut smaller, &first.unfinished, Uniform);
     assert!(second.unfinished.starts_with(&first.unfinished[16..]) && second.finished.len() >= 16);
@@ -103,10 +99,17 @@ fn inference_threads_play_the_same_games_as_workers_alone() {
 
 #[test]
 fn the_length_limit_teaches_no_draw() {
-    let mut selfplay = selfplay(&Crazyhouse, INLINE, |s| {
-        (s.simulations, s.generation_moves, s.random_plies) = (2, 40, 400)
-    });
-    let games = play(&mut selfplay, &[], Uniform).finished;
+    // Too little to mate with, and too many moves to repeat by chance.
+    let bishops = Crazyhouse.parse_fen("kb6/8/8/8/8/8/8/5B1K w").unwrap();
+    let settings = Settings { simulations: 2, ..Settings::for_game(&Crazyhouse.shape()) };
+    let pool = Arc::new(rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap());
+    let mut selfplay =
+        SelfPlay::new(&Crazyhouse, settings, Starts::Listed(vec![bishops]), INLINE, pool).unwrap();
+    let games = selfplay
+        .play(1, 500, &[], &|_| Ok(Box::new(Uniform)), &|| false)
+        .unwrap()
+        .unwrap()
+        .finished;
     let stopped: Vec<&GameRecord> = games.iter().filter(|game| game.outcome.is_none()).collect();
     assert!(!stopped.is_empty());
     for lesson in stopped.iter().flat_map(|game| &game.lessons) {
@@ -119,7 +122,7 @@ fn a_panic_in_any_thread_is_an_error() {
     for servers in [0, 1] {
         let mut selfplay = selfplay(&clobber(), Layout { servers, ..INLINE }, |_| {});
         let error =
-            selfplay.play(1, &[], &|_| Ok(Box::new(Constant(-1.0))), &|| false).unwrap_err();
+            selfplay.play(1, 30, &[], &|_| Ok(Box::new(Constant(-1.0))), &|| false).unwrap_err();
         assert!(error.to_string().contains("the network broke"), "{error}");
     }
 }

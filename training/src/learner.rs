@@ -13,7 +13,7 @@ use sparring_selfplay::catch_panic;
 use tch::{TchError, Tensor};
 
 use crate::loss::{self, Targets};
-use crate::optimiser::{Optimiser, Snapshot};
+use crate::optimiser::{Optimiser, Snapshot, Update};
 use crate::replay::ReplayBuffer;
 use crate::samples::Samples;
 use crate::settings::TrainingSettings;
@@ -74,14 +74,26 @@ impl<G: Game> Learner<G> {
 
     /// Learns from a batch of the newest `window` positions, chosen by the seed and step alone.
     pub fn step(&mut self, buffer: &ReplayBuffer<G>, window: usize) -> Result<()> {
+        let pool = self.pool.clone();
+        let is_sharded = self.networks.len() > 1;
+        let mut learn = || self.learn(buffer, window);
+        // Staying on the pool for the whole step keeps its threads from dozing off halfway.
+        catch_panic(|| if is_sharded { pool.install(learn) } else { learn() })
+    }
+
+    fn learn(&mut self, buffer: &ReplayBuffer<G>, window: usize) -> Result<()> {
         prepare_thread();
-        let (gradient, losses) = loop {
-            match catch_panic(|| Ok(self.mean_gradient(buffer, window)))? {
+        let (gradients, losses) = loop {
+            match self.gradients(buffer, window) {
                 Err(error) if is_out_of_memory(&error) && self.piece_size() > 2 => self.pieces *= 2,
                 result => break result?,
             }
         };
-        self.optimiser.step(&gradient)?;
+        let updates = self.optimiser.step(&gradients, self.networks.len())?;
+        match self.networks.len() {
+            1 => updates.into_iter().try_for_each(Update::apply)?,
+            _ => updates.into_par_iter().with_max_len(1).try_for_each(Update::apply)?,
+        }
         self.loss_sum = Some(match self.loss_sum.take() {
             Some((sum, steps)) => (sum.f_add(&losses)?, steps + 1),
             None => (losses, 1),
@@ -115,11 +127,12 @@ impl<G: Game> Learner<G> {
         self.settings.batch.div_ceil(self.networks.len() * self.pieces)
     }
 
-    fn mean_gradient(
+    /// Each shard's gradient, and the mean losses.
+    fn gradients(
         &mut self,
         buffer: &ReplayBuffer<G>,
         window: usize,
-    ) -> Result<(Tensor, Tensor), TchError> {
+    ) -> Result<(Vec<Tensor>, Tensor), TchError> {
         let (size, step, shards) = (self.piece_size(), self.steps(), self.networks.len());
         let Self { game, settings, seed, device, pieces, .. } = self;
         let (game, settings, seed, device, pieces) = (&*game, *settings, *seed, device.0, *pieces);
@@ -141,19 +154,17 @@ impl<G: Game> Learner<G> {
                 Ok((gradient, Tensor::f_stack(&losses, 0)?.f_detach()?))
             }))
         };
-        let results: Vec<_> = match &mut self.networks[..] {
-            [only] => vec![shard((0, only))],
-            networks => {
-                self.pool.install(|| networks.par_iter_mut().enumerate().map(shard).collect())
-            }
+        let results: Result<Vec<_>, _> = match &mut self.networks[..] {
+            [only] => shard((0, only)).map(|result| vec![result]),
+            networks => networks.par_iter_mut().enumerate().map(shard).collect(),
         };
-        let (mut gradient, losses) = sum(results.into_iter())?;
-        let parts = (shards * pieces) as f64;
-        Ok((gradient.f_div_scalar_(parts)?, losses.f_div_scalar(parts)?))
+        let (gradients, losses): (Vec<_>, Vec<_>) = results?.into_iter().unzip();
+        let losses = Tensor::f_stack(&losses, 0)?.f_sum_dim_intlist(0, false, None)?;
+        Ok((gradients, losses.f_div_scalar((shards * pieces) as f64)?))
     }
 }
 
-/// Adds in order, so that the result does not depend on which thread finished first.
+/// Of the gradients and losses of a shard's pieces.
 fn sum(
     parts: impl Iterator<Item = Result<(Tensor, Tensor), TchError>>,
 ) -> Result<(Tensor, Tensor), TchError> {

@@ -16,6 +16,12 @@ use crate::replay::BYTES_PER_POSITION;
 const MAX_THREADS: usize = 1024;
 /// A smaller shard would give batch norm too few positions.
 const LEAST_SHARD: usize = 32;
+/// A generation adds at most this share to the run's positions, but has at least so many moves.
+const GENERATION_SHARE: f64 = 0.05;
+const FEWEST_MOVES: f64 = 4.0;
+/// About ten seconds of a recent core, or of a GPU.
+const CPU_GENERATION_OPERATIONS: f64 = 2.5e12;
+const GPU_GENERATION_OPERATIONS: f64 = 1e14;
 
 #[derive(Clone, Debug)]
 pub struct Machine {
@@ -57,6 +63,29 @@ impl Machine {
             batch,
             servers: if served { self.devices.len() } else { 0 },
         }
+    }
+
+    /// The moves that each game makes with one network, when the run has `positions`. A young run
+    /// changes fast, so its generations are short. Nothing is saved during one, so its work is
+    /// bounded too; by counting, because timing would make runs unrepeatable.
+    pub(crate) fn generation_moves(
+        &self,
+        settings: &Settings,
+        shape: &Shape,
+        layout: Layout,
+        positions: u64,
+    ) -> usize {
+        let operations = if self.main_device().is_gpu() {
+            GPU_GENERATION_OPERATIONS
+        } else {
+            CPU_GENERATION_OPERATIONS
+        };
+        let per_evaluation = 2.0 * (settings.architecture(shape).size() * shape.squares()) as f64;
+        let per_move =
+            per_evaluation * f64::from(settings.selfplay.simulations) * layout.batch as f64;
+        let by_age = (GENERATION_SHARE * positions as f64 / layout.games_in_flight() as f64)
+            .max(FEWEST_MOVES);
+        (by_age.min(operations / per_move) as usize).clamp(1, settings.selfplay.generation_moves)
     }
 
     /// Into how many parts a training batch is split, each with a core of its own.

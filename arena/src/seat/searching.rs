@@ -10,7 +10,7 @@ use sparring_search::{Batcher, Evaluator, Plan, Progress, Search, Step, Value};
 use super::{Reply, Seat, Turn};
 use crate::{Limit, Stop};
 
-const CACHE_BYTES: usize = 32 << 20;
+const CACHE_BYTES: usize = 16 << 20;
 const TREE_BYTES: usize = 1 << 30;
 /// Leaves per batch when one search has the core to itself.
 const SOLO_BATCH: usize = 32;

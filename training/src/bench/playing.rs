@@ -39,12 +39,13 @@ pub struct Rig<'a, G: Game> {
     pub pool: &'a Arc<ThreadPool>,
 }
 
-/// Self-play that goes on from generation to generation, as in training.
+/// Self-play that goes on from generation to generation, as in a run that is well under way.
 struct Session<G: Game> {
     selfplay: SelfPlay<G>,
     unfinished: Vec<Unfinished>,
     finished: Vec<GameRecord>,
     generations: u64,
+    moves_each: usize,
     moves: Rate,
     counts: Counts,
 }
@@ -56,8 +57,13 @@ impl<G: Game> Session<G> {
     ) -> Result<()> {
         self.generations += 1;
         self.moves.time(|| {
-            let played =
-                self.selfplay.play(self.generations, &self.unfinished, evaluator, &|| false)?;
+            let played = self.selfplay.play(
+                self.generations,
+                self.moves_each,
+                &self.unfinished,
+                evaluator,
+                &|| false,
+            )?;
             let mut played = played.context("self-play stopped")?;
             self.finished.append(&mut played.finished);
             self.unfinished = played.unfinished;
@@ -80,6 +86,12 @@ impl<G: Game> Rig<'_, G> {
             unfinished: Vec::new(),
             finished: Vec::new(),
             generations: 0,
+            moves_each: self.machine.generation_moves(
+                self.settings,
+                &self.game.shape(),
+                layout,
+                u64::MAX,
+            ),
             moves: Rate::default(),
             counts: Counts::default(),
         })

@@ -197,6 +197,12 @@ impl<G: Game> Trainer<'_, G> {
             random::stream(self.settings.seed, "generation", &[self.progress.generations]).random();
         let (unfinished, machine) = (self.pending.unfinished.clone(), &self.job.machine);
         let (shape, precision, stop) = (self.game.shape(), self.calibration.precision, self.stop);
+        let moves_each = machine.generation_moves(
+            &self.settings,
+            &shape,
+            selfplay.layout(),
+            self.progress.positions,
+        );
         let mut play = move |weights: Weights| {
             let network = Folded::new(&weights);
             let evaluator = |lane| -> Result<Box<dyn Evaluator>> {
@@ -207,7 +213,7 @@ impl<G: Game> Trainer<'_, G> {
                     precision,
                 )?))
             };
-            selfplay.play(seed, &unfinished, &evaluator, stop)
+            selfplay.play(seed, moves_each, &unfinished, &evaluator, stop)
         };
         let played = if machine.overlaps() {
             std::thread::scope(|scope| {

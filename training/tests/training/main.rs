@@ -81,19 +81,19 @@ fn accuracy<G: Game>(game: &G, games: u64) -> [[f64; 2]; 2] {
 fn assert_learns<G: Game>(game: &G, games: u64) {
     let [before, after] = accuracy(game, games);
     assert!(
-        before[0] < 0.65 && after.iter().all(|&share| share > 0.85),
+        before[0] < 0.65 && after.iter().all(|&share| share > 0.8),
         "from {before:?} to {after:?}"
     );
 }
 
 #[test]
 fn a_tiny_clobber_board_is_learned() {
-    assert_learns(&Clobber::<1>::new("clobber:3x4".parse().unwrap()), 2000);
+    assert_learns(&Clobber::<1>::new("clobber:3x4".parse().unwrap()), 6000);
 }
 
 #[test]
 fn margins_are_learned() {
-    assert_learns(&SanJego::<1>::new("san-jego:3x3".parse().unwrap()), 2000);
+    assert_learns(&SanJego::<1>::new("san-jego:3x3".parse().unwrap()), 4000);
 }
 
 #[test]

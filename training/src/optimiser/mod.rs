@@ -1,22 +1,19 @@
 //! Muon for the trunk's convolutions and AdamW for the rest, on flat tensors, with a running
 //! average of the weights. tch's own optimisers cannot save their state.
 
+mod update;
+
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use sparring_checkpoints::{Architecture, Role, Weights};
 use sparring_model::{Device, Precision, upload};
 use tch::{Kind, TchError, Tensor};
 
+use self::update::Rule;
+pub use self::update::Update;
 use crate::settings::TrainingSettings;
 
-const MOMENTUM: f64 = 0.9;
-const SQUARES_DECAY: f64 = 0.99;
 const WARM_UP_STEPS: f64 = 30.0;
-/// The quintic of Jordan et al. (2024), which drives singular values towards 1.
-const NEWTON_SCHULZ: [f64; 3] = [3.4445, -4.7750, 2.0315];
-const NEWTON_SCHULZ_STEPS: usize = 5;
-/// About the size of Adam's updates, so that both share one learning rate.
-const MUON_UPDATE_RMS: f64 = 0.2;
 
 /// All that an optimiser needs to go on exactly where it stopped.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -68,8 +65,8 @@ pub struct Optimiser {
     architecture: Architecture,
     settings: TrainingSettings,
     kind: Kind,
-    /// Where the trunk's weights end, and where those that decay do.
-    ends: [i64; 2],
+    /// Where the trunk's weights end, where those that decay do, and where the trainable ones do.
+    ends: [i64; 3],
     average: Tensor,
     momentum: Tensor,
     squares: Tensor,
@@ -89,7 +86,8 @@ impl Optimiser {
             architecture,
             settings,
             kind: precision.kind(),
-            ends: [Role::Matrix, Role::Scale].map(|role| architecture.offset(role) as i64),
+            ends: [Role::Matrix, Role::Scale, Role::Mean]
+                .map(|role| architecture.offset(role) as i64),
             average: upload(&snapshot.average, device.0)?,
             momentum: upload(&snapshot.momentum, device.0)?,
             squares: upload(&snapshot.squares, device.0)?,
@@ -111,51 +109,41 @@ impl Optimiser {
         Ok(Weights { architecture: self.architecture, values: Vec::try_from(&self.average)? })
     }
 
-    /// Never waits for the device. Both rules bound their updates, so gradients are not clipped.
-    pub fn step(&mut self, gradient: &Tensor) -> Result<(), TchError> {
+    /// One update from the sum of `gradients`, as at least `parts` jobs that touch different
+    /// weights and may run side by side. None of them waits for the device.
+    pub fn step(&mut self, gradients: &[Tensor], parts: usize) -> Result<Vec<Update>, TchError> {
         let rate = self.settings.learning_rate_at(self.steps);
-        let [trunk, decaying] = self.ends;
-        let by_muon = if self.settings.muon { trunk } else { 0 };
         self.steps += 1;
-        self.momentum = self.momentum.f_lerp_(gradient, 1.0 - MOMENTUM)?;
-
-        let shrink = 1.0 - rate * self.settings.weight_decay;
-        drop(self.weights.f_narrow(0, 0, decaying)?.f_mul_scalar_(shrink)?);
-        self.adam(gradient, by_muon, rate)?;
-        if self.settings.muon {
-            self.muon(gradient, trunk, rate)?;
-        }
         // Early on the weights move too fast for a long average.
         let horizon = (1.0 + self.steps as f64 / 20.0).min(self.settings.average_steps as f64);
-        self.average = self.average.f_lerp_(&self.weights, 1.0 / horizon)?;
-        Ok(())
-    }
+        let [trunk, matrices, trainable] = self.ends;
+        let statistics = |flat: &Tensor| flat.f_slice(0, trainable, None, 1);
+        drop(statistics(&self.average)?.f_lerp_(&statistics(&self.weights)?, 1.0 / horizon)?);
 
-    fn adam(&self, gradient: &Tensor, start: i64, rate: f64) -> Result<(), TchError> {
-        let part = |flat: &Tensor| flat.f_narrow(0, start, gradient.size()[0] - start);
-        let unbias = |decay: f64| 1.0 - decay.powf(self.steps as f64);
-        let squares =
-            part(&self.squares)?.f_lerp_(&part(gradient)?.f_square()?, 1.0 - SQUARES_DECAY)?;
-        let spread = squares.f_div_scalar(unbias(SQUARES_DECAY))?.f_sqrt_()?.f_add_scalar_(1e-8)?;
-        let update = part(&self.momentum)?.f_mul_scalar(-rate / unbias(MOMENTUM))?;
-        part(&self.weights)?.f_addcdiv_(&update, &spread).map(drop)
-    }
-
-    fn muon(&self, gradient: &Tensor, end: i64, rate: f64) -> Result<(), TchError> {
         let channels = self.architecture.channels as i64;
-        let matrices =
-            |flat: &Tensor| flat.f_narrow(0, 0, end)?.f_view([-1, channels, 9 * channels]);
-        let nesterov = matrices(gradient)?.f_lerp(&matrices(&self.momentum)?, MOMENTUM)?;
-        let norms = nesterov.f_norm_scalaropt_dim(2.0, [1, 2], true)?.f_add_scalar_(1e-12)?;
-        let mut update = nesterov.f_div(&norms)?.f_to_kind(self.kind)?;
-        let [a, b, c] = NEWTON_SCHULZ;
-        for _ in 0..NEWTON_SCHULZ_STEPS {
-            let gram = update.f_bmm(&update.f_transpose(1, 2)?)?;
-            update = update.f_baddbmm(&gram.f_baddbmm(&gram, &gram, b, c)?, &update, a, 1.0)?;
-        }
-        let scale = rate * MUON_UPDATE_RMS * (9.0 * channels as f64).sqrt();
-        matrices(&self.weights)?
-            .f_sub_(&update.f_to_kind(Kind::Float)?.f_mul_scalar(scale)?)
-            .map(drop)
+        let trunk_rule =
+            if self.settings.muon { Rule::Muon { channels, kind: self.kind } } else { Rule::Adam };
+        let share = (2 * self.architecture.blocks).div_ceil(parts) as i64 * 9 * channels * channels;
+        let decay = self.settings.weight_decay;
+        let shares = (0..trunk)
+            .step_by(share as usize)
+            .map(|start| (start, trunk.min(start + share), trunk_rule, decay));
+        let rest = [(trunk, matrices, Rule::Adam, decay), (matrices, trainable, Rule::Adam, 0.0)];
+        let update = |(start, end, rule, decay): (i64, i64, Rule, f64)| {
+            let part = |flat: &Tensor| flat.f_narrow(0, start, end - start);
+            Ok(Update {
+                gradients: gradients.iter().map(part).collect::<Result<_, _>>()?,
+                weights: part(&self.weights)?,
+                average: part(&self.average)?,
+                momentum: part(&self.momentum)?,
+                squares: part(&self.squares)?,
+                rule,
+                step: self.steps as f64,
+                rate,
+                decay,
+                horizon,
+            })
+        };
+        shares.chain(rest).map(update).collect()
     }
 }
