@@ -79,8 +79,7 @@ impl Checkpoint {
         Self::parse(&bytes, path)
     }
 
-    /// `path` only names the checkpoint in errors.
-    pub fn parse(bytes: &[u8], path: &Path) -> Result<Self> {
+    fn parse(bytes: &[u8], path: &Path) -> Result<Self> {
         let damaged = |error: anyhow::Error| Damaged::new(path, error);
         let metadata = read_metadata(bytes).map_err(damaged)?;
         let version = metadata["version"].as_u64().unwrap_or(0);

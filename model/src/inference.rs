@@ -1,4 +1,5 @@
 use std::ops::Range;
+use std::sync::atomic::AtomicUsize;
 
 use sparring_checkpoints::{Architecture, Folded};
 use sparring_games::Shape;
@@ -6,7 +7,11 @@ use sparring_search::{Batch, Evaluator};
 use tch::{Kind, Tensor};
 
 use crate::layers::{self, Result};
-use crate::{Device, Precision, is_out_of_memory, prepare_thread, upload};
+use crate::runtime::in_fitting_pieces;
+use crate::{Device, Precision, prepare_thread, upload};
+
+/// What one network learns about memory also holds for the next.
+static LARGEST_BATCH: AtomicUsize = AtomicUsize::new(usize::MAX);
 
 struct Layer {
     weight: Tensor,
@@ -33,8 +38,7 @@ pub struct Inference {
     policy: Layer,
     value_hidden: Layer,
     value_output: Layer,
-    /// Halved whenever the device runs out of memory.
-    largest_batch: usize,
+
     inputs: Vec<u8>,
     indices: Vec<i64>,
     answers: Vec<f32>,
@@ -74,7 +78,7 @@ impl Inference {
             policy: layer(&network.policy)?,
             value_hidden: layer(&network.value_hidden)?,
             value_output: layer(&network.value_output)?,
-            largest_batch: usize::MAX,
+
             inputs: Vec::new(),
             indices: Vec::new(),
             answers: Vec::new(),
@@ -143,27 +147,8 @@ impl Evaluator for Inference {
         prepare_thread();
         batch.logits.clear();
         batch.values.clear();
-        while batch.values.len() < batch.len() {
-            let done = batch.values.len();
-            let rows = (batch.len() - done).min(self.largest_batch);
-            match self.evaluate_rows(batch, done..done + rows) {
-                Err(error) if rows > 1 && is_out_of_memory(&error) => {
-                    self.largest_batch = rows / 2;
-                    warn_of_halving(self.largest_batch);
-                }
-                result => result?,
-            }
-        }
-        Ok(())
+        Ok(in_fitting_pieces(batch.len(), &LARGEST_BATCH, |rows| self.evaluate_rows(batch, rows))?)
     }
-}
-
-fn warn_of_halving(batch: usize) {
-    use std::io::Write;
-    let _ = writeln!(
-        std::io::stderr(),
-        "warning: out of memory; evaluating {batch} positions at a time"
-    );
 }
 
 /// Kernels are compiled for each batch size, so sizes are rounded up to a few per doubling.

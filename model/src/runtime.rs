@@ -1,6 +1,9 @@
 //! Process-wide set-up of libtorch, and moving data to a device.
 
+use std::io::Write;
+use std::ops::Range;
 use std::sync::Once;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use tch::kind::Element;
 use tch::{TchError, Tensor};
@@ -39,10 +42,54 @@ pub fn upload<T: Element>(data: &[T], device: tch::Device) -> Result<Tensor, Tch
     if !device.is_cuda() {
         return Ok(host);
     }
-    host.f_pin_memory(device)?.f_to_device_(device, T::KIND, true, false)
+    // `pin_memory` would print a deprecation warning at every call, for the device that tch passes.
+    host.f_internal_pin_memory(device)?.f_to_device_(device, T::KIND, true, false)
 }
 
 pub fn is_out_of_memory(error: &TchError) -> bool {
     let message = error.to_string();
     ["out of memory", "can't allocate memory", "ALLOC_FAILED"].iter().any(|s| message.contains(s))
+}
+
+/// Works through `rows` in pieces of at most `largest`, which is halved, aloud, whenever the
+/// device runs out of memory.
+pub fn in_fitting_pieces(
+    rows: usize,
+    largest: &AtomicUsize,
+    mut work: impl FnMut(Range<usize>) -> Result<(), TchError>,
+) -> Result<(), TchError> {
+    let mut done = 0;
+    while done < rows {
+        let piece = (rows - done).min(largest.load(Ordering::Relaxed));
+        match work(done..done + piece) {
+            Ok(()) => done += piece,
+            Err(error) if piece > 1 && is_out_of_memory(&error) => {
+                let half = piece / 2;
+                largest.fetch_min(half, Ordering::Relaxed);
+                let _ = writeln!(
+                    std::io::stderr(),
+                    "warning: out of memory; evaluating {half} positions at a time"
+                );
+            }
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_batch_that_does_not_fit_is_halved_until_it_does() {
+        let (largest, mut pieces) = (AtomicUsize::new(usize::MAX), Vec::new());
+        let work = |rows: Range<usize>| {
+            let length = if rows.len() > 30 { 1 << 50 } else { 1 };
+            Tensor::f_empty([length], (tch::Kind::Float, tch::Device::Cpu))
+                .map(|_| pieces.push(rows))
+        };
+        in_fitting_pieces(90, &largest, work).unwrap();
+        assert_eq!(pieces, [0..22, 22..44, 44..66, 66..88, 88..90]);
+    }
 }

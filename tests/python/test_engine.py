@@ -1,7 +1,6 @@
 import shutil
 import subprocess
 
-
 import chess.engine
 import chess.variant
 import pytest

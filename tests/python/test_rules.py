@@ -39,7 +39,9 @@ def test_crazyhouse_agrees_with_python_chess():
     assert set(endings) == set(RESULTS)
 
 
-@pytest.mark.parametrize(("game", "variant"), [("clobber", "clobber"), ("clobber:10x10", "clobber10")])
+@pytest.mark.parametrize(
+    ("game", "variant"), [("clobber", "clobber"), ("clobber:10x10", "clobber10")]
+)
 def test_clobber_agrees_with_fairy_stockfish(fairy, game, variant):
     rows = random_games(game, 200 if game == "clobber" else 20)
     script, moves = f"setoption name UCI_Variant value {variant}\n", []
@@ -68,7 +70,9 @@ def test_matches_against_fairy_stockfish(fairy, trained, tmp_path, game, limit):
         with pgn.open() as file:
             games = list(iter(lambda: chess.pgn.read_game(file), None))
         assert [game.errors for game in games] == [[]] * 4
-        agree = [game.end().board().result(claim_draw=True) == game.headers["Result"] for game in games]
+        agree = [
+            game.end().board().result(claim_draw=True) == game.headers["Result"] for game in games
+        ]
         assert all(agree)
         winners = [{"1-0": "White", "0-1": "Black"}.get(game.headers["Result"]) for game in games]
         names = [game.headers.get(side) for game, side in zip(games, winners, strict=True)]

@@ -59,10 +59,11 @@ impl<'a> Journal<'a> {
         self.seconds_before + self.began.elapsed().as_secs_f64()
     }
 
-    pub fn is_due(&self) -> bool {
+    /// Whether a line has been due for `grace` seconds.
+    pub fn is_due(&self, grace: f64) -> bool {
         let interval =
             (INTERVAL_SHARE * self.last_line).clamp(INTERVAL_SECONDS.0, INTERVAL_SECONDS.1);
-        self.seconds() - self.last_line >= interval
+        self.seconds() - self.last_line >= interval + grace
     }
 
     pub fn write(

@@ -34,6 +34,9 @@ use crate::{Machine, Overrides, Settings};
 /// In seconds: rating pauses training, and must not hold up the next save.
 const LONGEST_RATING: f64 = 15.0;
 
+/// In seconds: how long a line of metrics may wait for a round to end.
+const LONGEST_ROUND: f64 = 30.0;
+
 /// One call of training.
 #[derive(Clone, Debug)]
 pub struct Job {
@@ -68,6 +71,10 @@ pub fn train<G: Game>(
     let stop = || job.time.is_some_and(|time| began.elapsed() >= time) || stop();
     let (mut trainer, mut selfplay) = setup::open(game, job, &stop, tell)?;
     while trainer.learn()? {
+        // Rates only make sense over whole rounds of playing and learning.
+        if trainer.journal.is_due(0.0) {
+            trainer.write_metrics()?;
+        }
         trainer.play(&mut selfplay)?;
     }
     trainer.finish()
@@ -242,7 +249,7 @@ impl<G: Game> Trainer<'_, G> {
     }
 
     fn keep_books(&mut self) -> Result<()> {
-        if self.journal.is_due() {
+        if self.journal.is_due(if self.imported.is_some() { 0.0 } else { LONGEST_ROUND }) {
             self.write_metrics()?;
         }
         if self.last_save.elapsed().as_secs_f64() >= self.settings.run.save_seconds {
