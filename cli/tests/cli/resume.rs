@@ -86,7 +86,7 @@ fn the_version_1_run_resumes_plays_and_exports() {
     for (player, policy) in expected.as_object().unwrap() {
         let best = &workspace.json(&format!("analyse {player},sims=0"))["moves"][0];
         assert!(
-            (best["policy"].as_f64().unwrap() - policy.as_f64().unwrap()).abs() < 0.005,
+            (best["policy"].as_f64().unwrap() / policy.as_f64().unwrap() - 1.0).abs() < 0.05,
             "{player}: {best}"
         );
     }

@@ -52,8 +52,13 @@ pub fn parse_move(board: &Board, text: &str) -> Result<Move, &'static str> {
     if let Some((piece, square)) = word.split_once('@') {
         word = format!("{}@{}", piece.to_ascii_uppercase(), square.to_ascii_lowercase());
     }
+    if let [.., b'1' | b'8', b'N' | b'B' | b'R' | b'Q'] = word.as_bytes()
+        && word.starts_with(char::is_lowercase)
+    {
+        word.insert(word.len() - 1, '=');
+    }
     let as_san = word.parse::<San>().map(|san| san.to_move(board));
-    let as_uci = || word.replace('-', "").to_ascii_lowercase().parse::<UciMove>().ok();
+    let as_uci = || word.replace(['-', '='], "").to_ascii_lowercase().parse::<UciMove>().ok();
     match as_san {
         Ok(Ok(choice)) => Ok(choice),
         Ok(Err(SanError::AmbiguousSan)) => Err("ambiguous"),

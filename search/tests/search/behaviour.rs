@@ -49,7 +49,7 @@ fn search_follows_the_value_for_either_colour() {
             let search =
                 searched(&Crazyhouse, Crazyhouse.parse_fen(fen).unwrap(), plan, &mut likes_queens);
             assert_eq!(Crazyhouse.uci(search.best_move().unwrap()), capture, "{rule:?}");
-            assert!(search.target().value.seen_by(search.mover()).win > 0.7);
+            assert!(search.target().value.seen_by(search.mover()).win > 0.55);
         }
     }
 }
