@@ -41,6 +41,11 @@ impl Tally {
         self.pairs.elo()
     }
 
+    /// Whether a whole pass through the book has only repeated itself, so that more is useless.
+    pub fn is_going_in_circles(&self) -> bool {
+        self.games() / 2 > 2 * self.pairs.count()
+    }
+
     /// Takes games in the order of their indices.
     pub fn add<G: Game>(&mut self, game: &G, report: &GameReport<G>) {
         let sign = report.outcome.score(report.first_side).signum();

@@ -149,6 +149,7 @@ fn a_short_book_is_reported_and_adds_no_certainty() {
     let start = Clobber::<1>::new("clobber".parse().unwrap()).start();
     let tally = play([&steady(8), &steady(0)], vec![Opening { start, moves: Vec::new() }]);
     assert_eq!((tally.games(), tally.repeated, tally.pairs.count()), (100, 98, 1));
+    assert!(tally.is_going_in_circles());
 }
 
 #[test]

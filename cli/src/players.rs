@@ -8,7 +8,7 @@ use anyhow::Result;
 use sparring_arena::{Brain, EvaluatorFactory, Limit, Player, PlayerSpec, Source};
 use sparring_checkpoints::Checkpoint;
 use sparring_games::{GameSpec, refuse};
-use sparring_model::Calibration;
+use sparring_model::Precision;
 use sparring_player::Network;
 use sparring_training::{Machine, evaluator_factory};
 
@@ -67,8 +67,9 @@ impl Loaded {
         let spec = checkpoint.spec()?;
         sparring_games::with_game!(spec, game => checkpoint.check_plays(&game))?;
         let device = machine.main_device();
-        let evaluator =
-            evaluator_factory(&checkpoint.weights, device, Calibration::by_rule(device).precision);
+        // Every GPU is fast in f16; older ones are not in bf16.
+        let precision = if device.is_gpu() { Precision::F16 } else { device.precisions()[0] };
+        let evaluator = evaluator_factory(&checkpoint.weights, device, precision);
         let brain = Brain::Network { evaluator, fingerprint: checkpoint.weights.fingerprint() };
         Ok(Self { player: Player { name, brain, limit }, game: Some(spec), fixed_board: false })
     }

@@ -55,15 +55,15 @@ impl<G: Game> Thinker<G> {
     }
 
     /// Searches `only` those moves, or all if it is empty.
-    pub fn begin(&mut self, simulations: u32, only: Vec<G::Move>) {
+    pub fn begin(&mut self, plan: Plan, only: Vec<G::Move>) {
         // The bare policy must not lean on an earlier search.
         if std::mem::replace(&mut self.restricted, !only.is_empty())
             || self.restricted
-            || simulations == 0
+            || plan.simulations == 0
         {
             self.search.restrict(only);
         }
-        self.search.begin(Plan::play(simulations), random::stream(0, "engine", &[]));
+        self.search.begin(plan, random::stream(0, "engine", &[]));
     }
 
     /// Searches one batch further. Returns whether the search is done.

@@ -9,6 +9,7 @@ use sparring_games::{Game, Side, random, with_game};
 use crate::Network;
 use crate::skill::Skill;
 use crate::thinker::Thinker;
+use sparring_search::Plan;
 
 const MEMORY_BYTES: usize = 32 << 20;
 const MOST_SIMULATIONS: u32 = 800;
@@ -60,7 +61,7 @@ fn respond<G: Game>(thinker: &mut Thinker<G>, request: &[u8]) -> Result<Value> {
     // Each search starts afresh: a weak opponent must not inherit the tree of a hint.
     thinker.follow(line);
     thinker.search.forget();
-    thinker.begin(skill.most_simulations().min(MOST_SIMULATIONS), Vec::new());
+    thinker.begin(Plan::play(skill.most_simulations().min(MOST_SIMULATIONS)), Vec::new());
     while !thinker.deepen()? {}
     let choice = skill.choose(&thinker.search, &mut random::stream(seed, "skill", &[]));
     let white = thinker.search.value().seen_by(Side::White);

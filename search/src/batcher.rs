@@ -47,7 +47,7 @@ pub struct Batcher<G: Game> {
 
 impl<G: Game> Batcher<G> {
     /// A caller gets to look at its clock at least this often.
-    const STEPS_PER_ADVANCE: usize = 256;
+    const STEPS_PER_ADVANCE: usize = 32;
 
     pub fn new(game: &G, cache_bytes: usize) -> Self {
         Self {
@@ -139,8 +139,9 @@ impl<G: Game> Batcher<G> {
     ) -> Result<bool> {
         // A batch that is large beside the tree would be chosen blindly.
         let width = width.min(1 + search.simulations() as usize / 8);
-        let mut progress = Progress::Queued;
-        while progress == Progress::Queued && self.batch.len() < width {
+        let (mut progress, before) = (Progress::Queued, search.simulations());
+        let is_brief = |search: &Search<G>| ((search.simulations() - before) as usize) < 4 * width;
+        while progress == Progress::Queued && self.batch.len() < width && is_brief(search) {
             progress = self.advance(0, search);
         }
         self.flush(evaluator, |_, leaf, prospect, logits| search.resume(leaf, prospect, logits))?;

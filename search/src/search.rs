@@ -11,6 +11,8 @@ use crate::{Plan, Prospect, Rule, Value, lookahead, puct};
 
 const DIRICHLET_CONCENTRATION: f32 = 10.0;
 const DIRICHLET_SHARE: f32 = 0.25;
+/// There are many more replies than moves, so each gets less foresight.
+const REPLY_DISCOUNT: u32 = 16;
 
 /// A position that waits for its evaluation.
 #[derive(Clone, Copy, Debug)]
@@ -223,7 +225,7 @@ impl<G: Game> Search<G> {
         // The root is searched whenever it has a move: a host may play on after a repetition.
         if (id != ROOT || self.leaf_moves.is_empty())
             && let Some(result) =
-                lookahead::known(game, &self.leaf, &self.leaf_moves, self.plan.simulations)
+                lookahead::known(game, &self.leaf, &self.leaf_moves, self.plan.effort)
         {
             self.tree.solve(id, result);
             self.tree.back_up(id, false);
@@ -244,7 +246,7 @@ impl<G: Game> Search<G> {
         if self.plan.simulations > 0 {
             self.look_ahead();
         }
-        let (Plan { rule, simulations, explore }, random) = (self.plan, &mut self.random);
+        let (Plan { rule, simulations, explore, .. }, random) = (self.plan, &mut self.random);
         let edges = self.tree.edges_mut(ROOT);
         match rule {
             Rule::Gumbel { width, .. } => {
@@ -272,7 +274,7 @@ impl<G: Game> Search<G> {
     /// Finds the root moves whose result is known, however unlikely the policy thinks them.
     fn look_ahead(&mut self) {
         let Self { game, position, tree, leaf, leaf_moves, .. } = self;
-        let (thorough, budget) = (!self.plan.explore, self.plan.simulations);
+        let (thorough, budget) = (!self.plan.explore, self.plan.effort);
         game.legal_moves(position, leaf_moves);
         let worthwhile = thorough || game.foresee(position, leaf_moves, budget).is_some();
         let mut replies = Vec::new();
@@ -282,8 +284,13 @@ impl<G: Game> Search<G> {
             game.legal_moves(leaf, leaf_moves);
             let mut result = lookahead::known(game, leaf, leaf_moves, budget);
             if thorough && result.is_none() {
-                result =
-                    lookahead::known_after_any_move(game, leaf, leaf_moves, budget, &mut replies);
+                result = lookahead::known_after_any_move(
+                    game,
+                    leaf,
+                    leaf_moves,
+                    budget / REPLY_DISCOUNT,
+                    &mut replies,
+                );
             }
             if let Some(result) = result {
                 let child = tree.child(ROOT, index, game.mover(leaf));

@@ -44,7 +44,7 @@ impl Settings {
             }
             SearchRule::Puct => Rule::Puct,
         };
-        Plan { rule, simulations: self.simulations, explore: true }
+        Plan { rule, explore: true, ..Plan::play(self.simulations) }
     }
 }
 

@@ -74,10 +74,11 @@ def test_history_counts_for_repetition(program):
 
 
 def test_commands_during_a_search(program):
-    said = talk(program, "go infinite", "isready", "nonsense", "stop", "isready")
+    said = talk(program, "go infinite", "setoption name Hash value 8", "isready", "nonsense", "stop", "isready")
     assert [line.split()[0] for line in said] == ["readyok", "bestmove", "readyok"]
     for script in (
         ["go infinite"],
+        ["go movetime 20.5"],
         ["go ponder wtime 50 btime 50", "ponderhit"],
         ["go nodes 100000000", "ucinewgame"],
         ["go movetime 999999", "quit"],

@@ -19,13 +19,13 @@ const LEAST_SHARD: usize = 32;
 /// A generation adds at most this share to the run's positions, but has at least so many moves.
 const GENERATION_SHARE: f64 = 0.05;
 const FEWEST_MOVES: f64 = 4.0;
-/// About ten seconds of a recent core, or of a GPU.
+/// About ten seconds of a core that has bf16, or of a GPU.
 const CPU_GENERATION_OPERATIONS: f64 = 2.5e12;
-const GPU_GENERATION_OPERATIONS: f64 = 1e14;
+const GPU_GENERATION_OPERATIONS: f64 = 3e13;
 
 #[derive(Clone, Debug)]
 pub struct Machine {
-    /// Never empty. With several, the first trains while the others play.
+    /// Never empty. The first trains; with several, it does so while all of them play.
     devices: Vec<Device>,
     pub threads: usize,
 }
@@ -75,10 +75,11 @@ impl Machine {
         layout: Layout,
         positions: u64,
     ) -> usize {
-        let operations = if self.main_device().is_gpu() {
-            GPU_GENERATION_OPERATIONS
-        } else {
-            CPU_GENERATION_OPERATIONS
+        let device = self.main_device();
+        let operations = match (device.is_gpu(), device.precisions()[0]) {
+            (true, _) => GPU_GENERATION_OPERATIONS,
+            (false, Precision::F32) => CPU_GENERATION_OPERATIONS / 3.0,
+            (false, _) => CPU_GENERATION_OPERATIONS,
         };
         let per_evaluation = 2.0 * (settings.architecture(shape).size() * shape.squares()) as f64;
         let per_move =

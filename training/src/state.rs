@@ -20,6 +20,8 @@ pub struct Progress {
     /// Self-play games taken into the replay buffer, and their positions.
     pub games: u64,
     pub positions: u64,
+    /// The imported file's path and length, by which a new one is recognised.
+    pub imported_file: (String, u64),
     /// Games read from the imported file, and the positions taken from them.
     pub imported_games: u64,
     pub imported_positions: u64,

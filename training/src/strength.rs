@@ -19,7 +19,7 @@ const MOST_GAMES: f64 = 512.0;
 /// A checkpoint joins the scale when it has this many times the steps of the last one that did,
 /// which keeps the scale to a few hundred players however long the run.
 const GROWTH: f64 = 1.04;
-const OPPONENTS: usize = 5;
+const OPPONENTS: usize = 8;
 
 pub struct Strength<'a, G: Game> {
     pub game: &'a G,
@@ -78,7 +78,8 @@ impl<G: Game> Strength<'_, G> {
         if steps.is_empty() {
             steps.extend(stored.first());
         }
-        let last = steps.last().map_or(0.0, |&step| step as f64);
+        // The last one rated may have been thinned away since.
+        let last = rated.last().or(steps.last()).map_or(0.0, |&step| step as f64);
         steps.extend(stored.last().filter(|&&newest| newest as f64 > last * GROWTH));
         let mut candidates = Vec::new();
         for step in steps {

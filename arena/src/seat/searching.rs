@@ -78,7 +78,7 @@ impl<G: Game> Seat<G> for SearchSeat<'_, G> {
         let random = || random::stream(turn.seed, "search", &[turn.line.moves.len() as u64]);
         let (search, under_way) = &mut self.tables[turn.table];
         if !std::mem::replace(under_way, true) {
-            search.begin(Plan::play(simulations), random());
+            search.begin(Plan::play(simulations).within(time), random());
         }
         if simulations >= SOLO_SIMULATIONS || matches!(self.mind, Mind::Rollouts) {
             self.think_alone(turn.table, time, &mut random())?;

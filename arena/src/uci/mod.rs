@@ -67,17 +67,21 @@ impl<'a, G: Game> EngineSeat<'a, G> {
             }
             set(name, value);
         }
-        if !options.iter().any(|(name, _)| name.eq_ignore_ascii_case("UCI_Variant")) {
-            let variant = self.game.name().parse().map_or(self.game.name(), GameSpec::uci_variant);
-            let variants = offered.get("uci_variant").map_or("", String::as_str);
-            if !variants.split_whitespace().any(|word| word == variant) {
-                refuse!(
-                    "it does not offer UCI_Variant {variant}, so it cannot play {}",
-                    self.game.name()
-                );
-            }
-            set("UCI_Variant", &variant);
+        let given =
+            |wanted: &str| options.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted));
+        let usual = || self.game.name().parse().map_or(self.game.name(), GameSpec::uci_variant);
+        let variant = given("UCI_Variant").map_or_else(usual, |(_, value)| value.clone());
+        let variants = offered.get("uci_variant").map_or("", String::as_str);
+        // Fairy-Stockfish learns further variants from a file, after it has listed its own.
+        if given("VariantPath").is_none()
+            && !variants.split_whitespace().any(|word| word.eq_ignore_ascii_case(&variant))
+        {
+            refuse!(
+                "it does not offer UCI_Variant {variant}, so it cannot play {}",
+                self.game.name()
+            );
         }
+        set("UCI_Variant", &variant);
         Ok(process)
     }
 

@@ -82,7 +82,12 @@ fn play<G: Game>(
         bar.inc(1);
         bar.set_message(format!("+{} ={} -{}", tally.wins, tally.draws, tally.losses));
         verdict = verdict.or_else(|| sprt.and_then(|sprt| sprt.verdict(&tally.pairs)));
-        Ok(if verdict.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+        let is_stuck = sprt.is_some() && tally.is_going_in_circles();
+        Ok(if verdict.is_some() || is_stuck {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        })
     })?;
     drop(bar);
 

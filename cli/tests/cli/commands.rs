@@ -209,6 +209,15 @@ fn imported_games_are_filtered_counted_and_learned() {
     assert!(stderr(&output).contains("going on by self-play"));
     let status = result(output);
     assert_eq!((&status["held_out_accuracy"], &status["games"]), (&json!(1.0), &json!(1)));
+
+    let learned_again = || {
+        stderr(&workspace.run("train crazyhouse --data imported --games 1"))
+            .contains("imported games")
+    };
+    assert!(!learned_again());
+    workspace.write("more.pgn", GAME.repeat(3));
+    workspace.json("import more.pgn --out imported");
+    assert!(learned_again());
 }
 
 #[test]

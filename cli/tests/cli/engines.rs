@@ -70,6 +70,10 @@ fn an_unfit_engine_is_refused_before_play() {
     let workspace = engine("chess", ":");
     workspace.refuses(MATCH, "does not offer UCI_Variant clobber-2x1");
     workspace.refuses(&MATCH.replace("movetime=10", "option.Hash=1"), "no option 'Hash'");
+    workspace.refuses(
+        &MATCH.replace("movetime=10", "option.UCI_Variant=ches"),
+        "does not offer UCI_Variant ches",
+    );
     workspace.refuses("match uci:/no/such/engine random --game clobber", "cannot start");
     assert!(!workspace.path("once").exists());
     assert_all_gone(&workspace);

@@ -87,7 +87,9 @@ impl Header {
         // In tables of mates, `game` numbers the game that the position came from.
         let game = cell("game").filter(|name| name.parse::<u64>().is_err());
         let ply = cell("ply").or(cell("pliesplayed")).map(|ply| {
-            ply.parse().map_err(|_| bad_input!("the ply '{ply}' is not a whole number"))
+            ply.trim_end_matches(".0")
+                .parse()
+                .map_err(|_| bad_input!("the ply '{ply}' is not a whole number"))
         });
         let mates = cell("matein").map(|_| Ordering::Greater);
         Ok(Puzzle {

@@ -44,6 +44,7 @@ fn pgn_reads_the_same_however_it_was_typed() {
     for text in [
         GAME.replace('\n', "\n\n"),
         GAME.replace("\n\n", "\n"),
+        GAME.replace("]\n", "] ").replace(" \n", " "),
         GAME.replace("P@e4", "P @ e4"),
         GAME.replace("P@e4", "P\n@ e4 !?"),
         GAME.replace("P@e4", "@e4$1"),
@@ -63,6 +64,8 @@ fn a_broken_game_is_named_and_spares_its_neighbours() {
     for (broken, cause) in [
         (GAME.replace("P@e4", "Q@e4"), "ply 5: 'Q@e4'"),
         (GAME.replace("P@e4", "ex"), "ply 5: 'ex'"),
+        (GAME.replace("P@e4", "(P@e4"), "never closed"),
+        (GAME.replace("P@e4", "{P@e4"), "never closed"),
         (GAME.replace("P@e4", &"(".repeat(2000)), "nest deeper"),
         (GAME.replace("P@e4", &"Nf3 Nf6 Ng1 Ng8\n".repeat(1300)), "more than 5000 plies"),
         (GAME.replace("P@e4", &"Nf3 Nf6 Ng1 Ng8\n".repeat(70_000)), "longer than"),
@@ -101,7 +104,7 @@ fn written_games_read_back_with_names_as_text() {
 #[test]
 fn a_book_skips_illegal_openings_and_ignores_variations() {
     let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, "1. e4 (1. Ke5) e5 *\n1. e5 *\n1. d4 *\n").unwrap();
+    std::fs::write(&file, "1. e4 (1. Ke5) e5\n1. e5 *\n1. d4\n").unwrap();
     let book = book::read(&Crazyhouse, file.path()).unwrap();
     assert_eq!(book.openings.iter().map(|opening| opening.moves.len()).collect::<Vec<_>>(), [2, 1]);
     assert!(
@@ -130,5 +133,6 @@ fn puzzle_tables_as_spreadsheets_save_them() {
         puzzles::parse("PpP w - - id \"a; bm b\"; bm a1b1 c1b1;").unwrap()[0].best_moves,
         clean[0].best_moves
     );
+    assert_eq!(puzzles::parse("fen,bm,ply\nPp w,a1b1,10.0\n").unwrap()[0].ply, Some(10));
     assert!(puzzles::parse("fen\tbest_moves\nPp w\n").unwrap_err().0.contains("line 2"));
 }

@@ -44,7 +44,7 @@ impl Go {
         let find = |keyword: &str| words.iter().position(|word| word.eq_ignore_ascii_case(keyword));
         // A host may send a negative time once a clock has run out.
         let number = |keyword| {
-            Some(words.get(find(keyword)? + 1)?.parse::<i128>().ok()?.clamp(0, u32::MAX.into())
+            Some(words.get(find(keyword)? + 1)?.parse::<f64>().ok()?.clamp(0.0, u32::MAX.into())
                 as u64)
         };
         let time = |keyword| number(keyword).map(Duration::from_millis);

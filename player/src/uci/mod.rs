@@ -13,6 +13,7 @@ use anyhow::Result;
 use sparring_games::files::book::Opening;
 use sparring_games::random::{self, Random};
 use sparring_games::{BadInput, Game, refuse, with_game};
+use sparring_search::Plan;
 
 use self::go::Go;
 use self::options::Options;
@@ -74,7 +75,10 @@ impl<G: Game> Engine<'_, G> {
                 "uci" => self.introduce()?,
                 "isready" => self.send("readyok")?,
                 "setoption" => refusal = self.set_option(&words).err(),
-                "ucinewgame" => self.thinker.search.forget(),
+                "ucinewgame" => {
+                    self.thinker.search.forget();
+                    self.line = self.thinker.parse_line(None, &[]).ok();
+                }
                 "position" => {
                     let line = self.parse_position(&words);
                     (self.line, refusal) = (line.clone().ok(), line.err());
@@ -139,7 +143,8 @@ impl<G: Game> Engine<'_, G> {
         }
         let only =
             go.moves.iter().flat_map(|text| game.parse_move(search.position(), text)).collect();
-        self.thinker.begin(go.simulations.min(self.options.skill().most_simulations()), only);
+        let plan = Plan::play(go.simulations.min(self.options.skill().most_simulations()));
+        self.thinker.begin(plan.within(go.time.unwrap_or(Duration::MAX)), only);
 
         let (mut clock_began, mut reported) = (began, began);
         let mut done = self.thinker.deepen()?;
@@ -174,10 +179,10 @@ impl<G: Game> Engine<'_, G> {
     /// do. Returns whether the search must end now.
     fn take_commands(&mut self, go: &mut Go, done: bool) -> Result<bool> {
         let open_ended = go.infinite || go.ponder;
-        let next = match self
-            .deferred
-            .pop_front_if(|line| open_ended || split_command(line).0 == "stop")
-        {
+        let first = self.deferred.iter().position(|line| split_command(line).0 != "setoption");
+        let waiting =
+            first.filter(|&at| open_ended || split_command(&self.deferred[at]).0 == "stop");
+        let next = match waiting.and_then(|at| self.deferred.remove(at)) {
             Some(line) => Ok(line),
             None if done && open_ended => self.input.recv().map_err(|_| TryRecvError::Disconnected),
             None => self.input.try_recv(),
@@ -190,10 +195,11 @@ impl<G: Game> Engine<'_, G> {
         match split_command(&line).0 {
             "" => {}
             "isready" => self.send("readyok")?,
+            "setoption" => self.deferred.push_back(line),
             "ponderhit" if go.ponder => go.ponder = false,
             "stop" if open_ended || !is_go_waiting => return Ok(true),
             _ if open_ended => {
-                self.deferred.push_front(line);
+                self.deferred.insert(first.unwrap_or(self.deferred.len()), line);
                 return Ok(true);
             }
             command => {

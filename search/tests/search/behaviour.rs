@@ -45,11 +45,11 @@ fn search_follows_the_value_for_either_colour() {
     });
     for (fen, capture) in [("7k/8/8/q7/8/1N6/8/7K w", "b3a5"), ("7k/8/1n6/8/Q7/8/8/7K b", "b6a4")] {
         for rule in [Rule::Puct, GUMBEL] {
-            let plan = Plan { rule, simulations: 64, explore: false };
+            let plan = Plan { rule, ..Plan::play(64) };
             let search =
                 searched(&Crazyhouse, Crazyhouse.parse_fen(fen).unwrap(), plan, &mut likes_queens);
             assert_eq!(Crazyhouse.uci(search.best_move().unwrap()), capture, "{rule:?}");
-            assert!(search.target().value.seen_by(search.mover()).win > 0.55);
+            assert!(search.lines()[0].value.unwrap().seen_by(search.mover()).win > 0.55);
         }
     }
 }

@@ -39,10 +39,7 @@ fn simulations_allocate_nothing_once_the_lists_have_grown() {
             let before = ALLOCATIONS.get();
             search.forget();
             batcher.reset();
-            search.begin(
-                Plan { rule, simulations: 5000, explore: false },
-                random::stream(0, "", &[]),
-            );
+            search.begin(Plan { rule, ..Plan::play(5000) }, random::stream(0, "", &[]));
             batcher.finish(&mut search, &mut Uniform).unwrap();
             ALLOCATIONS.get() - before
         };

@@ -82,7 +82,9 @@ fn check_against_minimax<G: Game>(game: &G, seed: u64) {
     let mut state = game.start();
     random::wander(game, &mut state, 3, &mut random::stream(seed, "minimax", &[]));
     let truth = minimax(game, &state);
-    for plan in [Plan::play(100_000), Plan { rule: GUMBEL, simulations: 100_000, explore: true }] {
+    for plan in
+        [Plan::play(100_000), Plan { rule: GUMBEL, explore: true, effort: 1, simulations: 100_000 }]
+    {
         let search = searched(game, state.clone(), plan, &mut Uniform);
         let Proof { winner, margin, exact, .. } = search.proof().unwrap();
         assert_eq!((Outcome { winner, margin }, exact), (truth, true), "{}", game.fen(&state));

@@ -32,11 +32,11 @@ pub fn open<'a, G: Game>(
     tell: &'a mut dyn FnMut(Event<'_>),
 ) -> Result<(Trainer<'a, G>, SelfPlay<G>)> {
     let run = RunFolder::for_training(&job.folder)?;
-    let (settings, earlier_data) = resolve_settings(game, job, &run)?;
+    let settings = resolve_settings(game, job, &run)?;
     let starts = read_starts(game, &settings.start, tell)?;
     job.machine.check_memory(&settings, &game.shape())?;
     let data = Some(Path::new(&settings.data)).filter(|_| !settings.data.is_empty());
-    if let Some(data) = data.filter(|_| settings.data != earlier_data) {
+    if let Some(data) = data.filter(|_| job.overrides.mention("data").unwrap_or(false)) {
         ImportedGames::open(data, &game.name(), 0)?;
     }
 
@@ -51,8 +51,12 @@ pub fn open<'a, G: Game>(
         optimiser: Snapshot::fresh(first_weights(game, job, &settings)),
     });
     check_network(&settings, game, &optimiser.averaged())?;
-    if settings.data != earlier_data {
-        (progress.imported_games, progress.import_finished) = (0, false);
+    // A file that has been read to its end may be deleted.
+    let imported_file =
+        data.and_then(|path| Some((settings.data.clone(), path.metadata().ok()?.len())));
+    if let Some(file) = imported_file.filter(|file| *file != progress.imported_file) {
+        (progress.imported_file, progress.imported_games, progress.import_finished) =
+            (file, 0, false);
     }
     let unread = data.filter(|_| !progress.import_finished);
     let imported = unread
@@ -111,14 +115,13 @@ pub fn open<'a, G: Game>(
         playing_beside: false,
         _lock: lock,
     };
-    if is_new || trainer.settings.data != earlier_data {
+    if is_new {
         trainer.save()?;
     }
     Ok((trainer, selfplay))
 }
 
-/// The settings for this call, and the imported file that the run had before it.
-fn resolve_settings<G: Game>(game: &G, job: &Job, run: &RunFolder) -> Result<(Settings, String)> {
+fn resolve_settings<G: Game>(game: &G, job: &Job, run: &RunFolder) -> Result<Settings> {
     let clock_seed =
         SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().subsec_nanos();
     let mut settings =
@@ -132,9 +135,9 @@ fn resolve_settings<G: Game>(game: &G, job: &Job, run: &RunFolder) -> Result<(Se
     if is_resumed {
         settings = settings.with_file(&run.config())?;
     }
-    let earlier = settings.clone();
+    let old = settings.network;
     settings = settings.with_overrides(&job.overrides)?;
-    let (old, new) = (earlier.network, settings.network);
+    let new = settings.network;
     if is_resumed && old != new {
         return Err(other_network(old.blocks, old.channels, new).into());
     }
@@ -151,7 +154,7 @@ fn resolve_settings<G: Game>(game: &G, job: &Job, run: &RunFolder) -> Result<(Se
             *path = std::fs::canonicalize(&*path)?.to_string_lossy().into();
         }
     }
-    Ok((settings, earlier.data))
+    Ok(settings)
 }
 
 fn other_network(blocks: usize, channels: usize, wanted: NetworkSettings) -> BadInput {

@@ -45,6 +45,22 @@ impl TidyGame {
         text + "\n"
     }
 
+    /// Whatever was left open has swallowed the rest of the moves.
+    fn finish(mut self, last: bool) -> Self {
+        if self.in_comment || self.nesting > 0 {
+            self.problem.get_or_insert(bad_input!("a comment or variation is never closed"));
+        }
+        Self { last, ..self }
+    }
+
+    /// Whether a line of moves belongs to another game, in a file without tags.
+    fn is_over_before(&self, line: &str) -> bool {
+        let is_first_move =
+            line.strip_prefix("1.").is_some_and(|rest| !rest.trim_start().starts_with(['.', '…']));
+        let restarts = is_first_move && self.nesting == 0 && !self.moves.is_empty();
+        !self.in_comment && (restarts || (self.terminated && !line.starts_with(['{', ';'])))
+    }
+
     fn is_blank(&self) -> bool {
         self.tags.is_empty() && self.moves.trim().is_empty()
     }
@@ -103,7 +119,7 @@ fn push_word(text: &mut String, word: &str) {
 
 pub struct Splitter<'a> {
     lines: Lines<'a>,
-    /// The first line of the next game.
+    /// A line, or the rest of one, that has been read and not dealt with.
     held: Option<String>,
 }
 
@@ -121,7 +137,7 @@ impl<'a> Splitter<'a> {
                 None => match self.lines.next_line()? {
                     Some(line) => line,
                     None => {
-                        return Ok((!game.is_blank()).then_some(TidyGame { last: true, ..game }));
+                        return Ok((!game.is_blank()).then_some(game.finish(true)));
                     }
                 },
             };
@@ -137,11 +153,11 @@ impl<'a> Splitter<'a> {
             let starts_next = if is_tag {
                 !game.moves.is_empty() || repeats_tag
             } else {
-                game.terminated && !content.starts_with(['{', ';']) && !game.in_comment
+                game.is_over_before(content)
             };
             if starts_next {
                 self.held = Some(line);
-                return Ok(Some(game));
+                return Ok(Some(game.finish(false)));
             }
             if game.is_blank() {
                 game.line = self.lines.number();
@@ -149,8 +165,10 @@ impl<'a> Splitter<'a> {
             if game.tags.len() + game.moves.len() > MAX_GAME_BYTES {
                 game.problem = Some(bad_input!("the game is longer than {MAX_GAME_BYTES} bytes"));
             } else if is_tag {
+                let (tag, rest) = content.split_at(tag_length(content));
                 game.in_comment = false;
-                game.tags.extend([content, "\n"]);
+                game.tags.extend([tag, "\n"]);
+                self.held = (!rest.is_empty()).then(|| rest.into());
             } else if !is_prose {
                 game.add_moves(content);
             }
@@ -160,7 +178,22 @@ impl<'a> Splitter<'a> {
 
 /// A wrapped comment may start a line with `[%clk`; one left open must not swallow the next game.
 fn is_tag(line: &str, in_comment: bool) -> bool {
-    line.starts_with('[') && (!in_comment || line.starts_with("[Event \""))
+    let named = |(name, value): (&str, &str)| {
+        name.chars().all(char::is_alphanumeric) && value.starts_with('"')
+    };
+    line.strip_prefix('[')
+        .is_some_and(|rest| !in_comment || rest.split_once(' ').is_some_and(named))
+}
+
+/// More tags, or the moves, may follow a tag on its line.
+fn tag_length(line: &str) -> usize {
+    let (mut quoted, mut escaped) = (false, false);
+    let end = line.find(|letter| {
+        quoted ^= letter == '"' && !escaped;
+        escaped = letter == '\\' && !escaped;
+        letter == ']' && !quoted
+    });
+    end.map_or(line.len(), |end| end + 1)
 }
 
 /// Tells the moves of a game without tags from a title or remark between games.
