@@ -10,8 +10,10 @@ use crate::layers::{self, Result};
 use crate::runtime::in_fitting_pieces;
 use crate::{Device, Precision, prepare_thread, upload};
 
-/// What one network learns about memory also holds for the next.
-static LARGEST_BATCH: AtomicUsize = AtomicUsize::new(usize::MAX);
+// What one network learns about memory also holds for the next. On a CPU, a larger batch would
+// fall out of the core's cache.
+static LARGEST_CPU_BATCH: AtomicUsize = AtomicUsize::new(512);
+static LARGEST_GPU_BATCH: AtomicUsize = AtomicUsize::new(usize::MAX);
 
 struct Layer {
     weight: Tensor,
@@ -147,7 +149,8 @@ impl Evaluator for Inference {
         prepare_thread();
         batch.logits.clear();
         batch.values.clear();
-        Ok(in_fitting_pieces(batch.len(), &LARGEST_BATCH, |rows| self.evaluate_rows(batch, rows))?)
+        let largest = if self.device.is_cuda() { &LARGEST_GPU_BATCH } else { &LARGEST_CPU_BATCH };
+        Ok(in_fitting_pieces(batch.len(), largest, |rows| self.evaluate_rows(batch, rows))?)
     }
 }
 

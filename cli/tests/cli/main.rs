@@ -10,4 +10,5 @@ mod mistakes;
 #[path = "../../../tests/reference_data.rs"]
 mod reference_data;
 mod resume;
+mod setup;
 mod workspace;
