@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Holds an exported Crazyhouse engine to its limits: start-up time, the clock, and `Hash`."""
 
 import argparse

@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Self-play positions a second: Sparring beside OpenSpiel's MCTS with a PyTorch network.
 
 Both get a network of the same shape, the same simulations a move and the same cores. OpenSpiel

@@ -44,6 +44,10 @@ pub struct Checkpoint {
 
 impl Checkpoint {
     pub fn write(&self, path: &Path) -> Result<()> {
+        atomic::write(path, &self.to_bytes()?)
+    }
+
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let Weights { architecture, values } = &self.weights;
         ensure!(values.iter().all(|value| value.is_finite()), "the weights are not finite");
         let bytes: Vec<u8> = values.iter().flat_map(|value| value.to_le_bytes()).collect();
@@ -59,7 +63,7 @@ impl Checkpoint {
             crc32: checksum(&self.description, &bytes),
         };
         let metadata = HashMap::from([(METADATA_KEY.into(), serde_json::to_string(&metadata)?)]);
-        atomic::write(path, &safetensors::serialize(tensors, Some(metadata))?)
+        Ok(safetensors::serialize(tensors, Some(metadata))?)
     }
 
     pub fn read(path: &Path) -> Result<Self> {
@@ -79,7 +83,8 @@ impl Checkpoint {
         Self::parse(&bytes, path)
     }
 
-    fn parse(bytes: &[u8], path: &Path) -> Result<Self> {
+    /// `path` names the bytes in errors.
+    pub fn parse(bytes: &[u8], path: &Path) -> Result<Self> {
         let damaged = |error: anyhow::Error| Damaged::new(path, error);
         let metadata = read_metadata(bytes).map_err(damaged)?;
         let version = metadata["version"].as_u64().unwrap_or(0);

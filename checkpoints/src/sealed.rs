@@ -12,6 +12,8 @@ use crate::atomic::Draft;
 use crate::{Damaged, check_version};
 
 const MAGIC: &[u8; 8] = b"SPARRING";
+/// A frame of no length, whose checksum is 0.
+const END_MARK: [u8; 8] = [0; 8];
 const COMPRESSION_LEVEL: i32 = 1;
 
 /// What a file holds, and the newest layout of it that this release knows.
@@ -30,6 +32,19 @@ impl Format {
         header.extend(crc32fast::hash(&header).to_le_bytes());
         header
     }
+
+    fn frame(self, item: &impl Serialize) -> Result<Vec<u8>> {
+        let plain = postcard::to_stdvec(item)?;
+        anyhow::ensure!(plain.len() <= self.max_frame_bytes, "too much data for one frame");
+        let body = zstd::bulk::compress(&plain, COMPRESSION_LEVEL)?;
+        let lead = [u32::try_from(body.len())?, crc32fast::hash(&body)].map(u32::to_le_bytes);
+        Ok([lead.as_flattened(), &body].concat())
+    }
+}
+
+/// A whole container with one frame.
+pub fn pack(format: Format, item: &impl Serialize) -> Result<Vec<u8>> {
+    Ok([&format.header(format.version)[..], &format.frame(item)?, &END_MARK].concat())
 }
 
 pub struct Writer(Draft, Format);
@@ -42,25 +57,17 @@ impl Writer {
     }
 
     pub fn push(&mut self, item: &impl Serialize) -> Result<()> {
-        let plain = postcard::to_stdvec(item)?;
-        anyhow::ensure!(plain.len() <= self.1.max_frame_bytes, "too much data for one frame");
-        self.frame(&zstd::bulk::compress(&plain, COMPRESSION_LEVEL)?)
+        self.0.write(&self.1.frame(item)?)
     }
 
     pub fn finish(mut self) -> Result<()> {
-        self.frame(&[])?;
+        self.0.write(&END_MARK)?;
         self.0.commit()
-    }
-
-    fn frame(&mut self, body: &[u8]) -> Result<()> {
-        self.0.write(&u32::try_from(body.len())?.to_le_bytes())?;
-        self.0.write(&crc32fast::hash(body).to_le_bytes())?;
-        self.0.write(body)
     }
 }
 
-pub struct Reader {
-    file: BufReader<File>,
+pub struct Reader<R = BufReader<File>> {
+    source: R,
     path: PathBuf,
     format: Format,
 }
@@ -68,7 +75,14 @@ pub struct Reader {
 impl Reader {
     pub fn open(path: &Path, format: Format) -> Result<Self> {
         let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
-        let mut reader = Self { file: BufReader::new(file), path: path.into(), format };
+        Self::new(BufReader::new(file), path, format)
+    }
+}
+
+impl<R: Read> Reader<R> {
+    /// `path` names the source in errors.
+    pub fn new(source: R, path: &Path, format: Format) -> Result<Self> {
+        let mut reader = Self { source, path: path.into(), format };
         let header: [u8; 20] = reader.bytes()?;
         let version = u32::from_le_bytes([header[12], header[13], header[14], header[15]]);
         if header[..] != format.header(version) {
@@ -84,12 +98,12 @@ impl Reader {
         let checksum = u32::from_le_bytes(self.bytes()?);
         let limit = self.format.max_frame_bytes as u64;
         let mut body = Vec::new();
-        (&mut self.file).take(limit.min(length.into())).read_to_end(&mut body)?;
+        (&mut self.source).take(limit.min(length.into())).read_to_end(&mut body)?;
         if body.len() != length as usize || crc32fast::hash(&body) != checksum {
             return Err(self.damaged("a checksum does not match"));
         }
         if body.is_empty() {
-            let trailing = self.file.read(&mut [0])? > 0;
+            let trailing = self.source.read(&mut [0])? > 0;
             return if trailing { Err(self.damaged("data follows its end")) } else { Ok(None) };
         }
         let mut plain = Vec::new();
@@ -109,7 +123,7 @@ impl Reader {
 
     fn bytes<const N: usize>(&mut self) -> Result<[u8; N]> {
         let mut bytes = [0; N];
-        match self.file.read_exact(&mut bytes) {
+        match self.source.read_exact(&mut bytes) {
             Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
                 Err(self.damaged("it is cut short"))
             }

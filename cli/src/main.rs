@@ -5,6 +5,7 @@ mod console;
 mod options;
 mod players;
 mod signals;
+mod workers;
 
 use std::process::ExitCode;
 

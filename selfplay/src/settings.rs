@@ -19,6 +19,7 @@ pub struct Settings {
     pub simulations: u32,
     pub root_moves: usize,
     pub value_scale: f64,
+    pub foresight: u32,
     pub random_plies: usize,
     pub result_weight: f64,
     pub generation_moves: usize,
@@ -31,6 +32,7 @@ impl Settings {
             simulations: 32,
             root_moves: 16,
             value_scale: 0.1,
+            foresight: 32,
             random_plies: (shape.squares() * 2 / 5).min(12),
             result_weight: 0.7,
             generation_moves: 32,
@@ -44,7 +46,7 @@ impl Settings {
             }
             SearchRule::Puct => Rule::Puct,
         };
-        Plan { rule, explore: true, ..Plan::play(self.simulations) }
+        Plan { rule, simulations: self.simulations, effort: self.foresight, explore: true }
     }
 }
 

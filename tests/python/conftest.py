@@ -24,6 +24,13 @@ def sparring(*arguments):
     return json.loads(output("sparring", *arguments, "--json"))
 
 
+def need(found, name):
+    if not found:
+        assert not os.environ.get("SPARRING_TEST_ALL"), f"{name} is missing"
+        pytest.skip(f"{name} is not installed")
+    return found
+
+
 @pytest.fixture(scope="session")
 def trained(tmp_path_factory):
     """A briefly trained run of a game."""
@@ -42,7 +49,4 @@ def trained(tmp_path_factory):
 @pytest.fixture(scope="session")
 def fairy():
     program = shutil.which("fairy-stockfish") or shutil.which("/usr/games/fairy-stockfish")
-    if not program:
-        assert not os.environ.get("SPARRING_TEST_ALL"), "fairy-stockfish is missing"
-        pytest.skip("fairy-stockfish is not installed")
-    return program
+    return need(program, "Fairy-Stockfish")

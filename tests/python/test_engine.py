@@ -74,7 +74,15 @@ def test_history_counts_for_repetition(program):
 
 
 def test_commands_during_a_search(program):
-    said = talk(program, "go infinite", "setoption name Hash value 8", "isready", "nonsense", "stop", "isready")
+    said = talk(
+        program,
+        "go infinite",
+        "setoption name Hash value 8",
+        "isready",
+        "nonsense",
+        "stop",
+        "isready",
+    )
     assert [line.split()[0] for line in said] == ["readyok", "bestmove", "readyok"]
     for script in (
         ["go infinite"],

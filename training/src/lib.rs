@@ -16,9 +16,12 @@ mod state;
 mod storage;
 mod strength;
 mod trainer;
+mod worker;
 
 pub use bench::{Benchmark, DeviceCheck, Simulation, benchmark, check_device};
 pub use import::{ImportReport, import};
 pub use machine::{Machine, evaluator_factory, thread_pool};
 pub use settings::{Overrides, Settings};
+pub use state::saved_accounts;
 pub use trainer::{Event, Job, train};
+pub use worker::work;

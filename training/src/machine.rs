@@ -5,9 +5,10 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use sparring_arena::EvaluatorFactory;
-use sparring_checkpoints::{Folded, Weights};
+use sparring_checkpoints::{Architecture, Folded, Weights};
 use sparring_games::{BadInput, Shape, refuse};
 use sparring_model::{Calibration, Device, Inference, Precision, prepare_thread};
+use sparring_search::Evaluator;
 use sparring_selfplay::Layout;
 
 use crate::Settings;
@@ -56,6 +57,19 @@ impl Machine {
         self.devices[lane % self.devices.len()]
     }
 
+    /// Makes the network of each self-play lane.
+    pub(crate) fn lanes(
+        &self,
+        weights: &Weights,
+        shape: Shape,
+        precision: Precision,
+    ) -> impl Fn(usize) -> Result<Box<dyn Evaluator>> + Send + Sync + use<'_> {
+        let network = Folded::new(weights);
+        move |lane| {
+            Ok(Box::new(Inference::new(&network, shape, self.playing_device(lane), precision)?))
+        }
+    }
+
     pub(crate) fn layout(&self, batch: usize) -> Layout {
         let served = self.overlaps() || self.main_device().is_gpu();
         Layout {
@@ -70,7 +84,8 @@ impl Machine {
     /// bounded too; by counting, because timing would make runs unrepeatable.
     pub(crate) fn generation_moves(
         &self,
-        settings: &Settings,
+        selfplay: &sparring_selfplay::Settings,
+        network: Architecture,
         shape: &Shape,
         layout: Layout,
         positions: u64,
@@ -81,12 +96,11 @@ impl Machine {
             (false, Precision::F32) => CPU_GENERATION_OPERATIONS / 3.0,
             (false, _) => CPU_GENERATION_OPERATIONS,
         };
-        let per_evaluation = 2.0 * (settings.architecture(shape).size() * shape.squares()) as f64;
-        let per_move =
-            per_evaluation * f64::from(settings.selfplay.simulations) * layout.batch as f64;
+        let per_evaluation = 2.0 * (network.size() * shape.squares()) as f64;
+        let per_move = per_evaluation * f64::from(selfplay.simulations) * layout.batch as f64;
         let by_age = (GENERATION_SHARE * positions as f64 / layout.games_in_flight() as f64)
             .max(FEWEST_MOVES);
-        (by_age.min(operations / per_move) as usize).clamp(1, settings.selfplay.generation_moves)
+        (by_age.min(operations / per_move) as usize).clamp(1, selfplay.generation_moves)
     }
 
     /// Into how many parts a training batch is split, each with a core of its own.

@@ -1,6 +1,7 @@
 //! What a run needs to go on exactly where it stopped.
 //!
-//! The fields are stored by position: changing them makes a new version of the state format.
+//! [`Progress`] is stored as JSON, and may gain fields. The rest is stored by position: changing
+//! it makes a new version of the state format.
 
 use std::collections::VecDeque;
 use std::path::Path;
@@ -8,6 +9,8 @@ use std::path::Path;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use sparring_checkpoints::sealed::{Format, Reader, Writer};
+use sparring_checkpoints::{RunFolder, Series};
+use sparring_cluster::Accounts;
 use sparring_model::Calibration;
 use sparring_selfplay::{GameRecord, Unfinished};
 
@@ -16,6 +19,7 @@ use crate::optimiser::Snapshot;
 const FORMAT: Format = Format { tag: *b"STAT", version: 1, max_frame_bytes: 3 << 30 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Progress {
     /// Self-play games taken into the replay buffer, and their positions.
     pub games: u64,
@@ -37,6 +41,8 @@ pub struct Progress {
     pub calibration: Option<(String, Calibration)>,
     /// The replay files that the window reaches into, oldest first, with their positions.
     pub segments: VecDeque<(u64, u64)>,
+    /// In a run that has had workers.
+    pub accounts: Option<Accounts>,
 }
 
 impl Progress {
@@ -65,7 +71,7 @@ pub fn write(
     optimiser: &Snapshot,
 ) -> Result<()> {
     let mut writer = Writer::create(path, FORMAT)?;
-    writer.push(progress)?;
+    writer.push(&serde_json::to_string(progress)?)?;
     writer.push(pending)?;
     writer.push(optimiser)?;
     writer.finish()
@@ -73,9 +79,22 @@ pub fn write(
 
 pub fn read(path: &Path) -> Result<State> {
     let mut reader = Reader::open(path, FORMAT)?;
-    let state =
-        State { progress: reader.frame()?, pending: reader.frame()?, optimiser: reader.frame()? };
+    let progress = read_progress(&mut reader)?;
+    let state = State { progress, pending: reader.frame()?, optimiser: reader.frame()? };
     reader.next_frame::<()>()?;
     state.optimiser.check().map_err(|error| reader.damaged(error))?;
     Ok(state)
+}
+
+fn read_progress(reader: &mut Reader) -> Result<Progress> {
+    serde_json::from_str(&reader.frame::<String>()?).map_err(|error| reader.damaged(error))
+}
+
+/// What a run has had from workers, with its training time, as of its newest readable save.
+pub fn saved_accounts(run: &RunFolder) -> Result<Option<(Accounts, f64)>> {
+    let read = |&save: &u64| {
+        read_progress(&mut Reader::open(&run.path(Series::States, save), FORMAT).ok()?).ok()
+    };
+    let progress = run.numbers(Series::States)?.iter().rev().find_map(read);
+    Ok(progress.and_then(|progress| Some((progress.accounts?, progress.seconds))))
 }

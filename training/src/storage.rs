@@ -6,7 +6,7 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use sparring_checkpoints::{Checkpoint, Damaged, Description, RunFolder, Series};
+use sparring_checkpoints::{Checkpoint, Damaged, Description, RunFolder, Series, Weights};
 use sparring_games::Game;
 use sparring_selfplay::GameRecord;
 
@@ -79,11 +79,14 @@ impl Storage {
         self.run.thin_checkpoints()
     }
 
+    pub fn checkpoint(&self, progress: &Progress, step: u64, weights: Weights) -> Checkpoint {
+        let (game, games, positions) = (self.game.clone(), progress.games, progress.positions);
+        Checkpoint { description: Description { game, step, games, positions }, weights }
+    }
+
     fn write_checkpoint(&self, progress: &Progress, optimiser: &Snapshot) -> Result<()> {
-        let (step, games, positions) = (optimiser.steps, progress.games, progress.positions);
-        let description = Description { game: self.game.clone(), step, games, positions };
-        let checkpoint = Checkpoint { description, weights: optimiser.averaged() };
-        checkpoint.write(&self.run.path(Series::Checkpoints, step))
+        let checkpoint = self.checkpoint(progress, optimiser.steps, optimiser.averaged());
+        checkpoint.write(&self.run.path(Series::Checkpoints, optimiser.steps))
     }
 
     /// The newest save that is whole, with its games put into `buffer`. `None` for a new run.

@@ -11,6 +11,7 @@ mod rate;
 mod report;
 mod status;
 mod train;
+mod worker;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -21,6 +22,8 @@ use crate::console::Output;
 pub enum Command {
     /// Train a player by self-play, or resume a run
     Train(train::Arguments),
+    /// Play games for a learner that trains with --store
+    Worker(worker::Arguments),
     /// Show how far a run has come
     Status(status::Arguments),
     /// Chart one or more runs in a single HTML file
@@ -51,6 +54,7 @@ impl Command {
     pub fn run(self, json: bool) -> Result<Output> {
         match self {
             Self::Train(arguments) => train::run(arguments),
+            Self::Worker(arguments) => worker::run(arguments),
             Self::Status(arguments) => status::run(&arguments),
             Self::Puzzles(arguments) => puzzles::run(&arguments),
             Self::Match(arguments) => contest::run(&arguments),

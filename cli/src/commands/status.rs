@@ -6,6 +6,7 @@ use sparring_checkpoints::{Checkpoint, Description, RunFolder, Series};
 use sparring_training::metrics::{self, Metrics};
 
 use crate::console::{self, Output};
+use crate::workers::Workers;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -36,6 +37,8 @@ pub fn describe(run: &RunFolder) -> Result<Output> {
     ];
     rows.extend(latest.rating().map(|elo| ("Elo over random", elo.to_string())));
     rows.extend(held_out_accuracy.map(|accuracy| ("held-out moves", console::percent(accuracy))));
+    let workers = Workers::read(run)?;
+    rows.extend(workers.as_ref().map(|workers| ("workers", workers.summary())));
     rows.push(("checkpoint", checkpoint.display().to_string()));
     let rows: Vec<_> = rows.into_iter().map(|(name, value)| vec![name.into(), value]).collect();
     let json = json!({
@@ -43,5 +46,10 @@ pub fn describe(run: &RunFolder) -> Result<Output> {
         "checkpoint": checkpoint.to_string_lossy(), "seconds": seconds,
         "elo": elo, "elo_low": elo_low, "elo_high": elo_high, "held_out_accuracy": held_out_accuracy,
     });
-    Ok(Output::new(console::table(&rows, true), json))
+    let mut output = Output::new(console::table(&rows, true), json);
+    if let Some(workers) = workers {
+        output.text += &format!("\n{}", console::table(&workers.table(), false));
+        output.json = console::joined(output.json, workers.to_json());
+    }
+    Ok(output)
 }

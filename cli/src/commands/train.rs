@@ -44,13 +44,28 @@ pub struct Arguments {
     /// Learn from the output of `import` before self-play
     #[arg(long, value_name = "IMPORTED")]
     data: Option<String>,
+    /// Learn from workers' games, through a shared folder or s3://BUCKET/PREFIX
+    #[arg(long, value_name = "URL")]
+    store: Option<String>,
     #[command(flatten)]
     machine: MachineOptions,
 }
 
 pub fn run(arguments: Arguments) -> Result<Output> {
-    let Arguments { game, dir, time, games, seed, start, config, mut set, from, data, machine } =
-        arguments;
+    let Arguments {
+        game,
+        dir,
+        time,
+        games,
+        seed,
+        start,
+        config,
+        mut set,
+        from,
+        data,
+        store,
+        machine,
+    } = arguments;
     let stop = signals::watch()?;
     // A starting FEN gives the board size, unless one was asked for.
     let is_unsized = !game.short_name().contains(':');
@@ -63,6 +78,7 @@ pub fn run(arguments: Arguments) -> Result<Output> {
         machine: machine.resolve()?,
         overrides: Overrides { file: config, assignments: set },
         from: from.map(|from| sparring_checkpoints::load(&from, &mut console::warn)).transpose()?,
+        store,
         time,
         games,
     };
@@ -131,6 +147,7 @@ impl<'a> Display<'a> {
                 metrics.margin_loss.map(|loss| format!(", margin {loss:.3}")).unwrap_or_default();
             parts.push(format!("loss: policy {policy:.3}, value {value:.3}{margin}"));
         }
+        parts.extend(metrics.workers.map(|workers| format!("workers: {workers}")));
         parts.extend(metrics.rating().map(|elo| format!("Elo over random {elo}")));
         parts
     }

@@ -11,4 +11,5 @@ mod mistakes;
 mod reference_data;
 mod resume;
 mod setup;
+mod workers;
 mod workspace;

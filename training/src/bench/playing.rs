@@ -87,7 +87,8 @@ impl<G: Game> Rig<'_, G> {
             finished: Vec::new(),
             generations: 0,
             moves_each: self.machine.generation_moves(
-                self.settings,
+                &self.settings.selfplay,
+                self.settings.architecture(&self.game.shape()),
                 &self.game.shape(),
                 layout,
                 u64::MAX,

@@ -46,6 +46,9 @@ pub struct Metrics {
     pub elo_high: Option<f64>,
     /// Move accuracy on imported games that were held out.
     pub held_out_accuracy: Option<f64>,
+    /// In a run with a store: the workers heard from lately, and the oldest weights among them.
+    pub workers: Option<usize>,
+    pub weights_age_seconds: Option<f64>,
 }
 
 impl Metrics {

@@ -7,6 +7,7 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 use sparring_checkpoints::Architecture;
+use sparring_cluster::StoreSettings;
 use sparring_games::{BadInput, Game, Shape, refuse};
 use sparring_model::{Calibration, Precision};
 
@@ -29,6 +30,7 @@ pub struct Settings {
     pub training: TrainingSettings,
     pub replay: ReplaySettings,
     pub run: RunSettings,
+    pub store: StoreSettings,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -134,6 +136,7 @@ impl Settings {
                 save_seconds: 30.0,
                 rating_share: 0.04,
             },
+            store: StoreSettings::default(),
         }
     }
 
@@ -142,12 +145,13 @@ impl Settings {
     }
 
     fn check_ranges(&self) -> Result<(), BadInput> {
-        let Self { network, selfplay, training, replay, run, .. } = self;
+        let Self { network, selfplay, training, replay, run, store, .. } = self;
         within("network.blocks", network.blocks, 1..=Architecture::MAX_BLOCKS)?;
         within("network.channels", network.channels, 1..=Architecture::MAX_CHANNELS)?;
         within("selfplay.simulations", selfplay.simulations, 2..=100_000)?;
         within("selfplay.root_moves", selfplay.root_moves, 2..=1024)?;
         within("selfplay.value_scale", selfplay.value_scale, 0.001..=10.0)?;
+        within("selfplay.foresight", selfplay.foresight, 0..=100_000)?;
         within("selfplay.random_plies", selfplay.random_plies, 0..=400)?;
         within("selfplay.result_weight", selfplay.result_weight, 0.0..=1.0)?;
         within("selfplay.generation_moves", selfplay.generation_moves, 1..=1000)?;
@@ -163,7 +167,9 @@ impl Settings {
         run.chosen_precision()?;
         within("run.batch", run.batch, 0..=65_536)?;
         within("run.save_seconds", run.save_seconds, 0.0..=60.0)?;
-        within("run.rating_share", run.rating_share, 0.0..=0.5)
+        within("run.rating_share", run.rating_share, 0.0..=0.5)?;
+        within("store.patience_seconds", store.patience_seconds, 0.1..=86_400.0)?;
+        within("store.stale_seconds", store.stale_seconds, 0.0..=1e9)
     }
 }
 

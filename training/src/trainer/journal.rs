@@ -5,6 +5,7 @@ use std::time::Instant;
 use anyhow::Result;
 use sparring_arena::stats::Elo;
 use sparring_checkpoints::RunFolder;
+use sparring_cluster::Accounts;
 
 use super::Event;
 use crate::Settings;
@@ -72,10 +73,16 @@ impl<'a> Journal<'a> {
         settings: &Settings,
         steps: u64,
         losses: Option<Losses>,
+        accounts: Option<&Accounts>,
     ) -> Result<()> {
         let seconds = self.seconds();
         let interval = seconds - std::mem::replace(&mut self.last_line, seconds);
+        let ages = accounts.map(|accounts| {
+            accounts.active(seconds).map(|(_, worker)| worker.weights_age_seconds).collect()
+        });
         let line = Metrics {
+            workers: ages.as_ref().map(Vec::len),
+            weights_age_seconds: ages.and_then(|ages| ages.into_iter().reduce(f64::max)),
             seconds,
             games: progress.games,
             positions: progress.positions,

@@ -5,21 +5,22 @@
 //! and the loop can be saved, stopped and resumed between any two of its actions.
 
 mod journal;
+mod local;
+mod remote;
 mod setup;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow};
-use rand::Rng;
+use anyhow::Result;
 use rayon::ThreadPool;
 use sparring_arena::Stop;
-use sparring_checkpoints::{Checkpoint, Folded, RunLock, Weights};
-use sparring_games::{Game, random};
+use sparring_checkpoints::{Checkpoint, Folded, RunLock};
+use sparring_cluster::Intake;
+use sparring_games::Game;
 use sparring_model::{Calibration, Inference};
-use sparring_search::Evaluator;
-use sparring_selfplay::{GameRecord, Generation, SelfPlay};
+use sparring_selfplay::GameRecord;
 
 use self::journal::Journal;
 use crate::imported::ImportedGames;
@@ -46,6 +47,8 @@ pub struct Job {
     pub overrides: Overrides,
     /// The network that a new run starts from.
     pub from: Option<Checkpoint>,
+    /// Where workers bring their games. With one, this machine plays none.
+    pub store: Option<String>,
     /// Limits this call.
     pub time: Option<Duration>,
     /// Limits the run's total of self-play games.
@@ -75,7 +78,10 @@ pub fn train<G: Game>(
         if trainer.journal.is_due(0.0) {
             trainer.write_metrics()?;
         }
-        trainer.play(&mut selfplay)?;
+        match &mut selfplay {
+            Some(selfplay) => trainer.play(selfplay)?,
+            None => trainer.collect()?,
+        }
     }
     trainer.finish()
 }
@@ -92,6 +98,7 @@ struct Trainer<'a, G: Game> {
     buffer: ReplayBuffer<G>,
     learner: Learner<G>,
     imported: Option<ImportedGames>,
+    intake: Option<Intake>,
     storage: Storage,
     journal: Journal<'a>,
     last_save: Instant,
@@ -107,7 +114,7 @@ impl<G: Game> Trainer<'_, G> {
     /// Learns from the games at hand. Returns whether more are wanted.
     fn learn(&mut self) -> Result<bool> {
         // With a device of its own, learning from self-play waits for `play` to run beside it.
-        let defer = self.job.machine.overlaps();
+        let defer = self.job.machine.overlaps() && self.intake.is_none();
         self.learn_until(|trainer| {
             defer && trainer.imported.is_none() && !trainer.has_enough_games()
         })
@@ -197,58 +204,17 @@ impl<G: Game> Trainer<'_, G> {
         Ok(())
     }
 
-    /// Plays a generation. One that is stopped is dropped whole, and played again on resuming.
-    fn play(&mut self, selfplay: &mut SelfPlay<G>) -> Result<()> {
-        let (weights, began) = (self.learner.averaged()?, Instant::now());
-        let seed =
-            random::stream(self.settings.seed, "generation", &[self.progress.generations]).random();
-        let (unfinished, machine) = (self.pending.unfinished.clone(), &self.job.machine);
-        let (shape, precision, stop) = (self.game.shape(), self.calibration.precision, self.stop);
-        let moves_each = machine.generation_moves(
-            &self.settings,
-            &shape,
-            selfplay.layout(),
-            self.progress.positions,
-        );
-        let mut play = move |weights: Weights| {
-            let network = Folded::new(&weights);
-            let evaluator = |lane| -> Result<Box<dyn Evaluator>> {
-                Ok(Box::new(Inference::new(
-                    &network,
-                    shape,
-                    machine.playing_device(lane),
-                    precision,
-                )?))
-            };
-            selfplay.play(seed, moves_each, &unfinished, &evaluator, stop)
-        };
-        let played = if machine.overlaps() {
-            std::thread::scope(|scope| {
-                let playing = scope.spawn(move || play(weights));
-                self.playing_beside = true;
-                let learned = self.learn_until(|_| false);
-                self.playing_beside = false;
-                learned.and(playing.join().map_err(|_| anyhow!("self-play panicked"))?)
-            })?
-        } else {
-            play(weights)?
-        };
-        if let Some(Generation { finished, unfinished, moves, counts }) = played {
-            let plies: usize = finished.iter().map(|record| record.actions.len()).sum();
-            if self.seconds_per_rated_game.is_none() && plies > 0 {
-                let per_move = began.elapsed().as_secs_f64() / moves as f64;
-                self.seconds_per_rated_game =
-                    Some(2.0 * per_move * plies as f64 / finished.len() as f64);
-            }
-            self.progress.generations += 1;
-            self.journal.meter.counts += counts;
-            self.pending.finished.extend(finished);
-            self.pending.unfinished = unfinished;
+    /// A first guess, from the speed of self-play.
+    fn estimate_rating_cost(&mut self, games: &[GameRecord], moves_per_second: f64) {
+        let plies: usize = games.iter().map(|record| record.actions.len()).sum();
+        if plies > 0 {
+            let per_game = plies as f64 / games.len() as f64 / moves_per_second;
+            self.seconds_per_rated_game.get_or_insert(2.0 * per_game);
         }
-        Ok(())
     }
 
     fn keep_books(&mut self) -> Result<()> {
+        self.exchange()?;
         if self.journal.is_due(if self.imported.is_some() { 0.0 } else { LONGEST_ROUND }) {
             self.write_metrics()?;
         }
@@ -263,18 +229,23 @@ impl<G: Game> Trainer<'_, G> {
 
     fn write_metrics(&mut self) -> Result<()> {
         let losses = self.learner.take_losses()?;
-        self.journal.write(&self.progress, &self.settings, self.learner.steps(), losses)
+        let accounts = self.intake.as_ref().map(|intake| &intake.accounts);
+        self.journal.write(&self.progress, &self.settings, self.learner.steps(), losses, accounts)
     }
 
     fn save(&mut self) -> Result<()> {
         self.progress.seconds = self.journal.seconds();
         self.progress.metrics_bytes = self.journal.log.bytes;
+        if let Some(intake) = &self.intake {
+            self.progress.accounts = Some(intake.accounts.clone());
+        }
         self.storage.save(
             &mut self.progress,
             &self.pending,
             &self.learner.snapshot()?,
             &self.settings.replay,
         )?;
+        self.intake.iter_mut().for_each(|intake| intake.confirm_save(self.progress.seconds));
         (self.last_save, self.rating_is_stale) = (Instant::now(), true);
         Ok(())
     }
@@ -301,6 +272,8 @@ impl<G: Game> Trainer<'_, G> {
     fn finish(mut self) -> Result<()> {
         self.measure_accuracy()?;
         self.write_metrics()?;
-        self.save()
+        self.save()?;
+        self.dismiss_workers();
+        Ok(())
     }
 }

@@ -6,6 +6,7 @@ use std::time::{Instant, SystemTime, UNIX_EPOCH};
 use anyhow::Result;
 use sparring_arena::Stop;
 use sparring_checkpoints::{Folded, RunFolder, Series, Weights, atomic};
+use sparring_cluster::{Brief, Intake, Store};
 use sparring_games::files::book;
 use sparring_games::{BadInput, Game, bad_input, random, refuse};
 use sparring_model::{Calibration, calibrate, grown_from, initial_weights};
@@ -20,7 +21,7 @@ use crate::replay::ReplayBuffer;
 use crate::settings::NetworkSettings;
 use crate::state::{Pending, Progress, State};
 use crate::storage::Storage;
-use crate::{Settings, thread_pool};
+use crate::{Settings, saved_accounts, thread_pool};
 
 const CONFIG_HEADING: &str =
     "# Every setting of this run. Edit it, or use --set, to change one on resuming.\n";
@@ -30,7 +31,7 @@ pub fn open<'a, G: Game>(
     job: &'a Job,
     stop: Stop<'a>,
     tell: &'a mut dyn FnMut(Event<'_>),
-) -> Result<(Trainer<'a, G>, SelfPlay<G>)> {
+) -> Result<(Trainer<'a, G>, Option<SelfPlay<G>>)> {
     let run = RunFolder::for_training(&job.folder)?;
     let settings = resolve_settings(game, job, &run)?;
     let starts = read_starts(game, &settings.start, tell)?;
@@ -39,6 +40,7 @@ pub fn open<'a, G: Game>(
     if let Some(data) = data.filter(|_| job.overrides.mention("data").unwrap_or(false)) {
         ImportedGames::open(data, &game.name(), 0)?;
     }
+    let store = job.store.as_deref().map(|url| open_store(url, &run)).transpose()?;
 
     let lock = run.lock()?;
     let mut storage = Storage::new(run, game.name());
@@ -80,10 +82,11 @@ pub fn open<'a, G: Game>(
             optimiser.steps
         )
     }));
-    let games = layout.games_in_flight();
-    tell(Event::Note(format!(
-        "{blocks} blocks of {channels} on {machine}: {precision}, batch {batch}, {games} games at once"
-    )));
+    let games = match &store {
+        Some(store) => format!("games from `sparring worker --store {}`", store.url()),
+        None => format!("batch {batch}, {} games at once", layout.games_in_flight()),
+    };
+    tell(Event::Note(format!("{blocks} blocks of {channels} on {machine}: {precision}, {games}")));
     if !is_new && job.from.is_some() {
         tell(Event::Warning(
             "--from only starts a new run; this one goes on with its own network".into(),
@@ -94,7 +97,6 @@ pub fn open<'a, G: Game>(
         &storage.run.config(),
         format!("{CONFIG_HEADING}{}", toml::to_string(&settings)?).as_bytes(),
     )?;
-    let selfplay = SelfPlay::new(game, settings.selfplay, starts, layout, pool.clone())?;
     let mut trainer = Trainer {
         learner: Learner::new(game, &optimiser, &settings, &job.machine, precision, pool.clone())?,
         journal: Journal::open(&storage.run, &progress, game.shape().max_margin > 0, tell)?,
@@ -108,6 +110,7 @@ pub fn open<'a, G: Game>(
         pending,
         buffer,
         imported,
+        intake: None,
         storage,
         last_save: Instant::now(),
         seconds_per_rated_game: None,
@@ -115,10 +118,25 @@ pub fn open<'a, G: Game>(
         playing_beside: false,
         _lock: lock,
     };
-    if is_new {
-        trainer.save()?;
-    }
-    Ok((trainer, selfplay))
+    let Settings { selfplay, store: store_settings, .. } = trainer.settings;
+    let Some(store) = store else {
+        if is_new {
+            trainer.save()?;
+        }
+        let selfplay = SelfPlay::new(game, selfplay, starts, layout, trainer.pool.clone())?;
+        return Ok((trainer, Some(selfplay)));
+    };
+    let accounts = trainer.progress.accounts.get_or_insert_default().clone();
+    trainer.save()?;
+    let brief = Brief::new(accounts.run.clone(), game, selfplay, store_settings, &starts);
+    trainer.intake = Some(Intake::open(store, brief, accounts)?);
+    Ok((trainer, None))
+}
+
+fn open_store(url: &str, run: &RunFolder) -> Result<Store> {
+    let (store, accounts) = (Store::open(url)?, saved_accounts(run)?);
+    Intake::check_owner(&store, accounts.as_ref().map(|(accounts, _)| &*accounts.run))?;
+    Ok(store)
 }
 
 fn resolve_settings<G: Game>(game: &G, job: &Job, run: &RunFolder) -> Result<Settings> {

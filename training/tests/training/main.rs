@@ -43,6 +43,7 @@ fn accuracy<G: Game>(game: &G, games: u64) -> [[f64; 2]; 2] {
         machine,
         overrides,
         from: None,
+        store: None,
         time: None,
         games: Some(games),
     };

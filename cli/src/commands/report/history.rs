@@ -8,6 +8,7 @@ use sparring_training::Settings;
 use sparring_training::metrics::{self, Metrics};
 
 use crate::console;
+use crate::workers::Workers;
 
 /// The trend compares the newest rated checkpoint with one at about this share of its steps.
 const EARLIER_SHARE: f64 = 0.6;
@@ -25,6 +26,7 @@ pub struct History {
     pub settings: Vec<(String, String)>,
     pub metrics: Vec<Metrics>,
     pub strength: Vec<Rated>,
+    pub workers: Option<Workers>,
     /// Over how many seconds at the run's end, and how much was gained in them.
     gain: Option<(f64, Elo)>,
 }
@@ -54,6 +56,7 @@ impl History {
             description,
             settings: Settings::list_file(&run.config())?,
             strength: checkpoints.iter().filter_map(rated).collect(),
+            workers: Workers::read(&run)?,
             metrics,
             gain,
         })

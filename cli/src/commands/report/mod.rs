@@ -18,15 +18,17 @@ const HEAD: &str =
     "<!doctype html><html lang=\"en\"><meta charset=\"utf-8\"><title>Sparring report</title>";
 
 type Figure = fn(&Metrics) -> Option<f64>;
-const FIGURES: [(&str, Figure); 8] = [
+const FIGURES: [(&str, Figure); 10] = [
     ("Policy loss", |line| line.policy_loss),
     ("Value loss", |line| line.value_loss),
     ("Margin loss", |line| line.margin_loss),
     ("Positions a second", |line| Some(line.positions_per_second)),
-    ("Evaluations a second", |line| Some(line.evals_per_second)),
+    ("Evaluations a second", |line| Some(line.evals_per_second).filter(|&rate| rate > 0.0)),
     ("Game length, in plies", |line| line.game_length),
     ("First player's share of the points", |line| line.first_player_score),
     ("Mean margin", |line| line.mean_margin),
+    ("Workers", |line| line.workers.map(|workers| workers as f64)),
+    ("Age of the workers' oldest weights, in seconds", |line| line.weights_age_seconds),
 ];
 
 #[derive(clap::Args)]
@@ -68,10 +70,11 @@ fn page(runs: &[History]) -> Result<String> {
          <link rel=\"icon\" href=\"data:,\"><style>{}</style><main><h1>Training report</h1>{cards}\
          <div class=\"charts\">{}</div><p class=\"quiet\">Elo is measured at {} simulations a move, with a \
          random mover at 0. The band is the 95% interval against that anchor; the difference between two \
-         checkpoints is known more closely.</p>{}</main></html>\n",
+         checkpoints is known more closely.</p>{}{}</main></html>\n",
         include_str!("style.css"),
         charts(runs)?,
         rating::SIMULATIONS,
+        runs.iter().flat_map(workers).collect::<String>(),
         settings(runs)
     ))
 }
@@ -122,16 +125,21 @@ fn charts(runs: &[History]) -> Result<String> {
     Ok(html)
 }
 
+fn workers(run: &History) -> Option<String> {
+    let workers = run.workers.as_ref()?;
+    let rows =
+        workers.table().into_iter().enumerate().map(|(index, cells)| {
+            row(if index == 0 { "th" } else { "td" }, &cells[0], &cells[1..])
+        });
+    let (name, summary, rows) = (escape(&run.name), workers.summary(), rows.collect::<String>());
+    Some(format!("<h2>Workers of {name}</h2><p>{summary}</p><table>{rows}</table>"))
+}
+
 fn settings(runs: &[History]) -> String {
     let mut keys: Vec<&str> =
         runs.iter().flat_map(|run| &run.settings).map(|(key, _)| &**key).collect();
     keys.sort_by_key(|key| (key.contains('.'), *key));
     keys.dedup();
-    let row = |tag: &str, first: &str, cells: &[&str]| {
-        let cells: String =
-            cells.iter().map(|cell| format!("<{tag}>{}</{tag}>", escape(cell))).collect();
-        format!("<tr><{tag}>{}</{tag}>{cells}</tr>", escape(first))
-    };
     let (mut differing, mut shared) = (String::new(), String::new());
     for key in keys {
         let values = runs.iter().map(|run| {
@@ -151,6 +159,12 @@ fn settings(runs: &[History]) -> String {
     format!(
         "<h2>Settings that differ</h2><table>{names}{differing}</table><h2>Shared settings</h2><table>{shared}</table>"
     )
+}
+
+fn row(tag: &str, first: &str, others: &[impl AsRef<str>]) -> String {
+    let cells = [first].into_iter().chain(others.iter().map(AsRef::as_ref));
+    let cells: String = cells.map(|cell| format!("<{tag}>{}</{tag}>", escape(cell))).collect();
+    format!("<tr>{cells}</tr>")
 }
 
 fn escape(text: &str) -> String {

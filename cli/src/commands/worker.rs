@@ -1,0 +1,42 @@
+use std::hash::{BuildHasher, RandomState};
+
+use anyhow::Result;
+use serde_json::json;
+use sparring_cluster::{Store, Uplink};
+use sparring_games::with_game;
+use sparring_training::work;
+
+use crate::console::{self, Output};
+use crate::options::MachineOptions;
+use crate::signals;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The learner's store: a shared folder, or s3://BUCKET/PREFIX
+    #[arg(long, value_name = "URL")]
+    store: String,
+    /// What `status` calls this worker [default: the host's name]
+    #[arg(long)]
+    name: Option<String>,
+    /// Must differ from every other worker's [default: a random one]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    #[command(flatten)]
+    machine: MachineOptions,
+}
+
+pub fn run(Arguments { store, name, seed, machine }: Arguments) -> Result<Output> {
+    let (stop, machine) = (signals::watch()?, machine.resolve()?);
+    let host = || std::fs::read_to_string("/proc/sys/kernel/hostname").ok();
+    let label = name.or_else(host).unwrap_or_else(|| "worker".into());
+    let seed = seed.unwrap_or_else(|| RandomState::new().hash_one(&label));
+    let say = &mut console::say;
+    let mut uplink = Uplink::open(Store::open(&store)?, label.trim(), &stop, say)?;
+    if let Some(spec) = uplink.orders()?.map(|orders| orders.checkpoint.spec()).transpose()? {
+        let say = &mut console::say;
+        with_game!(spec, game => work(&game, &machine, seed, &mut uplink, &stop, say))?;
+    }
+    let Uplink { name, games_uploaded: games, .. } = uplink;
+    let json = json!({ "worker": name, "games": games, "interrupted": stop() });
+    Ok(Output::new(format!("{name} uploaded {games} games."), json))
+}

@@ -1,0 +1,260 @@
+//! The learner's side of the store.
+//!
+//! A batch is deleted only once a save holds its games, and the [`Accounts`] in that save keep it
+//! from being taken again. So each game counts once, whoever is killed and when.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use sparring_checkpoints::Checkpoint;
+use sparring_games::{Game, refuse};
+use sparring_selfplay::GameRecord;
+
+use crate::batch::{FOLDER, MAX_BYTES};
+use crate::notices::{Notice, WEIGHTS, unique_name};
+use crate::store::OutageWatch;
+use crate::{Accounts, BatchName, Brief, Bulletin, Demand, GameBatch, Store};
+
+/// Between bulletins: a young run's weights change fast, and an old one's hardly.
+const INTERVAL_SECONDS: (f64, f64) = (0.2, 10.0);
+const INTERVAL_SHARE: f64 = 0.003;
+/// Workers pause while the games that wait would replace this share of the replay window.
+const BACKLOG_SHARE: f64 = 0.125;
+const BATCHES_AT_ONCE: usize = 32;
+
+/// How far the learner has come.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Standing {
+    pub step: u64,
+    pub seconds: f64,
+    pub games: u64,
+    pub positions: u64,
+    /// The size of the replay window, in positions.
+    pub window: u64,
+    /// Games taken in and not yet learned from.
+    pub games_in_hand: u64,
+}
+
+pub struct Intake {
+    store: Store,
+    brief: Brief,
+    call: String,
+    pub accounts: Accounts,
+    /// As of the last save.
+    saved: Accounts,
+    /// The batches to take next, with their sizes.
+    waiting: VecDeque<(BatchName, u64)>,
+    /// The keys that the last listing showed after a gap.
+    early: HashSet<String>,
+    published_step: Option<u64>,
+    last_exchange: Option<Instant>,
+    outages: OutageWatch,
+}
+
+impl Intake {
+    /// Refuses a store that belongs to another run than `run`. Nothing is written.
+    pub fn check_owner(store: &Store, run: Option<&str>) -> Result<()> {
+        // Unlike reading an object, listing fails if the bucket is missing.
+        let listing = store.list(FOLDER)?;
+        let url = store.url();
+        match Brief::read(store)? {
+            Some(brief) if Some(&*brief.run) != run => refuse!(
+                "the store {url} belongs to another run of {}; give that run's --dir, or a new --store",
+                brief.game
+            ),
+            None if !listing.is_empty() || store.get(WEIGHTS)?.is_some() => {
+                refuse!("the store {url} holds other files; give a new folder or prefix")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Claims the store. `accounts` must have been saved, or a kill would orphan it.
+    pub fn open(store: Store, brief: Brief, accounts: Accounts) -> Result<Self> {
+        store.put_if_absent(Brief::KEY, brief.to_bytes()?)?;
+        Self::check_owner(&store, Some(&brief.run))?;
+        store.put(Brief::KEY, brief.to_bytes()?)?;
+        Ok(Self {
+            store,
+            brief,
+            call: unique_name(),
+            saved: accounts.clone(),
+            accounts,
+            waiting: VecDeque::new(),
+            early: HashSet::new(),
+            published_step: None,
+            last_exchange: None,
+            outages: OutageWatch::default(),
+        })
+    }
+
+    /// The time left before the next [`Intake::exchange`].
+    pub fn due_in(&self, seconds: f64) -> Duration {
+        let longest = INTERVAL_SECONDS.1.min(self.brief.store.patience_seconds / 4.0);
+        let interval = (INTERVAL_SHARE * seconds).max(INTERVAL_SECONDS.0).min(longest);
+        let elapsed = self.last_exchange.map_or(Duration::MAX, |last| last.elapsed());
+        Duration::from_secs_f64(interval).saturating_sub(elapsed)
+    }
+
+    /// Looks for new batches, clears up saved ones, and tells the workers how the run stands.
+    pub fn exchange(
+        &mut self,
+        standing: Standing,
+        checkpoint: impl FnOnce() -> Result<Checkpoint>,
+        warn: &mut dyn FnMut(String),
+    ) -> Result<()> {
+        let result = self.survey(warn).and_then(|()| {
+            if self.published_step != Some(standing.step) {
+                self.store.put(WEIGHTS, checkpoint()?.to_bytes()?)?;
+                self.published_step = Some(standing.step);
+            }
+            self.post(self.demand(standing), standing)
+        });
+        self.last_exchange = Some(Instant::now());
+        self.outages.survive(result, warn).map(drop)
+    }
+
+    /// Some of the games that wait, already entered in the accounts.
+    pub fn take<G: Game>(
+        &mut self,
+        game: &G,
+        standing: Standing,
+        warn: &mut dyn FnMut(String),
+    ) -> Result<Vec<GameRecord>> {
+        let mut records = Vec::new();
+        if !self.waiting.is_empty() {
+            let result = self.take_into(&mut records, game, standing, warn);
+            if self.outages.survive(result, warn)?.is_none() {
+                self.waiting.clear();
+            }
+        }
+        Ok(records)
+    }
+
+    /// To be called when the accounts, and the games they count, are safely on disk.
+    pub fn confirm_save(&mut self, seconds: f64) {
+        self.accounts.forget_the_long_gone(seconds);
+        self.saved = self.accounts.clone();
+    }
+
+    /// Sends the workers home. In an outage they pause instead, for want of a bulletin.
+    pub fn close(mut self, standing: Standing) -> Result<()> {
+        self.survey(&mut drop)?;
+        self.post(Demand::End, standing)
+    }
+
+    fn post(&self, demand: Demand, standing: Standing) -> Result<()> {
+        let Standing { step, positions, seconds, .. } = standing;
+        let (call, workers) = (self.call.clone(), self.accounts.active(seconds).count());
+        let bulletin = Bulletin { call, demand, step, positions, seconds, workers };
+        self.store.put(Bulletin::KEY, bulletin.to_bytes()?)
+    }
+
+    fn demand(&self, standing: Standing) -> Demand {
+        let in_store: u64 = self.waiting.iter().map(|(name, _)| name.count()).sum();
+        let per_game = (standing.positions as f64 / standing.games.max(1) as f64).max(1.0);
+        let backlog = (in_store + standing.games_in_hand) as f64 * per_game;
+        if backlog > BACKLOG_SHARE * standing.window as f64 { Demand::Pause } else { Demand::Play }
+    }
+
+    fn survey(&mut self, warn: &mut dyn FnMut(String)) -> Result<()> {
+        let (mut spent, mut fresh) = (Vec::new(), Vec::new());
+        for (key, size) in self.store.list(FOLDER)? {
+            match BatchName::parse(&key) {
+                Some(name) if self.saved.cover(&name) => spent.push(key),
+                Some(name) if self.accounts.cover(&name) => {}
+                Some(name) => fresh.push((name, size)),
+                None => {
+                    self.set_aside(&key, &format!("{key} is not named as a batch"), warn)?;
+                    spent.push(key);
+                }
+            }
+        }
+        self.queue_in_order(fresh);
+        self.store.delete(spent)
+    }
+
+    /// A listing may show a batch without the one before it. That one is in the next listing, if
+    /// it exists at all, so a gap is only crossed when it has been seen twice.
+    fn queue_in_order(&mut self, mut fresh: Vec<(BatchName, u64)>) {
+        fresh.sort_by_key(|(name, _)| name.games.start);
+        let seen_before = std::mem::take(&mut self.early);
+        let mut queued = HashMap::new();
+        fresh.retain(|(name, _)| {
+            let BatchName { worker, games } = name;
+            let next = queued.entry(worker.clone()).or_insert(self.accounts.next_game(worker));
+            if games.start > *next && !seen_before.contains(&name.key()) {
+                self.early.insert(name.key());
+                return false;
+            }
+            *next = games.end;
+            true
+        });
+        // Every worker's oldest batch comes before any worker's second.
+        fresh.sort_by_key(|(name, _)| name.games.start - self.accounts.next_game(&name.worker));
+        self.waiting = fresh.into();
+    }
+
+    fn take_into<G: Game>(
+        &mut self,
+        records: &mut Vec<GameRecord>,
+        game: &G,
+        standing: Standing,
+        warn: &mut dyn FnMut(String),
+    ) -> Result<()> {
+        let turn: Vec<_> = self.waiting.drain(..self.waiting.len().min(BATCHES_AT_ONCE)).collect();
+        let fits = |size: u64| size <= MAX_BYTES as u64;
+        let keys: Vec<_> = turn.iter().filter(|t| fits(t.1)).map(|(name, _)| name.key()).collect();
+        let mut contents = self.store.get_all(&keys)?.into_iter();
+        for (name, size) in turn {
+            let bytes = if fits(size) { contents.next().flatten() } else { Some(Vec::new()) };
+            let Some(bytes) = bytes.filter(|_| !self.accounts.cover(&name)) else { continue };
+            let batch = self.inspect(game, &name, &bytes, standing);
+            if let Err(reason) = &batch {
+                self.set_aside(&name.key(), &format!("{reason:#}"), warn)?;
+            }
+            let account = self.accounts.workers.entry(name.worker.clone()).or_default();
+            (account.games, account.heard_at) = (name.games.end, standing.seconds);
+            let Ok(batch) = batch else {
+                self.accounts.games_set_aside += name.count();
+                continue;
+            };
+            account.positions_per_second = batch.positions_per_second;
+            account.weights_age_seconds = (standing.seconds - batch.weights_as_of.1).max(0.0);
+            self.accounts.games_taken += name.count();
+            records.extend(batch.records);
+        }
+        Ok(())
+    }
+
+    /// Fails with the reason for setting the batch aside.
+    fn inspect<G: Game>(
+        &self,
+        game: &G,
+        name: &BatchName,
+        bytes: &[u8],
+        standing: Standing,
+    ) -> Result<GameBatch> {
+        let key = name.key();
+        let batch = GameBatch::parse(bytes, &key)?;
+        ensure!(batch.run == self.brief.run, "{key} is from another run");
+        let (positions, seconds) = batch.weights_as_of;
+        let is_sound = batch.key == key
+            && batch.records.len() as u64 == name.count()
+            && (seconds + batch.positions_per_second).is_finite()
+            && batch.records.iter().all(|record| record.replay(game).is_ok());
+        ensure!(is_sound, "{key} does not hold the games that it names");
+        // Time alone makes nothing stale: in an outage the run does not move on.
+        let is_stale = standing.positions.saturating_sub(positions) > standing.window
+            && standing.seconds - seconds > self.brief.store.stale_seconds;
+        ensure!(!is_stale, "{key} was played with weights older than the replay window");
+        Ok(batch)
+    }
+
+    fn set_aside(&self, key: &str, reason: &str, warn: &mut dyn FnMut(String)) -> Result<()> {
+        self.store.copy(key, &key.replacen(FOLDER, "set-aside", 1))?;
+        warn(format!("{reason}; it goes to set-aside/ in the store"));
+        Ok(())
+    }
+}

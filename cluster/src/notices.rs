@@ -1,0 +1,127 @@
+//! What the learner tells its workers.
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use sparring_checkpoints::{Damaged, check_version};
+use sparring_games::{BadInput, Game};
+use sparring_selfplay::{Settings, Starts};
+
+use crate::Store;
+
+pub(crate) const WEIGHTS: &str = "weights.safetensors";
+const VERSION: u32 = 1;
+
+/// The `[store]` table of a run's settings; `docs/training.md` explains each key.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StoreSettings {
+    pub patience_seconds: f64,
+    pub stale_seconds: f64,
+}
+
+impl Default for StoreSettings {
+    fn default() -> Self {
+        Self { patience_seconds: 60.0, stale_seconds: 300.0 }
+    }
+}
+
+/// What to play. It is written once in each call of the learner.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Brief {
+    /// Tells this run from any other that might be pointed at the store.
+    pub run: String,
+    pub game: String,
+    pub selfplay: Settings,
+    pub store: StoreSettings,
+    pub random_starts: bool,
+    /// As FEN; empty for the standard start.
+    pub starts: Vec<String>,
+}
+
+impl Brief {
+    pub fn new<G: Game>(
+        run: String,
+        game: &G,
+        selfplay: Settings,
+        store: StoreSettings,
+        starts: &Starts<G>,
+    ) -> Self {
+        let random_starts = matches!(starts, Starts::Random);
+        let starts = match starts {
+            Starts::Listed(positions) => positions.iter().map(|state| game.fen(state)).collect(),
+            _ => Vec::new(),
+        };
+        Self { run, game: game.name(), selfplay, store, random_starts, starts }
+    }
+
+    pub fn starts<G: Game>(&self, game: &G) -> Result<Starts<G>, BadInput> {
+        Ok(match &self.starts[..] {
+            [] if self.random_starts => Starts::Random,
+            [] => Starts::Standard,
+            fens => Starts::Listed(
+                fens.iter().map(|fen| game.parse_fen(fen)).collect::<Result<_, _>>()?,
+            ),
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Demand {
+    Play,
+    /// The learner is behind.
+    Pause,
+    /// The learner has saved and left.
+    End,
+}
+
+/// How the run stands. It changes for as long as the learner lives, so no two clocks need agree.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Bulletin {
+    /// New in each call of the learner, and so with each [`Brief`].
+    pub call: String,
+    pub demand: Demand,
+    /// Of the published weights.
+    pub step: u64,
+    /// The run's positions and training time so far.
+    pub positions: u64,
+    pub seconds: f64,
+    pub workers: usize,
+}
+
+/// A JSON object with a fixed place in the store.
+pub(crate) trait Notice: Serialize + DeserializeOwned {
+    const KEY: &str;
+
+    fn to_bytes(&self) -> Result<Vec<u8>> {
+        let mut fields = serde_json::to_value(self)?;
+        fields["version"] = VERSION.into();
+        Ok(serde_json::to_vec(&fields)?)
+    }
+
+    fn read(store: &Store) -> Result<Option<Self>> {
+        let Some(bytes) = store.get(Self::KEY)? else { return Ok(None) };
+        let place = Path::new(store.url()).join(Self::KEY);
+        let damaged = |error| Damaged::new(&place, error);
+        let fields: serde_json::Value = serde_json::from_slice(&bytes).map_err(damaged)?;
+        let version = fields["version"].as_u64().unwrap_or(0);
+        check_version(&place, version.try_into().unwrap_or(u32::MAX), VERSION)?;
+        Ok(Some(serde_json::from_value(fields).map_err(damaged)?))
+    }
+}
+
+impl Notice for Brief {
+    const KEY: &str = "brief.json";
+}
+
+impl Notice for Bulletin {
+    const KEY: &str = "bulletin.json";
+}
+
+/// Twelve hexadecimal digits that nobody else has.
+pub(crate) fn unique_name() -> String {
+    use std::hash::{BuildHasher, RandomState};
+    format!("{:012x}", RandomState::new().hash_one(std::time::SystemTime::now()) >> 16)
+}

@@ -1,0 +1,199 @@
+//! A shared folder or an S3 bucket, behind blocking calls.
+
+use std::path::Path as LocalPath;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
+use object_store::local::LocalFileSystem;
+use object_store::path::Path;
+use object_store::prefix::PrefixStore;
+use object_store::{Error, ObjectStore, ObjectStoreExt, PutMode, RetryConfig};
+use sparring_games::{bad_input, refuse};
+use tokio::runtime::Runtime;
+
+const REQUESTS_AT_ONCE: usize = 32;
+const SECRETS: [&str; 3] = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
+
+/// A request that failed, and may work later.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot use the store {store}: {cause}")]
+pub struct Outage {
+    store: String,
+    cause: String,
+}
+
+/// Every error of its methods, after [`Store::open`], is an [`Outage`].
+pub struct Store {
+    objects: Arc<dyn ObjectStore>,
+    runtime: Runtime,
+    url: String,
+}
+
+impl Store {
+    /// `url` is `s3://BUCKET/PREFIX`, `file:///FOLDER` or a folder. No request is made yet.
+    pub fn open(url: &str) -> Result<Self> {
+        let url = url.trim();
+        let (scheme, place) = url.split_once("://").unwrap_or(("file", url));
+        let objects = match scheme.to_lowercase().as_str() {
+            "file" if !place.is_empty() => folder(LocalPath::new(place))?,
+            _ if place.contains(['@', '?']) => refuse!(
+                "--store must not hold credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+            ),
+            "s3" => bucket(place).map_err(|cause| bad_input!("--store {url}: {cause}"))?,
+            _ => refuse!(
+                "--store is a folder or s3://BUCKET/PREFIX, not '{url}'; AWS_ENDPOINT_URL names a server"
+            ),
+        };
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        Ok(Self { objects, runtime, url: url.into() })
+    }
+
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// `None` if there is no such object.
+    pub fn get(&self, key: &str) -> Result<Option<Vec<u8>>> {
+        self.wait(self.fetch(key))
+    }
+
+    pub(crate) fn get_all(&self, keys: &[String]) -> Result<Vec<Option<Vec<u8>>>> {
+        let fetches = stream::iter(keys).map(|key| self.fetch(key));
+        self.wait(fetches.buffered(REQUESTS_AT_ONCE).try_collect())
+    }
+
+    /// Readers see the old object or the new one, never a part.
+    pub fn put(&self, key: &str, bytes: Vec<u8>) -> Result<()> {
+        self.wait(self.objects.put(&path(key), bytes.into())).map(drop)
+    }
+
+    /// Does nothing if the object exists.
+    pub(crate) fn put_if_absent(&self, key: &str, bytes: Vec<u8>) -> Result<()> {
+        self.wait(async {
+            match self.objects.put_opts(&path(key), bytes.into(), PutMode::Create.into()).await {
+                Err(Error::AlreadyExists { .. }) => Ok(()),
+                put => put.map(drop),
+            }
+        })
+    }
+
+    pub(crate) fn copy(&self, from: &str, to: &str) -> Result<()> {
+        self.wait(async { unless_missing(self.objects.copy(&path(from), &path(to)).await) })
+            .map(drop)
+    }
+
+    /// The keys in a folder with their sizes, over all pages. It is no snapshot: of two objects
+    /// that arrive meanwhile, it may hold only the later.
+    pub fn list(&self, folder: &str) -> Result<Vec<(String, u64)>> {
+        let listing = self.objects.list(Some(&path(folder)));
+        self.wait(listing.map_ok(|object| (object.location.into(), object.size)).try_collect())
+    }
+
+    pub(crate) fn delete(&self, keys: Vec<String>) -> Result<()> {
+        let paths = stream::iter(keys).map(|key| Ok(path(&key))).boxed();
+        let deletions = self.objects.delete_stream(paths).map(unless_missing);
+        self.wait(deletions.try_for_each(async |_| Ok(())))
+    }
+
+    async fn fetch(&self, key: &str) -> Result<Option<Vec<u8>>, Error> {
+        let fetched = async { self.objects.get(&path(key)).await?.bytes().await };
+        Ok(unless_missing(fetched.await)?.map(Vec::from))
+    }
+
+    fn wait<T>(&self, request: impl Future<Output = Result<T, Error>>) -> Result<T> {
+        let secrets = SECRETS.iter().flat_map(std::env::var);
+        self.runtime.block_on(request).map_err(|error| {
+            Outage { store: self.url.clone(), cause: redacted(&error.to_string(), secrets) }.into()
+        })
+    }
+}
+
+/// A listed key is taken as it is: escaping it again would name another object.
+fn path(key: &str) -> Path {
+    Path::parse(key).unwrap_or_else(|_| key.into())
+}
+
+fn unless_missing<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {
+    match result {
+        Err(Error::NotFound { .. }) => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+fn folder(root: &LocalPath) -> Result<Arc<dyn ObjectStore>> {
+    std::fs::create_dir_all(root)
+        .map_err(|error| bad_input!("--store {} cannot be a folder: {error}", root.display()))?;
+    let files = LocalFileSystem::new_with_prefix(root)
+        .with_context(|| format!("cannot open {}", root.display()))?;
+    Ok(Arc::new(files.with_fsync(true)))
+}
+
+fn bucket(place: &str) -> Result<Arc<dyn ObjectStore>> {
+    let (name, prefix) = place.split_once('/').unwrap_or((place, ""));
+    anyhow::ensure!(!name.is_empty(), "the bucket's name is missing");
+    // This fails only if it has been done before.
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    // Our callers retry for ever, and look for Ctrl-C in between.
+    let retry =
+        RetryConfig { max_retries: 2, retry_timeout: Duration::from_secs(5), ..Default::default() };
+    let mut builder = AmazonS3Builder::from_env().with_bucket_name(name).with_retry(retry);
+    let endpoints = [AmazonS3ConfigKey::S3Endpoint, AmazonS3ConfigKey::Endpoint];
+    if let Some(endpoint) = endpoints.iter().find_map(|key| builder.get_config_value(key)) {
+        anyhow::ensure!(
+            ["http://", "https://"].iter().any(|scheme| endpoint.starts_with(scheme))
+                && !endpoint.contains(['@', ' ']),
+            "AWS_ENDPOINT_URL must be http://HOST or https://HOST, without credentials"
+        );
+        builder = builder.with_allow_http(endpoint.starts_with("http://"));
+    }
+    Ok(Arc::new(PrefixStore::new(builder.build()?, Path::parse(prefix)?)))
+}
+
+/// S3's error documents quote the key and the signed request, so only their code is kept.
+fn redacted(message: &str, secrets: impl Iterator<Item = String>) -> String {
+    let (summary, document) = message.split_at(message.find('<').unwrap_or(message.len()));
+    let code = document.split_once("<Code>").and_then(|(_, rest)| rest.split('<').next());
+    let text = format!("{summary}{}", code.unwrap_or_default());
+    secrets
+        .filter(|secret| !secret.is_empty())
+        .fold(text, |text, secret| text.replace(&secret, "…"))
+}
+
+/// Rides out outages, and says when one begins and ends.
+#[derive(Debug, Default)]
+pub(crate) struct OutageWatch {
+    is_down: bool,
+}
+
+impl OutageWatch {
+    /// `None` in an outage; any other error is passed on.
+    pub fn survive<T>(
+        &mut self,
+        result: Result<T>,
+        say: &mut dyn FnMut(String),
+    ) -> Result<Option<T>> {
+        let is_down = result.as_ref().is_err_and(|error| error.is::<Outage>());
+        match (std::mem::replace(&mut self.is_down, is_down), &result) {
+            (false, Err(error)) if is_down => say(format!("{error}; trying again until it works")),
+            (true, Ok(_)) => say("the store works again".into()),
+            _ => {}
+        }
+        if is_down { Ok(None) } else { result.map(Some) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn errors_quote_no_credentials() {
+        let message = "403 for AKIA7: <?xml?><Error><Code>SignatureDoesNotMatch</Code>\
+            <CanonicalRequest>x-amz-security-token:from-a-role</CanonicalRequest></Error>";
+        let secrets = ["AKIA7".to_owned(), String::new()];
+        assert_eq!(redacted(message, secrets.into_iter()), "403 for …: SignatureDoesNotMatch");
+    }
+}
