@@ -31,6 +31,7 @@ PRESETS = {
         "selfplay.random_plies=0",
         "selfplay.result_weight=1",
         "selfplay.foresight=0",
+        "training.move_value_weight=0",
         "training.muon=false",
         "training.learning_rate=0.003",
         "training.average_steps=1",

@@ -86,6 +86,7 @@ impl Architecture {
         let linear = pools.map(|block| (format!("block{block}.pool"), vec![channels, 2, channels]));
         for (layer, shape) in linear.chain([
             ("policy".into(), vec![move_planes, channels]),
+            ("move_values".into(), vec![move_planes, channels]),
             ("value.hidden".into(), vec![2 * channels, 2, channels]),
             ("value.output".into(), vec![Self::VALUE_OUTPUTS, 2 * channels]),
         ]) {

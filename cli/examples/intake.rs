@@ -43,7 +43,9 @@ fn main() -> Result<()> {
         let mut uplink = Uplink::open(Store::open(&url)?, "simulated", &stop, say)?;
         while uplink.orders()?.is_some() {
             uplink.upload(batch.records.clone(), batch.positions_per_second)?;
-            std::thread::sleep(Duration::from_secs_f64(positions as f64 / batch.positions_per_second));
+            std::thread::sleep(Duration::from_secs_f64(
+                positions as f64 / batch.positions_per_second,
+            ));
         }
         Ok(())
     };

@@ -135,6 +135,7 @@ fn bucket(place: &str) -> Result<Arc<dyn ObjectStore>> {
     let (name, prefix) = place.split_once('/').unwrap_or((place, ""));
     anyhow::ensure!(!name.is_empty(), "the bucket's name is missing");
     // This fails only if it has been done before.
+    #[expect(deprecated, reason = "ring only lacks post-quantum key exchange")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     // Our callers retry for ever, and look for Ctrl-C in between.
     let retry =

@@ -13,8 +13,14 @@ use sparring_games::{Clobber, Game};
 use sparring_selfplay::{GameRecord, Settings, Starts};
 use tempfile::TempDir;
 
-const STANDING: Standing =
-    Standing { step: 0, seconds: 1000.0, games: 500, positions: 5000, window: 800, games_in_hand: 0 };
+const STANDING: Standing = Standing {
+    step: 0,
+    seconds: 1000.0,
+    games: 500,
+    positions: 5000,
+    window: 800,
+    games_in_hand: 0,
+};
 
 fn game() -> Clobber<1> {
     Clobber::new("clobber".parse().unwrap())
@@ -23,7 +29,10 @@ fn game() -> Clobber<1> {
 fn checkpoint(step: u64) -> Checkpoint {
     let architecture = Architecture::new(&game().shape(), 1, 1);
     let description = Description { game: game().name(), step, games: 0, positions: 0 };
-    Checkpoint { description, weights: Weights { architecture, values: vec![0.0; architecture.size()] } }
+    Checkpoint {
+        description,
+        weights: Weights { architecture, values: vec![0.0; architecture.size()] },
+    }
 }
 
 struct Learner {

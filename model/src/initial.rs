@@ -8,7 +8,8 @@ pub fn initial_weights(architecture: Architecture, seed: u64) -> Weights {
     let random = &mut random::stream(seed, "weights", &[]);
     let mut values = vec![0.0; architecture.size()];
     for Part { name, role, shape, range } in architecture.parts() {
-        let is_output = name.starts_with("policy") || name.starts_with("value.output");
+        let is_output =
+            ["policy", "move_values", "value.output"].iter().any(|head| name.starts_with(head));
         let gain = if is_output || name.contains("pool") { 0.1 } else { 1.0 };
         let deviation = gain * (2.0 * shape[0] as f32 / range.len() as f32).sqrt();
         values[range].fill_with(|| match role {

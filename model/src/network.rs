@@ -24,8 +24,17 @@ pub enum Mode {
 pub struct Outputs {
     /// Logits, `[batch, actions]`, in the network's precision.
     pub policy: Tensor,
+    /// What each move is worth, laid out as `policy`. It only helps training, and is not played with.
+    pub move_values: Tensor,
     /// Win, draw and loss logits and the margin, `[batch, 4]`, in f32.
     pub value: Tensor,
+}
+
+impl Outputs {
+    /// A stand-in for a loss, which reaches every head.
+    pub fn sum_of(&self, term: impl Fn(&Tensor) -> Result<Tensor>) -> Result<Tensor> {
+        term(&self.policy)?.f_add(&term(&self.move_values)?)?.f_add(&term(&self.value)?)
+    }
 }
 
 /// The trainable network, as views into one flat f32 tensor. Several may share that tensor, and
@@ -77,6 +86,7 @@ impl Network {
         let hidden = layers::relu(self.linear("value.hidden", &layers::pool(&trunk)?)?)?;
         Ok(Outputs {
             policy: layers::by_position(&self.linear("policy", &trunk)?)?,
+            move_values: layers::by_position(&self.linear("move_values", &trunk)?)?,
             value: self.linear("value.output", &hidden)?.f_to_kind(Kind::Float)?,
         })
     }

@@ -22,12 +22,21 @@ pub struct Line<M> {
     pub proof: Option<Proof>,
 }
 
+#[derive(Clone, Copy, Debug)]
+pub struct Tried<M> {
+    pub choice: M,
+    /// Of the improved policy.
+    pub share: f32,
+    /// What the move is worth to its player, in the unit that search maximises.
+    pub utility: f32,
+}
+
 /// A lesson for the network.
 #[derive(Clone, Debug)]
 pub struct Target<M> {
-    /// The moves that search tried, each with its share of the improved policy. What is missing
-    /// from 1 belongs to the untried moves. Empty if every move is proved to lose alike.
-    pub policy: Vec<(M, f32)>,
+    /// The moves that search tried. What their shares lack of 1 belongs to the untried moves.
+    /// All shares are 0 if every move is proved to lose alike.
+    pub policy: Vec<Tried<M>>,
     /// The value of following that policy. The root's own mean would count the bad moves that
     /// were only tried to be sure.
     pub value: Value,
@@ -75,19 +84,20 @@ impl<G: Game> Search<G> {
             let secures_floor = floor > -self.tree.best_score
                 && bounds.is_some_and(|bounds| bounds.floor(root.mover) == floor);
             match (solved, sigma) {
-                (true, _) => f32::from(secures_floor) * arm.prior.sqrt(),
+                (true, _) => f32::from(secures_floor) * arm.prior,
                 _ if !arm.open && !secures_floor => 0.0,
                 (false, Some(sigma)) => sigma.weight(arm),
                 (false, None) => arm.visits,
             }
         };
         let weights: Vec<f32> = (0..edges.len()).map(weight).collect();
-        let total: f32 = weights.iter().sum();
+        let total = weights.iter().sum::<f32>().max(f32::MIN_POSITIVE);
         let mut target = Target { policy: Vec::new(), value: root.value, exact: solved };
         let mut mass = 0.0;
-        for (index, child) in self.tree.children(ROOT).filter(|_| total > 0.0) {
+        for (index, child) in self.tree.children(ROOT) {
             let share = weights[index] / total;
-            target.policy.push((edges[index].choice, share));
+            let (choice, utility) = (edges[index].choice, arms[index].utility);
+            target.policy.push(Tried { choice, share, utility });
             mass += share;
             if share > 0.0 {
                 target.value = target.value.towards(child.value, share / mass);

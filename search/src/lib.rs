@@ -36,7 +36,7 @@ pub use batch::{Batch, Evaluator, Uniform};
 pub use batcher::{Batcher, Counts, Progress};
 pub use bounds::Proof;
 pub use clock::Clock;
-pub use findings::{Line, Target};
+pub use findings::{Line, Target, Tried};
 pub use plan::{Plan, Rule};
 pub use search::{Leaf, Search, Step};
 pub use value::{Prospect, Value};

@@ -13,6 +13,8 @@ const DIRICHLET_CONCENTRATION: f32 = 10.0;
 const DIRICHLET_SHARE: f32 = 0.25;
 /// There are many more replies than moves, so each gets less foresight.
 const REPLY_DISCOUNT: u32 = 16;
+/// Solving a self-play root labels all of its moves exactly, so it gets more foresight than a leaf.
+const LESSON_PREMIUM: u32 = 2;
 
 /// A position that waits for its evaluation.
 #[derive(Clone, Copy, Debug)]
@@ -274,7 +276,8 @@ impl<G: Game> Search<G> {
     /// Finds the root moves whose result is known, however unlikely the policy thinks them.
     fn look_ahead(&mut self) {
         let Self { game, position, tree, leaf, leaf_moves, .. } = self;
-        let (thorough, budget) = (!self.plan.explore, self.plan.effort);
+        let thorough = !self.plan.explore;
+        let budget = self.plan.effort.saturating_mul(if thorough { 1 } else { LESSON_PREMIUM });
         game.legal_moves(position, leaf_moves);
         let worthwhile = thorough || game.foresee(position, leaf_moves, budget).is_some();
         let mut replies = Vec::new();

@@ -9,7 +9,7 @@ mod simulated;
 mod table;
 
 pub use generation::{Generation, Layout, SelfPlay, catch_panic};
-pub use record::{GameRecord, Lesson, Replayed};
+pub use record::{GameRecord, Lesson, MoveTarget, Replayed};
 pub use settings::{SearchRule, Settings, Starts};
 pub use simulated::SimulatedDevice;
 pub use table::Unfinished;

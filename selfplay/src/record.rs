@@ -21,16 +21,43 @@ pub struct GameRecord {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Lesson {
     pub ply: u16,
-    /// Actions with their shares of [`Lesson::WHOLE`]; the other legal moves have the rest
-    /// between them. Empty if there is nothing to teach the policy.
-    pub policy: Vec<(u16, u16)>,
+    /// The legal moves that are not listed have the rest of the policy between them. If no
+    /// move has a share, there is nothing to teach the policy.
+    pub policy: Vec<MoveTarget>,
     /// The mover's chances to win, draw and lose, and margin.
     pub value: [f32; 4],
 }
 
 impl Lesson {
-    pub const WHOLE: u16 = u16::MAX;
     pub const MOST_MOVES: usize = 24;
+}
+
+/// The targets for one move, in six bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MoveTarget(pub [u16; 3]);
+
+impl MoveTarget {
+    const PER_SHARE: f32 = u16::MAX as f32;
+    const PER_UTILITY: f32 = 1000.0;
+
+    pub fn new(action: u16, share: f32, utility: f32) -> Self {
+        let (share, utility) = (share * Self::PER_SHARE, utility * Self::PER_UTILITY);
+        Self([action, share.round() as u16, (utility.round() as i16).cast_unsigned()])
+    }
+
+    pub fn action(self) -> u16 {
+        self.0[0]
+    }
+
+    /// Of the policy.
+    pub fn share(self) -> f32 {
+        f32::from(self.0[1]) / Self::PER_SHARE
+    }
+
+    /// What the move is worth to its player, in the unit that search maximises.
+    pub fn utility(self) -> f32 {
+        f32::from(self.0[2].cast_signed()) / Self::PER_UTILITY
+    }
 }
 
 /// A record's moves, checked against the rules.

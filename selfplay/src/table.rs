@@ -6,9 +6,9 @@ use rand::seq::IndexedRandom;
 use serde::{Deserialize, Serialize};
 use sparring_games::random::{self, Random};
 use sparring_games::{Game, Outcome, Side};
-use sparring_search::{Search, Target, Value};
+use sparring_search::{Search, Target, Tried, Value};
 
-use crate::{GameRecord, Lesson, SearchRule, Settings, Starts};
+use crate::{GameRecord, Lesson, MoveTarget, SearchRule, Settings, Starts};
 
 /// PUCT self-play draws its moves by visits for this share of the board's squares, in plies.
 const SAMPLED_PLIES_PER_SQUARE: f32 = 0.3;
@@ -96,10 +96,12 @@ impl<G: Game> Table<G> {
         let target = self.search.target();
         let sampling = settings.search == SearchRule::Puct
             && (ply as f32) < SAMPLED_PLIES_PER_SQUARE * game.shape().squares() as f32;
-        let sampled =
-            sampling.then(|| target.policy.choose_weighted(&mut played.random("move"), |m| m.1));
-        let choice =
-            sampled.and_then(Result::ok).map(|entry| entry.0).or_else(|| self.search.best_move());
+        let sampled = sampling
+            .then(|| target.policy.choose_weighted(&mut played.random("move"), |m| m.share));
+        let choice = sampled
+            .and_then(Result::ok)
+            .map(|tried| tried.choice)
+            .or_else(|| self.search.best_move());
         let choice = choice.context("search found no move in an unfinished game")?;
 
         played.turns.push((game.mover(state), target.exact));
@@ -116,11 +118,11 @@ impl<G: Game> Table<G> {
 
 fn lesson<G: Game>(game: &G, state: &G::State, ply: usize, mut target: Target<G::Move>) -> Lesson {
     if target.policy.len() > Lesson::MOST_MOVES {
-        target.policy.sort_by(|a, b| b.1.total_cmp(&a.1));
+        target.policy.sort_by(|a, b| b.share.total_cmp(&a.share));
         target.policy.truncate(Lesson::MOST_MOVES);
     }
-    let quantised = |&(choice, share): &(G::Move, f32)| {
-        (game.action(state, choice), (share * f32::from(Lesson::WHOLE)).round() as u16)
+    let quantised = |&Tried { choice, share, utility }| {
+        MoveTarget::new(game.action(state, choice), share, utility)
     };
     Lesson {
         ply: ply as u16,

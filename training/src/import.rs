@@ -10,7 +10,7 @@ use sparring_games::files::pgn::{Entry, Reader};
 use sparring_games::files::text;
 use sparring_games::{Crazyhouse, Game, refuse};
 use sparring_search::Value;
-use sparring_selfplay::{GameRecord, Lesson};
+use sparring_selfplay::{GameRecord, Lesson, MoveTarget};
 
 use crate::games_file::{GamesReader, GamesWriter};
 
@@ -104,8 +104,9 @@ fn convert(entry: &Entry, min_rating: Option<u32>) -> Result<GameRecord, (&'stat
     let mut state = line.start;
     for (ply, choice) in (0..).zip(line.moves) {
         let action = game.action(&state, choice);
-        let value = Value::from(outcome).seen_by(game.mover(&state)).to_array();
-        record.lessons.push(Lesson { ply, policy: vec![(action, Lesson::WHOLE)], value });
+        let value = Value::from(outcome).seen_by(game.mover(&state));
+        let policy = vec![MoveTarget::new(action, 1.0, value.advantage())];
+        record.lessons.push(Lesson { ply, policy, value: value.to_array() });
         record.actions.push(action);
         game.play(&mut state, choice);
     }

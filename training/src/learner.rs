@@ -22,8 +22,8 @@ use crate::{Machine, Settings};
 const NOT_FINITE: &str = "the loss is no longer finite, so nothing more was saved; \
     resume with a lower training.learning_rate, or with run.precision=f32";
 
-/// The mean policy, value and margin loss.
-pub type Losses = [f64; 3];
+/// The mean policy, value, margin and move value loss.
+pub type Losses = [f64; 4];
 
 pub struct Learner<G: Game> {
     game: G,
@@ -150,7 +150,7 @@ impl<G: Game> Learner<G> {
                 });
                 let targets = Targets::upload(&Samples::new(game, examples), device)?;
                 let losses = targets.losses(&network.forward(&targets.inputs, mode)?)?;
-                let gradient = network.gradient(&loss::total(&losses, settings.value_weight)?)?;
+                let gradient = network.gradient(&loss::total(&losses, &settings)?)?;
                 Ok((gradient, Tensor::f_stack(&losses, 0)?.f_detach()?))
             }))
         };

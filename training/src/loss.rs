@@ -4,18 +4,22 @@ use tch::kind::Element;
 use tch::{Device, Kind, TchError, Tensor};
 
 use crate::samples::{PADDING, Samples, UNTRIED};
+use crate::settings::TrainingSettings;
 
 /// Low enough to vanish in a softmax, and finite so that no gradient becomes NaN.
 const MASKED: f64 = -1e4;
 /// Margins further off than this, in the network's unit, count linearly.
 const MARGIN_KNEE: f64 = 0.5;
 const MARGIN_WEIGHT: f64 = 2.0;
+/// The distance from a loss to a win; only margins can be further off.
+const MOVE_VALUE_KNEE: f64 = 2.0;
 
 /// [`Samples`] on a device.
 pub struct Targets {
     pub inputs: Tensor,
     actions: Tensor,
     policy: Tensor,
+    utilities: Tensor,
     value: Tensor,
 }
 
@@ -25,12 +29,13 @@ impl Targets {
             inputs: upload(&samples.inputs, device)?,
             actions: upload_matrix(&samples.actions, device)?,
             policy: upload_matrix(&samples.policy, device)?,
+            utilities: upload_matrix(&samples.utilities, device)?,
             value: upload_matrix(&samples.value, device)?,
         })
     }
 
-    /// The mean policy, value and margin losses.
-    pub fn losses(&self, outputs: &Outputs) -> Result<[Tensor; 3], TchError> {
+    /// The mean policy, value, margin and move value losses.
+    pub fn losses(&self, outputs: &Outputs) -> Result<[Tensor; 4], TchError> {
         let (chances, margin) = (self.value.f_narrow(1, 0, 3)?, self.value.f_select(1, 3)?);
         let log_chances = outputs.value.f_narrow(1, 0, 3)?.f_log_softmax(1, None)?;
         let rows = self.value.size()[0] as f64;
@@ -42,7 +47,15 @@ impl Targets {
                 tch::Reduction::Mean,
                 MARGIN_KNEE,
             )?,
+            self.move_value_loss(&outputs.move_values)?.f_div_scalar(rows)?,
         ])
+    }
+
+    /// Summed over the moves that search tried.
+    fn move_value_loss(&self, move_values: &Tensor) -> Result<Tensor, TchError> {
+        let legal = move_values.f_gather(1, &self.actions, false)?.f_to_kind(Kind::Float)?;
+        let errors = legal.f_huber_loss(&self.utilities, tch::Reduction::None, MOVE_VALUE_KNEE)?;
+        errors.f_mul(&self.policy.f_ge(0.0)?)?.f_sum(None)
     }
 
     /// The summed log-likelihood over legal moves. The untried moves count as one class: search
@@ -53,11 +66,8 @@ impl Targets {
         let log_policy = log_policy.f_log_softmax(1, None)?;
         let shares = self.policy.f_clamp_min(0.0)?;
         let untried = self.policy.f_eq(f64::from(UNTRIED))?;
-        let rest = shares
-            .f_sum_dim_intlist(1, false, None)?
-            .f_neg()?
-            .f_add_scalar(1.0)?
-            .f_clamp_min(0.0)?;
+        let listed = shares.f_sum_dim_intlist(1, false, None)?;
+        let rest = listed.f_sign()?.f_sub(&listed)?.f_clamp_min(0.0)?;
         let rest = rest.f_mul(&untried.f_any_dim(1, false)?)?;
         let log_rest =
             log_policy.f_masked_fill(&untried.f_logical_not()?, MASKED)?.f_logsumexp(1, false)?;
@@ -66,8 +76,12 @@ impl Targets {
 }
 
 /// What training minimises.
-pub fn total([policy, value, margin]: &[Tensor; 3], value_weight: f64) -> Result<Tensor, TchError> {
-    policy.f_add(&value.f_add(&margin.f_mul_scalar(MARGIN_WEIGHT)?)?.f_mul_scalar(value_weight)?)
+pub fn total(losses: &[Tensor; 4], settings: &TrainingSettings) -> Result<Tensor, TchError> {
+    let [policy, value, margin, move_values] = losses;
+    let values = value.f_add(&margin.f_mul_scalar(MARGIN_WEIGHT)?)?;
+    policy
+        .f_add(&values.f_mul_scalar(settings.value_weight)?)?
+        .f_add(&move_values.f_mul_scalar(settings.move_value_weight)?)
 }
 
 fn upload_matrix<T: Element>(matrix: &Array2<T>, device: Device) -> Result<Tensor, TchError> {
@@ -80,14 +94,29 @@ mod tests {
 
     use super::*;
 
-    fn policy_loss(logits: [f32; 5], policy: [f32; 4]) -> f64 {
-        let (actions, value) = (array![[0, 1, 2, 3]], array![[1.0, 0.0, 0.0, 0.0]]);
-        let samples =
-            Samples { inputs: vec![0], actions, policy: Array2::from(vec![policy]), value };
+    /// The policy and move value losses, when both heads say `outputs` and each move is worth 1.
+    fn losses(outputs: [f32; 5], policy: [f32; 4]) -> [f64; 2] {
+        let samples = Samples {
+            inputs: vec![0],
+            actions: array![[0, 1, 2, 3]],
+            policy: Array2::from(vec![policy]),
+            utilities: Array2::ones((1, 4)),
+            value: array![[1.0, 0.0, 0.0, 0.0]],
+        };
+        let [policy, move_values] = [(); 2].map(|()| Tensor::from_slice(&outputs).view([1, 5]));
         let value = Tensor::zeros([1, 4], (Kind::Float, Device::Cpu));
-        let outputs = Outputs { policy: Tensor::from_slice(&logits).view([1, 5]), value };
-        Targets::upload(&samples, Device::Cpu).unwrap().losses(&outputs).unwrap()[0]
-            .double_value(&[])
+        let targets = Targets::upload(&samples, Device::Cpu).unwrap();
+        let losses = targets.losses(&Outputs { policy, move_values, value }).unwrap();
+        [0, 3].map(|index| losses[index].double_value(&[]))
+    }
+
+    fn policy_loss(logits: [f32; 5], policy: [f32; 4]) -> f64 {
+        losses(logits, policy)[0]
+    }
+
+    #[test]
+    fn a_lost_position_teaches_the_values_of_its_tried_moves_alone() {
+        assert_eq!(losses([0.0, 1.0, 7.0, 7.0, 7.0], [0.0, 0.0, UNTRIED, PADDING]), [0.0, 0.5]);
     }
 
     #[test]

@@ -3,18 +3,18 @@
 use std::collections::VecDeque;
 
 use anyhow::Result;
-use ndarray::{Array2, Array3, ArrayView2, s};
+use ndarray::{Array2, ArrayView1};
 use rand::Rng;
 use sparring_games::Game;
 use sparring_games::random::Random;
-use sparring_selfplay::{GameRecord, Lesson};
+use sparring_selfplay::{GameRecord, Lesson, MoveTarget};
 
 use crate::settings::ReplaySettings;
 
 /// An upper estimate, for planning memory.
 pub const BYTES_PER_POSITION: usize = 200;
 /// Ends a row's list of actions.
-pub const NO_ACTION: u16 = u16::MAX;
+const NO_ACTION: u16 = u16::MAX;
 
 impl ReplaySettings {
     /// How many of the newest positions are learned from, once there have been `total`. It starts
@@ -30,7 +30,7 @@ impl ReplaySettings {
 }
 
 /// Positions are rebuilt from their game's moves when drawn, which costs far less than the
-/// network's pass over them and keeps a position to about 130 bytes in any game.
+/// network's pass over them and keeps a position to about 180 bytes in any game.
 struct StoredGame<G: Game> {
     /// `None` for the standard start.
     start: Option<Box<G::State>>,
@@ -40,16 +40,23 @@ struct StoredGame<G: Game> {
 /// One position and its targets.
 pub struct Example<'a, G: Game> {
     pub state: G::State,
-    /// Rows of an action and its share of [`Lesson::WHOLE`], up to the first [`NO_ACTION`].
-    pub policy: ArrayView2<'a, u16>,
+    /// The bits of each [`MoveTarget`], up to the first [`NO_ACTION`].
+    pub policy: ArrayView1<'a, [u16; 3]>,
     pub value: [f32; 4],
+}
+
+impl<G: Game> Example<'_, G> {
+    pub fn target_of(&self, action: u16) -> Option<MoveTarget> {
+        let targets = self.policy.iter().map(|&bits| MoveTarget(bits));
+        targets.take_while(|t| t.action() != NO_ACTION).find(|t| t.action() == action)
+    }
 }
 
 /// A ring of rows, one for each position.
 pub struct ReplayBuffer<G: Game> {
     game: G,
     start: G::State,
-    policies: Array3<u16>,
+    policies: Array2<[u16; 3]>,
     values: Array2<f32>,
     /// The game's number, which wraps, and the ply.
     origins: Array2<u32>,
@@ -64,7 +71,7 @@ impl<G: Game> ReplayBuffer<G> {
         Self {
             game: game.clone(),
             start: game.start(),
-            policies: Array3::zeros((capacity, Lesson::MOST_MOVES, 2)),
+            policies: Array2::from_elem((capacity, Lesson::MOST_MOVES), [0; 3]),
             values: Array2::zeros((capacity, 4)),
             origins: Array2::zeros((capacity, 2)),
             rows_written: 0,
@@ -85,7 +92,7 @@ impl<G: Game> ReplayBuffer<G> {
                 game.start.as_deref().map_or(0, |start| size_of_val(start) + PER_ALLOCATION);
             start + size_of_val(&*game.moves) + PER_ALLOCATION
         };
-        let rows = 2 * self.policies.len() + 4 * (self.values.len() + self.origins.len());
+        let rows = 6 * self.policies.len() + 4 * (self.values.len() + self.origins.len());
         let games = self.games.capacity() * size_of::<StoredGame<G>>();
         rows + games + self.games.iter().map(of_game).sum::<usize>()
     }
@@ -106,12 +113,9 @@ impl<G: Game> ReplayBuffer<G> {
         for lesson in &record.lessons {
             self.rows_written += 1;
             let row = self.row(0);
-            let listed = lesson.policy.iter().copied().chain(std::iter::repeat((NO_ACTION, 0)));
-            let mut policy = self.policies.slice_mut(s![row, .., ..]);
-            policy
-                .iter_mut()
-                .zip(listed.flat_map(<[u16; 2]>::from))
-                .for_each(|(to, from)| *to = from);
+            let mut policy = self.policies.row_mut(row);
+            policy.fill([NO_ACTION; 3]);
+            policy.iter_mut().zip(&lesson.policy).for_each(|(to, from)| *to = from.0);
             self.values.row_mut(row).assign(&ndarray::aview1(&lesson.value));
             self.origins.row_mut(row).assign(&ndarray::aview1(&[number, lesson.ply.into()]));
         }
@@ -135,7 +139,7 @@ impl<G: Game> ReplayBuffer<G> {
             self.game.play(&mut state, choice);
         }
         let value = std::array::from_fn(|column| self.values[[row, column]]);
-        Example { state, policy: self.policies.slice(s![row, .., ..]), value }
+        Example { state, policy: self.policies.row(row), value }
     }
 
     fn row(&self, age: usize) -> usize {
@@ -167,7 +171,11 @@ mod tests {
             for (ply, choice) in (0..).zip(moves) {
                 let (action, value) =
                     (game.action(&state, choice), [seed as f32, ply.into(), 0.0, 0.0]);
-                record.lessons.push(Lesson { ply, policy: vec![(action, 7)], value });
+                record.lessons.push(Lesson {
+                    ply,
+                    policy: vec![MoveTarget::new(action, 1.0, 0.0)],
+                    value,
+                });
                 record.actions.push(action);
                 expected.push((game.fen(&state), action, value));
                 game.play(&mut state, choice);
@@ -176,7 +184,7 @@ mod tests {
         }
         for (age, expected) in expected.into_iter().rev().take(300).enumerate() {
             let Example { state, policy, value } = buffer.example(age);
-            assert_eq!((game.fen(&state), policy[[0, 0]], value), expected);
+            assert_eq!((game.fen(&state), policy[0][0], value), expected);
         }
         assert!(buffer.bytes() / buffer.len() < BYTES_PER_POSITION);
     }

@@ -3,9 +3,8 @@
 use ndarray::Array2;
 use sparring_games::{Game, Symmetry};
 use sparring_search::Batch;
-use sparring_selfplay::Lesson;
 
-use crate::replay::{Example, NO_ACTION};
+use crate::replay::Example;
 
 /// The target of a legal move that search never tried.
 pub const UNTRIED: f32 = -1.0;
@@ -18,6 +17,8 @@ pub struct Samples {
     pub actions: Array2<i64>,
     /// Laid out as `actions`: a probability, [`UNTRIED`] or [`PADDING`].
     pub policy: Array2<f32>,
+    /// Laid out as `actions`: what each move that was tried is worth.
+    pub utilities: Array2<f32>,
     /// Win, draw, loss, and the margin in the network's unit.
     pub value: Array2<f32>,
 }
@@ -31,37 +32,35 @@ impl Samples {
         let (mut batch, mut targets, mut values) = (Batch::default(), Vec::new(), Vec::new());
         let mut moves = Vec::new();
         let margin_unit = game.shape().margin_unit().max(1.0);
-        for (Example { state, policy, value: [win, draw, loss, margin] }, symmetry) in examples {
-            let listed = policy.as_slice().unwrap_or_default().as_chunks::<2>().0;
-            let listed = &listed[..listed.partition_point(|[action, _]| *action != NO_ACTION)];
-            game.legal_moves(&state, &mut moves);
+        for (example, symmetry) in examples {
+            let Example { ref state, value: [win, draw, loss, margin], .. } = example;
+            game.legal_moves(state, &mut moves);
             for choice in &mut moves {
-                let action = game.action(&state, *choice);
-                let share = listed.iter().find(|entry| entry[0] == action).map(|entry| entry[1]);
-                targets.push(
-                    share.map_or(UNTRIED, |share| f32::from(share) / f32::from(Lesson::WHOLE)),
-                );
+                let target = example.target_of(game.action(state, *choice));
+                targets.push(target.map_or((UNTRIED, 0.0), |t| (t.share(), t.utility())));
                 *choice = game.transform_move(*choice, symmetry);
             }
-            batch.push(game, &game.transform(&state, symmetry), &moves);
+            batch.push(game, &game.transform(state, symmetry), &moves);
             values.push([win, draw, loss, margin / margin_unit]);
         }
         let size =
             (batch.len(), (0..batch.len()).map(|row| batch.span(row).len()).max().unwrap_or(0));
         let (mut actions, mut policy) = (Array2::zeros(size), Array2::from_elem(size, PADDING));
+        let mut utilities = Array2::zeros(size);
         for row in 0..batch.len() {
             for (column, at) in batch.span(row).enumerate() {
-                (actions[[row, column]], policy[[row, column]]) =
-                    (batch.actions[at].into(), targets[at]);
+                actions[[row, column]] = batch.actions[at].into();
+                (policy[[row, column]], utilities[[row, column]]) = targets[at];
             }
         }
-        Self { inputs: batch.inputs, actions, policy, value: Array2::from(values) }
+        Self { inputs: batch.inputs, actions, policy, utilities, value: Array2::from(values) }
     }
 }
 
 #[cfg(test)]
 mod tests {
     use sparring_games::Clobber;
+    use sparring_selfplay::MoveTarget;
 
     use super::*;
 
@@ -70,7 +69,7 @@ mod tests {
         let game = Clobber::<1>::new("clobber:3x3".parse().unwrap());
         let state = game.parse_fen("3/p2/Ppp w").unwrap();
         let taught = game.parse_move(&state, "a1b1").unwrap();
-        let policy = ndarray::array![[game.action(&state, taught), Lesson::WHOLE], [NO_ACTION, 0]];
+        let policy = ndarray::arr1(&[MoveTarget::new(game.action(&state, taught), 1.0, 0.0).0]);
         for &symmetry in game.symmetries(&state) {
             let example = Example { state, policy: policy.view(), value: [1.0, 0.0, 0.0, 0.0] };
             let samples = Samples::new(&game, [(example, symmetry)].into_iter());

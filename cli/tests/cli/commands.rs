@@ -76,7 +76,7 @@ fn several_devices_train_while_they_play() {
     assert_eq!(status["games"], 200);
     assert_eq!(
         status["steps"].as_u64(),
-        status["positions"].as_u64().map(|positions| positions * 4 / 64)
+        status["positions"].as_u64().map(|positions| positions * 3 / 64)
     );
 }
 

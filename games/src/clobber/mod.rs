@@ -19,7 +19,7 @@ const PLANES: &[&str] = &[
 ];
 
 /// Clobber endgames with more live stones than this are never solved: each stone doubles the work.
-const MOST_ENDGAME_STONES: u32 = 16;
+const MOST_ENDGAME_STONES: u32 = 19;
 
 /// Clobber and Cannibal Clobber on a board of up to `64 * WORDS` squares.
 #[derive(Clone, Debug)]
@@ -123,7 +123,8 @@ impl<const WORDS: usize> Game for Clobber<WORDS> {
         let [own, opposing] = self.live(state);
         let stones = (own | opposing).len();
         // The leaves of a longer search share more of their endgames, so each can afford a larger one.
-        let affordable = (2 + 2 * simulations.max(1).ilog2()).min(MOST_ENDGAME_STONES);
+        let affordable =
+            (2 + u64::from(simulations.max(1)).pow(2).ilog2()).min(MOST_ENDGAME_STONES);
         (stones <= affordable as usize).then(|| {
             let wins = endgame::mover_wins(&self.grid, own, opposing);
             let outcome = Outcome::win(if wins { state.mover } else { !state.mover });

@@ -45,11 +45,7 @@ pub fn check_device<G: Game>(
         let inputs = upload(&batch.inputs, device.0)?;
         let policy = network.forward(&inputs, Mode::Evaluate)?.policy.f_flatten(0, 1)?;
         let outputs = network.forward(&inputs, Mode::Train)?;
-        let loss = outputs
-            .policy
-            .f_square()?
-            .f_mean(None)?
-            .f_add(&outputs.value.f_square()?.f_mean(None)?)?;
+        let loss = outputs.sum_of(|head| head.f_square()?.f_mean(tch::Kind::Float))?;
         Ok([
             Vec::try_from(policy.f_to_kind(tch::Kind::Float)?)?,
             Vec::try_from(network.gradient(&loss)?)?,

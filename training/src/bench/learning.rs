@@ -7,6 +7,8 @@ use sparring_games::Game;
 use sparring_model::{Mode, Network, sample_batch, upload};
 use sparring_selfplay::GameRecord;
 
+use tch::Kind;
+
 use super::Rate;
 use super::playing::Rig;
 use crate::learner::Learner;
@@ -56,7 +58,7 @@ pub fn measure<G: Game>(
         let inputs = upload(&positions.inputs, device)?;
         Ok(move || {
             let outputs = network.forward(&inputs, Mode::Train)?;
-            let loss = outputs.policy.f_sum(None)?.f_add(&outputs.value.f_sum(None)?)?;
+            let loss = outputs.sum_of(|head| head.f_sum(Kind::Float))?;
             network.gradient(&loss)?.f_double_value(&[0])?;
             Ok(size as u64)
         })

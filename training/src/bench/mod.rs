@@ -57,7 +57,7 @@ pub fn benchmark<G: Game>(
         refuse!("{} is over before it starts; choose a larger board", game.name());
     }
     let device = machine.main_device();
-    let settings = &Settings::defaults(game, device.is_gpu(), 0).with_overrides(overrides)?;
+    let settings = &Settings::defaults(game, machine, 0).with_overrides(overrides)?;
     machine.check_memory(settings, &game.shape())?;
     let weights = initial_weights(settings.architecture(&game.shape()), settings.seed);
     let (network, pool) = (&Folded::new(&weights), &thread_pool(machine.threads)?);

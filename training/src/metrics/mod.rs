@@ -34,6 +34,7 @@ pub struct Metrics {
     pub policy_loss: Option<f64>,
     pub value_loss: Option<f64>,
     pub margin_loss: Option<f64>,
+    pub move_value_loss: Option<f64>,
     pub cache_hit_rate: Option<f64>,
     pub game_length: Option<f64>,
     /// White's share of the points.

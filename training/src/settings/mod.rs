@@ -1,5 +1,6 @@
 //! Everything that decides what a run learns. `docs/training.md` explains each key.
 
+mod defaults;
 mod layers;
 
 use std::fmt::Display;
@@ -8,7 +9,7 @@ use std::ops::RangeInclusive;
 use serde::{Deserialize, Serialize};
 use sparring_checkpoints::Architecture;
 use sparring_cluster::StoreSettings;
-use sparring_games::{BadInput, Game, Shape, refuse};
+use sparring_games::{BadInput, Shape, refuse};
 use sparring_model::{Calibration, Precision};
 
 pub use self::layers::Overrides;
@@ -47,6 +48,7 @@ pub struct TrainingSettings {
     pub decay_steps: u64,
     pub weight_decay: f64,
     pub value_weight: f64,
+    pub move_value_weight: f64,
     pub average_steps: u64,
     pub muon: bool,
     pub symmetries: bool,
@@ -90,56 +92,7 @@ impl RunSettings {
     }
 }
 
-impl NetworkSettings {
-    fn for_game(shape: &Shape, on_gpu: bool) -> Self {
-        let is_rich = shape.move_planes > 16;
-        let (blocks, channels) = match (on_gpu, is_rich, shape.squares()) {
-            (false, false, _) => (6, 32),
-            (false, true, _) => (4, 48),
-            (true, false, ..=36) => (6, 64),
-            (true, false, _) => (8, 96),
-            (true, true, _) => (10, 128),
-        };
-        Self { blocks, channels }
-    }
-}
-
 impl Settings {
-    pub fn defaults<G: Game>(game: &G, on_gpu: bool, seed: u64) -> Self {
-        let shape = game.shape();
-        Self {
-            version: VERSION,
-            game: game.name(),
-            seed,
-            start: "standard".into(),
-            data: String::new(),
-            network: NetworkSettings::for_game(&shape, on_gpu),
-            selfplay: sparring_selfplay::Settings::for_game(&shape),
-            training: TrainingSettings {
-                batch: if on_gpu { 1024 } else { 512 },
-                samples_per_position: 4.0,
-                learning_rate: 0.012,
-                decay_steps: 1500,
-                weight_decay: 0.05,
-                value_weight: 1.0,
-                average_steps: 150,
-                muon: true,
-                symmetries: true,
-            },
-            replay: ReplaySettings {
-                min_window: if on_gpu { 100_000 } else { 20_000 },
-                max_window: if on_gpu { 8_000_000 } else { 1_000_000 },
-            },
-            run: RunSettings {
-                batch: 0,
-                precision: "auto".into(),
-                save_seconds: 30.0,
-                rating_share: 0.04,
-            },
-            store: StoreSettings::default(),
-        }
-    }
-
     pub fn architecture(&self, shape: &Shape) -> Architecture {
         Architecture::new(shape, self.network.blocks, self.network.channels)
     }
@@ -161,6 +114,7 @@ impl Settings {
         within("training.decay_steps", training.decay_steps, 1..=1 << 40)?;
         within("training.weight_decay", training.weight_decay, 0.0..=1.0)?;
         within("training.value_weight", training.value_weight, 0.0..=100.0)?;
+        within("training.move_value_weight", training.move_value_weight, 0.0..=100.0)?;
         within("training.average_steps", training.average_steps, 1..=1_000_000)?;
         within("replay.min_window", replay.min_window, 1..=1_000_000_000)?;
         within("replay.max_window", replay.max_window, 1..=1_000_000_000)?;

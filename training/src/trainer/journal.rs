@@ -92,6 +92,7 @@ impl<'a> Journal<'a> {
             policy_loss: losses.map(|losses| losses[0]),
             value_loss: losses.map(|losses| losses[1]),
             margin_loss: losses.map(|losses| losses[2]).filter(|_| self.has_margins),
+            move_value_loss: losses.map(|losses| losses[3]),
             elo: self.elo.map(|elo| elo.elo),
             elo_low: self.elo.map(|elo| elo.low),
             elo_high: self.elo.map(|elo| elo.high),

@@ -142,8 +142,7 @@ fn open_store(url: &str, run: &RunFolder) -> Result<Store> {
 fn resolve_settings<G: Game>(game: &G, job: &Job, run: &RunFolder) -> Result<Settings> {
     let clock_seed =
         SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().subsec_nanos();
-    let mut settings =
-        Settings::defaults(game, job.machine.main_device().is_gpu(), clock_seed.into());
+    let mut settings = Settings::defaults(game, &job.machine, clock_seed.into());
     if let Some(from) = &job.from {
         from.check_plays(game)?;
         let network = from.weights.architecture;

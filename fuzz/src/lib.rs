@@ -1,0 +1,130 @@
+//! Each target hands any bytes to a parser, uses whatever it accepts, and must not panic.
+
+use std::path::Path;
+use std::sync::LazyLock;
+use std::sync::mpsc::channel;
+
+use sparring_arena::PlayerSpec;
+use sparring_arena::stats::Sprt;
+use sparring_checkpoints::sealed::{Format, Reader};
+use sparring_checkpoints::{Architecture, Checkpoint, Description, Folded, Weights, onnx};
+use sparring_games::files::{pgn, puzzles};
+use sparring_games::{Crazyhouse, Game, GameSpec, with_game};
+use sparring_player::{Network, uci};
+use sparring_selfplay::GameRecord;
+
+pub type Target = fn(&[u8]);
+
+/// Each has a folder of that name in `fuzz/cases`.
+pub const TARGETS: [(&str, Target); 6] = [
+    ("fen", fen),
+    ("moves", moves),
+    ("players", players),
+    ("uci", uci),
+    ("checkpoint", checkpoint),
+    ("replay", replay),
+];
+
+fn games() -> impl Iterator<Item = GameSpec> {
+    ["crazyhouse", "clobber", "cannibal", "san-jego"].into_iter().flat_map(str::parse)
+}
+
+/// What self-play and matches would do with a position.
+fn exercise<G: Game>(game: &G, state: &G::State) {
+    game.encode(state, &mut vec![0; game.shape().input_len()]);
+    let fen = game.fen(state);
+    assert_eq!(game.parse_fen(&fen).map(|again| game.fen(&again)).ok(), Some(fen));
+    game.canonical(state);
+    for &symmetry in game.symmetries(state) {
+        game.transform(state, symmetry);
+    }
+    let moves = game.moves(state);
+    if game.outcome(state, &moves).is_none() {
+        game.foresee(state, &moves, 8);
+    }
+    for &choice in moves.iter().step_by(moves.len() / 8 + 1) {
+        assert!(usize::from(game.action(state, choice)) < game.shape().actions());
+        assert_eq!(game.parse_move(state, &game.san(state, choice)).ok(), Some(choice));
+        let next = game.after(state, choice);
+        game.transform(&next, game.symmetries(&next)[game.symmetries(&next).len() - 1]);
+        game.ending(&next);
+    }
+}
+
+fn fen(data: &[u8]) {
+    let text = String::from_utf8_lossy(data);
+    let _ = puzzles::parse(&text);
+    for spec in games().flat_map(|spec| spec.sized_for(&text)) {
+        with_game!(spec, game => game.parse_fen(&text).iter().for_each(|s| exercise(&game, s)));
+    }
+}
+
+fn moves(data: &[u8]) {
+    let Ok(mut reader) = pgn::Reader::new(data) else { return };
+    while let Ok(Some(entry)) = reader.next_game() {
+        entry.result();
+        for spec in games() {
+            with_game!(spec, game => {
+                entry.replay(&game).iter().for_each(|line| exercise(&game, &line.position(&game)));
+            });
+        }
+    }
+}
+
+fn players(data: &[u8]) {
+    let text = String::from_utf8_lossy(data);
+    if let Ok(PlayerSpec { limit: Some(limit), .. }) = text.parse() {
+        assert!(!limit.to_string().is_empty());
+    }
+    if let Ok(spec) = text.parse::<GameSpec>() {
+        assert_eq!(spec.to_string().parse().ok(), Some(spec));
+    }
+    let _ = text.parse::<Sprt>();
+}
+
+fn uci(data: &[u8]) {
+    static NETWORK: LazyLock<Network> = LazyLock::new(|| {
+        let architecture = Architecture::new(&Crazyhouse.shape(), 1, 1);
+        let weights = Weights { architecture, values: vec![0.01; architecture.size()] };
+        let description = Description { game: Crazyhouse.name(), step: 0, games: 0, positions: 0 };
+        let model = onnx::encode(&Crazyhouse, &Checkpoint { description, weights });
+        Network::parse(model).expect("an export can be read")
+    });
+    let (input, lines) = channel();
+    for line in String::from_utf8_lossy(data).lines() {
+        // A host may ask for gigabytes and hundreds of threads, and gets them.
+        let is_greedy = ["hash", "threads"].iter().any(|name| line.to_lowercase().contains(name))
+            && line.bytes().filter(u8::is_ascii_digit).count() > 1;
+        // It may also ask for a search of days.
+        for line in [line, "stop"].into_iter().filter(|_| !is_greedy) {
+            let _ = input.send(line.to_owned());
+        }
+    }
+    drop(input);
+    uci::serve(&NETWORK, &lines, &mut std::io::sink(), 0).expect("no command is fatal");
+}
+
+fn checkpoint(data: &[u8]) {
+    if let Ok(checkpoint) = Checkpoint::parse(data, Path::new("")) {
+        Folded::new(&checkpoint.weights);
+        let _ = checkpoint.spec();
+    }
+}
+
+/// The bytes are tried as a container, and also as a frame's contents: no mutation would get past
+/// the checksum.
+fn replay(data: &[u8]) {
+    let format = Format { tag: *b"GAME", version: 1, max_frame_bytes: 64 << 20 };
+    if let Ok(mut reader) = Reader::new(data, Path::new(""), format)
+        && reader.frame::<String>().is_ok()
+    {
+        while let Ok(Some(_)) = reader.next_frame::<Vec<GameRecord>>() {}
+    }
+    for record in postcard::from_bytes::<Vec<GameRecord>>(data).iter().flatten() {
+        for spec in games() {
+            with_game!(spec, game => {
+                record.replay(&game).iter().for_each(|replayed| exercise(&game, &replayed.end));
+            });
+        }
+    }
+}

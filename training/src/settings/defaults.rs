@@ -1,0 +1,99 @@
+//! The settings of a new run, sized to the game and the machine. `docs/methods.md` has the reasons.
+
+use sparring_cluster::StoreSettings;
+use sparring_games::{Game, Shape};
+use sparring_model::Precision;
+
+use super::{NetworkSettings, ReplaySettings, RunSettings, Settings, TrainingSettings, VERSION};
+use crate::Machine;
+
+const GPU_BATCH: usize = 1024;
+
+/// Each runs a network several times as fast as the one before.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Hardware {
+    Cpu,
+    CpuWithBf16,
+    Gpu,
+}
+
+impl Hardware {
+    fn of(machine: &Machine) -> Self {
+        match machine.main_device() {
+            device if device.is_gpu() => Self::Gpu,
+            device if device.precisions()[0] == Precision::F32 => Self::Cpu,
+            _ => Self::CpuWithBf16,
+        }
+    }
+
+    fn network(self, shape: &Shape) -> NetworkSettings {
+        let is_rich = shape.move_planes > 16;
+        let (blocks, channels) = match (self, is_rich, shape.squares()) {
+            (Self::Cpu | Self::CpuWithBf16, false, _) => (6, 32),
+            (Self::Cpu, true, _) => (4, 32),
+            (Self::CpuWithBf16, true, _) => (4, 48),
+            (Self::Gpu, false, ..=36) => (6, 64),
+            (Self::Gpu, false, _) => (8, 96),
+            (Self::Gpu, true, _) => (10, 128),
+        };
+        NetworkSettings { blocks, channels }
+    }
+
+    /// The slower the network, the more the rules can work out in the time of one evaluation.
+    fn selfplay(self, shape: &Shape) -> sparring_selfplay::Settings {
+        let (simulations, root_moves, foresight) = match self {
+            Self::Cpu => (16, 8, 100),
+            Self::CpuWithBf16 => (16, 8, 50),
+            Self::Gpu => (32, 16, 32),
+        };
+        let common = sparring_selfplay::Settings::for_game(shape);
+        sparring_selfplay::Settings { simulations, root_moves, foresight, ..common }
+    }
+
+    /// Small batches learn more from each position, until the optimiser's cost outweighs that.
+    fn training_batch(self, threads: usize) -> usize {
+        match self {
+            Self::Cpu => (64 * threads.max(2)).min(GPU_BATCH),
+            Self::CpuWithBf16 => (192 * threads.max(2)).min(GPU_BATCH),
+            Self::Gpu => GPU_BATCH,
+        }
+    }
+}
+
+impl Settings {
+    pub fn defaults<G: Game>(game: &G, machine: &Machine, seed: u64) -> Self {
+        let (shape, hardware) = (game.shape(), Hardware::of(machine));
+        Self {
+            version: VERSION,
+            game: game.name(),
+            seed,
+            start: "standard".into(),
+            data: String::new(),
+            network: hardware.network(&shape),
+            selfplay: hardware.selfplay(&shape),
+            training: TrainingSettings {
+                batch: hardware.training_batch(machine.threads),
+                samples_per_position: 3.0,
+                learning_rate: 0.01,
+                decay_steps: 1500,
+                weight_decay: 0.05,
+                value_weight: 1.0,
+                move_value_weight: 0.5,
+                average_steps: 150,
+                muon: true,
+                symmetries: true,
+            },
+            replay: match hardware {
+                Hardware::Gpu => ReplaySettings { min_window: 100_000, max_window: 8_000_000 },
+                _ => ReplaySettings { min_window: 20_000, max_window: 1_000_000 },
+            },
+            run: RunSettings {
+                batch: 0,
+                precision: "auto".into(),
+                save_seconds: 30.0,
+                rating_share: 0.04,
+            },
+            store: StoreSettings::default(),
+        }
+    }
+}
