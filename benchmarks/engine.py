@@ -1,16 +1,19 @@
 #!/usr/bin/env python3
-"""Holds an exported Crazyhouse engine to its limits: start-up time, the clock, and `Hash`."""
+"""Exports a run as an engine, and measures its speed or, in Crazyhouse, its clock and memory."""
 
 import argparse
 import json
 import random
 import subprocess
+import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import chess.engine
 import chess.variant
 
+RUN = Path(__file__).resolve().parent.parent / "run"
 BASE_SECONDS, INCREMENT_SECONDS = 2.0, 0.05
 
 
@@ -40,7 +43,7 @@ def least_time_left(program: str, games: int) -> float:
     return least
 
 
-def memory_growth(program: str, hash_megabytes: int, seconds: float) -> dict[str, float]:
+def memory_growth(program: str, hash_megabytes: int, nodes: int) -> dict[str, float]:
     with chess.engine.SimpleEngine.popen_uci(program) as engine:
         status = Path(f"/proc/{engine.transport.get_pid()}/status")
 
@@ -50,25 +53,50 @@ def memory_growth(program: str, hash_megabytes: int, seconds: float) -> dict[str
         engine.configure({"Hash": hash_megabytes})
         engine.play(chess.variant.CrazyhouseBoard(), chess.engine.Limit(nodes=200))
         before = peak = resident_megabytes()
-        limit = chess.engine.Limit(time=seconds)
+        limit = chess.engine.Limit(nodes=nodes)
         with engine.analysis(chess.variant.CrazyhouseBoard(), limit) as analysis:
             for _ in analysis:
                 peak = max(peak, resident_megabytes())
             return {"nodes": analysis.info["nodes"], "megabytes_grown": peak - before}
 
 
+def sparring(*arguments: object) -> Any:
+    command = [str(RUN), *map(str, arguments), "--json"]
+    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+
+
+def speeds(program: str, run: Path) -> dict[str, float]:
+    """The engine's nodes a second, before and after those of one bare f32 libtorch thread."""
+
+    def nodes_per_second() -> int:
+        said = subprocess.check_output([program], input="go movetime 3000\n", text=True)
+        return int(said.split(" nps ")[-1].split()[0])
+
+    before = nodes_per_second()
+    flags = ["--config", run / "config.toml", "--set", "run.precision=f32", "--device", "cpu"]
+    bench = sparring("bench", sparring("status", run)["game"], *flags, "--threads=1", "--time=5s")
+    engine, libtorch = (before + nodes_per_second()) / 2, bench["raw_evals_per_second"]
+    return {"nodes_per_second": engine, "libtorch": libtorch, "ratio": engine / libtorch}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("program")
-    parser.add_argument("--games", type=int, default=100)
+    parser.add_argument("run", type=Path)
+    parser.add_argument("parts", nargs="+", choices=["speed", "clock", "memory"])
+    parser.add_argument("--games", type=int, default=100, help="under the clock")
     parser.add_argument("--hash", type=int, default=16, help="megabytes")
-    parser.add_argument("--seconds", type=float, default=60, help="of one long search")
+    parser.add_argument("--nodes", type=int, default=1_000_000, help="of one long search")
     arguments = parser.parse_args()
-    figures = {
-        "milliseconds_to_uciok": milliseconds_to_uciok(arguments.program),
-        "least_seconds_left": least_time_left(arguments.program, arguments.games),
-        **memory_growth(arguments.program, arguments.hash, arguments.seconds),
-    }
+    with tempfile.TemporaryDirectory() as folder:
+        sparring("export", arguments.run, "--format", "engine", "--out", f"{folder}/engine")
+        program = f"{folder}/engine/sparring-engine"
+        figures = {"milliseconds_to_uciok": milliseconds_to_uciok(program)}
+        if "speed" in arguments.parts:
+            figures |= speeds(program, arguments.run)
+        if "clock" in arguments.parts:
+            figures["least_seconds_left"] = least_time_left(program, arguments.games)
+        if "memory" in arguments.parts:
+            figures |= memory_growth(program, arguments.hash, arguments.nodes)
     print(json.dumps(figures))
 
 

@@ -61,7 +61,7 @@ def plan(
     if gpus is None:
         gpus = 1 if any(node.get("GPU") for node in nodes) else 0
     usable = [node for node in nodes if node.get("CPU") and node.get("GPU", 0) >= gpus]
-    places = [int(node["GPU"] / gpus) if gpus else 1 for node in usable]
+    places = [int(node["GPU"]) * int(1 / gpus) if gpus else 1 for node in usable]
     shares = [int(node["CPU"] // count) for node, count in zip(usable, places, strict=True)]
     cpus = cpus or max(min(shares, default=1), 1)
     by_cpu = [int(node["CPU"] // cpus) for node in usable]
@@ -89,12 +89,16 @@ def launch(ray: Any, arguments: argparse.Namespace) -> str | None:
         task.remote([*command, f"--name=ray{index}", f"--seed={arguments.seed + index}"])
         for index in range(workers)
     ]
-    # One that is restarted after the run's end never hears of it, so the first to finish decides.
-    (first,), rest = ray.wait(running)
-    problem: str | None = ray.get(first)
-    if rest:
-        ray.wait(rest, num_returns=len(rest), timeout=1 if problem else FAREWELL_SECONDS)
-    return problem
+    while running:
+        (finished,), running = ray.wait(running)
+        if problem := ray.get(finished):
+            print(f"warning: {problem}; {len(running)} workers are left", file=sys.stderr)
+            continue
+        # One that is restarted after the run's end never hears of it, so the first decides.
+        if running:
+            ray.wait(running, num_returns=len(running), timeout=FAREWELL_SECONDS)
+        return None
+    return "no worker could work"
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -1,7 +1,7 @@
 //! The learner's side of the store.
 //!
-//! A batch is deleted only once a save holds its games, and the [`Accounts`] in that save keep it
-//! from being taken again. So each game counts once, whoever is killed and when.
+//! A batch is deleted only once two saves hold its games, and the [`Accounts`] in those saves keep
+//! it from being taken again. So each game counts once, whoever is killed and when.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::time::{Duration, Instant};
@@ -12,7 +12,7 @@ use sparring_games::{Game, refuse};
 use sparring_selfplay::GameRecord;
 
 use crate::batch::{FOLDER, MAX_BYTES};
-use crate::notices::{Notice, WEIGHTS, unique_name};
+use crate::notices::{Notice, WEIGHTS, unique_name, unless_damaged};
 use crate::store::OutageWatch;
 use crate::{Accounts, BatchName, Brief, Bulletin, Demand, GameBatch, Store};
 
@@ -34,6 +34,8 @@ pub struct Standing {
     pub window: u64,
     /// Games taken in and not yet learned from.
     pub games_in_hand: u64,
+    /// Imported games come first, and self-play would only go stale meanwhile.
+    pub is_importing: bool,
 }
 
 pub struct Intake {
@@ -41,13 +43,16 @@ pub struct Intake {
     brief: Brief,
     call: String,
     pub accounts: Accounts,
-    /// As of the last save.
+    /// As of the last save, and of the one before.
     saved: Accounts,
+    fallback: Accounts,
     /// The batches to take next, with their sizes.
     waiting: VecDeque<(BatchName, u64)>,
     /// The keys that the last listing showed after a gap.
     early: HashSet<String>,
-    published_step: Option<u64>,
+    /// The step of the weights in the store, and when they were written.
+    published: Option<(u64, Instant)>,
+    has_posted: bool,
     last_exchange: Option<Instant>,
     outages: OutageWatch,
 }
@@ -55,8 +60,7 @@ pub struct Intake {
 impl Intake {
     /// Refuses a store that belongs to another run than `run`. Nothing is written.
     pub fn check_owner(store: &Store, run: Option<&str>) -> Result<()> {
-        // Unlike reading an object, listing fails if the bucket is missing.
-        let listing = store.list(FOLDER)?;
+        let listing = store.list_or_refuse(FOLDER)?;
         let url = store.url();
         match Brief::read(store)? {
             Some(brief) if Some(&*brief.run) != run => refuse!(
@@ -80,10 +84,12 @@ impl Intake {
             brief,
             call: unique_name(),
             saved: accounts.clone(),
+            fallback: accounts.clone(),
             accounts,
             waiting: VecDeque::new(),
             early: HashSet::new(),
-            published_step: None,
+            published: None,
+            has_posted: false,
             last_exchange: None,
             outages: OutageWatch::default(),
         })
@@ -97,19 +103,18 @@ impl Intake {
         Duration::from_secs_f64(interval).saturating_sub(elapsed)
     }
 
-    /// Looks for new batches, clears up saved ones, and tells the workers how the run stands.
+    /// Looks for new batches, tells the workers how the run stands, and clears up.
     pub fn exchange(
         &mut self,
         standing: Standing,
         checkpoint: impl FnOnce() -> Result<Checkpoint>,
         warn: &mut dyn FnMut(String),
     ) -> Result<()> {
-        let result = self.survey(warn).and_then(|()| {
-            if self.published_step != Some(standing.step) {
-                self.store.put(WEIGHTS, checkpoint()?.to_bytes()?)?;
-                self.published_step = Some(standing.step);
-            }
-            self.post(self.demand(standing), standing)
+        // Clearing up comes last, so that a store which forbids it still serves the run.
+        let result = self.survey().and_then(|leftovers| {
+            self.publish(standing.step, checkpoint)?;
+            self.post(self.demand(standing), standing)?;
+            self.clear_up(leftovers, standing.seconds, warn)
         });
         self.last_exchange = Some(Instant::now());
         self.outages.survive(result, warn).map(drop)
@@ -133,46 +138,84 @@ impl Intake {
     }
 
     /// To be called when the accounts, and the games they count, are safely on disk.
-    pub fn confirm_save(&mut self, seconds: f64) {
-        self.accounts.forget_the_long_gone(seconds);
-        self.saved = self.accounts.clone();
+    pub fn confirm_save(&mut self) {
+        self.fallback = std::mem::replace(&mut self.saved, self.accounts.clone());
     }
 
     /// Sends the workers home. In an outage they pause instead, for want of a bulletin.
-    pub fn close(mut self, standing: Standing) -> Result<()> {
-        self.survey(&mut drop)?;
-        self.post(Demand::End, standing)
+    pub fn close(mut self, standing: Standing, warn: &mut dyn FnMut(String)) -> Result<()> {
+        self.post(Demand::End, standing)?;
+        let leftovers = self.survey()?;
+        self.clear_up(leftovers, standing.seconds, warn)
     }
 
-    fn post(&self, demand: Demand, standing: Standing) -> Result<()> {
+    /// Unchanged weights are written again now and then: without them no new step would come.
+    fn publish(
+        &mut self,
+        step: u64,
+        checkpoint: impl FnOnce() -> Result<Checkpoint>,
+    ) -> Result<()> {
+        let patience = self.brief.store.patience_seconds;
+        let is_current =
+            |&(known, at): &(u64, Instant)| known == step && at.elapsed().as_secs_f64() < patience;
+        if self.published.as_ref().is_some_and(is_current) {
+            return Ok(());
+        }
+        if self.published.is_some_and(|(known, _)| known == step) {
+            self.store.put(Brief::KEY, self.brief.to_bytes()?)?;
+        }
+        self.store.put(WEIGHTS, checkpoint()?.to_bytes()?)?;
+        self.published = Some((step, Instant::now()));
+        Ok(())
+    }
+
+    fn post(&mut self, demand: Demand, standing: Standing) -> Result<()> {
+        let last = unless_damaged(Bulletin::read(&self.store))?;
+        if self.has_posted && last.is_some_and(|bulletin| bulletin.call != self.call) {
+            refuse!("another learner, with a copy of this run, now uses {}", self.store.url());
+        }
         let Standing { step, positions, seconds, .. } = standing;
         let (call, workers) = (self.call.clone(), self.accounts.active(seconds).count());
         let bulletin = Bulletin { call, demand, step, positions, seconds, workers };
-        self.store.put(Bulletin::KEY, bulletin.to_bytes()?)
+        self.store.put(Bulletin::KEY, bulletin.to_bytes()?)?;
+        self.has_posted = true;
+        Ok(())
     }
 
     fn demand(&self, standing: Standing) -> Demand {
         let in_store: u64 = self.waiting.iter().map(|(name, _)| name.count()).sum();
         let per_game = (standing.positions as f64 / standing.games.max(1) as f64).max(1.0);
         let backlog = (in_store + standing.games_in_hand) as f64 * per_game;
-        if backlog > BACKLOG_SHARE * standing.window as f64 { Demand::Pause } else { Demand::Play }
+        let is_behind = standing.is_importing || backlog > BACKLOG_SHARE * standing.window as f64;
+        if is_behind { Demand::Pause } else { Demand::Play }
     }
 
-    fn survey(&mut self, warn: &mut dyn FnMut(String)) -> Result<()> {
-        let (mut spent, mut fresh) = (Vec::new(), Vec::new());
+    /// Queues the new batches, and returns the keys that have no more use.
+    fn survey(&mut self) -> Result<Vec<String>> {
+        let (mut leftovers, mut fresh) = (Vec::new(), Vec::new());
         for (key, size) in self.store.list(FOLDER)? {
             match BatchName::parse(&key) {
-                Some(name) if self.saved.cover(&name) => spent.push(key),
-                Some(name) if self.accounts.cover(&name) => {}
-                Some(name) => fresh.push((name, size)),
-                None => {
-                    self.set_aside(&key, &format!("{key} is not named as a batch"), warn)?;
-                    spent.push(key);
-                }
+                Some(name) if !self.accounts.cover(&name) => fresh.push((name, size)),
+                Some(name) if !self.fallback.cover(&name) => {}
+                _ => leftovers.push(key),
             }
         }
         self.queue_in_order(fresh);
-        self.store.delete(spent)
+        Ok(leftovers)
+    }
+
+    fn clear_up(
+        &mut self,
+        keys: Vec<String>,
+        seconds: f64,
+        warn: &mut dyn FnMut(String),
+    ) -> Result<()> {
+        for key in keys.iter().filter(|key| BatchName::parse(key).is_none()) {
+            self.set_aside(key, &format!("{key} is not named as a batch"), warn)?;
+        }
+        self.store.delete(keys)?;
+        self.accounts.forget_the_long_gone(seconds);
+        Ok(())
     }
 
     /// A listing may show a batch without the one before it. That one is in the next listing, if

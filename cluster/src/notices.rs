@@ -35,6 +35,9 @@ pub struct Brief {
     pub game: String,
     pub selfplay: Settings,
     pub store: StoreSettings,
+    /// The user's choices for inference, which each worker otherwise calibrates.
+    pub batch: Option<usize>,
+    pub precision: Option<String>,
     pub random_starts: bool,
     /// As FEN; empty for the standard start.
     pub starts: Vec<String>,
@@ -53,7 +56,16 @@ impl Brief {
             Starts::Listed(positions) => positions.iter().map(|state| game.fen(state)).collect(),
             _ => Vec::new(),
         };
-        Self { run, game: game.name(), selfplay, store, random_starts, starts }
+        Self {
+            run,
+            game: game.name(),
+            selfplay,
+            store,
+            batch: None,
+            precision: None,
+            random_starts,
+            starts,
+        }
     }
 
     pub fn starts<G: Game>(&self, game: &G) -> Result<Starts<G>, BadInput> {
@@ -118,6 +130,14 @@ impl Notice for Brief {
 
 impl Notice for Bulletin {
     const KEY: &str = "bulletin.json";
+}
+
+/// The learner writes each of its objects again and again, so a damaged one counts as not there yet.
+pub(crate) fn unless_damaged<T>(read: Result<Option<T>>) -> Result<Option<T>> {
+    match read {
+        Err(error) if error.is::<Damaged>() => Ok(None),
+        read => read,
+    }
 }
 
 /// Twelve hexadecimal digits that nobody else has.

@@ -55,6 +55,17 @@ impl Store {
         &self.url
     }
 
+    /// The first request, in which wrong credentials or a missing bucket are the user's mistake.
+    pub(crate) fn list_or_refuse(&self, folder: &str) -> Result<Vec<(String, u64)>> {
+        const REFUSALS: [&str; 3] = ["401 Unauthorized", "403 Forbidden", "404 Not Found"];
+        match self.list(folder) {
+            Err(error) if REFUSALS.iter().any(|status| error.to_string().contains(status)) => {
+                refuse!("{error}; check the bucket's name and the AWS_ variables")
+            }
+            listing => listing,
+        }
+    }
+
     /// `None` if there is no such object.
     pub fn get(&self, key: &str) -> Result<Option<Vec<u8>>> {
         self.wait(self.fetch(key))

@@ -4,12 +4,12 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use sparring_checkpoints::{Checkpoint, Damaged};
+use sparring_checkpoints::Checkpoint;
 use sparring_games::refuse;
 use sparring_selfplay::GameRecord;
 
 use crate::batch::{FOLDER, fits_a_name};
-use crate::notices::{Notice, WEIGHTS, unique_name};
+use crate::notices::{Notice, WEIGHTS, unique_name, unless_damaged};
 use crate::store::OutageWatch;
 use crate::{BatchName, Brief, Bulletin, Demand, GameBatch, Store};
 
@@ -45,7 +45,7 @@ impl<'a> Uplink<'a> {
         stop: &'a dyn Fn() -> bool,
         say: &'a mut dyn FnMut(String),
     ) -> Result<Self> {
-        store.list(FOLDER)?;
+        store.list_or_refuse(FOLDER)?;
         let plain = label.chars().map(|letter| if fits_a_name(letter) { letter } else { '_' });
         let name = format!("{}-{}", plain.take(LONGEST_NAME).collect::<String>(), unique_name());
         let outages = OutageWatch::default();
@@ -97,7 +97,7 @@ impl<'a> Uplink<'a> {
 
     /// What the learner wants, or `None` if there is no sign that it lives.
     fn listen(&mut self) -> Result<Option<Demand>> {
-        let read = Bulletin::read(&self.store)?;
+        let read = unless_damaged(Bulletin::read(&self.store))?;
         let (known, changed) = self.heard.get_or_insert((read.clone(), None));
         if *known != read {
             (*known, *changed) = (read.clone(), Some(Instant::now()));
@@ -118,7 +118,7 @@ impl<'a> Uplink<'a> {
         let same_call = old.filter(|old| old.bulletin.call == bulletin.call);
         let brief = match same_call {
             Some(old) => Some(old.brief.clone()),
-            None => Brief::read(&self.store)?,
+            None => unless_damaged(Brief::read(&self.store))?,
         };
         let Some(brief) = brief else { return Ok(None) };
         if old.is_some_and(|old| old.brief.run != brief.run) {
@@ -135,16 +135,10 @@ impl<'a> Uplink<'a> {
         Ok(Some(&self.orders.insert(Orders { brief, bulletin, checkpoint }).brief))
     }
 
-    /// Damaged weights are never played with; the learner's next ones replace them.
-    fn download_weights(&mut self) -> Result<Option<Checkpoint>> {
+    fn download_weights(&self) -> Result<Option<Checkpoint>> {
         let place = Path::new(self.store.url()).join(WEIGHTS);
-        match self.store.get(WEIGHTS)?.map(|bytes| Checkpoint::parse(&bytes, &place)).transpose() {
-            Err(error) if error.is::<Damaged>() => {
-                (self.say)(format!("{error}; waiting for the next weights"));
-                Ok(None)
-            }
-            weights => weights,
-        }
+        let bytes = self.store.get(WEIGHTS)?;
+        unless_damaged(bytes.map(|bytes| Checkpoint::parse(&bytes, &place)).transpose())
     }
 }
 

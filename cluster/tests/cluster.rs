@@ -20,6 +20,7 @@ const STANDING: Standing = Standing {
     positions: 5000,
     window: 800,
     games_in_hand: 0,
+    is_importing: false,
 };
 
 fn game() -> Clobber<1> {
@@ -99,8 +100,10 @@ fn a_game_counts_once_whenever_the_learner_is_killed() {
 
     learner.intake = open(&learner.folder, saved).unwrap();
     assert_eq!((learner.collect(), learner.count("games")), (5, 1));
-    learner.intake.confirm_save(STANDING.seconds);
-    assert_eq!((learner.collect(), learner.count("games")), (0, 0));
+    for left in [1, 0] {
+        learner.intake.confirm_save();
+        assert_eq!((learner.collect(), learner.count("games")), (0, left));
+    }
 
     // A request that its worker had given up on arrives after all.
     learner.upload(3..8, |_| {});
@@ -139,7 +142,7 @@ fn unusable_batches_are_set_aside_and_counted() {
     for (warning, reason) in learner.warnings.iter().zip(reasons) {
         assert!(warning.contains(reason), "{warning}");
     }
-    learner.intake.confirm_save(STANDING.seconds);
+    (0..2).for_each(|_| learner.intake.confirm_save());
     assert_eq!((learner.collect(), learner.count("games"), learner.count("set-aside")), (0, 0, 6));
 }
 
@@ -158,10 +161,17 @@ fn an_outage_is_announced_once_and_loses_nothing() {
 }
 
 #[test]
-fn a_store_serves_one_run() {
-    let learner = Learner::new();
+fn a_store_serves_one_run_and_one_learner() {
+    let mut learner = Learner::new();
     let error = open(&learner.folder, Accounts::default()).err().unwrap();
     assert!(error.to_string().contains("belongs to another run"), "{error}");
+
+    learner.exchange(STANDING);
+    let copy = open(&learner.folder, learner.intake.accounts.clone()).unwrap();
+    let mut first = std::mem::replace(&mut learner.intake, copy);
+    learner.exchange(STANDING);
+    let error = first.exchange(STANDING, || Ok(checkpoint(0)), &mut drop).unwrap_err();
+    assert!(error.to_string().contains("another learner"), "{error}");
 }
 
 #[test]
@@ -186,4 +196,14 @@ fn a_worker_plays_only_for_a_living_learner_that_keeps_up() {
     learner.exchange(Standing { step: 3, ..STANDING });
     assert_eq!(step(&mut uplink), Some(3));
     assert!(learner.intake.accounts.workers.contains_key(&uplink.name));
+
+    learner.exchange(Standing { step: 4, is_importing: true, ..STANDING });
+    assert_eq!(step(&mut uplink), None, "imported games come first");
+    for (next, damaged) in [(5, "bulletin.json"), (7, "weights.safetensors")] {
+        learner.exchange(Standing { step: next, ..STANDING });
+        store(&learner.folder).put(damaged, b"{".into()).unwrap();
+        assert_eq!(step(&mut uplink), None);
+        learner.exchange(Standing { step: next + 1, ..STANDING });
+        assert_eq!(step(&mut uplink), Some(next + 1));
+    }
 }

@@ -87,7 +87,11 @@ fn uci(data: &[u8]) {
         let architecture = Architecture::new(&Crazyhouse.shape(), 1, 1);
         let weights = Weights { architecture, values: vec![0.01; architecture.size()] };
         let description = Description { game: Crazyhouse.name(), step: 0, games: 0, positions: 0 };
-        let model = onnx::encode(&Crazyhouse, &Checkpoint { description, weights });
+        let model = onnx::encode(
+            &Crazyhouse,
+            &Checkpoint { description, weights },
+            onnx::Style::MatrixProducts,
+        );
         Network::parse(model).expect("an export can be read")
     });
     let (input, lines) = channel();

@@ -79,7 +79,7 @@ def test_a_run_survives_the_death_of_each_part(start, tmp_path):
 
     for wrong_url, wrong_keys in ((url, {"AWS_SECRET_ACCESS_KEY": "no"}), ("s3://missing", {})):
         refused = start("refused", train(wrong_url), keys | wrong_keys)
-        assert refused.popen.wait() != 0 and not (tmp_path / "run").exists()
+        assert refused.popen.wait() == 2 and not (tmp_path / "run").exists()
     learner = start("learner", train(url), keys)
     command = [*LAUNCH, "--store", url, "--address", address, "--workers=2", "--cpus=1"]
     launcher = start("launcher", command)
@@ -163,6 +163,7 @@ def test_workers_are_sized_to_the_nodes():
     assert launch.plan([cpu, cpu], None, None) == (8, 0, 2)
     assert launch.plan([cpu, gpu, gpu], None, None) == (8, 1, 8)
     assert launch.plan([gpu], None, 0.5) == (4, 0.5, 8)
+    assert launch.plan([gpu], None, 0.4)[2] == 8
     assert launch.plan([cpu, gpu], 3, 0) == (3, 0, 12)
     assert launch.plan([cpu], None, 1)[2] == 0
 

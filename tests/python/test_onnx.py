@@ -47,6 +47,14 @@ def test_three_runtimes_agree(trained, tmp_path, game):
     assert largest_difference(trained(game), network) < 1e-4
 
 
+@pytest.mark.parametrize("game", ["clobber:1x7", "crazyhouse"])
+def test_the_engines_network_is_standard_too(trained, tmp_path, game):
+    run, network = trained(game.split(":")[0]), str(tmp_path / "network.onnx")
+    sparring("export", run, "--game", game, "--format", "engine", "--out", tmp_path)
+    onnx.checker.check_model(network, full_check=True)
+    assert largest_difference(run, network) < 1e-4
+
+
 def test_the_documented_example(trained, tmp_path):
     network = export(trained("clobber"), tmp_path)
     for rows, planes in reference(trained("clobber"), network, 64):

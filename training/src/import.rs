@@ -85,8 +85,9 @@ fn convert(entry: &Entry, min_rating: Option<u32>) -> Result<GameRecord, (&'stat
     }
     let rating =
         |tag| entry.tag(tag).and_then(|text| text.trim_end_matches('?').parse::<u32>().ok());
-    if let Some(least) =
-        min_rating.filter(|&least| rating("WhiteElo").min(rating("BlackElo")) < Some(least))
+    if let Some(least) = min_rating
+        .filter(|_| !entry.is_broken())
+        .filter(|&least| rating("WhiteElo").min(rating("BlackElo")) < Some(least))
     {
         return Err(("low_rating", format!("a player is unrated or below {least}")));
     }

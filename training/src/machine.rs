@@ -8,7 +8,7 @@ use sparring_arena::EvaluatorFactory;
 use sparring_checkpoints::{Architecture, Folded, Weights};
 use sparring_games::{BadInput, Shape, refuse};
 use sparring_model::{Calibration, Device, Inference, Precision, prepare_thread};
-use sparring_search::Evaluator;
+use sparring_search::{Batch, Evaluator};
 use sparring_selfplay::Layout;
 
 use crate::Settings;
@@ -23,6 +23,25 @@ const FEWEST_MOVES: f64 = 4.0;
 /// About ten seconds of a core that has bf16, or of a GPU.
 const CPU_GENERATION_OPERATIONS: f64 = 2.5e12;
 const GPU_GENERATION_OPERATIONS: f64 = 3e13;
+
+/// No input makes a thread panic, so the test of what then happens sets this variable.
+const PANIC_DRILL: &str = "SPARRING_PANIC_DRILL";
+
+struct Panicking;
+
+impl Evaluator for Panicking {
+    fn evaluate(&mut self, _batch: &mut Batch) -> Result<()> {
+        panic!("{PANIC_DRILL} is set")
+    }
+}
+
+/// Which part of a run a machine takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Both,
+    Learner,
+    Worker,
+}
 
 #[derive(Clone, Debug)]
 pub struct Machine {
@@ -65,7 +84,11 @@ impl Machine {
         precision: Precision,
     ) -> impl Fn(usize) -> Result<Box<dyn Evaluator>> + Send + Sync + use<'_> {
         let network = Folded::new(weights);
+        let is_drill = std::env::var_os(PANIC_DRILL).is_some();
         move |lane| {
+            if is_drill {
+                return Ok(Box::new(Panicking));
+            }
             Ok(Box::new(Inference::new(&network, shape, self.playing_device(lane), precision)?))
         }
     }
@@ -119,7 +142,12 @@ impl Machine {
     }
 
     /// Refuses settings whose main memory, roughly estimated, is more than the machine has.
-    pub(crate) fn check_memory(&self, settings: &Settings, shape: &Shape) -> Result<(), BadInput> {
+    pub(crate) fn check_memory(
+        &self,
+        settings: &Settings,
+        shape: &Shape,
+        role: Role,
+    ) -> Result<(), BadInput> {
         let Some(memory) = memory_limit() else { return Ok(()) };
         let Settings { network, selfplay, training, replay, run, .. } = settings;
         let batch =
@@ -127,13 +155,17 @@ impl Machine {
         let games = self.layout(batch).games_in_flight() as f64;
         let activations = (shape.squares() * network.channels * (network.blocks + 1)) as f64;
         let on_host = if self.main_device().is_gpu() { 0.0 } else { 24.0 };
+        let [plays, learns] = [role != Role::Learner, role != Role::Worker].map(f64::from);
         let needs = [
-            ("replay.max_window", (replay.max_window * BYTES_PER_POSITION) as f64),
+            ("replay.max_window", learns * (replay.max_window * BYTES_PER_POSITION) as f64),
             (
                 "selfplay.simulations or run.batch",
-                games * (2000.0 * f64::from(selfplay.simulations) + 2e5),
+                plays * games * (2000.0 * f64::from(selfplay.simulations) + 2e5),
             ),
-            ("training.batch or the network", on_host * activations * training.batch as f64),
+            (
+                "training.batch or the network",
+                learns * on_host * activations * training.batch as f64,
+            ),
             ("the network", 60.0 * settings.architecture(shape).size() as f64),
         ];
         let total: f64 = needs.iter().map(|(_, bytes)| bytes).sum();

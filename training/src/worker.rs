@@ -5,13 +5,15 @@ use std::time::Instant;
 use anyhow::Result;
 use rand::Rng;
 use sparring_arena::Stop;
-use sparring_checkpoints::Folded;
+use sparring_checkpoints::{Architecture, Folded};
 use sparring_cluster::{Brief, Orders, Uplink};
 use sparring_games::{Game, random};
 use sparring_model::{Calibration, calibrate};
 use sparring_selfplay::SelfPlay;
 
-use crate::{Machine, thread_pool};
+use crate::machine::Role;
+use crate::settings::NetworkSettings;
+use crate::{Machine, Settings, thread_pool};
 
 /// Plays generation after generation with the newest weights, until the run ends or `stop` comes
 /// true. Games that are unfinished by then are dropped.
@@ -26,8 +28,14 @@ pub fn work<G: Game>(
     let Some(Orders { brief, checkpoint, .. }) = uplink.orders()? else { return Ok(()) };
     checkpoint.check_plays(game)?;
     let (shape, pool) = (game.shape(), thread_pool(machine.threads)?);
-    let Calibration { batch, precision } =
-        calibrate(game, &Folded::new(&checkpoint.weights), machine.main_device())?;
+    let mut settings = Settings::defaults(game, machine, seed);
+    let Architecture { blocks, channels, .. } = checkpoint.weights.architecture;
+    (settings.network, settings.selfplay) = (NetworkSettings { blocks, channels }, brief.selfplay);
+    settings.run.batch = brief.batch.unwrap_or(settings.run.batch);
+    settings.run.precision = brief.precision.clone().unwrap_or(settings.run.precision);
+    machine.check_memory(&settings, &shape, Role::Worker)?;
+    let calibrated = calibrate(game, &Folded::new(&checkpoint.weights), machine.main_device())?;
+    let Calibration { batch, precision } = settings.run.overrule(calibrated)?;
     let layout = machine.layout(batch);
     say(format!("playing {} on {}: {precision}, batch {batch}", game.name(), machine.describe()));
 

@@ -3,7 +3,6 @@
 use super::proto::{
     self, Attribute, Dimension, Graph, Node, Tensor, TensorShape, TensorType, Type, ValueInfo,
 };
-use crate::Layer;
 
 pub fn int(name: &str, value: i64) -> Attribute {
     Attribute { name: name.into(), i: Some(value), ints: Vec::new(), kind: proto::ATTRIBUTE_INT }
@@ -44,12 +43,14 @@ impl Graph {
         self.constant(shape, proto::FLOAT, values.iter().flat_map(|x| x.to_le_bytes()).collect())
     }
 
-    pub fn integers(&mut self, values: &[i64]) -> String {
-        self.constant(
-            &[values.len()],
-            proto::INT64,
-            values.iter().flat_map(|x| x.to_le_bytes()).collect(),
-        )
+    pub fn integers(&mut self, shape: &[usize], values: &[i64]) -> String {
+        self.constant(shape, proto::INT64, values.iter().flat_map(|x| x.to_le_bytes()).collect())
+    }
+
+    /// An operator whose second input is a constant list, such as `Reshape`.
+    pub fn rearrange(&mut self, operator: &str, input: &str, list: &[i64]) -> String {
+        let list = self.integers(&[list.len()], list);
+        self.add(operator, &[input, &list], Vec::new())
     }
 
     fn constant(&mut self, shape: &[usize], data_type: i32, raw_data: Vec<u8>) -> String {
@@ -57,24 +58,6 @@ impl Graph {
         let dims = shape.iter().map(|&size| size as i64).collect();
         self.initializer.push(Tensor { dims, data_type, name: name.clone(), raw_data });
         name
-    }
-
-    /// A 3×3 convolution, or a linear layer applied to every square.
-    pub fn convolve(&mut self, input: &str, layer: &Layer) -> String {
-        let side = if layer.shape.len() == 4 { 3 } else { 1 };
-        let (outputs, taps) = (layer.bias.len(), side * side);
-        let inputs = layer.weight.len() / outputs / taps;
-        let channels_first = layer.weight.chunks(taps * inputs).flat_map(|filter| {
-            (0..inputs).flat_map(move |channel| filter.iter().skip(channel).step_by(inputs))
-        });
-        let weight = self
-            .floats(&[outputs, inputs, side, side], &channels_first.copied().collect::<Vec<_>>());
-        let bias = self.floats(&[outputs], &layer.bias);
-        let window =
-            [("kernel_shape", [side as i64; 2]), ("strides", [1; 2]), ("dilations", [1; 2])];
-        let mut attributes = Vec::from(window.map(|(name, values)| ints(name, &values)));
-        attributes.push(ints("pads", &[side as i64 / 2; 4]));
-        self.add("Conv", &[input, &weight, &bias], attributes)
     }
 
     pub fn linear(&mut self, input: &str, weight: &[f32], bias: &[f32]) -> String {
@@ -85,13 +68,5 @@ impl Graph {
 
     pub fn relu(&mut self, input: &str) -> String {
         self.add("Relu", &[input], Vec::new())
-    }
-
-    /// Each channel's mean over the board, then each one's maximum.
-    pub fn pool(&mut self, input: &str) -> String {
-        let over_board = || vec![ints("axes", &[2, 3]), int("keepdims", 0)];
-        let [mean, maximum] =
-            ["ReduceMean", "ReduceMax"].map(|how| self.add(how, &[input], over_board()));
-        self.add("Concat", &[&mean, &maximum], vec![int("axis", 1)])
     }
 }

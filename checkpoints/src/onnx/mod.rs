@@ -1,12 +1,15 @@
 //! Writes a checkpoint as a standard ONNX model. `docs/export.md` describes what it computes.
 
 mod graph;
+mod layout;
 mod proto;
 
 use prost::Message;
 use sparring_games::Game;
 
-use self::graph::{int, ints, port};
+use self::graph::{int, port};
+use self::layout::Layout;
+pub use self::layout::Style;
 use self::proto::{Entry, Graph, Model, OperatorSet};
 use crate::{Checkpoint, Folded};
 
@@ -15,7 +18,7 @@ const IR_VERSION: i64 = 8;
 const OPSET: i64 = 17;
 
 /// The model's bytes, for the board of `game`.
-pub fn encode<G: Game>(game: &G, checkpoint: &Checkpoint) -> Vec<u8> {
+pub fn encode<G: Game>(game: &G, checkpoint: &Checkpoint, style: Style) -> Vec<u8> {
     let shape = game.shape();
     let layout = format!(
         "index = (rank * {} + file) * {} + move plane, from 0",
@@ -33,41 +36,40 @@ pub fn encode<G: Game>(game: &G, checkpoint: &Checkpoint) -> Vec<u8> {
         ir_version: IR_VERSION,
         producer_name: "sparring".into(),
         producer_version: env!("CARGO_PKG_VERSION").into(),
-        graph: Some(network_graph(game, &Folded::new(&checkpoint.weights))),
+        graph: Some(network_graph(game, &Folded::new(&checkpoint.weights), style)),
         opset_import: vec![OperatorSet { domain: Some(String::new()), version: OPSET }],
         metadata_props: metadata.map(|(key, value)| Entry { key: key.into(), value }).into(),
     };
     model.encode_to_vec()
 }
 
-fn network_graph<G: Game>(game: &G, network: &Folded) -> Graph {
+fn network_graph<G: Game>(game: &G, network: &Folded, style: Style) -> Graph {
     let shape = game.shape();
     let input = vec![port("planes", &[shape.planes.len(), shape.ranks, shape.files])];
     let mut graph = Graph { name: "sparring".into(), input, ..Graph::default() };
 
-    let stem = graph.convolve("planes", &network.stem);
+    let (layout, planes) = Layout::enter(&mut graph, style, "planes", &shape);
+    let stem = layout.convolve(&mut graph, &planes, &network.stem);
     let mut trunk = graph.relu(&stem);
     for block in &network.blocks {
-        let mut inner = graph.convolve(&trunk, &block.first);
+        let mut inner = layout.convolve(&mut graph, &trunk, &block.first);
         if let Some(pool) = &block.pool {
-            let pooled = graph.pool(&trunk);
+            let pooled = layout.pool(&mut graph, &trunk);
             let summary = graph.linear(&pooled, &pool.weight, &pool.bias);
-            let board_axes = graph.integers(&[2, 3]);
-            let spread = graph.add("Unsqueeze", &[&summary, &board_axes], Vec::new());
+            let spread = layout.spread(&mut graph, &summary);
             inner = graph.add("Add", &[&inner, &spread], Vec::new());
         }
         let inner = graph.relu(&inner);
-        let change = graph.convolve(&inner, &block.second);
+        let change = layout.convolve(&mut graph, &inner, &block.second);
         let sum = graph.add("Add", &[&change, &trunk], Vec::new());
         trunk = graph.relu(&sum);
     }
 
-    let by_plane = graph.convolve(&trunk, &network.policy);
-    let by_square = graph.add("Transpose", &[&by_plane], vec![ints("perm", &[0, 2, 3, 1])]);
-    graph.add("Flatten", &[&by_square], vec![int("axis", 1)]);
+    let logits = layout.convolve(&mut graph, &trunk, &network.policy);
+    layout.flatten(&mut graph, &logits);
     graph.expose("policy", &[shape.actions()]);
 
-    let pooled = graph.pool(&trunk);
+    let pooled = layout.pool(&mut graph, &trunk);
     let hidden = graph.linear(&pooled, &network.value_hidden.weight, &network.value_hidden.bias);
     let hidden = graph.relu(&hidden);
     let output = &network.value_output;

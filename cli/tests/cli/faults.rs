@@ -1,4 +1,9 @@
-use crate::workspace::{BINARY, TINY, Workspace, result, stderr, succeeded, wait_until};
+use std::fs::Permissions;
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
+
+use crate::workspace::{BINARY, TINY, Workspace, result, signal, stderr, succeeded, wait_until};
 
 const RESUME: &str = "train clobber --dir run --json --games";
 
@@ -36,7 +41,7 @@ fn a_damaged_file_is_set_aside_and_the_run_goes_on_as_if_whole() {
 }
 
 #[test]
-fn a_full_disk_is_an_error_and_costs_nothing_saved() {
+fn a_refused_write_is_an_error_and_costs_nothing_saved() {
     let workspace = Workspace::trained("clobber", 30);
     let saved = workspace.newest_checkpoint("run");
     let script = format!("-c 'ulimit -f 20; exec \"$0\" {RESUME} 60' {BINARY}");
@@ -48,6 +53,90 @@ fn a_full_disk_is_an_error_and_costs_nothing_saved() {
     );
     assert!(workspace.newest_checkpoint("run") == saved);
     assert_eq!(result(workspace.run(&format!("{RESUME} 60")))["games"], 60);
+}
+
+#[test]
+fn a_disk_that_fills_up_is_an_error_until_it_is_mended() {
+    let workspace = Workspace::trained("clobber", 30);
+    let on_small_disk = |then: &str| {
+        let script = format!("mkdir -p small && mount -t tmpfs -o size=600k none small && {then}");
+        let mut unshare = workspace.program("/usr/bin/unshare", "--map-root-user --mount sh -c");
+        unshare.args([&script, BINARY]).env("PATH", "/usr/bin:/bin").output().ok()
+    };
+    if !on_small_disk("true").is_some_and(|output| output.status.success()) {
+        let _ = writeln!(
+            std::io::stderr(),
+            "SKIPPED the full disk: this system lets no test mount one"
+        );
+        return;
+    }
+    let script = format!(
+        "cp -r run small && cd small && ! \"$0\" {RESUME} 100000 --set run.save_seconds=0 \
+         && cp -r run ../mended"
+    );
+    let said = stderr(&succeeded(on_small_disk(&script).unwrap()));
+    assert!(said.contains("error: cannot write run/") && said.contains("No space left"), "{said}");
+    let games = workspace.json("status mended")["games"].as_u64().unwrap() + 30;
+    let resumed = workspace.run(&format!("train clobber --dir mended --json --games {games}"));
+    assert!(!stderr(&resumed).contains("warning"), "{}", stderr(&resumed));
+    assert_eq!(result(resumed)["games"], games);
+}
+
+#[test]
+fn a_read_only_folder_is_an_error_until_it_is_mended() {
+    const CAP_DAC_OVERRIDE: libc::c_ulong = 1;
+    let workspace = Workspace::trained("clobber", 30);
+    let saved = workspace.newest_checkpoint("run");
+    for folder in ["run", "run/state"] {
+        let set_mode = |mode| {
+            std::fs::set_permissions(workspace.path(folder), Permissions::from_mode(mode)).unwrap()
+        };
+        let mut command = workspace.program(BINARY, &format!("{RESUME} 60"));
+        // SAFETY: prctl is safe after a fork. It makes root heed permissions, and fails for others.
+        unsafe {
+            command.pre_exec(|| {
+                libc::prctl(libc::PR_CAPBSET_DROP, CAP_DAC_OVERRIDE, 0, 0, 0);
+                Ok(())
+            });
+        }
+        set_mode(0o555);
+        let output = command.output().unwrap();
+        set_mode(0o755);
+        let said = stderr(&output);
+        assert!(output.status.code() == Some(1) && said.contains("cannot write run/"), "{said}");
+        assert!(workspace.newest_checkpoint("run") == saved);
+    }
+    assert_eq!(result(workspace.run(&format!("{RESUME} 60")))["games"], 60);
+}
+
+#[test]
+fn a_panic_in_a_worker_or_an_inference_thread_is_an_error() {
+    for device in ["cpu", "cpu:0,1"] {
+        let workspace = Workspace::new();
+        let mut command =
+            workspace.program(BINARY, &format!("{RESUME} 30 {TINY} --device {device}"));
+        let output = command.env("SPARRING_PANIC_DRILL", "1").output().unwrap();
+        let said = stderr(&output);
+        assert!(output.status.code() == Some(1) && said.contains("a thread panicked"), "{said}");
+        assert_eq!(said.contains("thread 'inference'"), device != "cpu", "{said}");
+    }
+}
+
+#[test]
+fn a_second_signal_exits_without_saving() {
+    let workspace = Workspace::new();
+    let child = workspace.spawn(&format!("train clobber --dir run {TINY}"));
+    wait_until(|| workspace.path("run/checkpoints/step-00000000.safetensors").exists());
+    // Stopped, it gets both before it can act on the first.
+    signal(&child, libc::SIGSTOP);
+    let stat = format!("/proc/{}/stat", child.id());
+    wait_until(|| std::fs::read_to_string(&stat).unwrap().contains(") T "));
+    [libc::SIGINT, libc::SIGTERM, libc::SIGCONT]
+        .into_iter()
+        .for_each(|which| signal(&child, which));
+    let output = child.wait_with_output().unwrap();
+    assert!(output.status.code() > Some(128) && output.stdout.is_empty(), "{}", output.status);
+    workspace.json("status run");
 }
 
 #[test]

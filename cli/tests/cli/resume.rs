@@ -93,9 +93,11 @@ fn the_version_1_run_resumes_plays_and_exports() {
     assert_eq!(workspace.json("rate run --games 8")["new_games"], 0);
     workspace.json("export run --format onnx --out again.onnx");
     workspace.json("report run");
-    let resumed = workspace.run("train san-jego:4x4 --dir run --games 60 --json");
+    let with_store = workspace.json("train san-jego:4x4 --dir run --store store --games 380");
+    assert_eq!([&with_store["games_taken"], &with_store["games_set_aside"]], [385, 0]);
+    let resumed = workspace.run("train san-jego:4x4 --dir run --games 450 --json");
     assert!(!crate::workspace::stderr(&resumed).contains("warning"));
-    assert_eq!(result(resumed)["games"], 60);
+    assert_eq!(result(resumed)["games"], 450);
     assert!(
         workspace.json(&format!("train crazyhouse --data imported.games --games 0 {TINY}"))["steps"]
             .as_u64() > Some(0)

@@ -43,8 +43,10 @@ impl<'a> Line<'a> {
         }
         // Passing over a mistyped field would silently give another position.
         let (word, after) = next_word(rest);
-        let is_opcode =
-            word.starts_with(char::is_lowercase) && word != "moves" && next_word(after).0 != "-";
+        let is_capitalised = word.bytes().all(|b| b.is_ascii_alphanumeric()) && after.contains(';');
+        let is_opcode = (word.starts_with(char::is_lowercase) || is_capitalised)
+            && word != "moves"
+            && next_word(after).0 != "-";
         if !is_opcode && !word.starts_with('#') && !word.bytes().all(|byte| byte.is_ascii_digit()) {
             refuse!("'{word}' is neither the next field of a FEN nor an EPD operation");
         }

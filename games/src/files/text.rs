@@ -50,12 +50,18 @@ pub struct Lines<'a> {
     source: BufReader<Box<dyn Read + 'a>>,
     number: usize,
     after_carriage_return: bool,
+    is_cut_short: bool,
 }
 
 impl<'a> Lines<'a> {
     pub fn new(source: impl Read + 'a) -> Result<Self, BadInput> {
         let source = decode(source).map_err(|error| bad_input!("{error}"))?;
-        Ok(Self { source: BufReader::new(source), number: 0, after_carriage_return: false })
+        Ok(Self {
+            source: BufReader::new(source),
+            number: 0,
+            after_carriage_return: false,
+            is_cut_short: false,
+        })
     }
 
     /// The number of the line last returned.
@@ -63,10 +69,19 @@ impl<'a> Lines<'a> {
         self.number
     }
 
+    /// Whether the last error was a compressed stream that ends too soon.
+    pub fn is_cut_short(&self) -> bool {
+        self.is_cut_short
+    }
+
     pub fn next_line(&mut self) -> Result<Option<String>, BadInput> {
         self.number += 1;
-        let bytes =
-            self.next_bytes().map_err(|error| bad_input!("line {}: {error}", self.number))?;
+        let bytes = self.next_bytes().map_err(|error| {
+            self.is_cut_short = error.kind() == io::ErrorKind::UnexpectedEof;
+            let cause =
+                if self.is_cut_short { "the file is cut short".into() } else { error.to_string() };
+            bad_input!("line {}: {cause}", self.number)
+        })?;
         Ok(bytes.map(|bytes| {
             let line = String::from_utf8(bytes).unwrap_or_else(|latin| {
                 WINDOWS_1252.decode_without_bom_handling(latin.as_bytes()).0.into_owned()

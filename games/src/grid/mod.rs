@@ -56,6 +56,7 @@ impl<const WORDS: usize> Grid<WORDS> {
     }
 
     /// The squares from which a step in `direction` lands on `targets`.
+    #[inline(always)]
     pub fn sources(&self, targets: Bitboard<WORDS>, direction: Direction) -> Bitboard<WORDS> {
         match direction {
             Direction::Up => targets >> self.files,
@@ -65,9 +66,13 @@ impl<const WORDS: usize> Grid<WORDS> {
         }
     }
 
+    #[inline(always)]
     pub fn neighbours(&self, of: Bitboard<WORDS>) -> Bitboard<WORDS> {
-        let [up, right, down, left] = Direction::ALL.map(|direction| self.sources(of, direction));
-        up | right | down | left
+        use Direction::{Down, Left, Right, Up};
+        self.sources(of, Up)
+            | self.sources(of, Right)
+            | self.sources(of, Down)
+            | self.sources(of, Left)
     }
 
     /// All of `within` that is connected to `seeds`.

@@ -136,3 +136,21 @@ fn puzzle_tables_as_spreadsheets_save_them() {
     assert_eq!(puzzles::parse("fen,bm,ply\nPp w,a1b1,10.0\n").unwrap()[0].ply, Some(10));
     assert!(puzzles::parse("fen\tbest_moves\nPp w\n").unwrap_err().0.contains("line 2"));
 }
+
+#[test]
+fn a_partial_download_keeps_the_games_before_the_cut() {
+    let text: String = (0..20_000).map(|n| format!("[Round \"{n}\"]\n\n1. e4 1-0\n\n")).collect();
+    let packed = zstd::encode_all(text.as_bytes(), 1).unwrap();
+    let mut reader = pgn::Reader::new(&packed[..packed.len() - 100]).unwrap();
+    let entries: Vec<_> = std::iter::from_fn(|| reader.next_game().unwrap()).collect();
+    let (last, whole) = entries.split_last().unwrap();
+    assert!(whole.len() > 10_000 && whole.iter().all(|entry| entry.replay(&Crazyhouse).is_ok()));
+    assert!(last.replay(&Crazyhouse).unwrap_err().0.contains("cut short"));
+}
+
+#[test]
+fn epd_operations_may_be_in_capitals() {
+    let read = puzzles::parse("k7/8/8/8/8/8/8/K6R w - - ID \"x\"; BM Rh8+;").unwrap();
+    assert_eq!(read[0].best_moves, ["Rh8+"]);
+    assert!(Crazyhouse.parse_fen(&read[0].fen).is_ok());
+}

@@ -19,6 +19,7 @@ use sparring_model::{Precision, calibrate, initial_weights};
 pub use self::check::{DeviceCheck, check_device};
 use self::learning::Learning;
 use self::playing::{Playing, Rig};
+use crate::machine::Role;
 use crate::{Machine, Overrides, Settings, thread_pool};
 
 #[derive(Debug, Serialize)]
@@ -58,7 +59,7 @@ pub fn benchmark<G: Game>(
     }
     let device = machine.main_device();
     let settings = &Settings::defaults(game, machine, 0).with_overrides(overrides)?;
-    machine.check_memory(settings, &game.shape())?;
+    machine.check_memory(settings, &game.shape(), Role::Both)?;
     let weights = initial_weights(settings.architecture(&game.shape()), settings.seed);
     let (network, pool) = (&Folded::new(&weights), &thread_pool(machine.threads)?);
     let calibration = settings.run.overrule(calibrate(game, network, device)?)?;

@@ -132,8 +132,9 @@ impl<G: Game> Rig<'_, G> {
             (self.session(layout, self.pool.clone())?, Rate::default(), Instant::now());
         time_raw(&mut raw, raw_batch, time / 40)?;
         while session.generations == 0 || start.elapsed() < time {
+            let began = Instant::now();
             session.play(&|lane| Ok(Box::new(self.inference(lane)?)))?;
-            time_raw(&mut raw, raw_batch, time / 40)?;
+            time_raw(&mut raw, raw_batch, began.elapsed() / 2)?;
         }
         let Session { counts, moves, .. } = session;
         Ok(Playing {

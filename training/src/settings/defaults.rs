@@ -50,11 +50,11 @@ impl Hardware {
         sparring_selfplay::Settings { simulations, root_moves, foresight, ..common }
     }
 
-    /// Small batches learn more from each position, until the optimiser's cost outweighs that.
+    /// Small batches learn more from each position, until the fixed cost of a pass outweighs that.
     fn training_batch(self, threads: usize) -> usize {
         match self {
-            Self::Cpu => (64 * threads.max(2)).min(GPU_BATCH),
-            Self::CpuWithBf16 => (192 * threads.max(2)).min(GPU_BATCH),
+            Self::Cpu => (128 * threads.max(2)).min(GPU_BATCH),
+            Self::CpuWithBf16 => (256 * threads.max(2)).min(GPU_BATCH),
             Self::Gpu => GPU_BATCH,
         }
     }

@@ -80,7 +80,7 @@ impl RunSettings {
         })
     }
 
-    fn chosen_precision(&self) -> Result<Option<Precision>, BadInput> {
+    pub(crate) fn chosen_precision(&self) -> Result<Option<Precision>, BadInput> {
         let text = self.precision.to_lowercase();
         let known = [Precision::F32, Precision::Bf16, Precision::F16];
         match known.into_iter().find(|precision| precision.to_string() == text) {

@@ -245,7 +245,7 @@ impl<G: Game> Trainer<'_, G> {
             &self.learner.snapshot()?,
             &self.settings.replay,
         )?;
-        self.intake.iter_mut().for_each(|intake| intake.confirm_save(self.progress.seconds));
+        self.intake.iter_mut().for_each(Intake::confirm_save);
         (self.last_save, self.rating_is_stale) = (Instant::now(), true);
         Ok(())
     }

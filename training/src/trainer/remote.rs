@@ -42,8 +42,9 @@ impl<G: Game> Trainer<'_, G> {
     /// After the last save.
     pub(super) fn dismiss_workers(&mut self) {
         let standing = self.standing();
-        if let Some(Err(error)) = self.intake.take().map(|intake| intake.close(standing)) {
-            self.journal.tell(Event::Warning(format!("{error}; the workers will pause, not end")));
+        let warn = &mut |warning| self.journal.tell(Event::Warning(warning));
+        if let Some(Err(error)) = self.intake.take().map(|intake| intake.close(standing, warn)) {
+            warn(format!("{error}; the workers may pause instead of ending"));
         }
     }
 
@@ -56,6 +57,7 @@ impl<G: Game> Trainer<'_, G> {
             games: self.progress.games,
             positions: self.progress.positions,
             window: window.max(replay.min_window.min(replay.max_window)) as u64,
+            is_importing: self.imported.is_some(),
             games_in_hand: self.pending.finished.len() as u64,
         }
     }

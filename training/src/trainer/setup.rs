@@ -16,6 +16,7 @@ use super::journal::Journal;
 use super::{Event, Job, Trainer};
 use crate::imported::ImportedGames;
 use crate::learner::Learner;
+use crate::machine::Role;
 use crate::optimiser::Snapshot;
 use crate::replay::ReplayBuffer;
 use crate::settings::NetworkSettings;
@@ -35,7 +36,8 @@ pub fn open<'a, G: Game>(
     let run = RunFolder::for_training(&job.folder)?;
     let settings = resolve_settings(game, job, &run)?;
     let starts = read_starts(game, &settings.start, tell)?;
-    job.machine.check_memory(&settings, &game.shape())?;
+    let role = if job.store.is_some() { Role::Learner } else { Role::Both };
+    job.machine.check_memory(&settings, &game.shape(), role)?;
     let data = Some(Path::new(&settings.data)).filter(|_| !settings.data.is_empty());
     if let Some(data) = data.filter(|_| job.overrides.mention("data").unwrap_or(false)) {
         ImportedGames::open(data, &game.name(), 0)?;
@@ -128,7 +130,11 @@ pub fn open<'a, G: Game>(
     };
     let accounts = trainer.progress.accounts.get_or_insert_default().clone();
     trainer.save()?;
-    let brief = Brief::new(accounts.run.clone(), game, selfplay, store_settings, &starts);
+    let brief = Brief {
+        batch: Some(trainer.settings.run.batch).filter(|&batch| batch > 0),
+        precision: trainer.settings.run.chosen_precision()?.map(|chosen| chosen.to_string()),
+        ..Brief::new(accounts.run.clone(), game, selfplay, store_settings, &starts)
+    };
     trainer.intake = Some(Intake::open(store, brief, accounts)?);
     Ok((trainer, None))
 }

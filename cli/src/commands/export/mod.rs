@@ -8,7 +8,8 @@ use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use serde::Serialize;
 use serde_json::json;
-use sparring_checkpoints::{Checkpoint, atomic, onnx};
+use sparring_checkpoints::onnx::{self, Style};
+use sparring_checkpoints::{Checkpoint, atomic};
 use sparring_games::{Game, GameSpec, refuse, with_game};
 use sparring_player::{NETWORK_FILE, Network};
 
@@ -75,7 +76,8 @@ fn export<G: Game>(
     checkpoint.check_plays(game)?;
     // A signal now lets the export finish or clear up, instead of leaving half of it.
     let stop = signals::watch()?;
-    let model = onnx::encode(game, checkpoint);
+    let style = if format == Format::Onnx { Style::Convolutions } else { Style::MatrixProducts };
+    let model = onnx::encode(game, checkpoint, style);
     let reference = Reference::new(game, checkpoint)?;
     let difference = reference.compare(&Network::parse(model.clone())?)?;
     let step = checkpoint.description.step;

@@ -18,10 +18,11 @@ const HEAD: &str =
     "<!doctype html><html lang=\"en\"><meta charset=\"utf-8\"><title>Sparring report</title>";
 
 type Figure = fn(&Metrics) -> Option<f64>;
-const FIGURES: [(&str, Figure); 10] = [
+const FIGURES: [(&str, Figure); 11] = [
     ("Policy loss", |line| line.policy_loss),
     ("Value loss", |line| line.value_loss),
     ("Margin loss", |line| line.margin_loss),
+    ("Move value loss", |line| line.move_value_loss),
     ("Positions a second", |line| Some(line.positions_per_second)),
     ("Evaluations a second", |line| Some(line.evals_per_second).filter(|&rate| rate > 0.0)),
     ("Game length, in plies", |line| line.game_length),

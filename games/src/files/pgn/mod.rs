@@ -54,6 +54,11 @@ impl Entry {
         self.tag("Variant").filter(|variant| !names.contains(&plain(variant)))
     }
 
+    /// Whether the text itself is damaged, whatever the rules.
+    pub fn is_broken(&self) -> bool {
+        self.problem.is_some()
+    }
+
     /// Reads the moves by the rules of `game`.
     pub fn replay<G: Game>(&self, game: &G) -> Result<Opening<G>, BadInput> {
         if let Some(variant) = self.other_variant(game) {

@@ -134,11 +134,20 @@ impl<'a> Splitter<'a> {
         loop {
             let line = match self.held.take() {
                 Some(line) => line,
-                None => match self.lines.next_line()? {
-                    Some(line) => line,
-                    None => {
-                        return Ok((!game.is_blank()).then_some(game.finish(true)));
+                None if self.lines.is_cut_short() => return Ok(None),
+                None => match self.lines.next_line() {
+                    Ok(Some(line)) => line,
+                    Ok(None) => return Ok((!game.is_blank()).then_some(game.finish(true))),
+                    // A partial download costs the game that it ends in, as it would unpacked.
+                    Err(error) if self.lines.is_cut_short() => {
+                        let line = self.lines.number();
+                        return Ok(Some(TidyGame {
+                            line,
+                            problem: Some(error),
+                            ..TidyGame::default()
+                        }));
                     }
+                    Err(error) => return Err(error),
                 },
             };
             let content = line.trim();
