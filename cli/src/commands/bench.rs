@@ -45,7 +45,7 @@ pub fn run(arguments: Arguments) -> Result<Output> {
     let result =
         with_game!(spec, game => benchmark(&game, &machine, &overrides, simulation, time))?;
 
-    let Benchmark { blocks, channels, precision, batch, playing, learning, .. } = &result;
+    let Benchmark { playing, learning, .. } = &result;
     let ratio = playing.evals_per_second / playing.raw_evals_per_second;
     let training_ratio = learning.samples_per_second / learning.raw_samples_per_second;
     let verdict = match (ratio >= AT_THE_LIMIT, machine.main_device().is_gpu()) {
@@ -56,64 +56,40 @@ pub fn run(arguments: Arguments) -> Result<Output> {
         (false, false) => "search takes a large share beside this network, or the machine is busy",
     };
     let memory = peak_memory();
-    let rows = [
-        ("network", format!("{blocks} blocks of {channels}, {precision}, batch {batch}")),
-        (
-            "raw libtorch",
-            format!(
-                "{:.0} evaluations/s at batch {}",
-                playing.raw_evals_per_second, playing.raw_batch
-            ),
-        ),
-        (
-            "self-play",
-            format!("{:.0} evaluations/s, {} of raw", playing.evals_per_second, percent(ratio)),
-        ),
-        (
-            "",
-            format!(
-                "{:.0} simulations/s, {:.0} positions/s",
-                playing.simulations_per_second, playing.positions_per_second
-            ),
-        ),
-        (
-            "",
-            format!(
-                "cache hits {}, batch fill {}",
-                percent(playing.cache_hit_rate),
-                percent(playing.batch_fill)
-            ),
-        ),
-        (
-            "search alone",
-            format!("{:.0} simulations/s on one core", result.search_simulations_per_second),
-        ),
-        ("bare pass", format!("{:.0} samples/s", learning.raw_samples_per_second)),
-        (
-            "training",
-            format!(
-                "{:.0} samples/s, {} of bare",
-                learning.samples_per_second,
-                percent(training_ratio)
-            ),
-        ),
-        ("simulated device", format!("busy {} of the time", percent(result.simulated_device_busy))),
-        (
-            "memory",
-            format!(
-                "{:.0} MB at the peak, {:.0} bytes a stored position",
-                memory.unwrap_or(0) as f64 / 1e6,
-                learning.bytes_per_position
-            ),
-        ),
-        ("verdict", verdict.into()),
-    ];
+    let mut rows = describe(&result, ratio, training_ratio);
+    rows.extend(memory.map(|bytes| ("peak memory", format!("{} MB", bytes / 1_000_000))));
+    rows.push(("verdict", verdict.into()));
+    let rows: Vec<_> = rows.into_iter().map(|(name, value)| vec![name.into(), value]).collect();
     let more = json!({
         "game": spec.to_string(), "threads": machine.threads, "ratio": ratio,
         "training_ratio": training_ratio, "peak_memory_bytes": memory, "verdict": verdict,
     });
-    let rows = rows.map(|(name, value)| vec![name.into(), value]);
     Ok(Output::new(console::table(&rows, true), console::joined(json!(result), more)))
+}
+
+fn describe(result: &Benchmark, ratio: f64, training_ratio: f64) -> Vec<(&'static str, String)> {
+    let Benchmark { blocks, channels, precision, batch, playing, learning, .. } = result;
+    let (raw, evals) = (playing.raw_evals_per_second, playing.evals_per_second);
+    let (simulations, positions) = (playing.simulations_per_second, playing.positions_per_second);
+    let (hits, fill) = (percent(playing.cache_hit_rate), percent(playing.batch_fill));
+    let (bare, samples) = (learning.raw_samples_per_second, learning.samples_per_second);
+    let search = result.search_simulations_per_second;
+    let mut rows = vec![
+        ("network", format!("{blocks} blocks of {channels}, {precision}, batch {batch}")),
+        ("raw libtorch", format!("{raw:.0} evaluations/s at batch {}", playing.raw_batch)),
+        ("self-play", format!("{evals:.0} evaluations/s, {} of raw", percent(ratio))),
+        ("", format!("{simulations:.0} simulations/s, {positions:.0} positions/s")),
+        ("", format!("cache hits {hits}, batch fill {fill}")),
+    ];
+    rows.extend(playing.speed_up.map(|times| ("", format!("{times:.2} times one thread"))));
+    rows.extend([
+        ("search alone", format!("{search:.0} simulations/s on one core")),
+        ("bare pass", format!("{bare:.0} samples/s")),
+        ("training", format!("{samples:.0} samples/s, {} of bare", percent(training_ratio))),
+        ("simulated device", format!("busy {} of the time", percent(result.simulated_device_busy))),
+        ("stored position", format!("{:.0} bytes", learning.bytes_per_position)),
+    ]);
+    rows
 }
 
 fn peak_memory() -> Option<u64> {

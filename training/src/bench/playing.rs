@@ -28,6 +28,8 @@ pub struct Playing {
     pub positions_per_second: f64,
     pub cache_hit_rate: f64,
     pub batch_fill: f64,
+    /// Self-play on all threads over self-play on one, where the CPU evaluates and has several.
+    pub speed_up: Option<f64>,
 }
 
 pub struct Rig<'a, G: Game> {
@@ -131,10 +133,16 @@ impl<G: Game> Rig<'_, G> {
         let (mut session, mut raw, start) =
             (self.session(layout, self.pool.clone())?, Rate::default(), Instant::now());
         time_raw(&mut raw, raw_batch, time / 40)?;
+        let mut alone = (layout.servers == 0 && layout.workers > 1)
+            .then(|| self.session(Layout { workers: 1, ..layout }, thread_pool(1)?))
+            .transpose()?;
         while session.generations == 0 || start.elapsed() < time {
             let began = Instant::now();
             session.play(&|lane| Ok(Box::new(self.inference(lane)?)))?;
             time_raw(&mut raw, raw_batch, began.elapsed() / 2)?;
+            if let Some(alone) = &mut alone {
+                alone.play(&|lane| Ok(Box::new(self.inference(lane)?)))?;
+            }
         }
         let Session { counts, moves, .. } = session;
         Ok(Playing {
@@ -145,6 +153,7 @@ impl<G: Game> Rig<'_, G> {
             positions_per_second: moves.per_second(),
             cache_hit_rate: counts.cache_hits as f64
                 / (counts.cache_hits + counts.evaluations) as f64,
+            speed_up: alone.map(|alone| moves.per_second() / alone.moves.per_second()),
             batch_fill: layout.batch_fill(counts),
         })
     }
