@@ -1,6 +1,6 @@
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Result, anyhow};
 use rayon::ThreadPool;
@@ -10,43 +10,7 @@ use sparring_search::{Counts, Evaluator};
 
 use crate::cohort::Cohort;
 use crate::server::{Receipt, Server};
-use crate::{GameRecord, Settings, Starts, Unfinished};
-
-/// How self-play is spread over a machine.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Layout {
-    pub workers: usize,
-    /// Positions that a device should get at a time.
-    pub batch: usize,
-    /// Devices with an inference thread each. With none, every worker evaluates its own batches,
-    /// which keeps a CPU core's caches warm and needs no hand-over.
-    pub servers: usize,
-}
-
-impl Layout {
-    /// With servers, one cohort searches while another is evaluated, and every device has two.
-    fn cohorts_per_worker(self) -> usize {
-        if self.servers == 0 { 1 } else { 2 * self.servers.div_ceil(self.workers) }
-    }
-
-    /// Half of a device's cohorts make one batch, while the other half search.
-    fn cohorts_per_batch(self) -> usize {
-        (self.workers * self.cohorts_per_worker() / 2 / self.servers.max(1)).max(1)
-    }
-
-    fn cohort_games(self) -> usize {
-        if self.servers == 0 { self.batch } else { self.batch.div_ceil(self.cohorts_per_batch()) }
-    }
-
-    pub fn games_in_flight(self) -> usize {
-        self.workers * self.cohorts_per_worker() * self.cohort_games()
-    }
-
-    /// The share of a cohort's places that its batches filled.
-    pub fn batch_fill(self, counts: Counts) -> f64 {
-        counts.evaluations as f64 / (counts.batches.max(1) * self.cohort_games() as u64) as f64
-    }
-}
+use crate::{GameRecord, Layout, Settings, Starts, Unfinished};
 
 /// What was played with one network.
 #[derive(Debug, Default)]
@@ -80,7 +44,7 @@ impl<G: Game> SelfPlay<G> {
         layout: Layout,
         pool: Arc<ThreadPool>,
     ) -> Result<Self> {
-        let cohorts = 0..layout.workers * layout.cohorts_per_worker();
+        let cohorts = 0..layout.cohorts();
         let servers = (0..layout.servers).map(|_| Server::start(layout.cohorts_per_batch()));
         Ok(Self {
             game: game.clone(),
@@ -108,28 +72,26 @@ impl<G: Game> SelfPlay<G> {
         for (index, server) in servers.iter().enumerate() {
             server.load(evaluator(index)?);
         }
-        let (per_worker, seats) = (layout.cohorts_per_worker(), layout.cohort_games());
-        let work = |(worker, cohorts): (usize, &mut [Cohort<G>])| {
-            let first = worker * per_worker;
-            for (index, cohort) in (first..).zip(cohorts.iter_mut()) {
-                let games = unfinished.get(index * seats..).unwrap_or_default();
-                let seeds = random::stream(seed, "games", &[index as u64]);
-                cohort.begin(game, games, seeds, moves_each)?;
-            }
-            let fill = |cohort: &mut Cohort<G>| cohort.fill_batch(game, settings, starts);
-            if servers.is_empty() {
-                return play_inline(&mut cohorts[0], &mut *evaluator(worker)?, fill, stop);
-            }
-            play_served(
-                cohorts,
-                |cohort| &servers[(first + cohort) / 2 % servers.len()],
-                fill,
-                stop,
-            )
+        let begin = |(index, cohort): (usize, &mut Cohort<G>)| {
+            let games = unfinished.get(index * layout.cohort_games()..).unwrap_or_default();
+            cohort.begin(game, games, random::stream(seed, "games", &[index as u64]), moves_each)
         };
-        let completed: Vec<bool> = catch_panic(|| {
-            pool.install(|| cohorts.par_chunks_mut(per_worker).enumerate().map(work).collect())
-        })?;
+        let fill = |cohort: &mut Cohort<G>| cohort.fill_batch(game, settings, starts);
+        let play = || -> Result<Vec<bool>> {
+            cohorts.par_iter_mut().enumerate().try_for_each(begin)?;
+            if servers.is_empty() {
+                let queue = Mutex::new(cohorts.iter_mut().collect());
+                let work = |worker| play_inline(&queue, &mut *evaluator(worker)?, fill, stop);
+                return (0..layout.workers).into_par_iter().map(work).collect();
+            }
+            let per_worker = layout.cohorts() / layout.workers;
+            let work = |(worker, cohorts): (usize, &mut [Cohort<G>])| {
+                let server_of = |at| &servers[(worker * per_worker + at) / 2 % servers.len()];
+                play_served(cohorts, server_of, fill, stop)
+            };
+            cohorts.par_chunks_mut(per_worker).enumerate().map(work).collect()
+        };
+        let completed = catch_panic(|| pool.install(play))?;
         if completed.contains(&false) {
             return Ok(None);
         }
@@ -142,19 +104,29 @@ impl<G: Game> SelfPlay<G> {
     }
 }
 
-/// Returns whether the generation was played to its end.
+/// Takes whichever cohort has waited longest forward by a batch, until none waits. Returns whether
+/// the generation was played to its end.
 fn play_inline<G: Game>(
-    cohort: &mut Cohort<G>,
+    queue: &Mutex<VecDeque<&mut Cohort<G>>>,
     evaluator: &mut dyn Evaluator,
     fill: impl Fn(&mut Cohort<G>) -> Result<bool>,
     stop: &dyn Fn() -> bool,
 ) -> Result<bool> {
-    while fill(cohort)? {
+    let exchange = |unfinished| {
+        let mut queue = queue.lock().unwrap_or_else(PoisonError::into_inner);
+        queue.extend::<Option<_>>(unfinished);
+        queue.pop_front()
+    };
+    let mut unfinished = None;
+    while let Some(cohort) = exchange(unfinished.take()) {
         if stop() {
             return Ok(false);
         }
-        evaluator.evaluate(&mut cohort.batcher.batch)?;
-        cohort.take_answers()?;
+        if fill(cohort)? {
+            evaluator.evaluate(&mut cohort.batcher.batch)?;
+            cohort.take_answers()?;
+            unfinished = Some(cohort);
+        }
     }
     Ok(true)
 }

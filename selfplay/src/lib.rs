@@ -2,13 +2,15 @@
 
 mod cohort;
 mod generation;
+mod layout;
 mod record;
 mod server;
 mod settings;
 mod simulated;
 mod table;
 
-pub use generation::{Generation, Layout, SelfPlay, catch_panic};
+pub use generation::{Generation, SelfPlay, catch_panic};
+pub use layout::Layout;
 pub use record::{GameRecord, Lesson, MoveTarget, Replayed};
 pub use settings::{SearchRule, Settings, Starts};
 pub use simulated::SimulatedDevice;

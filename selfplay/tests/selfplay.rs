@@ -92,7 +92,7 @@ fn games_outlive_generations_and_changes_of_layout() {
 fn inference_threads_play_the_same_games_as_workers_alone() {
     let played =
         |layout| play(&mut selfplay(&clobber(), layout, |_| {}), &[], Constant(0.6)).finished;
-    let alone = played(Layout { workers: 4, batch: 8, servers: 0 });
+    let alone = played(Layout { workers: 3, batch: 8, servers: 0 });
     assert_eq!(played(Layout { workers: 2, batch: 16, servers: 1 }), alone);
     assert_eq!(played(Layout { workers: 2, batch: 8, servers: 2 }), alone);
 }

@@ -22,7 +22,7 @@ const GENERATION_SHARE: f64 = 0.05;
 const FEWEST_MOVES: f64 = 4.0;
 /// About ten seconds of a core that has bf16, or of a GPU.
 const CPU_GENERATION_OPERATIONS: f64 = 2.5e12;
-const GPU_GENERATION_OPERATIONS: f64 = 3e13;
+const GPU_GENERATION_OPERATIONS: f64 = 6e13;
 
 /// No input makes a thread panic, so the test of what then happens sets this variable.
 const PANIC_DRILL: &str = "SPARRING_PANIC_DRILL";
@@ -120,7 +120,8 @@ impl Machine {
             (false, _) => CPU_GENERATION_OPERATIONS,
         };
         let per_evaluation = 2.0 * (network.size() * shape.squares()) as f64;
-        let per_move = per_evaluation * f64::from(selfplay.simulations) * layout.batch as f64;
+        let games_per_lane = (layout.games_in_flight() / layout.lanes()) as f64;
+        let per_move = per_evaluation * f64::from(selfplay.simulations) * games_per_lane;
         let by_age = (GENERATION_SHARE * positions as f64 / layout.games_in_flight() as f64)
             .max(FEWEST_MOVES);
         (by_age.min(operations / per_move) as usize).clamp(1, selfplay.generation_moves)

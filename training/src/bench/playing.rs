@@ -107,7 +107,7 @@ impl<G: Game> Rig<'_, G> {
 
     pub fn play(&self, time: Duration) -> Result<Playing> {
         let layout = self.machine.layout(self.calibration.batch);
-        let lanes = if layout.servers > 0 { layout.servers } else { layout.workers };
+        let lanes = layout.lanes();
         let raw_pool = if lanes > layout.workers { thread_pool(lanes)? } else { self.pool.clone() };
         let time_raw = |rate: &mut Rate, batch: usize, time| {
             let positions = &sample_batch(self.game, batch);

@@ -1,0 +1,46 @@
+use sparring_search::Counts;
+
+/// How self-play is spread over a machine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Layout {
+    pub workers: usize,
+    /// Positions that a device should get at a time.
+    pub batch: usize,
+    /// Devices with an inference thread each. With none, every worker evaluates its own batches,
+    /// which needs no hand-over.
+    pub servers: usize,
+}
+
+impl Layout {
+    /// Spare cohorts let a fast core do more than a slow one. With servers, one cohort searches
+    /// while another is evaluated, and every device has two.
+    pub(crate) fn cohorts(self) -> usize {
+        match self.servers {
+            0 => self.workers + (self.workers - 1).div_ceil(4),
+            servers => self.workers * 2 * servers.div_ceil(self.workers),
+        }
+    }
+
+    /// Half of a device's cohorts make one batch, while the other half search.
+    pub(crate) fn cohorts_per_batch(self) -> usize {
+        (self.cohorts() / 2 / self.servers.max(1)).max(1)
+    }
+
+    pub(crate) fn cohort_games(self) -> usize {
+        if self.servers == 0 { self.batch } else { self.batch.div_ceil(self.cohorts_per_batch()) }
+    }
+
+    /// How many networks run at once.
+    pub fn lanes(self) -> usize {
+        if self.servers > 0 { self.servers } else { self.workers }
+    }
+
+    pub fn games_in_flight(self) -> usize {
+        self.cohorts() * self.cohort_games()
+    }
+
+    /// The share of a cohort's places that its batches filled.
+    pub fn batch_fill(self, counts: Counts) -> f64 {
+        counts.evaluations as f64 / (counts.batches.max(1) * self.cohort_games() as u64) as f64
+    }
+}
