@@ -18,7 +18,7 @@ def wait_until(condition, what):
     deadline = time.monotonic() + 240
     while not (result := condition()):
         assert time.monotonic() < deadline, f"it never happened: {what}"
-        time.sleep(0.25)
+        time.sleep(1)
     return result
 
 
@@ -94,8 +94,13 @@ class Seaweed:
         return boto3.client("s3", "us-east-1", endpoint_url=self.endpoint, **keys)
 
 
-def ray_node(*flags):
+def ray_head(port):
     program = Path(sys.executable).with_name("ray")
-    ports = ["--dashboard-agent-listen-port=0", "--min-worker-port=0", "--max-worker-port=0"]
-    resources = ["--num-cpus=1", "--object-store-memory=100000000"]
-    return [program, "start", "--block", "--disable-usage-stats", *ports, *resources, *flags]
+    flags = ["--head", "--block", "--disable-usage-stats", "--include-dashboard=false"]
+    flags += [f"--port={port}", "--dashboard-agent-listen-port=0"]
+    flags += ["--min-worker-port=0", "--max-worker-port=0"]
+    return [program, "start", *flags, "--num-cpus=1", "--object-store-memory=100000000"]
+
+
+def ray_node(address):
+    return [sys.executable, Path(__file__).with_name("ray_node.py"), address]

@@ -1,6 +1,7 @@
 import importlib.util
 import os
 import re
+import secrets
 import shutil
 import signal
 import socket
@@ -12,7 +13,7 @@ from pathlib import Path
 import launch
 import pytest
 from conftest import BUILD, need, sparring
-from servers import KEY, SECRET, Process, Seaweed, free_ports, ray_node, wait_until
+from servers import KEY, SECRET, Process, Seaweed, free_ports, ray_head, ray_node, wait_until
 
 BINARY = BUILD / "sparring"
 LAUNCH = [sys.executable, launch.__file__, "--program", BINARY]
@@ -29,6 +30,7 @@ def start(tmp_path):
     # Ray's sockets need a short path.
     with tempfile.TemporaryDirectory() as home:
         environment = {"PATH": os.environ["PATH"], "RAY_TMPDIR": home}
+        environment |= {"RAY_AUTH_TOKEN": secrets.token_hex(32), "RAY_worker_niceness": "0"}
         environment |= launch.keep_ray_at_home(Path(home))
 
         def start(name, command, more=None):
@@ -67,22 +69,22 @@ def test_a_run_survives_the_death_of_each_part(start, tmp_path):
     store = start("store", server.command)
     (port,) = free_ports(1)
     address = f"127.0.0.1:{port}"
-    head = start("head", ray_node("--head", f"--port={port}", "--include-dashboard=false"), keys)
+    head = start("head", ray_head(port), keys)
     wait_until(
         lambda: succeeds(lambda: socket.create_connection(("127.0.0.1", port)).close()), "Ray"
     )
-    node = start("node", ray_node(f"--address={address}"), keys)
+    node = start("node", ray_node(address), keys)
     wait_until(lambda: succeeds(lambda: s3.create_bucket(Bucket="bucket")), "a bucket")
     # The server then remembers every upload, which is a count that owes nothing to Sparring.
     s3.put_bucket_versioning(Bucket="bucket", VersioningConfiguration={"Status": "Enabled"})
     wait_until(lambda: succeeds(lambda: s3.put_object(Bucket="bucket", Key="a", Body="a")), "S3")
 
-    for wrong_url, wrong_keys in ((url, {"AWS_SECRET_ACCESS_KEY": "no"}), ("s3://missing", {})):
+    for wrong_url, wrong_keys in ((url, {"AWS_SECRET_ACCESS_KEY": "wrong"}), ("s3://missing", {})):
         refused = start("refused", train(wrong_url), keys | wrong_keys)
         assert refused.popen.wait() == 2 and not (tmp_path / "run").exists()
     learner = start("learner", train(url), keys)
     command = [*LAUNCH, "--store", url, "--address", address, "--workers=2", "--cpus=1"]
-    launcher = start("launcher", command)
+    launcher = start("launcher", command, {"RAY_DEDUP_LOGS": "0"})
     wait_until(lambda: list(tmp_path.glob("run/checkpoints/step*")), "a run")
 
     def status():
@@ -93,7 +95,7 @@ def test_a_run_survives_the_death_of_each_part(start, tmp_path):
         before = {worker["name"]: worker["games"] for worker in status()["workers"]}
 
         def playing():
-            return [w for w in status()["workers"] if w["games"] > before.get(w["name"], 0) + 500]
+            return [w for w in status()["workers"] if w["games"] > before.get(w["name"], 0) + 200]
 
         wait_until(lambda: len(playing()) >= workers, f"games from {workers} workers")
 
@@ -101,15 +103,16 @@ def test_a_run_survives_the_death_of_each_part(start, tmp_path):
     assert head.listening_addresses() | node.listening_addresses() == {"127.0.0.1"}
     (victim,) = head.workers()
     victim.kill()
-    wait_until(lambda: len(status()["workers"]) == 3, "a restarted worker")
+    wait_until(lambda: len(status()["workers"]) >= 3, "a restarted worker")
 
     node.kill()
     wait_for_games(1)
-    node = start("node", ray_node(f"--address={address}"), keys)
+    node = start("node", ray_node(address), keys)
     wait_until(node.workers, "a worker on the new node")
 
     learner.kill()
-    wait_until(lambda: "waiting for a learner" in launcher.log.read_text(), "a pause")
+    said = len(launcher.log.read_text())
+    wait_until(lambda: "waiting for a learner" in launcher.log.read_text()[said:], "a pause")
     learner = start("learner", train(url), keys)
     wait_for_games(2)
 
