@@ -1,19 +1,25 @@
+use std::time::{Duration, Instant};
+
 use sparring_games::{Crazyhouse, Game, GameSpec, Outcome, Side, random, with_game};
-use sparring_search::{Plan, Proof, Uniform};
+use sparring_search::{Batcher, Plan, Proof, Search, Uniform};
 
 use crate::reference_data::rows;
 use crate::{GUMBEL, searched};
 
-/// `SPARRING_LONG=1` gives each position about a second's worth.
-fn simulations() -> u32 {
-    if std::env::var_os("SPARRING_LONG").is_some() { 400_000 } else { 20_000 }
-}
+const SIMULATIONS: u32 = 20_000;
 
-/// The proof from a position, or from the start, and who is to move there.
+/// The proof from a position, or from the start, and who is to move there. `SPARRING_LONG=1` goes
+/// on until a second has passed.
 fn prove(spec: GameSpec, fen: Option<&str>) -> (Option<Proof>, Side) {
+    let time = Duration::from_secs(std::env::var_os("SPARRING_LONG").is_some().into());
     with_game!(spec, game => {
         let state = fen.map_or(game.start(), |fen| game.parse_fen(fen).unwrap());
-        let search = searched(&game, state, Plan::play(simulations()), &mut Uniform);
+        let (mut search, mut batcher) = (Search::new(&game, state), Batcher::new(&game, 1 << 20));
+        search.begin(Plan { effort: 200, ..Plan::play(u32::MAX) }, random::stream(0, "", &[]));
+        let began = Instant::now();
+        while !batcher.deepen(&mut search, &mut Uniform, 1).unwrap()
+            && (search.simulations() < SIMULATIONS || began.elapsed() < time)
+        {}
         (search.proof(), search.mover())
     })
 }
@@ -52,6 +58,7 @@ fn published_positions() {
             proved += 1;
         }
     }
+    println!("{proved} of {} were proved", rows.len());
     assert!(proved * 2 >= rows.len(), "only {proved} were proved");
 }
 
