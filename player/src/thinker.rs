@@ -22,14 +22,16 @@ pub struct Thinker<G: Game> {
 impl<G: Game> Thinker<G> {
     /// The tree and the cache together stay within `bytes`.
     pub fn new(game: &G, network: &Network, threads: usize, bytes: usize) -> Self {
+        let (mut search, tree_bytes) = (Search::new(game, game.start()), bytes / 8 * 5);
+        search.reserve(tree_bytes);
         Self {
             game: game.clone(),
-            search: Search::new(game, game.start()),
+            search,
             line: Opening { start: game.start(), moves: Vec::new() },
             batcher: Batcher::new(game, bytes / 4),
             evaluator: network.evaluator(threads),
             batch: BATCH_PER_THREAD * threads,
-            tree_bytes: bytes / 8 * 5,
+            tree_bytes,
             restricted: false,
         }
     }

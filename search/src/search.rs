@@ -122,6 +122,12 @@ impl<G: Game> Search<G> {
         self.simulations
     }
 
+    /// Makes room for a tree that is pruned to `bytes`. Lists that grow by steps would leave their
+    /// earlier blocks behind in the process.
+    pub fn reserve(&mut self, bytes: usize) {
+        self.tree.reserve(bytes / 8 * 5);
+    }
+
     /// Keeps the tree, and the copy made at each move, within `bytes` by dropping its thin ends.
     pub fn prune_to(&mut self, bytes: usize) {
         if self.tree.bytes() > bytes / 2 {

@@ -86,6 +86,16 @@ impl<M: Copy> Tree<M> {
         self.push_node(ROOT, mover);
     }
 
+    /// Gives each list room for `bytes`, where the system allows it. Untouched room costs nothing.
+    pub fn reserve(&mut self, bytes: usize) {
+        for nodes in [&mut self.nodes, &mut self.spare.0] {
+            let _ = nodes.try_reserve_exact(bytes / size_of::<Node>());
+        }
+        for edges in [&mut self.edges, &mut self.spare.1] {
+            let _ = edges.try_reserve_exact(bytes / size_of::<Edge<M>>());
+        }
+    }
+
     pub fn bytes(&self) -> usize {
         size_of_val(&self.nodes[..]) + size_of_val(&self.edges[..])
     }

@@ -52,6 +52,20 @@ fn simulations_allocate_nothing_once_the_lists_have_grown() {
 }
 
 #[test]
+fn a_reserved_tree_never_moves() {
+    const LIMIT: usize = 1 << 20;
+    let mut search = Search::new(&Crazyhouse, Crazyhouse.start());
+    let mut batcher = Batcher::new(&Crazyhouse, 0);
+    search.reserve(LIMIT);
+    let before = BYTES.get();
+    search.begin(Plan::play(20_000), random::stream(0, "", &[]));
+    while !batcher.deepen(&mut search, &mut Uniform, 4).unwrap() {
+        search.prune_to(LIMIT);
+    }
+    assert!(BYTES.get().wrapping_sub(before) < LIMIT / 16);
+}
+
+#[test]
 fn pruning_holds_a_long_search_to_its_memory() {
     const LIMIT: usize = 1 << 20;
     let (mut search, mut batcher) =
