@@ -18,6 +18,8 @@ pub struct Cohort<G: Game> {
     tables: Vec<Table<G>>,
     seeds: Random,
     moves_left: usize,
+    /// How many of the next games open at any stage, instead of near the start.
+    staggered: usize,
     finished: Vec<GameRecord>,
 }
 
@@ -28,6 +30,7 @@ impl<G: Game> Cohort<G> {
             tables: (0..games).map(|_| Table::new(game)).collect(),
             seeds: random::stream(0, "", &[]),
             moves_left: 0,
+            staggered: 0,
             finished: Vec::new(),
         }
     }
@@ -53,6 +56,12 @@ impl<G: Game> Cohort<G> {
         Ok(())
     }
 
+    /// Games that all began together would teach nothing until they all ended together, which on a
+    /// large board takes minutes.
+    pub fn stagger(&mut self, is_first_generation: bool) {
+        self.staggered = if is_first_generation { self.tables.len() } else { 0 };
+    }
+
     /// Plays on at every table until it needs the network. Returns whether any does: once the
     /// generation's moves are used up, the searches under way finish and no more begin.
     pub fn fill_batch(
@@ -65,10 +74,13 @@ impl<G: Game> Cohort<G> {
             while table.searching || self.moves_left > 0 {
                 if !table.searching {
                     if table.game.is_none() {
-                        table.seat(
-                            game,
-                            Unfinished::open(game, settings, starts, self.seeds.random()),
-                        )?;
+                        let mut plies = settings.random_plies;
+                        if self.staggered > 0 && plies > 0 {
+                            self.staggered -= 1;
+                            plies = plies.max(game.shape().squares() * 3 / 5);
+                        }
+                        let seed = self.seeds.random();
+                        table.seat(game, Unfinished::open(game, plies, starts, seed))?;
                     }
                     table.begin_search(settings);
                     self.moves_left -= 1;

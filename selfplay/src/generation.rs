@@ -74,6 +74,7 @@ impl<G: Game> SelfPlay<G> {
         }
         let begin = |(index, cohort): (usize, &mut Cohort<G>)| {
             let games = unfinished.get(index * layout.cohort_games()..).unwrap_or_default();
+            cohort.stagger(unfinished.is_empty());
             cohort.begin(game, games, random::stream(seed, "games", &[index as u64]), moves_each)
         };
         let fill = |cohort: &mut Cohort<G>| cohort.fill_batch(game, settings, starts);

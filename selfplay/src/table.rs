@@ -27,7 +27,7 @@ impl Unfinished {
     /// Opens with some random moves, so that the network also meets positions it would avoid.
     pub(crate) fn open<G: Game>(
         game: &G,
-        settings: &Settings,
+        most_plies: usize,
         starts: &Starts<G>,
         seed: u64,
     ) -> Self {
@@ -36,7 +36,7 @@ impl Unfinished {
         let mut record =
             GameRecord { start: start.as_ref().map(|s| game.fen(s)), ..Default::default() };
         let mut state = start.unwrap_or_else(|| game.start());
-        let plies = random.random_range(0..=settings.random_plies);
+        let plies = random.random_range(0..=most_plies);
         for choice in random::wander(game, &mut state.clone(), plies, random) {
             record.actions.push(game.action(&state, choice));
             game.play(&mut state, choice);

@@ -126,3 +126,9 @@ fn a_panic_in_any_thread_is_an_error() {
         assert!(error.to_string().contains("the network broke"), "{error}");
     }
 }
+
+#[test]
+fn some_of_a_runs_first_games_end_soon() {
+    let game = Clobber::<2>::new("clobber:10x10".parse().unwrap());
+    assert!(!play(&mut selfplay(&game, INLINE, |_| {}), &[], Uniform).finished.is_empty());
+}
