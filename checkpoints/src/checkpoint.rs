@@ -9,7 +9,7 @@ use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
 use sparring_games::{BadInput, Game, GameSpec, refuse};
 
-use crate::{Architecture, Damaged, Weights, atomic, check_version};
+use crate::{Architecture, Damaged, Weights, atomic, check_json_version};
 
 const VERSION: u32 = 1;
 const METADATA_KEY: &str = "sparring";
@@ -87,8 +87,7 @@ impl Checkpoint {
     pub fn parse(bytes: &[u8], path: &Path) -> Result<Self> {
         let damaged = |error: anyhow::Error| Damaged::new(path, error);
         let metadata = read_metadata(bytes).map_err(damaged)?;
-        let version = metadata["version"].as_u64().unwrap_or(0);
-        check_version(path, version.try_into().unwrap_or(u32::MAX), VERSION)?;
+        check_json_version(path, &metadata, VERSION)?;
         Ok(Self::unpack(bytes, metadata).map_err(damaged)?)
     }
 

@@ -30,6 +30,16 @@ impl Damaged {
     }
 }
 
+/// As [`check_version`], for a JSON object with the field `version`.
+pub fn check_json_version(
+    path: &std::path::Path,
+    fields: &serde_json::Value,
+    known: u32,
+) -> anyhow::Result<()> {
+    let found = fields["version"].as_u64().unwrap_or(0);
+    check_version(path, found.try_into().unwrap_or(u32::MAX), known)
+}
+
 /// Refuses a file that a later release wrote.
 pub fn check_version(path: &std::path::Path, found: u32, known: u32) -> anyhow::Result<()> {
     if found > known {

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use sparring_checkpoints::{Damaged, check_version};
+use sparring_checkpoints::{Damaged, check_json_version};
 use sparring_games::{BadInput, Game};
 use sparring_selfplay::{Settings, Starts};
 
@@ -27,7 +27,7 @@ impl Default for StoreSettings {
     }
 }
 
-/// What to play. It is written once in each call of the learner.
+/// What to play. It stays the same throughout one call of the learner.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Brief {
     /// Tells this run from any other that might be pointed at the store.
@@ -118,8 +118,7 @@ pub(crate) trait Notice: Serialize + DeserializeOwned {
         let place = Path::new(store.url()).join(Self::KEY);
         let damaged = |error| Damaged::new(&place, error);
         let fields: serde_json::Value = serde_json::from_slice(&bytes).map_err(damaged)?;
-        let version = fields["version"].as_u64().unwrap_or(0);
-        check_version(&place, version.try_into().unwrap_or(u32::MAX), VERSION)?;
+        check_json_version(&place, &fields, VERSION)?;
         Ok(Some(serde_json::from_value(fields).map_err(damaged)?))
     }
 }

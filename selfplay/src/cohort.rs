@@ -8,7 +8,7 @@ use sparring_games::random::{self, Random};
 use sparring_search::{Batcher, Counts, Progress};
 
 use crate::table::Table;
-use crate::{GameRecord, Generation, Settings, Starts, Unfinished};
+use crate::{GameRecord, Generation, Pace, Settings, Starts, Unfinished};
 
 /// Bounds the cache of one generation, which is rarely fuller than this.
 const CACHE_BYTES_PER_GAME: usize = 128 << 10;
@@ -18,8 +18,8 @@ pub struct Cohort<G: Game> {
     tables: Vec<Table<G>>,
     seeds: Random,
     moves_left: usize,
-    /// How many of the next games open at any stage, instead of near the start.
-    staggered: usize,
+    /// How many of the tables are played at.
+    in_use: usize,
     finished: Vec<GameRecord>,
 }
 
@@ -30,36 +30,31 @@ impl<G: Game> Cohort<G> {
             tables: (0..games).map(|_| Table::new(game)).collect(),
             seeds: random::stream(0, "", &[]),
             moves_left: 0,
-            staggered: 0,
+            in_use: 0,
             finished: Vec::new(),
         }
     }
 
-    /// Starts a generation. Nothing that the previous network said is kept.
+    /// Starts a generation at this cohort's own `pace`. Nothing that the previous network said is kept.
     pub fn begin(
         &mut self,
         game: &G,
         games: &[Unfinished],
         seeds: Random,
-        moves_each: usize,
+        pace: Pace,
     ) -> Result<()> {
         self.batcher.reset();
         self.batcher.counts = Counts::default();
         self.finished.clear();
-        (self.seeds, self.moves_left) = (seeds, moves_each * self.tables.len());
+        (self.seeds, self.in_use, self.moves_left) =
+            (seeds, pace.games, pace.games * pace.moves_each);
         for (index, table) in self.tables.iter_mut().enumerate() {
             (table.game, table.searching) = (None, false);
-            if let Some(unfinished) = games.get(index) {
+            if let Some(unfinished) = games.get(index).filter(|_| index < pace.games) {
                 table.seat(game, unfinished.clone())?;
             }
         }
         Ok(())
-    }
-
-    /// Games that all began together would teach nothing until they all ended together, which on a
-    /// large board takes minutes.
-    pub fn stagger(&mut self, is_first_generation: bool) {
-        self.staggered = if is_first_generation { self.tables.len() } else { 0 };
     }
 
     /// Plays on at every table until it needs the network. Returns whether any does: once the
@@ -70,16 +65,11 @@ impl<G: Game> Cohort<G> {
         settings: &Settings,
         starts: &Starts<G>,
     ) -> Result<bool> {
-        for (ticket, table) in self.tables.iter_mut().enumerate() {
+        for (ticket, table) in self.tables[..self.in_use].iter_mut().enumerate() {
             while table.searching || self.moves_left > 0 {
                 if !table.searching {
                     if table.game.is_none() {
-                        let mut plies = settings.random_plies;
-                        if self.staggered > 0 && plies > 0 {
-                            self.staggered -= 1;
-                            plies = plies.max(game.shape().squares() * 3 / 5);
-                        }
-                        let seed = self.seeds.random();
+                        let (plies, seed) = (settings.random_plies, self.seeds.random());
                         table.seat(game, Unfinished::open(game, plies, starts, seed))?;
                     }
                     table.begin_search(settings);

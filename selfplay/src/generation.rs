@@ -10,7 +10,7 @@ use sparring_search::{Counts, Evaluator};
 
 use crate::cohort::Cohort;
 use crate::server::{Receipt, Server};
-use crate::{GameRecord, Layout, Settings, Starts, Unfinished};
+use crate::{GameRecord, Layout, Pace, Settings, Starts, Unfinished};
 
 /// What was played with one network.
 #[derive(Debug, Default)]
@@ -57,13 +57,13 @@ impl<G: Game> SelfPlay<G> {
         })
     }
 
-    /// Plays about `moves_each` moves in every game, going on with `unfinished`. The result depends
-    /// on the arguments, the settings and the layout alone. `evaluator` makes the network for a
-    /// server or worker, by index. If `stop` comes true, nothing is returned.
+    /// Plays one generation, going on with `unfinished`. The result depends on the arguments, the
+    /// settings and the layout alone. `evaluator` makes the network for a server or worker, by
+    /// index. If `stop` comes true, nothing is returned.
     pub fn play(
         &mut self,
         seed: u64,
-        moves_each: usize,
+        pace: Pace,
         unfinished: &[Unfinished],
         evaluator: &(dyn Fn(usize) -> Result<Box<dyn Evaluator>> + Sync),
         stop: &(dyn Fn() -> bool + Sync),
@@ -72,10 +72,11 @@ impl<G: Game> SelfPlay<G> {
         for (index, server) in servers.iter().enumerate() {
             server.load(evaluator(index)?);
         }
+        let games = pace.games.div_ceil(layout.cohorts()).clamp(1, layout.cohort_games());
+        let (each, seated) = (Pace { games, ..pace }, games * layout.cohorts());
         let begin = |(index, cohort): (usize, &mut Cohort<G>)| {
-            let games = unfinished.get(index * layout.cohort_games()..).unwrap_or_default();
-            cohort.stagger(unfinished.is_empty());
-            cohort.begin(game, games, random::stream(seed, "games", &[index as u64]), moves_each)
+            let games = unfinished.get(index * games..).unwrap_or_default();
+            cohort.begin(game, games, random::stream(seed, "games", &[index as u64]), each)
         };
         let fill = |cohort: &mut Cohort<G>| cohort.fill_batch(game, settings, starts);
         let play = || -> Result<Vec<bool>> {
@@ -96,10 +97,10 @@ impl<G: Game> SelfPlay<G> {
         if completed.contains(&false) {
             return Ok(None);
         }
-        let moves = (layout.games_in_flight() * moves_each) as u64;
+        let moves = (seated * pace.moves_each) as u64;
         let mut generation = Generation { moves, ..Generation::default() };
         // After a resume on a smaller machine some games had no seat; they get the next ones.
-        generation.unfinished.extend(unfinished.iter().skip(layout.games_in_flight()).cloned());
+        generation.unfinished.extend(unfinished.iter().skip(seated).cloned());
         cohorts.iter_mut().for_each(|cohort| cohort.hand_over(&mut generation));
         Ok(Some(generation))
     }

@@ -1,5 +1,14 @@
 use sparring_search::Counts;
 
+/// How much is played with one network.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pace {
+    /// About how many are played at once, up to [`Layout::games_in_flight`].
+    pub games: usize,
+    /// On average.
+    pub moves_each: usize,
+}
+
 /// How self-play is spread over a machine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Layout {

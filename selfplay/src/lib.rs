@@ -10,7 +10,7 @@ mod simulated;
 mod table;
 
 pub use generation::{Generation, SelfPlay, catch_panic};
-pub use layout::Layout;
+pub use layout::{Layout, Pace};
 pub use record::{GameRecord, Lesson, MoveTarget, Replayed};
 pub use settings::{SearchRule, Settings, Starts};
 pub use simulated::SimulatedDevice;

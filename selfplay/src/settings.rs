@@ -22,6 +22,7 @@ pub struct Settings {
     pub foresight: u32,
     pub random_plies: usize,
     pub result_weight: f64,
+    pub settled_share: f64,
     pub generation_moves: usize,
 }
 
@@ -34,7 +35,8 @@ impl Settings {
             value_scale: 0.1,
             foresight: 32,
             random_plies: (shape.squares() * 2 / 5).min(12),
-            result_weight: 0.7,
+            result_weight: 0.9,
+            settled_share: 0.25,
             generation_moves: 32,
         }
     }

@@ -12,6 +12,8 @@ use crate::{GameRecord, Lesson, MoveTarget, SearchRule, Settings, Starts};
 
 /// PUCT self-play draws its moves by visits for this share of the board's squares, in plies.
 const SAMPLED_PLIES_PER_SQUARE: f32 = 0.3;
+/// A game counts as settled once its result has been proved at this many plies in a row.
+const PLIES_TO_SETTLE: usize = 2;
 
 /// All there is to a game between two moves. It is stored with the trainer's state.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -51,6 +53,7 @@ impl Unfinished {
     /// Sets each value target between search's opinion and what came of the game. A game stopped
     /// at the length limit has no result, so its last opinion stands in: the limit teaches no draw.
     fn close(self, outcome: Option<Outcome>, settings: &Settings) -> GameRecord {
+        let mut random = self.random("lessons");
         let Self { mut record, turns, .. } = self;
         let mut future = outcome.map(Value::from);
         for (lesson, &(mover, exact)) in record.lessons.iter_mut().zip(&turns).rev() {
@@ -59,6 +62,12 @@ impl Unfinished {
             let target = searched.towards(future.unwrap_or(searched), trust);
             (lesson.value, future) = (target.seen_by(mover).to_array(), Some(target));
         }
+        // What follows is easy, and search never asks the network about it.
+        let proved = turns.iter().rev().take_while(|&&(_, exact)| exact).count();
+        let mut settled =
+            record.lessons.split_off(turns.len() - proved.saturating_sub(PLIES_TO_SETTLE));
+        settled.retain(|_| random.random_bool(settings.settled_share));
+        record.lessons.append(&mut settled);
         GameRecord { outcome, ..record }
     }
 }

@@ -6,9 +6,12 @@ use std::sync::Arc;
 use anyhow::Result;
 use sparring_games::{Clobber, Crazyhouse, Game};
 use sparring_search::{Batch, Evaluator, Uniform};
-use sparring_selfplay::{GameRecord, Generation, Layout, SelfPlay, Settings, Starts, Unfinished};
+use sparring_selfplay::{
+    GameRecord, Generation, Layout, Pace, SelfPlay, Settings, Starts, Unfinished,
+};
 
 const INLINE: Layout = Layout { workers: 2, batch: 16, servers: 0 };
+const PACE: Pace = Pace { games: usize::MAX, moves_each: 30 };
 
 /// Gives the mover this chance of winning, everywhere.
 #[derive(Clone, Copy)]
@@ -39,7 +42,7 @@ fn play<G: Game>(
     games: &[Unfinished],
     network: impl Evaluator + Copy + Sync + 'static,
 ) -> Generation {
-    selfplay.play(1, 30, games, &|_| Ok(Box::new(network)), &|| false).unwrap().unwrap()
+    selfplay.play(1, PACE, games, &|_| Ok(Box::new(network)), &|| false).unwrap().unwrap()
 }
 
 #[test]
@@ -67,7 +70,8 @@ fn nothing_of_the_previous_network_is_kept() {
 #[test]
 fn the_side_that_moves_last_is_taught_that_it_wins() {
     let game = clobber();
-    let games = play(&mut selfplay(&game, INLINE, |_| {}), &[], Uniform).finished;
+    let keep_all = |settings: &mut Settings| settings.settled_share = 1.0;
+    let games = play(&mut selfplay(&game, INLINE, keep_all), &[], Uniform).finished;
     assert!(!games.is_empty());
     for record in games {
         let [.., loser, winner] = &record.lessons[..] else { continue };
@@ -106,7 +110,7 @@ fn the_length_limit_teaches_no_draw() {
     let mut selfplay =
         SelfPlay::new(&Crazyhouse, settings, Starts::Listed(vec![bishops]), INLINE, pool).unwrap();
     let games = selfplay
-        .play(1, 500, &[], &|_| Ok(Box::new(Uniform)), &|| false)
+        .play(1, Pace { moves_each: 500, ..PACE }, &[], &|_| Ok(Box::new(Uniform)), &|| false)
         .unwrap()
         .unwrap()
         .finished;
@@ -122,13 +126,37 @@ fn a_panic_in_any_thread_is_an_error() {
     for servers in [0, 1] {
         let mut selfplay = selfplay(&clobber(), Layout { servers, ..INLINE }, |_| {});
         let error =
-            selfplay.play(1, 30, &[], &|_| Ok(Box::new(Constant(-1.0))), &|| false).unwrap_err();
+            selfplay.play(1, PACE, &[], &|_| Ok(Box::new(Constant(-1.0))), &|| false).unwrap_err();
         assert!(error.to_string().contains("the network broke"), "{error}");
     }
 }
 
 #[test]
-fn some_of_a_runs_first_games_end_soon() {
-    let game = Clobber::<2>::new("clobber:10x10".parse().unwrap());
-    assert!(!play(&mut selfplay(&game, INLINE, |_| {}), &[], Uniform).finished.is_empty());
+fn the_pace_limits_the_games_under_way_and_loses_none() {
+    let mut selfplay = selfplay(&clobber(), INLINE, |settings| settings.random_plies = 0);
+    let mut play = |games, unfinished: &[Unfinished]| {
+        let pace = Pace { games, moves_each: 1 };
+        selfplay.play(1, pace, unfinished, &|_| Ok(Box::new(Uniform)), &|| false).unwrap().unwrap()
+    };
+    let few = play(6, &[]);
+    let more = play(30, &few.unfinished);
+    let fewer = play(12, &more.unfinished);
+    assert_eq!([&few, &more, &fewer].map(|played| played.moves), [6, 30, 12]);
+    assert_eq!([few, more, fewer].map(|played| played.unfinished.len()), [6, 30, 30]);
+}
+
+#[test]
+fn only_the_settled_end_of_a_game_is_thinned() {
+    let game = clobber();
+    let [all, thinned] = [1.0, 0.0].map(|share| {
+        play(&mut selfplay(&game, INLINE, |settings| settings.settled_share = share), &[], Uniform)
+    });
+    let mut dropped = 0;
+    for (all, thinned) in all.finished.iter().zip(&thinned.finished) {
+        assert!(!thinned.lessons.is_empty() && all.lessons.starts_with(&thinned.lessons));
+        let rest = &all.lessons[thinned.lessons.len()..];
+        assert!(rest.iter().all(|lesson| lesson.value[0] == 1.0 || lesson.value[2] == 1.0));
+        dropped += rest.len();
+    }
+    assert!(dropped > all.finished.len());
 }

@@ -9,7 +9,7 @@ use sparring_checkpoints::{Architecture, Folded, Weights};
 use sparring_games::{BadInput, Shape, refuse};
 use sparring_model::{Calibration, Device, Inference, Precision, prepare_thread};
 use sparring_search::{Batch, Evaluator};
-use sparring_selfplay::Layout;
+use sparring_selfplay::{Layout, Pace};
 
 use crate::Settings;
 use crate::replay::BYTES_PER_POSITION;
@@ -20,6 +20,8 @@ const LEAST_SHARD: usize = 32;
 /// A generation adds at most this share to the run's positions, but has at least so many moves.
 const GENERATION_SHARE: f64 = 0.05;
 const FEWEST_MOVES: f64 = 4.0;
+/// The share of the layout's games that a new run plays at once.
+const FIRST_GAMES_SHARE: f64 = 0.25;
 /// About ten seconds of a core that has bf16, or of a GPU.
 const CPU_GENERATION_OPERATIONS: f64 = 2.5e12;
 const GPU_GENERATION_OPERATIONS: f64 = 6e13;
@@ -33,6 +35,14 @@ impl Evaluator for Panicking {
     fn evaluate(&mut self, _batch: &mut Batch) -> Result<()> {
         panic!("{PANIC_DRILL} is set")
     }
+}
+
+/// Each runs a network several times as fast as the one before.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Hardware {
+    Cpu,
+    CpuWithBf16,
+    Gpu,
 }
 
 /// Which part of a run a machine takes.
@@ -64,6 +74,14 @@ impl Machine {
     /// The device that trains.
     pub fn main_device(&self) -> Device {
         self.devices[0]
+    }
+
+    pub(crate) fn hardware(&self) -> Hardware {
+        match self.main_device() {
+            device if device.is_gpu() => Hardware::Gpu,
+            device if device.precisions()[0] == Precision::F32 => Hardware::Cpu,
+            _ => Hardware::CpuWithBf16,
+        }
     }
 
     /// Whether training goes on while games are played, instead of in turns with them.
@@ -102,29 +120,34 @@ impl Machine {
         }
     }
 
-    /// The moves that each game makes with one network, when the run has `positions`. A young run
-    /// changes fast, so its generations are short. Nothing is saved during one, so its work is
-    /// bounded too; by counting, because timing would make runs unrepeatable.
-    pub(crate) fn generation_moves(
+    /// How much to play with one network, when the run has `positions`. A young run changes fast,
+    /// so its generations are short, and its games are few so that they end soon. Nothing is saved
+    /// during a generation, so its work is bounded too; by counting, because timing would make runs
+    /// unrepeatable.
+    pub(crate) fn pace(
         &self,
         selfplay: &sparring_selfplay::Settings,
         network: Architecture,
         shape: &Shape,
         layout: Layout,
         positions: u64,
-    ) -> usize {
-        let device = self.main_device();
-        let operations = match (device.is_gpu(), device.precisions()[0]) {
-            (true, _) => GPU_GENERATION_OPERATIONS,
-            (false, Precision::F32) => CPU_GENERATION_OPERATIONS / 3.0,
-            (false, _) => CPU_GENERATION_OPERATIONS,
+    ) -> Pace {
+        let operations = match self.hardware() {
+            Hardware::Cpu => CPU_GENERATION_OPERATIONS / 3.0,
+            Hardware::CpuWithBf16 => CPU_GENERATION_OPERATIONS,
+            Hardware::Gpu => GPU_GENERATION_OPERATIONS,
         };
+        let most = layout.games_in_flight() as f64;
+        let games = (positions as f64 / shape.squares() as f64)
+            .clamp(FIRST_GAMES_SHARE * most, most)
+            .ceil();
         let per_evaluation = 2.0 * (network.size() * shape.squares()) as f64;
-        let games_per_lane = (layout.games_in_flight() / layout.lanes()) as f64;
+        let games_per_lane = games / layout.lanes() as f64;
         let per_move = per_evaluation * f64::from(selfplay.simulations) * games_per_lane;
-        let by_age = (GENERATION_SHARE * positions as f64 / layout.games_in_flight() as f64)
-            .max(FEWEST_MOVES);
-        (by_age.min(operations / per_move) as usize).clamp(1, selfplay.generation_moves)
+        let by_age = (GENERATION_SHARE * positions as f64 / games).max(FEWEST_MOVES);
+        let moves_each =
+            (by_age.min(operations / per_move) as usize).clamp(1, selfplay.generation_moves);
+        Pace { games: games as usize, moves_each }
     }
 
     /// Into how many parts a training batch is split, each with a core of its own.

@@ -54,7 +54,7 @@ pub fn work<G: Game>(
         }
         // The run's progress keeps a worker that is restarted with its seed from repeating itself.
         let seed = random::stream(seed, "worker", &[bulletin.positions, generation]).random();
-        let moves_each = machine.generation_moves(
+        let pace = machine.pace(
             &brief.selfplay,
             checkpoint.weights.architecture,
             &shape,
@@ -62,7 +62,7 @@ pub fn work<G: Game>(
             bulletin.positions / bulletin.workers.max(1) as u64,
         );
         let (lanes, began) = (machine.lanes(&checkpoint.weights, shape, precision), Instant::now());
-        let Some(played) = selfplay.play(seed, moves_each, &unfinished, &lanes, stop)? else {
+        let Some(played) = selfplay.play(seed, pace, &unfinished, &lanes, stop)? else {
             break;
         };
         unfinished = played.unfinished;

@@ -12,10 +12,8 @@ use crate::{Limit, Stop};
 
 const CACHE_BYTES: usize = 16 << 20;
 const TREE_BYTES: usize = 1 << 30;
-/// Leaves per batch when one search has the core to itself.
+/// Leaves per batch when one search has the core to itself. One at a time is ten times slower.
 const SOLO_BATCH: usize = 32;
-/// A search longer than this is alone at its worker, and batches its own leaves.
-const SOLO_SIMULATIONS: u32 = 1 << 17;
 const MOVE_OVERHEAD: Duration = Duration::from_millis(2);
 
 pub enum Mind {
@@ -76,11 +74,12 @@ impl<G: Game> Seat<G> for SearchSeat<'_, G> {
             Limit::Clock { .. } => (u32::MAX, clock.budget(MOVE_OVERHEAD)),
         };
         let random = || random::stream(turn.seed, "search", &[turn.line.moves.len() as u64]);
+        let is_alone = self.tables.len() == 1;
         let (search, under_way) = &mut self.tables[turn.table];
         if !std::mem::replace(under_way, true) {
             search.begin(Plan::play(simulations).within(time), random());
         }
-        if simulations >= SOLO_SIMULATIONS || matches!(self.mind, Mind::Rollouts) {
+        if is_alone || matches!(self.mind, Mind::Rollouts) {
             self.think_alone(turn.table, time, &mut random())?;
         } else if self.batcher.advance(turn.table, search) != Progress::Done {
             return Ok(Reply::Thinking);

@@ -41,7 +41,7 @@ fn a_run_and_its_neighbours_are_protected() {
     workspace.write("mine/config.toml", "colour = 'red'");
     for (arguments, cause) in [
         ("train cannibal:4x4 --dir run", "this is for clobber:4x4"),
-        ("train clobber:4x4 --dir run --set network.blocks=3", "--from"),
+        ("train clobber:4x4 --dir run --set network.blocks=1", "not shrink"),
         ("train clobber --dir mine", "holds other files"),
         ("train cannibal --dir other --from run", "trained on clobber:4x4"),
         ("train clobber --dir other --from run --set network.channels=4", "not shrink"),

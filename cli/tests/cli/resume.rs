@@ -24,6 +24,19 @@ fn stopping_on_the_way_changes_nothing() {
     }
 }
 
+#[test]
+fn a_run_grows_its_network_and_goes_on() {
+    let workspace = Workspace::trained("clobber:4x4", 100);
+    let policy = || workspace.json("analyse run,sims=0")["moves"][0]["policy"].as_f64().unwrap();
+    let (small, policy_before) = (workspace.newest_checkpoint("run"), policy());
+    let steps = workspace.json("status run")["steps"].as_u64();
+    let grow = "train clobber:4x4 --dir run --set network.blocks=3 --set network.channels=16";
+    assert_eq!(workspace.json(&format!("{grow} --games 100"))["steps"].as_u64(), steps);
+    assert!(workspace.newest_checkpoint("run").len() > 3 * small.len());
+    assert!((policy() / policy_before - 1.0).abs() < 0.02);
+    assert!(workspace.json("train clobber:4x4 --dir run --games 200")["steps"].as_u64() > steps);
+}
+
 /// `SPARRING_KILLS=100` makes this the long soak.
 #[test]
 fn killing_at_random_moments_changes_nothing() {

@@ -19,7 +19,7 @@ const PLANES: &[&str] = &[
 ];
 
 /// Clobber endgames with more live stones than this are never solved: each stone doubles the work.
-const MOST_ENDGAME_STONES: u32 = 19;
+const MOST_ENDGAME_STONES: u32 = 20;
 
 /// Clobber and Cannibal Clobber on a board of up to `64 * WORDS` squares.
 #[derive(Clone, Debug)]

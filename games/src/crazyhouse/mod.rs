@@ -1,3 +1,4 @@
+mod mate;
 mod moves;
 mod notation;
 mod planes;
@@ -31,6 +32,12 @@ impl Position {
     /// How often this position has stood on the board before.
     fn repetitions(&self) -> usize {
         self.history.iter().filter(|&&earlier| earlier == self.hash).count()
+    }
+
+    /// The earlier positions that have stood on the board twice.
+    fn twice_seen(&self) -> impl Iterator<Item = Zobrist64> {
+        let repeats = |&at: &usize| self.history[..at].contains(&self.history[at]);
+        (0..self.history.len()).filter(repeats).map(|at| self.history[at])
     }
 }
 
@@ -107,9 +114,8 @@ impl Game for Crazyhouse {
         state.hash = updated.unwrap_or_else(|| state.board.zobrist_hash(EnPassantMode::Legal));
     }
 
-    fn foresee(&self, state: &Position, legal: &[Move], _simulations: u32) -> Option<Foresight> {
-        let outcome = Outcome::win(self.mover(state));
-        moves::mates_in_one(&state.board, legal).then_some(Foresight { outcome, plies: 1 })
+    fn foresee(&self, state: &Position, legal: &[Move], simulations: u32) -> Option<Foresight> {
+        mate::foresee(state, legal, simulations)
     }
 
     fn encode(&self, state: &Position, planes: &mut [u8]) {

@@ -15,7 +15,7 @@ pub fn in_pocket(board: &Board, piece: Piece) -> u8 {
 
 pub fn legal(board: &Board, moves: &mut Vec<Move>) {
     moves.clear();
-    if board.is_check() || move_bound(board) <= LIST_CAPACITY {
+    if fit_a_list(board) {
         moves.extend_from_slice(&board.legal_moves());
         return;
     }
@@ -29,6 +29,11 @@ pub fn legal(board: &Board, moves: &mut Vec<Move>) {
         let targets = !(board.board().occupied() | barred);
         moves.extend(targets.into_iter().map(|to| Move::Put { role, to }));
     }
+}
+
+/// Whether shakmaty's list is sure to hold the legal moves.
+pub fn fit_a_list(board: &Board) -> bool {
+    move_bound(board) <= LIST_CAPACITY || board.is_check()
 }
 
 fn droppable(board: &Board) -> impl Iterator<Item = Role> {
@@ -48,22 +53,30 @@ pub fn checking_squares(board: &Board, piece: Piece) -> Bitboard {
     attacks::attacks(king, piece.role.of(!piece.color), board.board().occupied())
 }
 
-pub fn mates_in_one(board: &Board, legal: &[Move]) -> bool {
+/// Every check among `legal`, and a few moves that only look like one.
+pub fn possible_checks(board: &Board, legal: &[Move]) -> impl Iterator<Item = Move> {
     let us: Color = board.turn();
     let checks = Role::ALL.map(|role| checking_squares(board, role.of(us)));
-    let checks_from = |role: Role| checks[role as usize - 1];
-    let may_check = |choice: &&Move| match **choice {
+    let checks_from = move |role: Role| checks[role as usize - 1];
+    let shields = shields(board, !us);
+    legal.iter().copied().filter(move |&choice| match choice {
         Move::Put { role, to } => checks_from(role).contains(to),
         Move::Normal { role, from, to, promotion: None, .. } => {
-            checks_from(role).contains(to) || checks_from(Role::Queen).contains(from)
+            checks_from(role).contains(to) || shields.contains(from)
         }
         _ => true,
-    };
-    legal.iter().filter(may_check).any(|&choice| {
-        let mut next = board.clone();
-        next.play_unchecked(choice);
-        next.is_check() && next.legal_moves().is_empty()
     })
+}
+
+/// The pieces, of either side, that alone stand between the king of `color` and a check.
+pub fn shields(board: &Board, color: Color) -> Bitboard {
+    let pieces = board.board();
+    let Some(king) = pieces.king_of(color) else { return Bitboard::EMPTY };
+    let straight = attacks::rook_attacks(king, Bitboard::EMPTY) & pieces.rooks_and_queens();
+    let diagonal = attacks::bishop_attacks(king, Bitboard::EMPTY) & pieces.bishops_and_queens();
+    let aiming = (straight | diagonal) & pieces.by_color(!color);
+    let between = |slider| (attacks::between(king, slider) & pieces.occupied()).single_square();
+    aiming.into_iter().filter_map(between).collect()
 }
 
 /// The move with left and right swapped. Positions that can castle are never mirrored.

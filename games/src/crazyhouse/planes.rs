@@ -1,9 +1,9 @@
 //! Input planes. Black sees the board with its ranks reversed, so both colours look alike.
 
-use shakmaty::{Bitboard, ByColor, CastlingSide, Piece, Position, Role, attacks};
+use shakmaty::{Bitboard, ByColor, ByRole, CastlingSide, Piece, Position, Role, attacks};
 
 use super::Board;
-use super::moves::{DROPS, checking_squares, in_pocket};
+use super::moves::{DROPS, checking_squares, in_pocket, shields};
 
 pub const NAMES: &[&str] = &[
     "board",
@@ -37,6 +37,7 @@ pub const NAMES: &[&str] = &[
     "own piece hanging",
     "own kingside castling",
     "own queenside castling",
+    "piece shielding own king",
     "opposing pawn",
     "opposing knight",
     "opposing bishop",
@@ -62,6 +63,13 @@ pub const NAMES: &[&str] = &[
     "opposing piece hanging",
     "opposing kingside castling",
     "opposing queenside castling",
+    "piece shielding opposing king",
+    "far half of the board",
+    "own piece in danger",
+    "attacked by own knight in danger",
+    "attacked by own bishop in danger",
+    "attacked by own rook in danger",
+    "attacked by own queen in danger",
 ];
 
 // Offsets within the planes of one side.
@@ -72,10 +80,15 @@ const CHECKS: usize = 17;
 const ATTACKERS: usize = 21;
 const HANGING: usize = 22;
 const CASTLING: usize = 23;
+const SHIELDS: usize = 25;
+
+const FAR_HALF: usize = 58;
+const IN_DANGER: usize = 59;
+const ESCAPES: usize = 60;
 
 pub fn encode(board: &Board, repetitions: usize, planes: &mut [u8]) {
     let us = board.turn();
-    let first_plane = |color| if color == us { 6 } else { 31 };
+    let first_plane = |color| if color == us { 6 } else { 32 };
     let sides = [us, !us];
 
     let mut uniform = [0; NAMES.len()];
@@ -101,7 +114,9 @@ pub fn encode(board: &Board, repetitions: usize, planes: &mut [u8]) {
     add(1, board.promoted());
     add(2, board.legal_ep_square().into_iter().collect());
     add(4, board.checkers());
+    add(FAR_HALF, us.fold_wb(Bitboard::NORTH, Bitboard::SOUTH));
     let mut attacked = ByColor::<Bitboard>::default();
+    let mut threats = ByRole::<Bitboard>::default();
     for color in sides {
         let first = first_plane(color);
         for (index, role) in Role::ALL.into_iter().enumerate() {
@@ -114,6 +129,9 @@ pub fn encode(board: &Board, repetitions: usize, planes: &mut [u8]) {
                 reached |= reach;
             }
             attacked[color] |= reached;
+            if color != us {
+                threats[role] = reached;
+            }
             add(first + PIECES + index, squares);
             add(first + ATTACKS + index, reached);
             if role < Role::Queen {
@@ -124,5 +142,17 @@ pub fn encode(board: &Board, repetitions: usize, planes: &mut [u8]) {
     for color in sides {
         let hanging = board.board().by_color(color) & attacked[!color] & !attacked[color];
         add(first_plane(color) + HANGING, hanging);
+        add(first_plane(color) + SHIELDS, shields(board, color));
+    }
+    // The policy sits at a move's destination, which may be far from the piece that has to flee.
+    let undefended = attacked[!us] & !attacked[us];
+    let by_minor = threats.pawn | threats.knight | threats.bishop;
+    let by_lesser = [threats.pawn, threats.pawn, by_minor, by_minor | threats.rook];
+    for (index, (role, by_lesser)) in DROPS[1..].iter().zip(by_lesser).enumerate() {
+        let in_danger = board.our(*role) & (undefended | by_lesser);
+        add(IN_DANGER, in_danger);
+        for square in in_danger {
+            add(ESCAPES + index, attacks::attacks(square, role.of(us), board.board().occupied()));
+        }
     }
 }

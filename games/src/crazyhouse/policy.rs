@@ -1,12 +1,18 @@
-//! Policy indices. A move is filed under the square it reaches, as the mover sees the board,
-//! because what stands on and around that square decides most of its worth.
+//! Policy indices. A move is filed under the square it reaches, as the mover sees the board, and
+//! the piece that gets there, because those two decide most of its worth.
 
 use shakmaty::{Color, File, Move, Role, Square};
 
-const KNIGHT_JUMPS: u16 = 56;
-const UNDERPROMOTIONS: u16 = 64;
-const DROPS: u16 = 73;
-pub const PLANES: u16 = 78;
+// The first plane of each kind of move.
+const PAWN: u16 = 0;
+const KNIGHT: u16 = 3;
+const BISHOP: u16 = 11;
+const ROOK: u16 = 15;
+const QUEEN: u16 = 19;
+const KING: u16 = 27;
+const UNDERPROMOTIONS: u16 = 28;
+const DROPS: u16 = 37;
+pub const PLANES: u16 = 42;
 
 /// (files, ranks) moved, clockwise from straight ahead.
 const LINES: [(i32, i32); 8] =
@@ -19,26 +25,32 @@ pub fn action(mover: Color, choice: Move) -> u16 {
     let (to, plane) = match choice {
         Move::Put { role, to } => (to, DROPS + role as u16 - Role::Pawn as u16),
         Move::Normal { from, to, promotion: Some(role), .. } if role != Role::Queen => {
-            let sideways = (to.file() - from.file() + 1) as u16;
+            let sideways = travel_plane(Role::Pawn, from, to);
             (to, UNDERPROMOTIONS + 3 * (role as u16 - Role::Knight as u16) + sideways)
         }
         Move::Normal { from, to, .. } | Move::EnPassant { from, to } => {
-            (to, travel_plane(seen(from), seen(to)))
+            (to, travel_plane(choice.role(), seen(from), seen(to)))
         }
         Move::Castle { king, rook } => {
-            let to = Square::from_coords(if rook > king { File::G } else { File::C }, king.rank());
-            (to, travel_plane(seen(king), seen(to)))
+            (Square::from_coords(if rook > king { File::G } else { File::C }, king.rank()), KING)
         }
     };
     seen(to) as u16 * PLANES + plane
 }
 
-fn travel_plane(from: Square, to: Square) -> u16 {
+/// The direction tells apart two pieces of one kind that reach the same square.
+fn travel_plane(role: Role, from: Square, to: Square) -> u16 {
     let (files, ranks) = (to.file() - from.file(), to.rank() - from.rank());
-    let index = |among: [(i32, i32); 8], offset| among.iter().position(|&known| known == offset);
-    if let Some(jump) = index(JUMPS, (files, ranks)) {
-        return KNIGHT_JUMPS + jump as u16;
+    let index = |among: [(i32, i32); 8], offset| {
+        among.iter().position(|&known| known == offset).unwrap_or(0) as u16
+    };
+    let line = || index(LINES, (files.signum(), ranks.signum()));
+    match role {
+        Role::Pawn => PAWN + (files + 1) as u16,
+        Role::Knight => KNIGHT + index(JUMPS, (files, ranks)),
+        Role::Bishop => BISHOP + line() / 2,
+        Role::Rook => ROOK + line() / 2,
+        Role::Queen => QUEEN + line(),
+        Role::King => KING,
     }
-    let line = index(LINES, (files.signum(), ranks.signum())).unwrap_or(0);
-    line as u16 * 7 + from.distance(to) as u16 - 1
 }

@@ -2,6 +2,7 @@
 
 mod conformance;
 mod files;
+mod mates;
 mod notation;
 mod reference;
 #[path = "../../../tests/reference_data.rs"]

@@ -8,7 +8,7 @@ use sparring_checkpoints::Folded;
 use sparring_games::Game;
 use sparring_model::{Calibration, Inference, sample_batch};
 use sparring_search::{Counts, Evaluator, Uniform};
-use sparring_selfplay::{GameRecord, Layout, SelfPlay, SimulatedDevice, Starts, Unfinished};
+use sparring_selfplay::{GameRecord, Layout, Pace, SelfPlay, SimulatedDevice, Starts, Unfinished};
 
 use super::{Rate, Simulation};
 use crate::{Machine, Settings, thread_pool};
@@ -47,7 +47,7 @@ struct Session<G: Game> {
     unfinished: Vec<Unfinished>,
     finished: Vec<GameRecord>,
     generations: u64,
-    moves_each: usize,
+    pace: Pace,
     moves: Rate,
     counts: Counts,
 }
@@ -61,7 +61,7 @@ impl<G: Game> Session<G> {
         self.moves.time(|| {
             let played = self.selfplay.play(
                 self.generations,
-                self.moves_each,
+                self.pace,
                 &self.unfinished,
                 evaluator,
                 &|| false,
@@ -88,7 +88,7 @@ impl<G: Game> Rig<'_, G> {
             unfinished: Vec::new(),
             finished: Vec::new(),
             generations: 0,
-            moves_each: self.machine.generation_moves(
+            pace: self.machine.pace(
                 &self.settings.selfplay,
                 self.settings.architecture(&self.game.shape()),
                 &self.game.shape(),

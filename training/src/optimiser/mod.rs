@@ -6,7 +6,7 @@ mod update;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use sparring_checkpoints::{Architecture, Role, Weights};
-use sparring_model::{Device, Precision, upload};
+use sparring_model::{Device, Precision, grown_from, upload};
 use tch::{Kind, TchError, Tensor};
 
 use self::update::Rule;
@@ -31,6 +31,15 @@ impl Snapshot {
         let zeros = vec![0.0; architecture.offset(Role::Mean)];
         let (average, momentum) = (values.clone(), zeros.clone());
         Self { architecture, steps: 0, weights: values, average, momentum, squares: zeros }
+    }
+
+    /// The same run with a larger network, which plays the same until trained further.
+    pub fn grown(self, architecture: Architecture, seed: u64) -> Self {
+        let grow = |values| {
+            grown_from(&Weights { architecture: self.architecture, values }, architecture, seed)
+        };
+        let (weights, average) = (grow(self.weights), grow(self.average).values);
+        Self { steps: self.steps, average, ..Self::fresh(weights) }
     }
 
     pub fn check(&self) -> Result<()> {

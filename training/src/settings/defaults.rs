@@ -2,33 +2,20 @@
 
 use sparring_cluster::StoreSettings;
 use sparring_games::{Game, Shape};
-use sparring_model::Precision;
 
 use super::{NetworkSettings, ReplaySettings, RunSettings, Settings, TrainingSettings, VERSION};
-use crate::Machine;
+use crate::machine::{Hardware, Machine};
 
 const GPU_BATCH: usize = 1024;
 
-/// Each runs a network several times as fast as the one before.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Hardware {
-    Cpu,
-    CpuWithBf16,
-    Gpu,
+/// Whether the game has pieces of many kinds, as Crazyhouse does.
+fn is_rich(shape: &Shape) -> bool {
+    shape.move_planes > 16
 }
 
 impl Hardware {
-    fn of(machine: &Machine) -> Self {
-        match machine.main_device() {
-            device if device.is_gpu() => Self::Gpu,
-            device if device.precisions()[0] == Precision::F32 => Self::Cpu,
-            _ => Self::CpuWithBf16,
-        }
-    }
-
     fn network(self, shape: &Shape) -> NetworkSettings {
-        let is_rich = shape.move_planes > 16;
-        let (blocks, channels) = match (self, is_rich, shape.squares()) {
+        let (blocks, channels) = match (self, is_rich(shape), shape.squares()) {
             (Self::Cpu | Self::CpuWithBf16, false, _) => (6, 32),
             (Self::Cpu, true, _) => (4, 32),
             (Self::CpuWithBf16, true, _) => (4, 48),
@@ -41,10 +28,11 @@ impl Hardware {
 
     /// The slower the network, the more the rules can work out in the time of one evaluation.
     fn selfplay(self, shape: &Shape) -> sparring_selfplay::Settings {
-        let (simulations, root_moves, foresight) = match self {
-            Self::Cpu => (16, 8, 100),
-            Self::CpuWithBf16 => (16, 8, 50),
-            Self::Gpu => (32, 16, 32),
+        let (simulations, root_moves, foresight) = match (self, is_rich(shape)) {
+            (Self::Cpu | Self::CpuWithBf16, false) => (16, 8, 128),
+            (Self::Cpu | Self::CpuWithBf16, true) => (16, 8, 25),
+            (Self::Gpu, false) => (32, 16, 32),
+            (Self::Gpu, true) => (32, 16, 12),
         };
         let common = sparring_selfplay::Settings::for_game(shape);
         sparring_selfplay::Settings { simulations, root_moves, foresight, ..common }
@@ -53,8 +41,7 @@ impl Hardware {
     /// Small batches learn more from each position, until the fixed cost of a pass outweighs that.
     fn training_batch(self, threads: usize) -> usize {
         match self {
-            Self::Cpu => (128 * threads.max(2)).min(GPU_BATCH),
-            Self::CpuWithBf16 => (256 * threads.max(2)).min(GPU_BATCH),
+            Self::Cpu | Self::CpuWithBf16 => (128 * threads.max(2)).min(GPU_BATCH),
             Self::Gpu => GPU_BATCH,
         }
     }
@@ -62,7 +49,7 @@ impl Hardware {
 
 impl Settings {
     pub fn defaults<G: Game>(game: &G, machine: &Machine, seed: u64) -> Self {
-        let (shape, hardware) = (game.shape(), Hardware::of(machine));
+        let (shape, hardware) = (game.shape(), machine.hardware());
         Self {
             version: VERSION,
             game: game.name(),
@@ -79,7 +66,7 @@ impl Settings {
                 weight_decay: 0.05,
                 value_weight: 1.0,
                 move_value_weight: 0.5,
-                average_steps: 150,
+                average_steps: 1000,
                 muon: true,
                 symmetries: true,
             },

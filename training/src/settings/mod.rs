@@ -107,6 +107,7 @@ impl Settings {
         within("selfplay.foresight", selfplay.foresight, 0..=100_000)?;
         within("selfplay.random_plies", selfplay.random_plies, 0..=400)?;
         within("selfplay.result_weight", selfplay.result_weight, 0.0..=1.0)?;
+        within("selfplay.settled_share", selfplay.settled_share, 0.0..=1.0)?;
         within("selfplay.generation_moves", selfplay.generation_moves, 1..=1000)?;
         within("training.batch", training.batch, 8..=65_536)?;
         within("training.samples_per_position", training.samples_per_position, 0.01..=1000.0)?;

@@ -16,7 +16,7 @@ impl<G: Game> Trainer<'_, G> {
         let seed =
             random::stream(self.settings.seed, "generation", &[self.progress.generations]).random();
         let (machine, shape, stop) = (&self.job.machine, self.game.shape(), self.stop);
-        let moves_each = machine.generation_moves(
+        let pace = machine.pace(
             &self.settings.selfplay,
             weights.architecture,
             &shape,
@@ -25,7 +25,7 @@ impl<G: Game> Trainer<'_, G> {
         );
         let lanes = machine.lanes(&weights, shape, self.calibration.precision);
         let unfinished = self.pending.unfinished.clone();
-        let mut play = || selfplay.play(seed, moves_each, &unfinished, &lanes, stop);
+        let mut play = || selfplay.play(seed, pace, &unfinished, &lanes, stop);
         let played = if machine.overlaps() { self.learn_beside(play)? } else { play()? };
         if let Some(Generation { finished, unfinished, moves, counts }) = played {
             self.estimate_rating_cost(&finished, moves as f64 / began.elapsed().as_secs_f64());

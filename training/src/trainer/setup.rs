@@ -5,10 +5,10 @@ use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
 use sparring_arena::Stop;
-use sparring_checkpoints::{Folded, RunFolder, Series, Weights, atomic};
+use sparring_checkpoints::{Architecture, Folded, RunFolder, Series, Weights, atomic};
 use sparring_cluster::{Brief, Intake, Store};
 use sparring_games::files::book;
-use sparring_games::{BadInput, Game, bad_input, random, refuse};
+use sparring_games::{BadInput, Game, random, refuse};
 use sparring_model::{Calibration, calibrate, grown_from, initial_weights};
 use sparring_selfplay::{SelfPlay, Starts};
 
@@ -54,7 +54,7 @@ pub fn open<'a, G: Game>(
         pending: Pending::default(),
         optimiser: Snapshot::fresh(first_weights(game, job, &settings)),
     });
-    check_network(&settings, game, &optimiser.averaged())?;
+    let optimiser = fit_network(game, optimiser, &settings, tell)?;
     // A file that has been read to its end may be deleted.
     let imported_file =
         data.and_then(|path| Some((settings.data.clone(), path.metadata().ok()?.len())));
@@ -158,18 +158,9 @@ fn resolve_settings<G: Game>(game: &G, job: &Job, run: &RunFolder) -> Result<Set
     if is_resumed {
         settings = settings.with_file(&run.config())?;
     }
-    let old = settings.network;
     settings = settings.with_overrides(&job.overrides)?;
-    let new = settings.network;
-    if is_resumed && old != new {
-        return Err(other_network(old.blocks, old.channels, new).into());
-    }
-    if job.from.is_some() && (new.blocks < old.blocks || new.channels < old.channels) {
-        refuse!(
-            "--from has {} blocks of {}; a network can grow from it, but not shrink",
-            old.blocks,
-            old.channels
-        );
+    if let Some(from) = job.from.as_ref().filter(|_| !is_resumed) {
+        check_growth("--from", from.weights.architecture, settings.network)?;
     }
     // A resumed run may be started from another directory.
     for path in [&mut settings.start, &mut settings.data] {
@@ -180,26 +171,39 @@ fn resolve_settings<G: Game>(game: &G, job: &Job, run: &RunFolder) -> Result<Set
     Ok(settings)
 }
 
-fn other_network(blocks: usize, channels: usize, wanted: NetworkSettings) -> BadInput {
-    bad_input!(
-        "this run's network has {blocks} blocks of {channels}, not {} of {}; \
-         to grow it, start a new --dir with --from this run",
-        wanted.blocks,
-        wanted.channels
-    )
+fn check_growth(owner: &str, old: Architecture, new: NetworkSettings) -> Result<(), BadInput> {
+    if new.blocks < old.blocks || new.channels < old.channels {
+        refuse!(
+            "{owner} has {} blocks of {}; a network can grow, but not shrink to {} of {}",
+            old.blocks,
+            old.channels,
+            new.blocks,
+            new.channels
+        );
+    }
+    Ok(())
 }
 
-/// Catches a `config.toml` whose network was edited.
-fn check_network<G: Game>(
-    settings: &Settings,
+/// Grows a stored network to the size that the settings now ask for.
+fn fit_network<G: Game>(
     game: &G,
-    weights: &Weights,
-) -> Result<(), BadInput> {
-    let stored = weights.architecture;
-    if stored == settings.architecture(&game.shape()) {
-        return Ok(());
+    stored: Snapshot,
+    settings: &Settings,
+    tell: &mut dyn FnMut(Event<'_>),
+) -> Result<Snapshot, BadInput> {
+    let (old, new) = (stored.architecture, settings.architecture(&game.shape()));
+    if old == new {
+        return Ok(stored);
     }
-    Err(other_network(stored.blocks, stored.channels, settings.network))
+    if (old.planes, old.move_planes) != (new.planes, new.move_planes) {
+        refuse!("this run's network was not made for {}", game.name());
+    }
+    check_growth("this run", old, settings.network)?;
+    tell(Event::Note(format!(
+        "growing the network from {} blocks of {}",
+        old.blocks, old.channels
+    )));
+    Ok(stored.grown(new, settings.seed))
 }
 
 fn first_weights<G: Game>(game: &G, job: &Job, settings: &Settings) -> Weights {

@@ -1,0 +1,63 @@
+use sparring_games::{Crazyhouse, Foresight, Game, Outcome, Side, random};
+
+type Position = <Crazyhouse as Game>::State;
+
+fn foresee(state: &Position, simulations: u32) -> Option<Foresight> {
+    Crazyhouse.foresee(state, &Crazyhouse.moves(state), simulations)
+}
+
+fn after(fen: &str, moves: &str) -> Position {
+    moves.split_whitespace().fold(Crazyhouse.parse_fen(fen).unwrap(), |state, text| {
+        Crazyhouse.after(&state, Crazyhouse.parse_move(&state, text).unwrap())
+    })
+}
+
+/// Whether `winner` mates within `plies` by checks, trying every one and every reply.
+fn mates_by_checks(state: &Position, winner: Side, plies: u16) -> bool {
+    if let Some(outcome) = Crazyhouse.ending(state) {
+        return outcome.winner == Some(winner);
+    }
+    let wins =
+        |choice| plies > 0 && mates_by_checks(&Crazyhouse.after(state, choice), winner, plies - 1);
+    let mut moves = Crazyhouse.moves(state).into_iter();
+    if Crazyhouse.mover(state) != winner {
+        return moves.all(wins);
+    }
+    moves.filter(|&choice| Crazyhouse.san(state, choice).ends_with(['+', '#'])).any(wins)
+}
+
+/// Mates in three: Nh6+ Kh8, Qg8+ Rxg8, Nf7#.
+const SMOTHERED: &str = "5rk1/5Npp/8/8/8/1Q6/8/7K[] w - - 0 1";
+
+#[test]
+fn a_long_mate_is_seen_by_both_sides_if_it_can_be_afforded() {
+    let in_plies = |plies| Some(Foresight { outcome: Outcome::win(Side::White), plies });
+    assert_eq!(foresee(&after(SMOTHERED, ""), 100), in_plies(5));
+    assert_eq!(foresee(&after(SMOTHERED, "Nh6"), 100), in_plies(4));
+    assert_eq!(foresee(&after(SMOTHERED, ""), 0), None);
+}
+
+#[test]
+fn a_mate_does_not_lead_through_a_third_occurrence() {
+    let in_check = "5rk1/6pp/7N/8/8/1Q6/8/7K[] b - - 0 1";
+    assert!(foresee(&after(in_check, "Kh8 Nf7 Kg8"), 100).is_some());
+    // Nh6+ now draws.
+    assert_eq!(foresee(&after(in_check, "Kh8 Nf7 Kg8 Nh6 Kh8 Nf7 Kg8"), 100), None);
+}
+
+#[test]
+fn foreseen_mates_are_real_and_no_mate_in_one_is_missed() {
+    let mut long_mates = 0;
+    for seed in 0..1500 {
+        let (mut state, random) = (Crazyhouse.start(), &mut random::stream(seed, "mates", &[]));
+        random::wander(&Crazyhouse, &mut state, 30 + seed as usize % 40, random);
+        let (fen, found) = (Crazyhouse.fen(&state), foresee(&state, 100));
+        let mates_at_once = mates_by_checks(&state, Crazyhouse.mover(&state), 1);
+        assert_eq!(found.is_some_and(|found| found.plies == 1), mates_at_once, "{fen}");
+        if let Some(Foresight { outcome, plies }) = found.filter(|found| found.plies <= 7) {
+            assert!(mates_by_checks(&state, outcome.winner.unwrap(), plies), "{fen}");
+            long_mates += usize::from(plies > 2);
+        }
+    }
+    assert!(long_mates > 20, "{long_mates}");
+}
