@@ -8,12 +8,11 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
 
 import chess.engine
 import chess.variant
+from program import sparring
 
-RUN = Path(__file__).resolve().parent.parent / "run"
 BASE_SECONDS, INCREMENT_SECONDS = 2.0, 0.05
 
 
@@ -58,11 +57,6 @@ def memory_growth(program: str, hash_megabytes: int, nodes: int) -> dict[str, fl
             for _ in analysis:
                 peak = max(peak, resident_megabytes())
             return {"nodes": analysis.info["nodes"], "megabytes_grown": peak - before}
-
-
-def sparring(*arguments: object) -> Any:
-    command = [str(RUN), *map(str, arguments), "--json"]
-    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
 
 def speeds(program: str, run: Path) -> dict[str, float]:

@@ -8,18 +8,19 @@ second call trains only what is new.
 """
 
 import argparse
+import functools
 import json
 import math
 import os
 import statistics
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-RUN = Path(__file__).resolve().parent.parent / "run"
-PUZZLE_SIMULATIONS = (0, 200)
+from program import sparring
+
+# Of both players in a match.
+SIMS = 32
 # Student's t for a 95% interval, by the number of seeds from two up.
 STUDENT_T = (12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26)
 PRESETS = {
@@ -31,6 +32,8 @@ PRESETS = {
         "selfplay.random_plies=0",
         "selfplay.result_weight=1",
         "selfplay.foresight=0",
+        "selfplay.settled_share=1",
+        "training.batch=512",
         "training.move_value_weight=0",
         "training.muon=false",
         "training.learning_rate=0.003",
@@ -55,18 +58,10 @@ class Setting:
 
 @dataclass(frozen=True)
 class Experiment:
-    program: str
     game: str
     seconds: float
     threads: int
     folder: Path
-
-    def sparring(self, *arguments: object) -> Any:
-        command = [self.program, *map(str, arguments), "--json"]
-        done = subprocess.run(command, capture_output=True, text=True)
-        if done.returncode:
-            raise SystemExit(done.stderr.strip())
-        return json.loads(done.stdout)
 
     def run(self, setting: Setting, seed: int) -> Path:
         game = self.game.replace(":", "-")
@@ -74,25 +69,28 @@ class Experiment:
 
     def train(self, setting: Setting, seed: int) -> None:
         run = self.run(setting, seed)
-        done = self.sparring("status", run)["seconds"] if (run / "checkpoints").exists() else 0
+        done = sparring("status", run)["seconds"] if (run / "checkpoints").exists() else 0
         if done < 0.98 * self.seconds:
             assignments = ["run.rating_share=0", f"run.save_seconds={min(self.seconds / 20, 30)}"]
             flags = [f"--set={assignment}" for assignment in assignments + setting.assignments]
             flags += [f"--time={self.seconds - done}s", f"--threads={self.threads}"]
-            self.sparring("train", self.game, "--dir", run, "--seed", seed, *flags)
+            sparring("train", self.game, "--dir", run, "--seed", seed, *flags)
 
-    def score(self, player: Path, simulations: int, puzzles: str) -> float:
-        result = self.sparring("puzzles", f"{player},sims={simulations}", puzzles)
-        return float(100 * result["correct"] / result["positions"])
 
-    def seconds_to_reach(self, run: Path, score: float, puzzles: str) -> float:
-        """When the bare policy of a checkpoint first scored that much."""
-        lines = [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
-        for checkpoint in sorted((run / "checkpoints").glob("step-*")):
-            if self.score(checkpoint, 0, puzzles) >= score:
-                step = int(checkpoint.stem.removeprefix("step-"))
-                return float(next(line["seconds"] for line in lines if line["steps"] >= step))
-        return math.inf
+@functools.cache
+def score(player: Path, simulations: int, puzzles: str) -> float:
+    result = sparring("puzzles", f"{player},sims={simulations}", puzzles)
+    return float(100 * result["correct"] / result["positions"])
+
+
+def seconds_to_reach(run: Path, target: float, simulations: int, puzzles: str) -> float:
+    """When a checkpoint first scored that much, rounded up to the next line of metrics."""
+    lines = [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
+    for checkpoint in sorted((run / "checkpoints").glob("step-*")):
+        if score(checkpoint, simulations, puzzles) >= target:
+            step = int(checkpoint.stem.removeprefix("step-"))
+            return float(next(line["seconds"] for line in lines if line["steps"] >= step))
+    return math.inf
 
 
 def mean_with_interval(values: list[float], digits: int) -> str:
@@ -103,10 +101,10 @@ def mean_with_interval(values: list[float], digits: int) -> str:
     return f"{mean} ± {student_t * statistics.stdev(values) / math.sqrt(len(values)):.{digits}f}"
 
 
-def elo(experiment: Experiment, runs: list[Path], first: list[Path], games: int) -> str:
+def elo(runs: list[Path], first: list[Path], games: int) -> str:
     """With one seed the interval is the match's; with more it also covers the seeds' spread."""
     matches = [
-        experiment.sparring("match", f"{run},sims=32", f"{other},sims=32", "--games", games)
+        sparring("match", f"{run},sims={SIMS}", f"{other},sims={SIMS}", "--games", games)
         for run, other in zip(runs, first, strict=True)
     ]
     if len(matches) == 1:
@@ -125,42 +123,43 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--threads", type=int, default=2, help="for each run")
     parser.add_argument("--games", type=int, default=400, help="in each match; 0 for no Elo")
     parser.add_argument("--puzzles", help="a file of solved positions")
+    parser.add_argument("--sims", type=int, nargs="+", default=[0, 200], help="for the puzzles")
+    parser.add_argument("--race", action="store_true", help="time each to the first one's scores")
     parser.add_argument("--dir", type=Path, default=Path("runs/learning"))
-    parser.add_argument("--program", default=str(RUN))
     return parser.parse_args()
 
 
 def main() -> None:
     arguments = parse_arguments()
     settings, puzzles = arguments.settings, arguments.puzzles
-    experiment = Experiment(
-        arguments.program, arguments.game, arguments.seconds, arguments.threads, arguments.dir
-    )
+    experiment = Experiment(arguments.game, arguments.seconds, arguments.threads, arguments.dir)
     seeds = range(1, arguments.seeds + 1)
     with ThreadPoolExecutor(max(len(os.sched_getaffinity(0)) // arguments.threads, 1)) as pool:
         for job in [pool.submit(experiment.train, s, seed) for seed in seeds for s in settings]:
             job.result()
 
     first = [experiment.run(settings[0], seed) for seed in seeds]
+    levels = arguments.sims if puzzles else []
     columns = ["Setting", "Positions"]
-    if puzzles:
-        columns += [f"% at sims={simulations}" for simulations in PUZZLE_SIMULATIONS]
-        columns.append(f"Seconds to {settings[0].name}'s sims=0")
-        target = statistics.fmean(experiment.score(run, 0, puzzles) for run in first)
+    for simulations in levels:
+        columns.append(f"% at sims={simulations}")
+        columns += [f"Seconds to {settings[0].name}'s"] if arguments.race else []
     columns += ["Elo"] if arguments.games else []
     print(f"| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
     for setting in settings:
         runs = [experiment.run(setting, seed) for seed in seeds]
-        positions = [experiment.sparring("status", run)["positions"] for run in runs]
+        positions = [sparring("status", run)["positions"] for run in runs]
         row = [setting.name, f"{statistics.fmean(positions):,.0f}"]
-        if puzzles:
-            for simulations in PUZZLE_SIMULATIONS:
-                scores = [experiment.score(run, simulations, puzzles) for run in runs]
-                row.append(mean_with_interval(scores, 1))
-            times = [experiment.seconds_to_reach(run, target, puzzles) for run in runs]
-            row.append(mean_with_interval(times, 0))
+        for simulations in levels:
+            row.append(mean_with_interval([score(run, simulations, puzzles) for run in runs], 1))
+            if arguments.race and runs == first:
+                row.append("")
+            elif arguments.race:
+                target = statistics.fmean(score(run, simulations, puzzles) for run in first)
+                times = [seconds_to_reach(run, target, simulations, puzzles) for run in runs]
+                row.append(mean_with_interval(times, 0))
         if arguments.games:
-            row.append("0" if runs == first else elo(experiment, runs, first, arguments.games))
+            row.append("0" if runs == first else elo(runs, first, arguments.games))
         print(f"| {' | '.join(row)} |", flush=True)
 
 

@@ -5,6 +5,7 @@ pub mod atomic;
 mod checkpoint;
 mod folded;
 pub mod onnx;
+mod pretrained;
 mod run_folder;
 pub mod sealed;
 mod source;

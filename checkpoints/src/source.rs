@@ -3,9 +3,9 @@ use std::path::Path;
 use anyhow::Result;
 use sparring_games::refuse;
 
-use crate::{Checkpoint, RunFolder};
+use crate::{Checkpoint, RunFolder, pretrained};
 
-/// Loads what the user calls a checkpoint: a file, or a run folder's newest.
+/// Loads what the user calls a checkpoint: a file, a run folder's newest, or a shipped player.
 pub fn load(source: &str, warn: &mut dyn FnMut(String)) -> Result<Checkpoint> {
     let path = Path::new(source);
     if path.is_dir() {
@@ -14,8 +14,8 @@ pub fn load(source: &str, warn: &mut dyn FnMut(String)) -> Result<Checkpoint> {
     if path.exists() {
         return Checkpoint::read(path);
     }
-    if let Some(game) = source.strip_prefix("pretrained:") {
-        refuse!("this release ships no trained players; make one with `sparring train {game}`");
+    if let Some(game) = source.to_lowercase().strip_prefix("pretrained:") {
+        return pretrained::load(game);
     }
     refuse!("there is no run folder or checkpoint file '{source}'")
 }

@@ -9,7 +9,7 @@ use sparring_training::Machine;
 pub const GLOSSARY: &str = "\
 GAME        clobber, cannibal, san-jego or san-jego-oppose, each with an optional size
             such as clobber:10x10; or crazyhouse
-CHECKPOINT  a run folder (its newest) or a checkpoint file
+CHECKPOINT  a run folder (its newest), a checkpoint file, or pretrained:GAME
 PLAYER      a CHECKPOINT, an exported .onnx, random, mcts or uci:COMMAND, then options after
             commas: sims=N, nodes=N, movetime=MS, tc=10+0.1, option.NAME=VALUE";
 

@@ -1,0 +1,28 @@
+//! The shipped players. They are part of the program, so that an installed one has them too.
+
+use std::path::Path;
+
+use anyhow::Result;
+use sparring_games::{GameSpec, refuse};
+
+use crate::Checkpoint;
+
+const PLAYERS: [(&str, &[u8]); 5] = [
+    ("clobber", include_bytes!("../pretrained/clobber.safetensors")),
+    ("clobber:10x10", include_bytes!("../pretrained/clobber-10x10.safetensors")),
+    ("cannibal", include_bytes!("../pretrained/cannibal.safetensors")),
+    ("san-jego", include_bytes!("../pretrained/san-jego.safetensors")),
+    ("crazyhouse", include_bytes!("../pretrained/crazyhouse.safetensors")),
+];
+
+pub fn load(game: &str) -> Result<Checkpoint> {
+    let source = format!("pretrained:{game}");
+    let wanted = game.parse::<GameSpec>().map_err(|error| error.at(&source))?;
+    let Some((_, bytes)) = PLAYERS.iter().find(|(name, _)| name.parse() == Ok(wanted)) else {
+        refuse!(
+            "{source}: players are shipped for {}; each plays other boards with --game",
+            PLAYERS.map(|(name, _)| name).join(", ")
+        );
+    };
+    Checkpoint::parse(bytes, Path::new(&source))
+}
