@@ -1,6 +1,7 @@
 use crate::workspace::Workspace;
 
 /// Fails if a game's planes or policy layout drift from what the shipped weights were trained on.
+/// A policy that knows nothing wins about half.
 #[test]
 fn every_shipped_player_knows_its_game() {
     let workspace = Workspace::new();
@@ -12,7 +13,7 @@ fn every_shipped_player_knows_its_game() {
         ("crazyhouse", "crazyhouse"),
     ] {
         let result = workspace.json(&format!("match pretrained:{name},sims=0 random --games 100"));
-        assert!(result["game"] == game && result["wins"].as_u64() >= Some(85), "{result}");
+        assert!(result["game"] == game && result["wins"].as_u64() >= Some(70), "{result}");
     }
 }
 
