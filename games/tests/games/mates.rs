@@ -1,15 +1,11 @@
 use sparring_games::{Crazyhouse, Foresight, Game, Outcome, Side, random};
 
+use crate::rules::after;
+
 type Position = <Crazyhouse as Game>::State;
 
 fn foresee(state: &Position, simulations: u32) -> Option<Foresight> {
     Crazyhouse.foresee(state, &Crazyhouse.moves(state), simulations)
-}
-
-fn after(fen: &str, moves: &str) -> Position {
-    moves.split_whitespace().fold(Crazyhouse.parse_fen(fen).unwrap(), |state, text| {
-        Crazyhouse.after(&state, Crazyhouse.parse_move(&state, text).unwrap())
-    })
 }
 
 /// Whether `winner` mates within `plies` by checks, trying every one and every reply.
@@ -32,17 +28,17 @@ const SMOTHERED: &str = "5rk1/5Npp/8/8/8/1Q6/8/7K[] w - - 0 1";
 #[test]
 fn a_long_mate_is_seen_by_both_sides_if_it_can_be_afforded() {
     let in_plies = |plies| Some(Foresight { outcome: Outcome::win(Side::White), plies });
-    assert_eq!(foresee(&after(SMOTHERED, ""), 100), in_plies(5));
-    assert_eq!(foresee(&after(SMOTHERED, "Nh6"), 100), in_plies(4));
-    assert_eq!(foresee(&after(SMOTHERED, ""), 0), None);
+    assert_eq!(foresee(&after(&Crazyhouse, SMOTHERED, ""), 100), in_plies(5));
+    assert_eq!(foresee(&after(&Crazyhouse, SMOTHERED, "Nh6"), 100), in_plies(4));
+    assert_eq!(foresee(&after(&Crazyhouse, SMOTHERED, ""), 0), None);
 }
 
 #[test]
 fn a_mate_does_not_lead_through_a_third_occurrence() {
     let in_check = "5rk1/6pp/7N/8/8/1Q6/8/7K[] b - - 0 1";
-    assert!(foresee(&after(in_check, "Kh8 Nf7 Kg8"), 100).is_some());
+    assert!(foresee(&after(&Crazyhouse, in_check, "Kh8 Nf7 Kg8"), 100).is_some());
     // Nh6+ now draws.
-    assert_eq!(foresee(&after(in_check, "Kh8 Nf7 Kg8 Nh6 Kh8 Nf7 Kg8"), 100), None);
+    assert_eq!(foresee(&after(&Crazyhouse, in_check, "Kh8 Nf7 Kg8 Nh6 Kh8 Nf7 Kg8"), 100), None);
 }
 
 #[test]

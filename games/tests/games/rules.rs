@@ -4,7 +4,7 @@ fn spec(rules: &str, fen: &str) -> GameSpec {
     rules.parse::<GameSpec>().unwrap().sized_for(fen).unwrap()
 }
 
-fn after<G: Game>(game: &G, fen: &str, moves: &str) -> G::State {
+pub fn after<G: Game>(game: &G, fen: &str, moves: &str) -> G::State {
     let start = game.parse_fen(fen).unwrap();
     moves
         .split_whitespace()
