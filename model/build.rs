@@ -11,6 +11,8 @@ pub fn main() {
     // drop it, and the GPU would silently go unused.
     println!("cargo::rustc-link-arg=-Wl,--no-as-needed");
     println!("cargo::rustc-link-arg=-ltorch");
+    // A crate that depends on `sparring` gets the same as DEP_SPARRING_LINK_ARG.
+    println!("cargo:link_arg=-Wl,-rpath,{folder},--no-as-needed,-ltorch");
 }
 
 fn version(folder: &str) -> String {

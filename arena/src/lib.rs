@@ -1,22 +1,25 @@
 //! Players, and the ways to measure them: puzzles, matches and ratings.
 
-mod contest;
+mod agent;
+mod compat;
 mod examine;
+mod matches;
 mod openings;
 mod player;
 pub mod rating;
-mod seat;
 mod spec;
 pub mod stats;
 mod tally;
 mod uci;
 
-pub use contest::{Ending, GameReport, Match};
+pub use agent::{Agent, Forfeit, Reply, Turn};
+#[allow(deprecated)]
+pub use compat::{Engine, Seat};
 pub use examine::{Answer, examine};
+pub use matches::{Ending, GameReport, Match};
 pub use openings::Openings;
-pub use player::{Brain, EvaluatorFactory, Player};
-pub use seat::{Forfeit, Reply, Seat, Turn};
-pub use spec::{Engine, Limit, PlayerSpec, Source};
+pub use player::{Brain, EvaluatorFactory, Player, TunedPlayer};
+pub use spec::{ExternalEngine, Limit, PlayerSpec, Source};
 pub use tally::Tally;
 
 /// Says when the user wants a command to end early.

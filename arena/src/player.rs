@@ -1,12 +1,13 @@
+use std::ops::Deref;
 use std::sync::Arc;
 
 use anyhow::Result;
 use sparring_games::{Game, Shape};
-use sparring_search::Evaluator;
+use sparring_search::{Evaluator, Parameters};
 
-use crate::seat::{Mind, RandomSeat, SearchSeat};
-use crate::uci::EngineSeat;
-use crate::{Engine, Limit, Seat, Stop};
+use crate::agent::{Evaluation, RandomAgent, SearchAgent};
+use crate::uci::EngineAgent;
+use crate::{Agent, ExternalEngine, Limit, Stop};
 
 /// Makes one worker's copy of a network, for a board of the given shape.
 pub type EvaluatorFactory = Arc<dyn Fn(Shape) -> Result<Box<dyn Evaluator>> + Send + Sync>;
@@ -20,7 +21,7 @@ pub enum Brain {
         evaluator: EvaluatorFactory,
         fingerprint: u32,
     },
-    Engine(Engine),
+    Engine(ExternalEngine),
 }
 
 #[derive(Clone)]
@@ -30,7 +31,33 @@ pub struct Player {
     pub limit: Limit,
 }
 
+/// A player with its search parameters. Whatever takes one also takes a plain [`Player`].
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct TunedPlayer {
+    pub player: Player,
+    pub parameters: Parameters,
+}
+
+impl From<Player> for TunedPlayer {
+    fn from(player: Player) -> Self {
+        player.with(Parameters::PLAY)
+    }
+}
+
+impl Deref for TunedPlayer {
+    type Target = Player;
+
+    fn deref(&self) -> &Player {
+        &self.player
+    }
+}
+
 impl Player {
+    pub fn with(self, parameters: Parameters) -> TunedPlayer {
+        TunedPlayer { player: self, parameters }
+    }
+
     pub fn random() -> Self {
         Self { name: "random".into(), brain: Brain::Random, limit: Limit::Count(0) }
     }
@@ -48,32 +75,44 @@ impl Player {
     }
 
     /// How many games one worker should play at once. A timed game needs a core to itself.
-    pub(crate) fn most_tables(&self) -> usize {
-        const TABLES: usize = 256;
+    pub(crate) fn most_slots(&self) -> usize {
+        const SLOTS: usize = 256;
         /// Bounds the memory of a worker's trees.
         const NODES: usize = 1 << 18;
         match (&self.brain, self.limit) {
-            (Brain::Random, _) => TABLES,
+            (Brain::Random, _) => SLOTS,
             (Brain::Network { .. } | Brain::Rollouts, Limit::Count(simulations)) => {
-                (NODES / (simulations as usize + 1)).clamp(1, TABLES)
+                (NODES / (simulations as usize + 1)).clamp(1, SLOTS)
             }
             _ => 1,
         }
     }
+}
 
-    /// Sits down at `tables` games. An engine is started here, and refused if it lacks the game.
-    pub fn seat<'a, G: Game>(
+impl TunedPlayer {
+    /// Equal for players that play alike, whatever they are called.
+    pub fn identity(&self) -> String {
+        self.player.identity() + &self.parameters.changes()
+    }
+
+    /// An agent for so many games at once. An engine is started here, and refused if it lacks
+    /// the game.
+    pub fn agent<'a, G: Game>(
         &self,
         game: &G,
-        tables: usize,
+        slots: usize,
         stop: Stop<'a>,
-    ) -> Result<Box<dyn Seat<G> + 'a>> {
-        let searching = |mind| Box::new(SearchSeat::new(game, mind, self.limit, tables, stop));
+    ) -> Result<Box<dyn Agent<G> + 'a>> {
+        let searching = |evaluation| {
+            Box::new(SearchAgent::new(game, evaluation, self.limit, self.parameters, slots, stop))
+        };
         Ok(match &self.brain {
-            Brain::Random => Box::new(RandomSeat(game.clone())),
-            Brain::Rollouts => searching(Mind::Rollouts),
-            Brain::Network { evaluator, .. } => searching(Mind::Network(evaluator(game.shape())?)),
-            Brain::Engine(engine) => Box::new(EngineSeat::start(game, engine, self.limit, stop)?),
+            Brain::Random => Box::new(RandomAgent(game.clone())),
+            Brain::Rollouts => searching(Evaluation::Rollouts),
+            Brain::Network { evaluator, .. } => {
+                searching(Evaluation::Network(evaluator(game.shape())?))
+            }
+            Brain::Engine(engine) => Box::new(EngineAgent::start(game, engine, self.limit, stop)?),
         })
     }
 }

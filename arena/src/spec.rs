@@ -3,6 +3,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use sparring_games::{BadInput, bad_input, refuse, suggestion};
+use sparring_search::Parameters;
 
 const OPTIONS: [&str; 6] = ["sims", "nodes", "movetime", "tc", "patience", "option.NAME"];
 const MAX_COUNT: u32 = 1_000_000_000;
@@ -40,7 +41,7 @@ impl fmt::Display for Limit {
 
 /// An outside UCI engine.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Engine {
+pub struct ExternalEngine {
     /// Split as a shell would split it, but never given to one.
     pub command: Vec<String>,
     pub options: Vec<(String, String)>,
@@ -52,7 +53,7 @@ pub struct Engine {
 pub enum Source {
     Random,
     Rollouts,
-    Engine(Engine),
+    Engine(ExternalEngine),
     /// A checkpoint or an ONNX file.
     Network(String),
 }
@@ -69,11 +70,23 @@ impl FromStr for PlayerSpec {
     type Err = BadInput;
 
     fn from_str(text: &str) -> Result<Self, BadInput> {
-        parse(text.trim()).map_err(|error| error.at(format!("player '{text}'")))
+        parse(text).map(|(spec, _)| spec)
     }
 }
 
-fn parse(text: &str) -> Result<PlayerSpec, BadInput> {
+impl PlayerSpec {
+    /// The search parameters that `text` sets, over the defaults of play.
+    pub fn parameters(&self) -> Result<Parameters, BadInput> {
+        parse(&self.text).map(|(_, parameters)| parameters)
+    }
+}
+
+fn parse(text: &str) -> Result<(PlayerSpec, Parameters), BadInput> {
+    parse_fields(text.trim()).map_err(|error| error.at(format!("player '{text}'")))
+}
+
+fn parse_fields(text: &str) -> Result<(PlayerSpec, Parameters), BadInput> {
+    let keys = [&OPTIONS[..], Parameters::NAMES].concat();
     let (name, options) = split_options(text);
     let mut source = match name.to_lowercase().as_str() {
         "" => refuse!("name a checkpoint, an .onnx file, random, mcts or uci:COMMAND"),
@@ -82,10 +95,10 @@ fn parse(text: &str) -> Result<PlayerSpec, BadInput> {
         lower if lower.starts_with("uci:") => Source::Engine(parse_engine(&name[4..])?),
         _ => Source::Network(name.into()),
     };
-    let mut limit = None;
+    let (mut limit, mut parameters) = (None, Parameters::PLAY);
     for option in options {
         let Some((key, value)) = option.split_once('=').map(|(k, v)| (k.trim(), v.trim())) else {
-            refuse!("'{option}' is not KEY=VALUE; the keys are {}", OPTIONS.join(", "));
+            refuse!("'{option}' is not KEY=VALUE; the keys are {}", keys.join(", "));
         };
         let lower = key.to_ascii_lowercase();
         let given = match (lower.as_str(), &mut source) {
@@ -106,7 +119,15 @@ fn parse(text: &str) -> Result<PlayerSpec, BadInput> {
             _ if lower == "patience" || lower.starts_with("option.") => {
                 refuse!("'{key}' is for uci: players only")
             }
-            _ => refuse!("unknown option '{key}'; {}", suggestion(key, OPTIONS)),
+            (name, Source::Network(_) | Source::Rollouts) if Parameters::NAMES.contains(&name) => {
+                parameters.set(name, value)?;
+                continue;
+            }
+            (name, Source::Engine(_)) if Parameters::NAMES.contains(&name) => {
+                refuse!("'{key}' is for Sparring's own search; an engine takes option.NAME=VALUE")
+            }
+            (name, _) if Parameters::NAMES.contains(&name) => refuse!("random has no '{key}'"),
+            _ => refuse!("unknown option '{key}'; {}", suggestion(key, keys)),
         };
         if limit.replace(given).is_some() {
             refuse!("give only one of sims, nodes, movetime and tc");
@@ -115,7 +136,7 @@ fn parse(text: &str) -> Result<PlayerSpec, BadInput> {
     if matches!(source, Source::Engine(_)) && limit == Some(Limit::Count(0)) {
         refuse!("an engine needs at least one node");
     }
-    Ok(PlayerSpec { text: text.into(), source, limit })
+    Ok((PlayerSpec { text: text.into(), source, limit }, parameters))
 }
 
 /// A comma belongs to the name as long as that makes a path that exists.
@@ -128,13 +149,13 @@ fn split_options(text: &str) -> (&str, Vec<&str>) {
     (text[..end].trim(), options.collect())
 }
 
-fn parse_engine(command: &str) -> Result<Engine, BadInput> {
+fn parse_engine(command: &str) -> Result<ExternalEngine, BadInput> {
     let is_file = std::path::Path::new(command).is_file();
     let words = if is_file { Some(vec![command.into()]) } else { shlex::split(command) };
     let Some(command) = words.filter(|words| !words.is_empty()) else {
         refuse!("uci: needs a command, with its quotes closed");
     };
-    Ok(Engine { command, options: Vec::new(), patience: Duration::from_secs(10) })
+    Ok(ExternalEngine { command, options: Vec::new(), patience: Duration::from_secs(10) })
 }
 
 fn count(key: &str, value: &str) -> Result<u32, BadInput> {

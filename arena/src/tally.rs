@@ -3,7 +3,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use sparring_games::Game;
 
-use crate::stats::{Elo, Pairs};
+use crate::stats::{Elo, Pentanomial};
 use crate::{Ending, GameReport};
 
 /// The standing of a match, for its first player.
@@ -12,7 +12,7 @@ pub struct Tally {
     pub wins: u64,
     pub draws: u64,
     pub losses: u64,
-    pub pairs: Pairs,
+    pub pairs: Pentanomial,
     /// Points won by, less points lost by.
     pub margin_total: i64,
     /// Games that went move for move like an earlier one.

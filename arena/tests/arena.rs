@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use rand::Rng;
 use sparring_arena::rating::{Entrant, Ledger, Meeting, pairing};
-use sparring_arena::stats::{Elo, Pairs, Sprt, Verdict, expected_score};
+use sparring_arena::stats::{Elo, Pentanomial, Sprt, Verdict, expected_score};
 use sparring_arena::{Brain, Limit, Match, Openings, Player, PlayerSpec, Source, Tally};
 use sparring_games::files::book::Opening;
 use sparring_games::random::{self, Random};
@@ -23,7 +23,7 @@ struct Truth {
 }
 
 impl Truth {
-    fn add_pair(self, pairs: &mut Pairs, random: &mut Random) {
+    fn add_pair(self, pairs: &mut Pentanomial, random: &mut Random) {
         let score = expected_score(self.elo);
         let bias = self.opening_bias * score.min(1.0 - score) * random.random_range(-1.0..1.0);
         let half_points = [score + bias, score - bias].map(|score| {
@@ -33,8 +33,8 @@ impl Truth {
         pairs.0[half_points[0] + half_points[1]] += 1;
     }
 
-    fn pairs(self, count: usize, random: &mut Random) -> Pairs {
-        let mut pairs = Pairs::default();
+    fn pairs(self, count: usize, random: &mut Random) -> Pentanomial {
+        let mut pairs = Pentanomial::default();
         (0..count).for_each(|_| self.add_pair(&mut pairs, random));
         pairs
     }
@@ -61,11 +61,14 @@ fn intervals_cover_the_truth() {
 
 #[test]
 fn a_clean_sweep_has_a_finite_rating_and_an_open_top() {
-    let [few, many] = [5, 500].map(|pairs| Pairs([0, 0, 0, 0, pairs]).elo());
+    let [few, many] = [5, 500].map(|pairs| Pentanomial([0, 0, 0, 0, pairs]).elo());
     assert!(0.0 < few.low && few.low < few.elo && few.low < many.low && many.elo < many.high);
-    assert_eq!((few.high, Pairs([5, 0, 0, 0, 0]).elo().low), (Elo::UNBOUNDED, -Elo::UNBOUNDED));
     assert_eq!(
-        Pairs::default().elo(),
+        (few.high, Pentanomial([5, 0, 0, 0, 0]).elo().low),
+        (Elo::UNBOUNDED, -Elo::UNBOUNDED)
+    );
+    assert_eq!(
+        Pentanomial::default().elo(),
         Elo { elo: 0.0, low: -Elo::UNBOUNDED, high: Elo::UNBOUNDED }
     );
 }
@@ -81,7 +84,7 @@ fn sprt_keeps_its_error_rates() {
     ] {
         let truth = Truth { elo, draws, opening_bias: 0.7 };
         let decide = |_: &i32| {
-            let mut pairs = Pairs::default();
+            let mut pairs = Pentanomial::default();
             while sprt.verdict(&pairs).is_none() {
                 truth.add_pair(&mut pairs, random);
             }
@@ -123,12 +126,12 @@ fn play(players: [&Player; 2], book: Vec<Opening<Clobber<1>>>) -> Tally {
     let game = &Clobber::<1>::new("clobber".parse().unwrap());
     let (pool, mut tally) =
         (&rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap(), Tally::default());
-    let contest = Match { game, players, games: 100, seed: 0, pool, stop: &|| false };
+    let pairing = Match { game, players, games: 100, seed: 0, pool, stop: &|| false };
     let mut count = |report| {
         tally.add(game, &report);
         Ok(ControlFlow::Continue(()))
     };
-    contest.play(Openings::from_book(game, book, 0), &mut count).unwrap();
+    pairing.play(Openings::from_book(game, book, 0), &mut count).unwrap();
     tally
 }
 
@@ -141,7 +144,7 @@ fn steady(simulations: u32) -> Player {
 fn a_match_of_steady_players_is_not_one_game_repeated() {
     let tally = play([&steady(8), &steady(8)], Vec::new());
     // Equal players split each opening, because each gets both sides of it.
-    assert_eq!((tally.repeated, tally.pairs), (0, Pairs([0, 0, 50, 0, 0])));
+    assert_eq!((tally.repeated, tally.pairs), (0, Pentanomial([0, 0, 50, 0, 0])));
 }
 
 #[test]

@@ -1,3 +1,5 @@
+//! A trained network as a file.
+
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::Read;
@@ -7,11 +9,14 @@ use anyhow::{Context, Result, anyhow, ensure};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
-use sparring_games::{BadInput, Game, GameSpec, refuse};
+use sparring_games::{BadInput, Game, refuse};
+use sparring_network::{Architecture, Weights};
 
-use crate::{Architecture, Damaged, Weights, atomic, check_json_version};
+use crate::{Damaged, RunFolder, atomic, check_json_version, pretrained};
 
-const VERSION: u32 = 1;
+/// Version 2 adds the block type and the heads. A network with the default ones is still written as
+/// version 1, so that every release can play it.
+const VERSION: u32 = 2;
 const METADATA_KEY: &str = "sparring";
 const MAX_HEADER_BYTES: u64 = 1 << 20;
 /// Holds the largest network that [`Architecture`] allows.
@@ -37,27 +42,47 @@ struct Metadata {
 
 /// A trained network, stored as safetensors.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Checkpoint {
     pub description: Description,
     pub weights: Weights,
 }
 
+/// Loads what the user calls a checkpoint: a file, a run folder's newest, or a shipped player.
+pub fn load(source: &str, warn: &mut dyn FnMut(String)) -> Result<Checkpoint> {
+    let path = Path::new(source);
+    if path.is_dir() {
+        return RunFolder::open(path)?.read_newest_checkpoint(warn);
+    }
+    if path.exists() {
+        return Checkpoint::read(path);
+    }
+    if let Some(game) = source.to_lowercase().strip_prefix("pretrained:") {
+        return pretrained::load(game);
+    }
+    refuse!("there is no run folder or checkpoint file '{source}'")
+}
+
 impl Checkpoint {
+    pub fn new(description: Description, weights: Weights) -> Self {
+        Self { description, weights }
+    }
+
     pub fn write(&self, path: &Path) -> Result<()> {
         atomic::write(path, &self.to_bytes()?)
     }
 
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        let Weights { architecture, values } = &self.weights;
+        let Weights { architecture, values, .. } = &self.weights;
         ensure!(values.iter().all(|value| value.is_finite()), "the weights are not finite");
         let bytes: Vec<u8> = values.iter().flat_map(|value| value.to_le_bytes()).collect();
         let mut tensors = Vec::new();
-        for part in architecture.parts() {
-            let data = &bytes[4 * part.range.start..4 * part.range.end];
-            tensors.push((part.name, TensorView::new(Dtype::F32, part.shape, data)?));
+        for parameter in architecture.parameters() {
+            let data = &bytes[4 * parameter.range.start..4 * parameter.range.end];
+            tensors.push((parameter.name, TensorView::new(Dtype::F32, parameter.shape, data)?));
         }
         let metadata = Metadata {
-            version: VERSION,
+            version: if architecture.has_default_layers() { 1 } else { VERSION },
             description: self.description.clone(),
             network: *architecture,
             crc32: checksum(&self.description, &bytes),
@@ -96,30 +121,23 @@ impl Checkpoint {
         network.check_limits()?;
         let tensors = SafeTensors::deserialize(bytes)?;
         let mut data = Vec::new();
-        for part in network.parts() {
-            let tensor = tensors.tensor(&part.name)?;
-            let fits = tensor.dtype() == Dtype::F32 && tensor.shape() == part.shape;
-            ensure!(fits, "tensor {} is not f32 of shape {:?}", part.name, part.shape);
+        for parameter in network.parameters() {
+            let tensor = tensors.tensor(&parameter.name)?;
+            let fits = tensor.dtype() == Dtype::F32 && tensor.shape() == parameter.shape;
+            ensure!(fits, "tensor {} is not f32 of shape {:?}", parameter.name, parameter.shape);
             data.extend_from_slice(tensor.data());
         }
         ensure!(checksum(&description, &data) == crc32, "its checksum does not match");
         let values: Vec<f32> = data.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect();
         ensure!(values.iter().all(|value| value.is_finite()), "its weights are not finite");
-        Ok(Self { description, weights: Weights { architecture: network, values } })
-    }
-
-    /// The game it was trained on.
-    pub fn spec(&self) -> Result<GameSpec, BadInput> {
-        self.description.game.parse()
+        Ok(Self { description, weights: Weights::new(network, values) })
     }
 
     /// Accepts the same rules on any size of board.
     pub fn check_plays<G: Game>(&self, game: &G) -> Result<(), BadInput> {
         let (trained, wanted) = (&self.description.game, game.name());
-        let network = self.weights.architecture;
-        if trained.split(':').next() != wanted.split(':').next()
-            || network != Architecture::new(&game.shape(), network.blocks, network.channels)
-        {
+        let same_rules = trained.split(':').next() == wanted.split(':').next();
+        if !same_rules || !self.weights.architecture.fits(&game.shape()) {
             refuse!("the checkpoint was trained on {trained} and cannot play {wanted}");
         }
         Ok(())

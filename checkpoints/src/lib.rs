@@ -1,21 +1,20 @@
 //! Run folders, and the file formats that Sparring stores. `docs/formats.md` describes them.
 
-mod architecture;
 pub mod atomic;
-mod checkpoint;
-mod folded;
+pub mod checkpoint;
+mod compat;
+pub mod container;
 pub mod onnx;
 mod pretrained;
 mod run_folder;
-pub mod sealed;
-mod source;
 mod thinning;
 
-pub use architecture::{Architecture, Part, Role, Weights};
-pub use checkpoint::{Checkpoint, Description};
-pub use folded::{Block, Folded, Layer, NORM_EPSILON};
+pub use checkpoint::Description;
+#[allow(deprecated)]
+pub use compat::{
+    Architecture, Block, Checkpoint, Folded, Layer, NORM_EPSILON, Part, Role, Weights, load, sealed,
+};
 pub use run_folder::{RunFolder, RunLock, Series};
-pub use source::load;
 
 /// A stored file whose contents do not add up. Unlike one of a newer format, it may be set aside.
 #[derive(Debug, thiserror::Error)]

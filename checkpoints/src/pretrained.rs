@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use sparring_games::{GameSpec, refuse};
 
-use crate::Checkpoint;
+use crate::checkpoint::Checkpoint;
 
 const PLAYERS: [(&str, &[u8]); 5] = [
     ("clobber", include_bytes!("../pretrained/clobber.safetensors")),
@@ -20,7 +20,7 @@ pub fn load(game: &str) -> Result<Checkpoint> {
     let wanted = game.parse::<GameSpec>().map_err(|error| error.at(&source))?;
     let Some((_, bytes)) = PLAYERS.iter().find(|(name, _)| name.parse() == Ok(wanted)) else {
         refuse!(
-            "{source}: players are shipped for {}; each plays other boards with --game",
+            "{source}: players are shipped for {}; each also plays other sizes of board",
             PLAYERS.map(|(name, _)| name).join(", ")
         );
     };

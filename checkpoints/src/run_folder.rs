@@ -6,7 +6,8 @@ use anyhow::{Context, Result};
 use sparring_games::refuse;
 
 use crate::atomic::PARTIAL;
-use crate::{Checkpoint, Damaged, thinning};
+use crate::checkpoint::Checkpoint;
+use crate::{Damaged, thinning};
 
 const LOCK: &str = "lock";
 
@@ -86,7 +87,7 @@ impl RunFolder {
         match file.try_lock() {
             Err(TryLockError::WouldBlock) => {
                 refuse!(
-                    "another trainer is using {}; stop it, or give another --dir",
+                    "another trainer is using {}; stop it, or give another folder",
                     self.root.display()
                 )
             }
@@ -159,7 +160,7 @@ impl RunFolder {
     }
 
     /// `None` if a live trainer has just thinned it away, or if it is damaged, with a warning.
-    pub fn checkpoint(
+    pub fn read_checkpoint(
         &self,
         step: u64,
         warn: &mut dyn FnMut(String),
@@ -175,9 +176,9 @@ impl RunFolder {
         }
     }
 
-    pub fn newest_checkpoint(&self, warn: &mut dyn FnMut(String)) -> Result<Checkpoint> {
+    pub fn read_newest_checkpoint(&self, warn: &mut dyn FnMut(String)) -> Result<Checkpoint> {
         for step in self.numbers(Series::Checkpoints)?.into_iter().rev() {
-            if let Some(checkpoint) = self.checkpoint(step, warn)? {
+            if let Some(checkpoint) = self.read_checkpoint(step, warn)? {
                 return Ok(checkpoint);
             }
         }

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use serde_json::json;
 use sparring_checkpoints::RunFolder;
-use sparring_cluster::{GameBatch, Store, Uplink};
+use sparring_cluster::{Store, Upload, WorkerClient};
 use sparring_training::metrics;
 
 const RECORDING: Duration = Duration::from_secs(15);
@@ -34,15 +34,15 @@ fn main() -> Result<()> {
         ),
     )?;
     let (batch, bytes) = record(folder, &store)?;
-    let positions: usize = batch.records.iter().map(|record| record.lessons.len()).sum();
+    let positions: usize = batch.records.iter().map(|record| record.targets.len()).sum();
 
     let (start, mut periods) = (Instant::now(), Vec::new());
     let stop = || start.elapsed() > time;
     let replay = || -> Result<()> {
         let say = &mut drop;
-        let mut uplink = Uplink::open(Store::open(&url)?, "simulated", &stop, say)?;
-        while uplink.orders()?.is_some() {
-            uplink.upload(batch.records.clone(), batch.positions_per_second)?;
+        let mut client = WorkerClient::open(Store::open(&url)?, "simulated", &stop, say)?;
+        while client.assignment()?.is_some() {
+            client.upload(batch.records.clone(), batch.positions_per_second)?;
             std::thread::sleep(Duration::from_secs_f64(
                 positions as f64 / batch.positions_per_second,
             ));
@@ -85,14 +85,14 @@ fn sparring(folder: &Path, arguments: &str) -> Result<Child> {
 }
 
 /// A real worker's last batch, and its size.
-fn record(folder: &Path, store: &Store) -> Result<(GameBatch, usize)> {
+fn record(folder: &Path, store: &Store) -> Result<(Upload, usize)> {
     let (mut worker, start, mut last) = (sparring(folder, "worker")?, Instant::now(), None);
     while last.is_none() || start.elapsed() < RECORDING {
         std::thread::sleep(Duration::from_millis(500));
         if let Some((key, _)) = store.list("games")?.into_iter().max()
             && let Some(bytes) = store.get(&key)?
         {
-            last = Some((GameBatch::parse(&bytes, &key)?, bytes.len()));
+            last = Some((Upload::parse(&bytes, &key)?, bytes.len()));
         }
     }
     worker.kill()?;

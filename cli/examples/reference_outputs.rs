@@ -5,9 +5,10 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 use serde_json::json;
-use sparring_checkpoints::{Checkpoint, Folded};
+use sparring_checkpoints::checkpoint::{self, Checkpoint};
 use sparring_games::{Game, random, with_game};
 use sparring_model::{Device, Inference, Precision};
+use sparring_network::Folded;
 use sparring_player::Network;
 use sparring_search::{Batch, Evaluator};
 
@@ -15,7 +16,7 @@ fn main() -> Result<()> {
     let [_, checkpoint, onnx, batch] = &std::env::args().collect::<Vec<_>>()[..] else {
         bail!("usage: reference_outputs CHECKPOINT FILE.onnx BATCH");
     };
-    let checkpoint = sparring_checkpoints::load(checkpoint, &mut drop)?;
+    let checkpoint = checkpoint::load(checkpoint, &mut drop)?;
     let network = Network::read(Path::new(onnx))?;
     with_game!(network.game(), game => print(&game, &checkpoint, &network, batch.parse()?))
 }
@@ -32,7 +33,7 @@ fn print<G: Game>(game: &G, checkpoint: &Checkpoint, network: &Network, size: us
         state
     };
     let mut libtorch = Inference::new(
-        &Folded::new(&checkpoint.weights),
+        Folded::new(&checkpoint.weights),
         game.shape(),
         Device::CPU,
         Precision::F32,

@@ -1,40 +1,44 @@
-//! The `sparring` command: arguments and output only.
-
-mod commands;
-mod console;
-mod options;
-mod players;
-mod signals;
-mod workers;
+//! The `sparring` command, with the games that come with it.
 
 use std::process::ExitCode;
 
-use clap::Parser;
-use sparring_checkpoints::Damaged;
-use sparring_games::BadInput;
-use sparring_selfplay::catch_panic;
+use sparring::{AnyGame, Catalog};
+use sparring_games::{BadInput, GameSpec, with_game};
 
-/// Trains, measures and exports game players by self-play.
-#[derive(Parser)]
-#[command(name = "sparring", version, after_help = options::GLOSSARY)]
-struct Arguments {
-    #[command(subcommand)]
-    command: commands::Command,
-    /// Print the result as one JSON object
-    #[arg(long, global = true)]
-    json: bool,
+struct BuiltIn;
+
+fn game_of(spec: GameSpec) -> AnyGame {
+    with_game!(spec, game => AnyGame::new(game))
+}
+
+impl Catalog for BuiltIn {
+    fn find(&self, name: &str) -> Result<AnyGame, BadInput> {
+        name.parse().map(game_of)
+    }
+
+    fn sized_for(&self, game: &AnyGame, fen: &str) -> Result<AnyGame, BadInput> {
+        game.to_string().parse::<GameSpec>()?.sized_for(fen).map(game_of)
+    }
+
+    fn main_game(&self) -> Result<AnyGame, BadInput> {
+        self.find("crazyhouse")
+    }
+
+    fn help(&self) -> String {
+        "clobber, cannibal, san-jego or san-jego-oppose, each with an optional size
+            such as clobber:10x10; or crazyhouse"
+            .into()
+    }
+
+    fn program(&self) -> String {
+        "sparring".into()
+    }
+
+    fn has_web_page(&self) -> bool {
+        true
+    }
 }
 
 fn main() -> ExitCode {
-    let Arguments { command, json } = Arguments::parse();
-    signals::survive_file_size_limit();
-    match catch_panic(|| command.run(json)?.print(json)) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            console::say(format!("error: {error:#}"));
-            let is_bad_input =
-                error.chain().any(|cause| cause.is::<BadInput>() || cause.is::<Damaged>());
-            ExitCode::from(if is_bad_input { 2 } else { 1 })
-        }
-    }
+    sparring::main_with(&BuiltIn)
 }

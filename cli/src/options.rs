@@ -4,17 +4,18 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
+use fundu::{CustomDurationParser, CustomTimeUnit, TimeUnit};
 use sparring_model::why_gpu_is_unused;
 use sparring_training::Machine;
 
 use crate::console;
 
+/// The line for GAME is put before it when the program knows its games.
 pub const GLOSSARY: &str = "\
-GAME        clobber, cannibal, san-jego or san-jego-oppose, each with an optional size
-            such as clobber:10x10; or crazyhouse
 CHECKPOINT  a run folder (its newest), a checkpoint file, or pretrained:GAME
 PLAYER      a CHECKPOINT, an exported .onnx, random, mcts or uci:COMMAND, then options after
-            commas: sims=N, nodes=N, movetime=MS, tc=10+0.1, option.NAME=VALUE";
+            commas: sims=N, nodes=N, movetime=MS, tc=10+0.1, option.NAME=VALUE, and for our
+            own search cpuct=X, fpu=X, temperature=X, noise_weight=X, solver_budget=N";
 
 #[derive(Args)]
 pub struct MachineOptions {
@@ -31,8 +32,12 @@ pub struct MachineOptions {
 
 impl MachineOptions {
     pub fn resolve(&self) -> Result<Machine> {
-        let machine =
-            Machine::new(&self.device, self.threads)?.with_fast_paths(!self.no_fast_paths);
+        let mut machine = Machine::new(&self.device, None)
+            .map_err(|error| error.at("--device"))?
+            .with_fast_paths(!self.no_fast_paths);
+        if let Some(threads) = self.threads {
+            machine = machine.with_threads(threads).map_err(|error| error.at("--threads"))?;
+        }
         if self.device.trim().eq_ignore_ascii_case("auto")
             && !machine.main_device().is_gpu()
             && let Some(reason) = why_gpu_is_unused()
@@ -45,27 +50,22 @@ impl MachineOptions {
 
 /// Reads `90`, `90s`, `10m`, `1.5h`, `2d` or `1h30m`.
 pub fn parse_duration(text: &str) -> Result<Duration, String> {
-    let wrong = || "expected a time such as 90s, 10m, 1h30m or 2d".to_owned();
-    let typed = text.to_lowercase().replace(' ', "");
-    let (mut rest, mut seconds) = (typed.as_str(), None);
-    while !rest.is_empty() {
-        let (number, after) = rest.split_at(rest.find(char::is_alphabetic).unwrap_or(rest.len()));
-        let (unit, after) =
-            after.split_at(after.find(|c: char| !c.is_alphabetic()).unwrap_or(after.len()));
-        let scale = match unit {
-            "" if seconds.is_none() => 1.0,
-            "ms" => 0.001,
-            "s" | "sec" | "secs" | "second" | "seconds" => 1.0,
-            "m" | "min" | "mins" | "minute" | "minutes" => 60.0,
-            "h" | "hr" | "hour" | "hours" => 3600.0,
-            "d" | "day" | "days" => 86_400.0,
-            _ => return Err(wrong()),
-        };
-        let amount =
-            number.parse::<f64>().ok().filter(|&amount| amount >= 0.0).ok_or_else(wrong)?;
-        (rest, seconds) = (after, Some(seconds.unwrap_or(0.0) + amount * scale));
-    }
-    seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).ok_or_else(wrong)
+    const UNITS: [CustomTimeUnit; 5] = [
+        CustomTimeUnit::with_default(TimeUnit::MilliSecond, &["ms"]),
+        CustomTimeUnit::with_default(TimeUnit::Second, &["s", "sec", "secs", "second", "seconds"]),
+        CustomTimeUnit::with_default(TimeUnit::Minute, &["m", "min", "mins", "minute", "minutes"]),
+        CustomTimeUnit::with_default(TimeUnit::Hour, &["h", "hr", "hour", "hours"]),
+        CustomTimeUnit::with_default(TimeUnit::Day, &["d", "day", "days"]),
+    ];
+    let parser =
+        CustomDurationParser::builder().time_units(&UNITS).disable_exponent().disable_infinity();
+    let parsed =
+        parser.parse_multiple(None).build().parse(&text.to_lowercase().replace(' ', "")).ok();
+    // In `1h30`, the 30 could be minutes or seconds.
+    let is_ambiguous =
+        text.contains(char::is_alphabetic) && !text.trim().ends_with(char::is_alphabetic);
+    let duration = parsed.filter(|_| !is_ambiguous).and_then(|parsed| parsed.try_into().ok());
+    duration.ok_or_else(|| "expected a time such as 90s, 10m, 1h30m or 2d".into())
 }
 
 #[cfg(test)]
@@ -74,9 +74,15 @@ mod tests {
 
     #[test]
     fn durations_read_as_people_type_them() {
-        for (text, seconds) in
-            [("90", 90), ("10m", 600), ("1.5h", 5400), ("1h 30min", 5400), ("2D", 172_800)]
-        {
+        for (text, seconds) in [
+            ("90", 90),
+            ("10m", 600),
+            ("1.5h", 5400),
+            ("1h 30min", 5400),
+            ("2D", 172_800),
+            (".5m", 30),
+            ("1h30m", 5400),
+        ] {
             assert_eq!(parse_duration(text), Ok(Duration::from_secs(seconds)), "{text}");
         }
         for text in ["", "m", "-5s", "1h30", "ten", "1e999", "5 weeks"] {

@@ -7,16 +7,16 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use sparring_checkpoints::Checkpoint;
+use sparring_checkpoints::checkpoint::Checkpoint;
 use sparring_games::{Game, refuse};
-use sparring_selfplay::GameRecord;
+use sparring_selfplay::Record;
 
-use crate::batch::{FOLDER, MAX_BYTES};
 use crate::notices::{Notice, WEIGHTS, unique_name, unless_damaged};
 use crate::store::OutageWatch;
-use crate::{Accounts, BatchName, Brief, Bulletin, Demand, GameBatch, Store};
+use crate::upload::{FOLDER, MAX_BYTES};
+use crate::{Accounts, BatchName, Demand, LearnerStatus, RunConfig, Store, Upload};
 
-/// Between bulletins: a young run's weights change fast, and an old one's hardly.
+/// Between two writes of the status: a young run's weights change fast, and an old one's hardly.
 const INTERVAL_SECONDS: (f64, f64) = (0.2, 10.0);
 const INTERVAL_SHARE: f64 = 0.003;
 /// Workers pause while the games that wait would replace this share of the replay window.
@@ -40,7 +40,7 @@ pub struct Standing {
 
 pub struct Intake {
     store: Store,
-    brief: Brief,
+    config: RunConfig,
     call: String,
     pub accounts: Accounts,
     /// As of the last save, and of the one before.
@@ -53,7 +53,7 @@ pub struct Intake {
     /// The step of the weights in the store, and when they were written.
     published: Option<(u64, Instant)>,
     has_posted: bool,
-    last_exchange: Option<Instant>,
+    last_sync: Option<Instant>,
     outages: OutageWatch,
 }
 
@@ -61,27 +61,21 @@ impl Intake {
     /// Refuses a store that belongs to another run than `run`. Nothing is written.
     pub fn check_owner(store: &Store, run: Option<&str>) -> Result<()> {
         let listing = store.list_or_refuse(FOLDER)?;
-        let url = store.url();
-        match Brief::read(store)? {
-            Some(brief) if Some(&*brief.run) != run => refuse!(
-                "the store {url} belongs to another run of {}; give that run's --dir, or a new --store",
-                brief.game
-            ),
-            None if !listing.is_empty() || store.get(WEIGHTS)?.is_some() => {
-                refuse!("the store {url} holds other files; give a new folder or prefix")
-            }
-            _ => Ok(()),
+        if !is_claimed(store, run)? && (!listing.is_empty() || store.get(WEIGHTS)?.is_some()) {
+            refuse!("the store {} holds other files; give a new folder or prefix", store.url());
         }
+        Ok(())
     }
 
     /// Claims the store. `accounts` must have been saved, or a kill would orphan it.
-    pub fn open(store: Store, brief: Brief, accounts: Accounts) -> Result<Self> {
-        store.put_if_absent(Brief::KEY, brief.to_bytes()?)?;
-        Self::check_owner(&store, Some(&brief.run))?;
-        store.put(Brief::KEY, brief.to_bytes()?)?;
+    pub fn open(store: Store, config: impl Into<RunConfig>, accounts: Accounts) -> Result<Self> {
+        let config = config.into();
+        store.put_if_absent(RunConfig::KEY, config.to_bytes()?)?;
+        is_claimed(&store, Some(&config.run))?;
+        store.put(RunConfig::KEY, config.to_bytes()?)?;
         Ok(Self {
             store,
-            brief,
+            config,
             call: unique_name(),
             saved: accounts.clone(),
             fallback: accounts.clone(),
@@ -90,21 +84,21 @@ impl Intake {
             early: HashSet::new(),
             published: None,
             has_posted: false,
-            last_exchange: None,
+            last_sync: None,
             outages: OutageWatch::default(),
         })
     }
 
-    /// The time left before the next [`Intake::exchange`].
+    /// The time left before the next [`Intake::sync`].
     pub fn due_in(&self, seconds: f64) -> Duration {
-        let longest = INTERVAL_SECONDS.1.min(self.brief.store.patience_seconds / 4.0);
+        let longest = INTERVAL_SECONDS.1.min(self.config.store.patience_seconds / 4.0);
         let interval = (INTERVAL_SHARE * seconds).max(INTERVAL_SECONDS.0).min(longest);
-        let elapsed = self.last_exchange.map_or(Duration::MAX, |last| last.elapsed());
+        let elapsed = self.last_sync.map_or(Duration::MAX, |last| last.elapsed());
         Duration::from_secs_f64(interval).saturating_sub(elapsed)
     }
 
     /// Looks for new batches, tells the workers how the run stands, and clears up.
-    pub fn exchange(
+    pub fn sync(
         &mut self,
         standing: Standing,
         checkpoint: impl FnOnce() -> Result<Checkpoint>,
@@ -116,17 +110,17 @@ impl Intake {
             self.post(self.demand(standing), standing)?;
             self.clear_up(leftovers, standing.seconds, warn)
         });
-        self.last_exchange = Some(Instant::now());
+        self.last_sync = Some(Instant::now());
         self.outages.survive(result, warn).map(drop)
     }
 
     /// Some of the games that wait, already entered in the accounts.
-    pub fn take<G: Game>(
+    pub fn receive<G: Game>(
         &mut self,
         game: &G,
         standing: Standing,
         warn: &mut dyn FnMut(String),
-    ) -> Result<Vec<GameRecord>> {
+    ) -> Result<Vec<Record>> {
         let mut records = Vec::new();
         if !self.waiting.is_empty() {
             let result = self.take_into(&mut records, game, standing, warn);
@@ -142,7 +136,7 @@ impl Intake {
         self.fallback = std::mem::replace(&mut self.saved, self.accounts.clone());
     }
 
-    /// Sends the workers home. In an outage they pause instead, for want of a bulletin.
+    /// Tells the workers to end. In an outage they pause instead, for want of a status.
     pub fn close(mut self, standing: Standing, warn: &mut dyn FnMut(String)) -> Result<()> {
         self.post(Demand::End, standing)?;
         let leftovers = self.survey()?;
@@ -155,14 +149,14 @@ impl Intake {
         step: u64,
         checkpoint: impl FnOnce() -> Result<Checkpoint>,
     ) -> Result<()> {
-        let patience = self.brief.store.patience_seconds;
+        let patience = self.config.store.patience_seconds;
         let is_current =
             |&(known, at): &(u64, Instant)| known == step && at.elapsed().as_secs_f64() < patience;
         if self.published.as_ref().is_some_and(is_current) {
             return Ok(());
         }
         if self.published.is_some_and(|(known, _)| known == step) {
-            self.store.put(Brief::KEY, self.brief.to_bytes()?)?;
+            self.store.put(RunConfig::KEY, self.config.to_bytes()?)?;
         }
         self.store.put(WEIGHTS, checkpoint()?.to_bytes()?)?;
         self.published = Some((step, Instant::now()));
@@ -170,14 +164,14 @@ impl Intake {
     }
 
     fn post(&mut self, demand: Demand, standing: Standing) -> Result<()> {
-        let last = unless_damaged(Bulletin::read(&self.store))?;
-        if self.has_posted && last.is_some_and(|bulletin| bulletin.call != self.call) {
+        let last = unless_damaged(LearnerStatus::read(&self.store))?;
+        if self.has_posted && last.is_some_and(|status| status.call != self.call) {
             refuse!("another learner, with a copy of this run, now uses {}", self.store.url());
         }
         let Standing { step, positions, seconds, .. } = standing;
         let (call, workers) = (self.call.clone(), self.accounts.active(seconds).count());
-        let bulletin = Bulletin { call, demand, step, positions, seconds, workers };
-        self.store.put(Bulletin::KEY, bulletin.to_bytes()?)?;
+        let status = LearnerStatus { call, demand, step, positions, seconds, workers };
+        self.store.put(LearnerStatus::KEY, status.to_bytes()?)?;
         self.has_posted = true;
         Ok(())
     }
@@ -241,7 +235,7 @@ impl Intake {
 
     fn take_into<G: Game>(
         &mut self,
-        records: &mut Vec<GameRecord>,
+        records: &mut Vec<Record>,
         game: &G,
         standing: Standing,
         warn: &mut dyn FnMut(String),
@@ -278,10 +272,10 @@ impl Intake {
         name: &BatchName,
         bytes: &[u8],
         standing: Standing,
-    ) -> Result<GameBatch> {
+    ) -> Result<Upload> {
         let key = name.key();
-        let batch = GameBatch::parse(bytes, &key)?;
-        ensure!(batch.run == self.brief.run, "{key} is from another run");
+        let batch = Upload::parse(bytes, &key)?;
+        ensure!(batch.run == self.config.run, "{key} is from another run");
         let (positions, seconds) = batch.weights_as_of;
         let is_sound = batch.key == key
             && batch.records.len() as u64 == name.count()
@@ -290,7 +284,7 @@ impl Intake {
         ensure!(is_sound, "{key} does not hold the games that it names");
         // Time alone makes nothing stale: in an outage the run does not move on.
         let is_stale = standing.positions.saturating_sub(positions) > standing.window
-            && standing.seconds - seconds > self.brief.store.stale_seconds;
+            && standing.seconds - seconds > self.config.store.stale_seconds;
         ensure!(!is_stale, "{key} was played with weights older than the replay window");
         Ok(batch)
     }
@@ -299,5 +293,17 @@ impl Intake {
         self.store.copy(key, &key.replacen(FOLDER, "set-aside", 1))?;
         warn(format!("{reason}; it goes to set-aside/ in the store"));
         Ok(())
+    }
+}
+
+/// Whether `run` has claimed the store. A claim by another run is refused.
+fn is_claimed(store: &Store, run: Option<&str>) -> Result<bool> {
+    match RunConfig::read(store)? {
+        Some(config) if Some(&*config.run) != run => refuse!(
+            "the store {} belongs to another run of {}; resume that run, or give a new store",
+            store.url(),
+            config.game
+        ),
+        config => Ok(config.is_some()),
     }
 }

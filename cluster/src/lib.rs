@@ -1,17 +1,20 @@
 //! A run on many machines. One learner and any number of workers meet only in a [`Store`]: the
-//! learner's [`Intake`] publishes weights and takes in games, and each worker's [`Uplink`] does the
+//! learner's [`Intake`] publishes weights and takes in games, and each [`WorkerClient`] does the
 //! opposite. `docs/cluster.md` describes what the store holds.
 
 mod accounts;
-mod batch;
+mod client;
+mod compat;
 mod intake;
 mod notices;
 mod store;
-mod uplink;
+mod upload;
 
 pub use accounts::{Account, Accounts};
-pub use batch::{BatchName, GameBatch};
+pub use client::{Assignment, WorkerClient};
+#[allow(deprecated)]
+pub use compat::{Brief, Bulletin, GameBatch, Orders, Uplink};
 pub use intake::{Intake, Standing};
-pub use notices::{Brief, Bulletin, Demand, StoreSettings};
+pub use notices::{Demand, LearnerStatus, RunConfig, StoreSettings};
 pub use store::Store;
-pub use uplink::{Orders, Uplink};
+pub use upload::{BatchName, Upload};

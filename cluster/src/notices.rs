@@ -5,14 +5,14 @@ use std::path::Path;
 use anyhow::Result;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use sparring_checkpoints::{Damaged, check_json_version};
 use sparring_games::{BadInput, Game};
-use sparring_selfplay::{Settings, Starts};
+use sparring_selfplay::{Config, Starts, v1};
 
 use crate::Store;
 
 pub(crate) const WEIGHTS: &str = "weights.safetensors";
-const VERSION: u32 = 1;
 
 /// The `[store]` table of a run's settings; `docs/training.md` explains each key.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,11 +29,12 @@ impl Default for StoreSettings {
 
 /// What to play. It stays the same throughout one call of the learner.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Brief {
+#[non_exhaustive]
+pub struct RunConfig {
     /// Tells this run from any other that might be pointed at the store.
     pub run: String,
     pub game: String,
-    pub selfplay: Settings,
+    pub selfplay: Config,
     pub store: StoreSettings,
     /// The user's choices for inference, which each worker otherwise calibrates.
     pub batch: Option<usize>,
@@ -43,12 +44,14 @@ pub struct Brief {
     pub starts: Vec<String>,
 }
 
-impl Brief {
+impl RunConfig {
+    /// `inference` is the `batch` and the `precision`.
     pub fn new<G: Game>(
         run: String,
         game: &G,
-        selfplay: Settings,
+        selfplay: Config,
         store: StoreSettings,
+        (batch, precision): (Option<usize>, Option<String>),
         starts: &Starts<G>,
     ) -> Self {
         let random_starts = matches!(starts, Starts::Random);
@@ -56,16 +59,7 @@ impl Brief {
             Starts::Listed(positions) => positions.iter().map(|state| game.fen(state)).collect(),
             _ => Vec::new(),
         };
-        Self {
-            run,
-            game: game.name(),
-            selfplay,
-            store,
-            batch: None,
-            precision: None,
-            random_starts,
-            starts,
-        }
+        Self { run, game: game.name(), selfplay, store, batch, precision, random_starts, starts }
     }
 
     pub fn starts<G: Game>(&self, game: &G) -> Result<Starts<G>, BadInput> {
@@ -91,8 +85,8 @@ pub enum Demand {
 
 /// How the run stands. It changes for as long as the learner lives, so no two clocks need agree.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Bulletin {
-    /// New in each call of the learner, and so with each [`Brief`].
+pub struct LearnerStatus {
+    /// New in each call of the learner, and so with each [`RunConfig`].
     pub call: String,
     pub demand: Demand,
     /// Of the published weights.
@@ -106,10 +100,16 @@ pub struct Bulletin {
 /// A JSON object with a fixed place in the store.
 pub(crate) trait Notice: Serialize + DeserializeOwned {
     const KEY: &str;
+    const VERSION: u32;
+
+    /// Rewrites `fields`, of whatever version they name, as the current one.
+    fn migrate(_fields: &mut Value) -> serde_json::Result<()> {
+        Ok(())
+    }
 
     fn to_bytes(&self) -> Result<Vec<u8>> {
         let mut fields = serde_json::to_value(self)?;
-        fields["version"] = VERSION.into();
+        fields["version"] = Self::VERSION.into();
         Ok(serde_json::to_vec(&fields)?)
     }
 
@@ -117,18 +117,29 @@ pub(crate) trait Notice: Serialize + DeserializeOwned {
         let Some(bytes) = store.get(Self::KEY)? else { return Ok(None) };
         let place = Path::new(store.url()).join(Self::KEY);
         let damaged = |error| Damaged::new(&place, error);
-        let fields: serde_json::Value = serde_json::from_slice(&bytes).map_err(damaged)?;
-        check_json_version(&place, &fields, VERSION)?;
+        let mut fields: Value = serde_json::from_slice(&bytes).map_err(damaged)?;
+        check_json_version(&place, &fields, Self::VERSION)?;
+        Self::migrate(&mut fields).map_err(damaged)?;
         Ok(Some(serde_json::from_value(fields).map_err(damaged)?))
     }
 }
 
-impl Notice for Brief {
+impl Notice for RunConfig {
     const KEY: &str = "brief.json";
+    const VERSION: u32 = 2;
+
+    fn migrate(fields: &mut Value) -> serde_json::Result<()> {
+        if fields["version"] == 1 {
+            let old: v1::Settings = serde_json::from_value(fields["selfplay"].take())?;
+            fields["selfplay"] = serde_json::to_value(Config::from(old))?;
+        }
+        Ok(())
+    }
 }
 
-impl Notice for Bulletin {
+impl Notice for LearnerStatus {
     const KEY: &str = "bulletin.json";
+    const VERSION: u32 = 1;
 }
 
 /// The learner writes each of its objects again and again, so a damaged one counts as not there yet.

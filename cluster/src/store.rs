@@ -40,11 +40,11 @@ impl Store {
         let objects = match scheme.to_lowercase().as_str() {
             "file" if !place.is_empty() => folder(LocalPath::new(place))?,
             _ if place.contains(['@', '?']) => refuse!(
-                "--store must not hold credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+                "a store's address must not hold credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
             ),
-            "s3" => bucket(place).map_err(|cause| bad_input!("--store {url}: {cause}"))?,
+            "s3" => bucket(place).map_err(|cause| bad_input!("the store {url}: {cause}"))?,
             _ => refuse!(
-                "--store is a folder or s3://BUCKET/PREFIX, not '{url}'; AWS_ENDPOINT_URL names a server"
+                "a store is a folder or s3://BUCKET/PREFIX, not '{url}'; AWS_ENDPOINT_URL names a server"
             ),
         };
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
@@ -136,7 +136,7 @@ fn unless_missing<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {
 
 fn folder(root: &LocalPath) -> Result<Arc<dyn ObjectStore>> {
     std::fs::create_dir_all(root)
-        .map_err(|error| bad_input!("--store {} cannot be a folder: {error}", root.display()))?;
+        .map_err(|error| bad_input!("the store {} cannot be a folder: {error}", root.display()))?;
     let files = LocalFileSystem::new_with_prefix(root)
         .with_context(|| format!("cannot open {}", root.display()))?;
     Ok(Arc::new(files.with_fsync(true)))

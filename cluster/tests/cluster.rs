@@ -1,6 +1,7 @@
-//! The learner's and the workers' sides of a folder store, with nothing trained or played.
+//! The learner's and the workers' sides of a folder store, with nothing trained or played. They are
+//! driven through the first release's types, so that those stay working too.
 
-#![allow(clippy::unwrap_used)]
+#![allow(clippy::unwrap_used, deprecated)]
 
 use std::cell::Cell;
 use std::ops::Range;

@@ -6,12 +6,14 @@ use std::sync::mpsc::channel;
 
 use sparring_arena::PlayerSpec;
 use sparring_arena::stats::Sprt;
-use sparring_checkpoints::sealed::{Format, Reader};
-use sparring_checkpoints::{Architecture, Checkpoint, Description, Folded, Weights, onnx};
+use sparring_checkpoints::checkpoint::Checkpoint;
+use sparring_checkpoints::container::{Format, Reader};
+use sparring_checkpoints::{Description, onnx};
 use sparring_games::files::{pgn, puzzles};
 use sparring_games::{Crazyhouse, Game, GameSpec, with_game};
+use sparring_network::{Architecture, Folded, Weights};
 use sparring_player::{Network, uci};
-use sparring_selfplay::GameRecord;
+use sparring_selfplay::{Record, v1};
 
 pub type Target = fn(&[u8]);
 
@@ -40,7 +42,7 @@ fn exercise<G: Game>(game: &G, state: &G::State) {
     }
     let moves = game.moves(state);
     if game.outcome(state, &moves).is_none() {
-        game.foresee(state, &moves, 8);
+        game.solve(state, &moves, 8);
     }
     for &choice in moves.iter().step_by(moves.len() / 8 + 1) {
         assert!(usize::from(game.action(state, choice)) < game.shape().actions());
@@ -85,13 +87,10 @@ fn players(data: &[u8]) {
 fn uci(data: &[u8]) {
     static NETWORK: LazyLock<Network> = LazyLock::new(|| {
         let architecture = Architecture::new(&Crazyhouse.shape(), 1, 1);
-        let weights = Weights { architecture, values: vec![0.01; architecture.size()] };
+        let weights = Weights::new(architecture, vec![0.01; architecture.size()]);
         let description = Description { game: Crazyhouse.name(), step: 0, games: 0, positions: 0 };
-        let model = onnx::encode(
-            &Crazyhouse,
-            &Checkpoint { description, weights },
-            onnx::Style::MatrixProducts,
-        );
+        let model =
+            Checkpoint::new(description, weights).to_onnx(&Crazyhouse, onnx::Style::MatrixProducts);
         Network::parse(model).expect("an export can be read")
     });
     let (input, lines) = channel();
@@ -111,20 +110,23 @@ fn uci(data: &[u8]) {
 fn checkpoint(data: &[u8]) {
     if let Ok(checkpoint) = Checkpoint::parse(data, Path::new("")) {
         Folded::new(&checkpoint.weights);
-        let _ = checkpoint.spec();
+        let _ = checkpoint.description.game.parse::<GameSpec>();
     }
 }
 
 /// The bytes are tried as a container, and also as a frame's contents: no mutation would get past
 /// the checksum.
 fn replay(data: &[u8]) {
-    let format = Format { tag: *b"GAME", version: 1, max_frame_bytes: 64 << 20 };
+    let format = Format { tag: *b"GAME", version: 2, max_frame_bytes: 64 << 20 };
     if let Ok(mut reader) = Reader::new(data, Path::new(""), format)
         && reader.frame::<String>().is_ok()
     {
-        while let Ok(Some(_)) = reader.next_frame::<Vec<GameRecord>>() {}
+        while let Ok(Some(_)) = reader.next_frame::<Vec<Record>>() {}
     }
-    for record in postcard::from_bytes::<Vec<GameRecord>>(data).iter().flatten() {
+    let old = postcard::from_bytes::<Vec<v1::GameRecord>>(data).into_iter().flatten();
+    let new = postcard::from_bytes::<Vec<Record>>(data).into_iter().flatten();
+    for record in old.map(Record::from).chain(new) {
+        record.value_targets(0.9);
         for spec in games() {
             with_game!(spec, game => {
                 record.replay(&game).iter().for_each(|replayed| exercise(&game, &replayed.end));

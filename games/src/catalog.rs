@@ -104,6 +104,11 @@ impl GameSpec {
     }
 }
 
+/// The `UCI_Variant` of the game called `name`, which need not be one of ours.
+pub fn uci_variant(name: &str) -> String {
+    name.parse().map_or(name.into(), GameSpec::uci_variant)
+}
+
 impl FromStr for GameSpec {
     type Err = BadInput;
 

@@ -4,9 +4,9 @@ use std::collections::{BTreeSet, HashMap};
 
 use rand::seq::IndexedRandom;
 
-use crate::{Game, PlaneKind, Symmetry, random};
+use crate::{Game, PlaneKind, Symmetry, notation, random};
 
-const SIMULATIONS: u32 = 32;
+const SOLVER_BUDGET: u32 = 32;
 
 /// All that a network is shown of a position: its planes and its legal actions, in order.
 type View = (Vec<u8>, Vec<u16>);
@@ -18,6 +18,7 @@ pub fn check<G: Game>(game: &G, seed: u64, games: u64) {
         let random = &mut random::stream(seed, "conformance", &[index]);
         let layout = game.random_start(random).filter(|_| index % 2 == 1);
         let mut state = layout.unwrap_or_else(|| game.start());
+        game.parse_fen(&game.fen(&state)).expect("a game can set up the positions it starts from");
         for ply in 0.. {
             check_notation(game, &state);
             check_plane_kinds(game, &state);
@@ -28,7 +29,7 @@ pub fn check<G: Game>(game: &G, seed: u64, games: u64) {
                 break;
             }
             assert!(ply < 20 * game.shape().max_plies, "a random game does not end");
-            check_foresight(game, &state);
+            check_solver(game, &state);
             let moves = game.moves(&state);
             game.play(&mut state, *moves.choose(random).expect("an unfinished game has a move"));
         }
@@ -36,8 +37,7 @@ pub fn check<G: Game>(game: &G, seed: u64, games: u64) {
 }
 
 fn view<G: Game>(game: &G, state: &G::State) -> View {
-    let mut planes = vec![0; game.shape().input_len()];
-    game.encode(state, &mut planes);
+    let planes = notation::planes(game, state);
     let moves = game.moves(state);
     let actions: Vec<u16> = moves.iter().map(|&choice| game.action(state, choice)).collect();
     assert_eq!(
@@ -52,11 +52,16 @@ fn view<G: Game>(game: &G, state: &G::State) -> View {
 
 fn check_notation<G: Game>(game: &G, state: &G::State) {
     let fen = game.fen(state);
-    let parsed = game.parse_fen(&fen).expect("a game reads its own FEN");
-    assert_eq!(game.fen(&parsed), fen);
-    assert_eq!(game.diagram(&parsed), game.diagram(state));
     let moves = game.moves(state);
-    assert_eq!(game.moves(&parsed), moves, "{fen}");
+    match game.parse_fen(&fen) {
+        Err(error) if error.0.ends_with(notation::ONLY_THE_START) => {}
+        parsed => {
+            let parsed = parsed.expect("a game reads its own FEN");
+            assert_eq!(game.fen(&parsed), fen);
+            assert_eq!(game.diagram(&parsed), game.diagram(state));
+            assert_eq!(game.moves(&parsed), moves, "{fen}");
+        }
+    }
     for &choice in moves.iter().step_by(1 + moves.len() / 16) {
         for text in [game.uci(choice), game.san(state, choice)] {
             assert_eq!(game.parse_move(state, &text), Ok(choice));
@@ -121,14 +126,14 @@ fn check_key<G: Game>(game: &G, state: &G::State, views: &mut HashMap<u64, View>
     }
 }
 
-fn check_foresight<G: Game>(game: &G, state: &G::State) {
+fn check_solver<G: Game>(game: &G, state: &G::State) {
     let moves = game.moves(state);
-    let Some(foresight) = game.foresee(state, &moves, SIMULATIONS) else { return };
+    let Some(solution) = game.solve(state, &moves, SOLVER_BUDGET) else { return };
     let known = moves.iter().filter_map(|&choice| {
         let next = game.after(state, choice);
         game.ending(&next)
-            .or_else(|| Some(game.foresee(&next, &game.moves(&next), SIMULATIONS)?.outcome))
+            .or_else(|| Some(game.solve(&next, &game.moves(&next), SOLVER_BUDGET)?.outcome))
     });
     let best = known.max_by_key(|outcome| outcome.score(game.mover(state)));
-    assert_eq!(best, Some(foresight.outcome), "wrong foresight in {}", game.fen(state));
+    assert_eq!(best, Some(solution.outcome), "wrong solution in {}", game.fen(state));
 }

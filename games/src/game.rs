@@ -1,12 +1,17 @@
 use std::fmt::Debug;
+use std::hash::{DefaultHasher, Hash, Hasher};
 
+use crate::grid::fen;
 use crate::random::Random;
-use crate::{BadInput, Diagram, Foresight, Outcome, PlaneKind, Shape, Side, Symmetry, bad_input};
+use crate::{BadInput, Diagram, Outcome, PlaneKind, Shape, Side, Solution, Symmetry, notation};
 
 /// A two-player game of perfect information on a rectangular board.
 ///
 /// A value of this type describes the game; positions are its [`Game::State`]. The players need
 /// not alternate. [`crate::conformance`] checks the contracts stated here.
+///
+/// Only the rules, the planes and the actions are required. Notation has defaults, and
+/// [`Game::uci`], [`Game::diagram`] and [`Game::set_up`] are all that it takes to make it pleasant.
 pub trait Game: Clone + Send + Sync + 'static {
     type State: Clone + Debug + Send + Sync;
     type Move: Copy + Debug + Eq + Send + Sync;
@@ -34,15 +39,16 @@ pub trait Game: Clone + Send + Sync + 'static {
     /// Plays a legal move.
     fn play(&self, state: &mut Self::State, choice: Self::Move);
 
-    /// The exact result of an unfinished position, where that is cheaper than asking a network
-    /// in a search of `simulations`. If a position is foreseen, so is what a best move leads to,
-    /// unless that ends the game.
-    fn foresee(
-        &self,
-        _state: &Self::State,
-        _legal: &[Self::Move],
-        _simulations: u32,
-    ) -> Option<Foresight> {
+    /// The solver: the exact result of an unfinished position, if it can be found in about the time
+    /// that a search of `budget` simulations can spend at each leaf. If a position is solved, so is
+    /// the one after a best move, unless that ends the game.
+    fn solve(&self, state: &Self::State, legal: &[Self::Move], budget: u32) -> Option<Solution> {
+        #[allow(deprecated)]
+        self.foresee(state, legal, budget)
+    }
+
+    #[deprecated = "renamed to `solve`"]
+    fn foresee(&self, _: &Self::State, _: &[Self::Move], _: u32) -> Option<Solution> {
         None
     }
 
@@ -59,8 +65,16 @@ pub trait Game: Clone + Send + Sync + 'static {
     fn action(&self, state: &Self::State, choice: Self::Move) -> u16;
 
     /// A hash of all that the network sees of `transform(state, symmetry)`, and that symmetry.
-    /// Giving mirror images one key lets them share an evaluation.
-    fn canonical(&self, state: &Self::State) -> (u64, Symmetry);
+    /// Giving mirror images one key lets them share an evaluation. The default hashes the planes and
+    /// the legal actions, which is right for any game but does that work twice.
+    fn canonical(&self, state: &Self::State) -> (u64, Symmetry) {
+        let mut hasher = DefaultHasher::new();
+        notation::planes(self, state).hash(&mut hasher);
+        self.moves(state)
+            .into_iter()
+            .for_each(|choice| self.action(state, choice).hash(&mut hasher));
+        (hasher.finish(), Symmetry::IDENTITY)
+    }
 
     /// The symmetries that leave the play from `state` unchanged.
     fn symmetries(&self, _state: &Self::State) -> &'static [Symmetry] {
@@ -75,13 +89,27 @@ pub trait Game: Clone + Send + Sync + 'static {
         choice
     }
 
-    /// Reads a FEN or an EPD line.
-    fn parse_fen(&self, text: &str) -> Result<Self::State, BadInput>;
+    /// Reads a FEN or an EPD line. The default reads a board and a side to move, for [`Game::set_up`].
+    fn parse_fen(&self, text: &str) -> Result<Self::State, BadInput> {
+        notation::parse_fen(self, text)
+    }
 
-    fn fen(&self, state: &Self::State) -> String;
+    /// The position that a diagram of this game's size shows. The default knows only the start, so
+    /// other positions have to be given as moves.
+    fn set_up(&self, diagram: &Diagram) -> Result<Self::State, BadInput> {
+        let start = Some(self.start()).filter(|start| self.diagram(start) == *diagram);
+        start.ok_or_else(|| BadInput(notation::ONLY_THE_START.into()))
+    }
 
-    /// A move as UCI writes it.
-    fn uci(&self, choice: Self::Move) -> String;
+    /// The default is the board and the side to move of [`Game::diagram`].
+    fn fen(&self, state: &Self::State) -> String {
+        fen::write(&self.diagram(state))
+    }
+
+    /// A move as UCI writes it: one word. The default is made from its `Debug` form.
+    fn uci(&self, choice: Self::Move) -> String {
+        notation::move_name(choice)
+    }
 
     /// A move as PGN writes it.
     fn san(&self, _state: &Self::State, choice: Self::Move) -> String {
@@ -90,13 +118,13 @@ pub trait Game: Clone + Send + Sync + 'static {
 
     /// Reads a legal move in any notation that the game has.
     fn parse_move(&self, state: &Self::State, text: &str) -> Result<Self::Move, BadInput> {
-        let typed = text.to_ascii_lowercase().replace([' ', '-', 'x', '!', '?'], "");
-        let typed = if typed == "pass" { "0000" } else { &typed };
-        let found = self.moves(state).into_iter().find(|&choice| self.uci(choice) == typed);
-        found.ok_or_else(|| bad_input!("'{text}' is not a legal move in {}", self.fen(state)))
+        notation::parse_move(self, state, text)
     }
 
-    fn diagram(&self, state: &Self::State) -> Diagram;
+    /// The default shows plane 0 as the mover's stones and plane 1 as the other side's.
+    fn diagram(&self, state: &Self::State) -> Diagram {
+        notation::diagram(self, state)
+    }
 
     /// The legal moves in a new list.
     fn moves(&self, state: &Self::State) -> Vec<Self::Move> {

@@ -10,13 +10,15 @@
 
 mod catalog;
 mod clobber;
+mod compat;
 pub mod conformance;
 mod crazyhouse;
 mod diagram;
 mod error;
 pub mod files;
 mod game;
-mod grid;
+pub mod grid;
+mod notation;
 mod outcome;
 mod perft;
 pub mod random;
@@ -24,13 +26,17 @@ mod san_jego;
 mod shape;
 mod symmetry;
 
+#[doc(hidden)]
+pub use catalog::uci_variant;
 pub use catalog::{GameSpec, Rules};
 pub use clobber::Clobber;
+#[allow(deprecated)]
+pub use compat::Foresight;
 pub use crazyhouse::Crazyhouse;
 pub use diagram::{Diagram, Piece};
 pub use error::{BadInput, suggestion};
 pub use game::Game;
-pub use outcome::{Foresight, Outcome, Side};
+pub use outcome::{Outcome, Side, Solution};
 pub use perft::perft;
 pub use san_jego::SanJego;
 pub use shape::{PlaneKind, Shape};

@@ -88,9 +88,9 @@ impl fmt::Display for Outcome {
     }
 }
 
-/// The outcome under best play, reached within `plies` moves.
+/// What a solver finds: the outcome under best play, reached within `plies` moves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Foresight {
+pub struct Solution {
     pub outcome: Outcome,
     pub plies: u16,
 }

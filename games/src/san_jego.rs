@@ -1,5 +1,5 @@
 use crate::files::epd;
-use crate::grid::{Bitboard, Grid, Step, fen};
+use crate::grid::{Bitboard, Grid, GridMove};
 use crate::random::Random;
 use crate::{
     BadInput, Diagram, Game, GameSpec, Outcome, PlaneKind, Rules, Shape, Side, Symmetry, bad_input,
@@ -92,7 +92,7 @@ impl<const WORDS: usize> SanJego<WORDS> {
 impl<const WORDS: usize> Game for SanJego<WORDS> {
     type State = Towers<WORDS>;
     /// `None` is a pass.
-    type Move = Option<Step>;
+    type Move = Option<GridMove>;
 
     fn name(&self) -> String {
         self.spec.to_string()
@@ -221,10 +221,6 @@ impl<const WORDS: usize> Game for SanJego<WORDS> {
         }
         let sides = if mover == Side::White { [white, black] } else { [black, white] };
         Ok(Towers::new(sides, mover, |square| squares[square].map_or(0, |tower| tower.count)))
-    }
-
-    fn fen(&self, state: &Self::State) -> String {
-        fen::write(&self.diagram(state))
     }
 
     fn uci(&self, choice: Self::Move) -> String {

@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
-use sparring_checkpoints::Folded;
 use sparring_games::{Game, random};
+use sparring_network::Folded;
 use sparring_search::Batch;
 
 use crate::{Device, Inference, Precision};
@@ -48,7 +48,12 @@ pub(crate) fn seeded_batch<G: Game>(game: &G, positions: usize, seed: u64) -> Ba
 }
 
 /// A setting that fails on this device, for want of memory or of support, is passed over.
-pub fn calibrate<G: Game>(game: &G, network: &Folded, device: Device) -> Result<Calibration> {
+pub fn calibrate<G: Game>(
+    game: &G,
+    network: impl Into<Folded>,
+    device: Device,
+) -> Result<Calibration> {
+    let network = &network.into();
     let speed = |Calibration { batch, precision }| -> Result<f64> {
         let inference = Inference::new(network, game.shape(), device, precision)?;
         let positions = sample_batch(game, batch);

@@ -59,24 +59,24 @@ impl Device {
             (_, Some(indices))
                 if (1..indices.len()).any(|i| indices[..i].contains(&indices[i])) =>
             {
-                refuse!("--device {text} names a device twice")
+                refuse!("'{text}' names a device twice")
             }
             ("cpu", Some(indices)) => Ok(vec![Self::CPU; indices.len()]),
             ("cuda", Some(_)) if gpus == 0 => {
-                refuse!("--device {text}: CUDA is not available: {}", why_no_cuda())
+                refuse!("cannot use {text}: CUDA is not available: {}", why_no_cuda())
             }
             ("cuda", Some(indices)) => {
                 let usable = |index| {
                     if index >= gpus {
                         refuse!("there is no GPU {index}; they are 0 to {}", gpus - 1);
                     } else if let Some(fault) = fault_of_gpu(index) {
-                        refuse!("--device {text}: {fault}");
+                        refuse!("cannot use {text}: {fault}");
                     }
                     Ok(Self(tch::Device::Cuda(index)))
                 };
                 indices.into_iter().map(usable).collect()
             }
-            _ => refuse!("--device is auto, cpu, cuda or cuda:0,1, not '{text}'"),
+            _ => refuse!("a device is auto, cpu, cuda or cuda:0,1, not '{text}'"),
         }
     }
 

@@ -1,14 +1,14 @@
 use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
 
-use sparring_checkpoints::{Architecture, Folded};
 use sparring_games::Shape;
+use sparring_network::{Architecture, Folded};
 use sparring_search::{Batch, Evaluator};
 use tch::{Kind, Tensor};
 
-use crate::folded::{FoldedNetwork, chances_and_margin};
+use crate::folded::{FoldedNetwork, wdl_and_margin};
 use crate::layers::{self, Result};
-use crate::runtime::{in_fitting_pieces, panic_in_drill};
+use crate::runtime::in_fitting_pieces;
 use crate::{Device, Precision, prepare_thread, upload};
 
 // What one network learns about memory also holds for the next. On a CPU, a larger batch would
@@ -28,7 +28,7 @@ pub struct Inference {
 
 impl Inference {
     pub fn new(
-        network: &Folded,
+        network: impl Into<Folded>,
         shape: Shape,
         device: Device,
         precision: Precision,
@@ -37,7 +37,7 @@ impl Inference {
         Ok(Self {
             shape,
             device: device.0,
-            network: FoldedNetwork::new(network, shape, device, precision)?,
+            network: FoldedNetwork::new(&network.into(), shape, device, precision)?,
             inputs: Vec::new(),
             indices: Vec::new(),
             answers: Vec::new(),
@@ -58,7 +58,7 @@ impl Inference {
     /// Only the legal logits and the values come back from the device, in one copy.
     fn evaluate_rows(&mut self, batch: &mut Batch, rows: Range<usize>) -> Result<()> {
         let (input_len, positions) = (self.shape.input_len(), padded(rows.len()));
-        let lanes = layers::lanes(&self.shape, positions, self.device);
+        let group_size = layers::group_size(&self.shape, positions, self.device);
         self.inputs.clear();
         self.inputs.extend_from_slice(&batch.inputs[rows.start * input_len..rows.end * input_len]);
         self.inputs.resize(positions * input_len, 0);
@@ -66,7 +66,7 @@ impl Inference {
         for (place, row) in rows.clone().enumerate() {
             let legal = &batch.actions[batch.span(row)];
             let index =
-                |&action: &u16| layers::policy_index(&self.shape, lanes, place, action.into());
+                |&action: &u16| layers::policy_index(&self.shape, group_size, place, action.into());
             self.indices.extend(legal.iter().map(|action| index(action) as i64));
         }
         let (policy, value) = self.network.forward(&upload(&self.inputs, self.device)?)?;
@@ -80,7 +80,7 @@ impl Inference {
         batch.logits.extend_from_slice(logits);
         batch
             .values
-            .extend(values.as_chunks().0.iter().map(|&row| chances_and_margin(row, &self.shape)));
+            .extend(values.as_chunks().0.iter().map(|&row| wdl_and_margin(row, &self.shape)));
         Ok(())
     }
 }
@@ -88,7 +88,6 @@ impl Inference {
 impl Evaluator for Inference {
     fn evaluate(&mut self, batch: &mut Batch) -> anyhow::Result<()> {
         prepare_thread();
-        panic_in_drill();
         batch.logits.clear();
         batch.values.clear();
         let largest = if self.device.is_cuda() { &LARGEST_GPU_BATCH } else { &LARGEST_CPU_BATCH };

@@ -1,8 +1,8 @@
 //! The operations that training and inference share.
 //!
-//! Activations are `[groups, ranks, files, lanes, channels]`, where a batch is `groups × lanes`
-//! positions. A GPU gets one lane, which is plain channels-last. A CPU gets two groups and many
-//! lanes, convolved as a third dimension with a kernel of width 1: oneDNN's inner loop then runs
+//! Activations are `[groups, ranks, files, group size, channels]`, for a batch of `groups × group
+//! size` positions. On a GPU the group size is 1, which is plain channels-last. A CPU gets two large
+//! groups, convolved as a third dimension with a kernel of width 1: oneDNN's inner loop then runs
 //! along the batch instead of along a short rank, and skips the padding around the board.
 
 use sparring_games::Shape;
@@ -13,7 +13,7 @@ pub type Result<T> = std::result::Result<T, TchError>;
 /// With a single group, libtorch would take the input for too small to give to oneDNN.
 const CPU_GROUPS: usize = 2;
 
-pub fn lanes(shape: &Shape, positions: usize, device: Device) -> usize {
+pub fn group_size(shape: &Shape, positions: usize, device: Device) -> usize {
     // oneDNN 3.13 gets the bf16 weight gradient wrong when the outermost dimension is 2 long.
     let splits = device == Device::Cpu && positions.is_multiple_of(CPU_GROUPS) && shape.ranks != 2;
     if splits { positions / CPU_GROUPS } else { 1 }
@@ -21,19 +21,25 @@ pub fn lanes(shape: &Shape, positions: usize, device: Device) -> usize {
 
 /// Turns the bytes of [`Game::encode`](sparring_games::Game::encode) into activations.
 pub fn board(bytes: &Tensor, shape: &Shape, kind: Kind) -> Result<Tensor> {
-    let lanes = lanes(shape, bytes.numel() / shape.input_len(), bytes.device());
-    let [lanes, ranks, files, planes] =
-        [lanes, shape.ranks, shape.files, shape.planes.len()].map(|size| size as i64);
-    let by_position = bytes.f_view([-1, lanes, ranks, files, planes])?;
+    let group_size = group_size(shape, bytes.numel() / shape.input_len(), bytes.device());
+    let [group_size, ranks, files, planes] =
+        [group_size, shape.ranks, shape.files, shape.planes.len()].map(|size| size as i64);
+    let by_position = bytes.f_view([-1, group_size, ranks, files, planes])?;
     // libtorch moves short runs of bytes slowly, and the same bytes as one word quickly.
     let words =
         by_position.f_view_dtype(if planes % 8 == 0 { Kind::Int64 } else { Kind::Uint8 })?;
     let by_square = words.f_permute([0, 2, 3, 1, 4])?.f_reshape([-1])?.f_contiguous()?;
-    by_square.f_view_dtype(Kind::Uint8)?.f_view([-1, ranks, files, lanes, planes])?.f_to_kind(kind)
+    by_square
+        .f_view_dtype(Kind::Uint8)?
+        .f_view([-1, ranks, files, group_size, planes])?
+        .f_to_kind(kind)
 }
 
-/// `weight` is `[out, 3, 3, in]`.
+/// `weight` is `[out, 3, 3, in]` or `[out, 1, 1, in]`.
 pub fn convolve(input: &Tensor, weight: &Tensor, bias: Option<&Tensor>) -> Result<Tensor> {
+    if weight.size()[1] == 1 {
+        return input.f_linear(&weight.f_flatten(1, -1)?, bias);
+    }
     let output = if input.size()[3] == 1 {
         let [input, weight] = [&input.f_squeeze_dim(3)?, weight].map(|t| t.f_permute([0, 3, 1, 2]));
         input?.f_conv2d(&weight?, bias, [1, 1], [1, 1], [1, 1], 1)?.f_unsqueeze(4)?
@@ -45,8 +51,8 @@ pub fn convolve(input: &Tensor, weight: &Tensor, bias: Option<&Tensor>) -> Resul
     output.f_permute([0, 2, 3, 4, 1])?.f_contiguous()
 }
 
-/// `relu(convolve(input) + residual)` in one cuDNN launch, for a GPU's single lane and as many
-/// output channels as input channels.
+/// `relu(convolve(input) + residual)` in one cuDNN launch, for a group size of 1 and a `weight` of
+/// `[channels, 3, 3, channels]`.
 pub fn fused_convolve_relu(
     input: &Tensor,
     weight: &Tensor,
@@ -113,9 +119,9 @@ pub fn pool(input: &Tensor) -> Result<Tensor> {
 }
 
 /// Lets `[positions, channels]` be added to every square of `activations`.
-pub fn spread(per_channel: &Tensor, activations: &Tensor) -> Result<Tensor> {
-    let (groups, _, _, lanes, channels) = activations.size5()?;
-    per_channel.f_view([groups, 1, 1, lanes, channels])
+pub fn broadcast(per_channel: &Tensor, activations: &Tensor) -> Result<Tensor> {
+    let (groups, _, _, group_size, channels) = activations.size5()?;
+    per_channel.f_view([groups, 1, 1, group_size, channels])
 }
 
 /// `[positions, squares × channels]`.
@@ -123,11 +129,11 @@ pub fn by_position(activations: &Tensor) -> Result<Tensor> {
     activations.f_permute([0, 3, 1, 2, 4])?.f_flatten(2, 4)?.f_flatten(0, 1)
 }
 
-/// Where one position's policy entry lies among activations of `lanes` lanes.
-pub fn policy_index(shape: &Shape, lanes: usize, position: usize, action: usize) -> usize {
+/// Where one position's policy entry lies among activations.
+pub fn policy_index(shape: &Shape, group_size: usize, position: usize, action: usize) -> usize {
     let (square, plane) = (action / shape.move_planes, action % shape.move_planes);
-    let (group, lane) = (position / lanes, position % lanes);
-    ((group * shape.squares() + square) * lanes + lane) * shape.move_planes + plane
+    let (group, member) = (position / group_size, position % group_size);
+    ((group * shape.squares() + square) * group_size + member) * shape.move_planes + plane
 }
 
 #[cfg(test)]

@@ -1,7 +1,9 @@
+//! The network for training.
+
 use std::collections::HashMap;
 
-use sparring_checkpoints::{Architecture, NORM_EPSILON, Role};
 use sparring_games::Shape;
+use sparring_network::{Architecture, Conv, Heads, Linear, NORM_EPSILON, Ops, ParameterKind};
 use tch::{Kind, Tensor};
 
 use crate::Precision;
@@ -24,7 +26,7 @@ pub enum Mode {
 pub struct Outputs {
     /// Logits, `[batch, actions]`, in the network's precision.
     pub policy: Tensor,
-    /// What each move is worth, laid out as `policy`. It only helps training, and is not played with.
+    /// What each move is worth, laid out as `policy`. Zeros in a network without that head.
     pub move_values: Tensor,
     /// Win, draw and loss logits and the margin, `[batch, 4]`, in f32.
     pub value: Tensor,
@@ -40,7 +42,7 @@ impl Outputs {
 /// The trainable network, as views into one flat f32 tensor. Several may share that tensor, and
 /// an optimiser updates it in place.
 pub struct Network {
-    blocks: usize,
+    architecture: Architecture,
     shape: Shape,
     kind: Kind,
     tensors: HashMap<String, Tensor>,
@@ -49,46 +51,35 @@ pub struct Network {
 
 impl Network {
     pub fn new(
-        architecture: Architecture,
+        architecture: impl Into<Architecture>,
         values: &Tensor,
         shape: Shape,
         precision: Precision,
     ) -> Result<Self> {
+        let architecture = architecture.into();
         let (mut tensors, mut trainable) = (HashMap::new(), Vec::new());
-        for part in architecture.parts() {
+        for part in architecture.parameters() {
             let size: Vec<i64> = part.shape.iter().map(|&length| length as i64).collect();
             let slice = values.f_narrow(0, part.range.start as i64, part.range.len() as i64)?;
             let mut tensor = slice.f_view(&size[..])?.f_data()?;
-            if part.role < Role::Mean {
+            if part.kind < ParameterKind::Mean {
                 tensor = tensor.f_set_requires_grad(true)?;
                 trainable.push(tensor.shallow_clone());
             }
             tensors.insert(part.name, tensor);
         }
-        Ok(Self { blocks: architecture.blocks, shape, kind: precision.kind(), tensors, trainable })
+        Ok(Self { architecture, shape, kind: precision.kind(), tensors, trainable })
     }
 
     /// `inputs` are encoded positions, as bytes on the network's device.
     pub fn forward(&self, inputs: &Tensor, mode: Mode) -> Result<Outputs> {
         let board = layers::board(inputs, &self.shape, self.kind)?;
-        let mut trunk = layers::relu(self.normed_convolution("stem", &board, mode)?)?;
-        for block in 0..self.blocks {
-            let mut inner =
-                self.normed_convolution(&format!("block{block}.conv1"), &trunk, mode)?;
-            if Architecture::pools(block) {
-                let summary = self.linear(&format!("block{block}.pool"), &layers::pool(&trunk)?)?;
-                inner = inner.f_add(&layers::spread(&summary, &inner)?)?;
-            }
-            let name = format!("block{block}.conv2");
-            let change = self.normed_convolution(&name, &layers::relu(inner)?, mode)?;
-            trunk = layers::relu(change.f_add(&trunk)?)?;
-        }
-        let hidden = layers::relu(self.linear("value.hidden", &layers::pool(&trunk)?)?)?;
-        Ok(Outputs {
-            policy: layers::by_position(&self.linear("policy", &trunk)?)?,
-            move_values: layers::by_position(&self.linear("move_values", &trunk)?)?,
-            value: self.linear("value.output", &hidden)?.f_to_kind(Kind::Float)?,
-        })
+        let Heads { policy, move_values, value } =
+            self.architecture.forward(&mut Pass { network: self, mode }, &board)?;
+        let policy = layers::by_position(&policy)?;
+        let move_values =
+            move_values.map_or_else(|| policy.f_zeros_like(), |head| layers::by_position(&head))?;
+        Ok(Outputs { policy, move_values, value: value.f_to_kind(Kind::Float)? })
     }
 
     /// The gradient of `loss`, laid out as the trainable start of the flat tensor.
@@ -97,30 +88,73 @@ impl Network {
         let flat: Result<Vec<_>> = gradients.iter().map(|part| part.f_reshape([-1])).collect();
         Tensor::f_cat(&flat?, 0)
     }
+}
 
+/// One forward pass of a [`Network`].
+struct Pass<'a> {
+    network: &'a Network,
+    mode: Mode,
+}
+
+impl Pass<'_> {
     fn tensor(&self, layer: &str, name: &str) -> &Tensor {
-        &self.tensors[&format!("{layer}.{name}")]
+        &self.network.tensors[&format!("{layer}.{name}")]
     }
 
-    fn normed_convolution(&self, layer: &str, input: &Tensor, mode: Mode) -> Result<Tensor> {
-        let weight = self.tensor(layer, "weight").f_to_kind(self.kind)?;
-        let statistic = |name| (mode != Mode::TrainShard).then(|| self.tensor(layer, name));
-        let convolved = layers::convolve(input, &weight, None)?;
+    /// A copy in the precision of the pass.
+    fn cast(&self, layer: &str, name: &str) -> Result<Tensor> {
+        self.tensor(layer, name).f_to_kind(self.network.kind)
+    }
+}
+
+impl Ops for Pass<'_> {
+    type Tensor = Tensor;
+    type Error = tch::TchError;
+
+    const IS_TRAINING: bool = true;
+
+    fn conv_relu(
+        &mut self,
+        Conv { name, .. }: Conv,
+        board: &Tensor,
+        skip: Option<&Tensor>,
+    ) -> Result<Tensor> {
+        let running =
+            |statistic| (self.mode != Mode::TrainShard).then(|| self.tensor(&name, statistic));
+        let convolved = layers::convolve(board, &self.cast(&name, "weight")?, None)?;
         let normed = convolved.f_flatten(0, 3)?.f_batch_norm(
-            Some(self.tensor(layer, "scale")),
-            Some(self.tensor(layer, "bias")),
-            statistic("mean"),
-            statistic("variance"),
-            mode != Mode::Evaluate,
+            Some(self.tensor(&name, "scale")),
+            Some(self.tensor(&name, "bias")),
+            running("mean"),
+            running("variance"),
+            self.mode != Mode::Evaluate,
             NORM_MOMENTUM,
             NORM_EPSILON.into(),
             true,
         )?;
-        normed.f_view_as(&convolved)
+        let normed = normed.f_view_as(&convolved)?;
+        layers::relu(match skip {
+            Some(skip) => normed.f_add(skip)?,
+            None => normed,
+        })
     }
 
-    fn linear(&self, layer: &str, input: &Tensor) -> Result<Tensor> {
-        let weight = self.tensor(layer, "weight").f_to_kind(self.kind)?.f_flatten(1, -1)?;
-        input.f_linear(&weight, Some(self.tensor(layer, "bias").f_to_kind(self.kind)?))
+    fn linear(&mut self, Linear { name, .. }: Linear, input: &Tensor) -> Result<Tensor> {
+        input.f_linear(
+            &self.cast(&name, "weight")?.f_flatten(1, -1)?,
+            Some(self.cast(&name, "bias")?),
+        )
+    }
+
+    fn relu(&mut self, input: Tensor) -> Result<Tensor> {
+        layers::relu(input)
+    }
+
+    fn global_pool(&mut self, board: &Tensor) -> Result<Tensor> {
+        layers::pool(board)
+    }
+
+    fn broadcast(&mut self, vector: &Tensor, board: &Tensor) -> Result<Tensor> {
+        layers::broadcast(vector, board)
     }
 }

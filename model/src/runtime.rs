@@ -2,8 +2,8 @@
 
 use std::io::Write;
 use std::ops::Range;
+use std::sync::Once;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{LazyLock, Once};
 
 use tch::kind::Element;
 use tch::{TchError, Tensor};
@@ -47,13 +47,6 @@ pub fn upload<T: Element>(data: &[T], device: tch::Device) -> Result<Tensor, Tch
 pub fn pinned(host: Tensor, device: tch::Device) -> Result<Tensor, TchError> {
     // `pin_memory` would print a deprecation warning at every call, for the device that tch passes.
     if device.is_cuda() { host.f_internal_pin_memory(device) } else { Ok(host) }
-}
-
-/// No input makes an evaluation panic, so the tests of what then happens set a variable.
-pub fn panic_in_drill() {
-    const VARIABLE: &str = "SPARRING_PANIC_DRILL";
-    static IS_DRILL: LazyLock<bool> = LazyLock::new(|| std::env::var_os(VARIABLE).is_some());
-    assert!(!*IS_DRILL, "{VARIABLE} is set");
 }
 
 pub fn is_out_of_memory(error: &TchError) -> bool {

@@ -3,31 +3,43 @@
 use std::task::Waker;
 
 use rand::Rng;
-use sparring_checkpoints::{Architecture, Folded, Role, Weights};
 use sparring_games::{Game, SanJego, random};
 use sparring_model::{
     Calibration, Device, Inference, Mode, Network, Packing, Precision, Server, ServerOptions,
-    Verdict, grown_from, initial_weights, sample_batch, upload,
+    Verdict, sample_batch, upload,
 };
+use sparring_network::{Architecture, BlockType, Folded, ParameterKind, PolicyHead, Weights};
 use sparring_search::{Batch, Evaluator};
 
 fn game() -> SanJego<1> {
     SanJego::new("san-jego:4x5".parse().unwrap())
 }
 
-/// No tensor is at its starting value, so that each of them matters.
+/// The default layers, and the other choice of each.
+fn architectures() -> [Architecture; 2] {
+    let (plain, mut other) = [Architecture::new(&game().shape(), 2, 16); 2].into();
+    (other.block, other.policy_head) = (BlockType::Bottleneck, PolicyHead::Conv);
+    other.move_value_head = false;
+    [plain, other]
+}
+
 fn weights() -> Weights {
-    let mut weights = initial_weights(Architecture::new(&game().shape(), 2, 16), 1);
-    let random = &mut random::stream(1, "test", &[]);
-    for part in weights.architecture.parts().into_iter().filter(|part| part.role >= Role::Scale) {
-        weights.values[part.range].fill_with(|| random.random_range(0.3..0.9));
+    weights_of(architectures()[0])
+}
+
+/// No tensor is at its starting value, so that each of them matters.
+fn weights_of(architecture: Architecture) -> Weights {
+    let (mut weights, random) =
+        (Weights::initial(architecture, 1), &mut random::stream(1, "test", &[]));
+    for tensor in architecture.parameters().into_iter().filter(|t| t.kind >= ParameterKind::Scale) {
+        weights.values[tensor.range].fill_with(|| random.random_range(0.3..0.9));
     }
     weights
 }
 
 fn evaluated(weights: &Weights, positions: usize, precision: Precision) -> Batch {
     let mut batch = sample_batch(&game(), positions);
-    Inference::new(&Folded::new(weights), game().shape(), Device::CPU, precision)
+    Inference::new(Folded::new(weights), game().shape(), Device::CPU, precision)
         .unwrap()
         .evaluate(&mut batch)
         .unwrap();
@@ -40,8 +52,8 @@ fn distance(a: &[f32], b: &[f32]) -> f32 {
 }
 
 /// The legal logits, and the weights afterwards.
-fn trained_forward(positions: usize, mode: Mode) -> (Vec<f32>, Vec<f32>) {
-    let (weights, batch) = (weights(), sample_batch(&game(), positions));
+fn trained_forward(weights: &Weights, positions: usize, mode: Mode) -> (Vec<f32>, Vec<f32>) {
+    let batch = sample_batch(&game(), positions);
     let values = upload(&weights.values, Device::CPU.0).unwrap();
     let network =
         Network::new(weights.architecture, &values, game().shape(), Precision::F32).unwrap();
@@ -56,18 +68,22 @@ fn trained_forward(positions: usize, mode: Mode) -> (Vec<f32>, Vec<f32>) {
 
 #[test]
 fn playing_matches_the_training_network_in_both_layouts() {
-    let played = evaluated(&weights(), 20, Precision::F32).logits;
-    // An odd batch takes the layout of a GPU.
-    for positions in [20, 19] {
-        assert!(distance(&played, &trained_forward(positions, Mode::Evaluate).0) < 1e-4);
+    for weights in &architectures().map(weights_of) {
+        let played = evaluated(weights, 20, Precision::F32).logits;
+        // An odd batch takes the layout of a GPU.
+        for positions in [20, 19] {
+            assert!(
+                distance(&played, &trained_forward(weights, positions, Mode::Evaluate).0) < 1e-4
+            );
+        }
+        assert!(distance(&played, &evaluated(weights, 1, Precision::F32).logits) < 1e-4);
     }
-    assert!(distance(&played, &evaluated(&weights(), 1, Precision::F32).logits) < 1e-4);
 }
 
 #[test]
 fn only_training_uses_and_moves_the_statistics_of_the_batch() {
-    let [evaluating, training, shard] =
-        [Mode::Evaluate, Mode::Train, Mode::TrainShard].map(|mode| trained_forward(20, mode));
+    let [evaluating, training, shard] = [Mode::Evaluate, Mode::Train, Mode::TrainShard]
+        .map(|mode| trained_forward(&weights(), 20, mode));
     assert!(
         evaluating.1 == weights().values
             && shard.1 == weights().values
@@ -86,10 +102,15 @@ fn half_precision_is_close() {
 
 #[test]
 fn a_grown_network_computes_the_same() {
-    let grown = grown_from(&weights(), Architecture::new(&game().shape(), 5, 24), 2);
-    let [before, after] = [weights(), grown].map(|weights| evaluated(&weights, 20, Precision::F32));
-    assert!(distance(&before.logits, &after.logits) < 1e-4);
-    assert!(distance(before.values.as_flattened(), after.values.as_flattened()) < 1e-4);
+    for small in architectures() {
+        let mut large = small;
+        (large.blocks, large.channels, large.move_value_head) = (5, 27, true);
+        let grown = weights_of(small).grown(Weights::initial(large, 2));
+        let [before, after] =
+            [weights_of(small), grown].map(|weights| evaluated(&weights, 20, Precision::F32));
+        assert!(distance(&before.logits, &after.logits) < 1e-4);
+        assert!(distance(before.values.as_flattened(), after.values.as_flattened()) < 1e-4);
+    }
 }
 
 fn server_options(batch: usize) -> ServerOptions {
@@ -130,7 +151,7 @@ fn a_server_gives_each_client_its_own_answers_however_they_are_merged_or_split()
 
 #[test]
 fn every_batch_after_a_swap_has_the_new_weights() {
-    let untrained = initial_weights(weights().architecture, 2);
+    let untrained = Weights::initial(weights().architecture, 2);
     let server = Server::start(&Folded::new(&untrained), server_options(8)).unwrap();
     let (mut clients, mut batch) = ([(); 4].map(|()| server.client()), sample_batch(&game(), 8));
     for weights in [weights(), untrained, weights()] {
@@ -153,5 +174,17 @@ fn fast_paths_that_a_device_lacks_are_dropped_and_the_server_still_works() {
     let (server, mut batch) =
         (Server::start(&Folded::new(&weights()), options).unwrap(), sample_batch(&game(), 11));
     server.client().evaluate(&mut batch).unwrap();
+    assert_answered_by(&weights(), &batch);
+}
+
+#[test]
+fn a_panic_in_an_inference_thread_is_an_error_of_that_batch_alone() {
+    let server = Server::start(&Folded::new(&weights()), server_options(16)).unwrap();
+    let (mut client, mut broken) = (server.client(), sample_batch(&game(), 4));
+    broken.actions.truncate(1);
+    let error = client.evaluate(&mut broken).unwrap_err();
+    assert!(error.to_string().contains("a thread panicked"), "{error}");
+    let mut batch = sample_batch(&game(), 4);
+    client.evaluate(&mut batch).unwrap();
     assert_answered_by(&weights(), &batch);
 }

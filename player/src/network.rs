@@ -10,16 +10,49 @@ const VERSION: u32 = 1;
 /// An ONNX file cannot be larger.
 const MAX_BYTES: u64 = 1 << 31;
 
-/// A network that `sparring export` wrote. Clones share it.
+/// A network that `sparring export` wrote, for one of Sparring's own games. Clones share it.
 #[derive(Clone)]
 pub struct Network {
-    model: Arc<Model>,
+    pub(crate) onnx: OnnxNetwork,
     game: GameSpec,
+}
+
+impl Network {
+    pub fn read(path: &Path) -> Result<Self, BadInput> {
+        Self::try_from(OnnxNetwork::read(path)?).map_err(|error| error.at(path.display()))
+    }
+
+    pub fn parse(bytes: Vec<u8>) -> Result<Self, BadInput> {
+        OnnxNetwork::parse(bytes)?.try_into()
+    }
+
+    pub fn game(&self) -> GameSpec {
+        self.game
+    }
+
+    pub fn evaluator(&self, threads: usize) -> NetworkEvaluator {
+        self.onnx.evaluator(with_game!(self.game, game => game.shape()), threads)
+    }
+}
+
+impl TryFrom<OnnxNetwork> for Network {
+    type Error = BadInput;
+
+    fn try_from(onnx: OnnxNetwork) -> Result<Self, BadInput> {
+        Ok(Self { game: onnx.game.parse()?, onnx })
+    }
+}
+
+/// A network that `sparring export` wrote, for any game. Clones share it.
+#[derive(Clone)]
+pub struct OnnxNetwork {
+    model: Arc<Model>,
+    game: String,
     input: NodeId,
     outputs: [NodeId; 3],
 }
 
-impl Network {
+impl OnnxNetwork {
     pub fn read(path: &Path) -> Result<Self, BadInput> {
         if path.metadata().is_ok_and(|file| file.len() > MAX_BYTES) {
             refuse!("{} is too large to be an ONNX file", path.display());
@@ -47,26 +80,28 @@ impl Network {
         }
         let node = |name| model.node_id(name).map_err(|error| foreign(&error));
         let (input, outputs) = (node("planes")?, [node("policy")?, node("wdl")?, node("margin")?]);
-        Ok(Self { game: field("game")?.parse()?, input, outputs, model: Arc::new(model) })
+        Ok(Self { game: field("game")?.into(), input, outputs, model: Arc::new(model) })
     }
 
-    pub fn game(&self) -> GameSpec {
-        self.game
+    /// The [`Game::name`] of the game that it plays.
+    pub fn game(&self) -> &str {
+        &self.game
     }
 
-    pub fn evaluator(&self, threads: usize) -> NetworkEvaluator {
+    /// `shape` is that game's.
+    pub fn evaluator(&self, shape: Shape, threads: usize) -> NetworkEvaluator {
         NetworkEvaluator {
             network: self.clone(),
-            shape: with_game!(self.game, game => game.shape()),
+            shape,
             pool: Arc::new(ThreadPool::with_num_threads(threads)),
             planes: Vec::new(),
         }
     }
 }
 
-/// Runs a [`Network`] through rten.
+/// Runs a network through rten.
 pub struct NetworkEvaluator {
-    network: Network,
+    network: OnnxNetwork,
     shape: Shape,
     pool: Arc<ThreadPool>,
     planes: Vec<f32>,

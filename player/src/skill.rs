@@ -19,9 +19,9 @@ impl Skill {
         }
     }
 
-    pub fn choose<G: Game>(self, search: &Search<G>, random: &mut Random) -> Option<G::Move> {
+    pub fn choose<G: Game>(self, search: &mut Search<G>, random: &mut Random) -> Option<G::Move> {
         if self.0 >= Self::FULL.0 || search.proof().is_some() {
-            return search.best_move();
+            return search.choose_move();
         }
         let sharpness = 8.0 / f64::from(Self::FULL.0 - self.0);
         let weight = |line: &Line<G::Move>| {

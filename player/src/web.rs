@@ -5,11 +5,11 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use sparring_games::{Game, Side, random, with_game};
+use sparring_search::{Parameters, Plan};
 
 use crate::Network;
+use crate::engine::Engine;
 use crate::skill::Skill;
-use crate::thinker::Thinker;
-use sparring_search::Plan;
 
 const MEMORY_BYTES: usize = 32 << 20;
 const MOST_SIMULATIONS: u32 = 800;
@@ -29,18 +29,18 @@ pub type Responder = Box<dyn FnMut(&[u8]) -> String>;
 
 pub fn responder(network: &Network) -> Responder {
     with_game!(network.game(), game => {
-        let mut thinker = Thinker::new(&game, network, 1, MEMORY_BYTES);
+        let mut engine = Engine::new(&game, &network.onnx, 1, MEMORY_BYTES);
         Box::new(move |request| {
-            respond(&mut thinker, request).unwrap_or_else(|error| json!({ "error": error.to_string() })).to_string()
+            respond(&mut engine, request).unwrap_or_else(|error| json!({ "error": error.to_string() })).to_string()
         })
     })
 }
 
-fn respond<G: Game>(thinker: &mut Thinker<G>, request: &[u8]) -> Result<Value> {
+fn respond<G: Game>(engine: &mut Engine<G>, request: &[u8]) -> Result<Value> {
     let Request { fen, moves, skill, seed } = serde_json::from_slice(request)?;
-    let line = thinker
-        .parse_line(fen.as_deref(), &moves.iter().map(String::as_str).collect::<Vec<_>>())?;
-    let game = thinker.game.clone();
+    let line =
+        engine.parse_line(fen.as_deref(), &moves.iter().map(String::as_str).collect::<Vec<_>>())?;
+    let game = engine.game.clone();
     let Some(skill) = skill.map(Skill) else {
         let (mut state, mut history) = (line.start, Vec::new());
         for choice in line.moves {
@@ -59,12 +59,13 @@ fn respond<G: Game>(thinker: &mut Thinker<G>, request: &[u8]) -> Result<Value> {
         }));
     };
     // Each search starts afresh: a weak opponent must not inherit the tree of a hint.
-    thinker.follow(line);
-    thinker.search.forget();
-    thinker.begin(Plan::play(skill.most_simulations().min(MOST_SIMULATIONS)), Vec::new());
-    while !thinker.deepen()? {}
-    let choice = skill.choose(&thinker.search, &mut random::stream(seed, "skill", &[]));
-    let white = thinker.search.value().seen_by(Side::White);
+    engine.follow(line);
+    engine.search.forget();
+    let plan = Plan::play(skill.most_simulations().min(MOST_SIMULATIONS));
+    engine.begin(plan, Parameters::PLAY, random::stream(seed, "search", &[]), Vec::new());
+    while !engine.deepen()? {}
+    let choice = skill.choose(&mut engine.search, &mut random::stream(seed, "skill", &[]));
+    let white = engine.search.value().seen_by(Side::White);
     Ok(
         json!({ "move": choice.map(|choice| game.uci(choice)), "white": white.win + white.draw / 2.0, "margin": white.margin }),
     )

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use sparring_games::Game;
 
 use crate::cache::Cache;
-use crate::{Batch, Evaluator, Leaf, Prospect, Search, Step};
+use crate::{Batch, Evaluator, Leaf, Search, SearchStep, Wdl};
 
 /// Where [`Batcher::advance`] left a search.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,27 +70,27 @@ impl<G: Game> Batcher<G> {
     pub fn advance(&mut self, ticket: usize, search: &mut Search<G>) -> Progress {
         for _ in 0..Self::STEPS_PER_ADVANCE {
             let leaf = match search.step() {
-                Step::Done => return Progress::Done,
-                Step::Blocked => break,
-                Step::Simulated => None,
-                Step::Evaluate(leaf) => Some(leaf),
+                SearchStep::Done => return Progress::Done,
+                SearchStep::Blocked => break,
+                SearchStep::Simulated => None,
+                SearchStep::Evaluate(leaf) => Some(leaf),
             };
             self.counts.simulations += 1;
             let Some(leaf) = leaf else { continue };
             let (state, moves) = search.leaf_position();
-            let Some((prospect, logits)) = self.cache.get(leaf.key, moves.len()) else {
+            let Some((wdl, logits)) = self.cache.get(leaf.key, moves.len()) else {
                 self.batch.push(&self.game, state, moves);
                 self.tickets.push((ticket, leaf));
                 return Progress::Queued;
             };
             self.counts.cache_hits += 1;
-            search.resume(leaf, prospect, logits);
+            search.resume(leaf, wdl, logits);
         }
         Progress::Paused
     }
 
     /// Hands each answer of the evaluated batch to `resume`, with its ticket, and empties it.
-    pub fn deliver(&mut self, mut resume: impl FnMut(usize, Leaf, Prospect, &[f32])) -> Result<()> {
+    pub fn deliver(&mut self, mut resume: impl FnMut(usize, Leaf, Wdl, &[f32])) -> Result<()> {
         if self.batch.is_empty() {
             return Ok(());
         }
@@ -108,11 +108,11 @@ impl<G: Game> Batcher<G> {
         self.counts.batches += 1;
         let margin_unit = self.game.shape().margin_unit();
         for (row, (ticket, leaf)) in self.tickets.drain(..).enumerate() {
-            let mut prospect = Prospect::from(values[row]);
-            prospect.margin *= margin_unit;
+            let mut wdl = Wdl::from(values[row]);
+            wdl.margin *= margin_unit;
             let logits = &logits[self.batch.span(row)];
-            self.cache.insert(leaf.key, prospect, logits);
-            resume(ticket, leaf, prospect, logits);
+            self.cache.insert(leaf.key, wdl, logits);
+            resume(ticket, leaf, wdl, logits);
         }
         self.batch.clear();
         Ok(())
@@ -122,7 +122,7 @@ impl<G: Game> Batcher<G> {
     pub fn flush(
         &mut self,
         evaluator: &mut dyn Evaluator,
-        resume: impl FnMut(usize, Leaf, Prospect, &[f32]),
+        resume: impl FnMut(usize, Leaf, Wdl, &[f32]),
     ) -> Result<()> {
         if !self.batch.is_empty() {
             evaluator.evaluate(&mut self.batch)?;
@@ -144,7 +144,7 @@ impl<G: Game> Batcher<G> {
         while progress == Progress::Queued && self.batch.len() < width && is_brief(search) {
             progress = self.advance(0, search);
         }
-        self.flush(evaluator, |_, leaf, prospect, logits| search.resume(leaf, prospect, logits))?;
+        self.flush(evaluator, |_, leaf, wdl, logits| search.resume(leaf, wdl, logits))?;
         Ok(progress == Progress::Done)
     }
 

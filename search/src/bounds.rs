@@ -1,4 +1,4 @@
-use sparring_games::{Foresight, Outcome, Side};
+use sparring_games::{Outcome, Side, Solution};
 
 use crate::value::{Utility, Value};
 
@@ -15,40 +15,41 @@ pub struct Proof {
     pub plies: u16,
 }
 
-/// The [`Outcome::score`] that each side can force, whatever the other does.
+/// The [`Outcome::score`] that each side can force, whatever the other does: the bounds of
+/// score-bounded MCTS (Cazenave and Saffidine, 2010). One side's lower bound gives the other's upper.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Bounds {
-    floors: [i16; 2],
+    lower_bounds: [i16; 2],
     pub plies: u16,
 }
 
 impl Bounds {
-    pub fn new(side: Side, floor: i16, ceiling: i16, plies: u16) -> Self {
-        let floors = if side == Side::White { [floor, -ceiling] } else { [-ceiling, floor] };
-        Self { floors, plies }
+    pub fn new(side: Side, lower: i16, upper: i16, plies: u16) -> Self {
+        let lower_bounds = if side == Side::White { [lower, -upper] } else { [-upper, lower] };
+        Self { lower_bounds, plies }
     }
 
     pub fn unknown(best_score: i16) -> Self {
-        Self { floors: [-best_score; 2], plies: 0 }
+        Self { lower_bounds: [-best_score; 2], plies: 0 }
     }
 
-    pub fn floor(self, side: Side) -> i16 {
-        self.floors[side as usize]
+    pub fn lower(self, side: Side) -> i16 {
+        self.lower_bounds[side as usize]
     }
 
-    pub fn ceiling(self, side: Side) -> i16 {
-        -self.floor(!side)
+    pub fn upper(self, side: Side) -> i16 {
+        -self.lower(!side)
     }
 
     pub fn is_solved(self) -> bool {
-        self.floors[0] == -self.floors[1]
+        self.lower_bounds[0] == -self.lower_bounds[1]
     }
 
     pub fn proof(self) -> Option<Proof> {
-        let side = if self.floor(Side::White) > 0 { Side::White } else { Side::Black };
-        let Outcome { winner, margin } = Outcome::from_score(self.floor(side), side);
+        let side = if self.lower(Side::White) > 0 { Side::White } else { Side::Black };
+        let Outcome { winner, margin } = Outcome::from_score(self.lower(side), side);
         let exact = self.is_solved();
-        (exact || self.floor(side) > 0).then_some(Proof {
+        (exact || self.lower(side) > 0).then_some(Proof {
             winner,
             margin,
             exact,
@@ -56,19 +57,19 @@ impl Bounds {
         })
     }
 
-    /// Corrects an estimate by what is proved.
+    /// Corrects a value by what is proved.
     pub fn clamp(self, mut value: Value, utility: Utility, best_score: i16) -> Value {
         for side in [Side::White, Side::Black] {
-            let floor = self.floor(side);
-            if floor == -best_score && !self.is_solved() {
+            let lower = self.lower(side);
+            if lower == -best_score && !self.is_solved() {
                 continue;
             }
-            let mut prospect = value.seen_by(side);
-            if floor > 0 {
-                (prospect.win, prospect.draw, prospect.loss) = (1.0, 0.0, 0.0);
+            let mut wdl = value.seen_by(side);
+            if lower > 0 {
+                (wdl.win, wdl.draw, wdl.loss) = (1.0, 0.0, 0.0);
             }
-            value = Value::new(side, prospect);
-            let assured = Value::from(Outcome::from_score(floor, side));
+            value = Value::new(side, wdl);
+            let assured = Value::from(Outcome::from_score(lower, side));
             if self.is_solved() || utility.of(assured, side) >= utility.of(value, side) {
                 value = assured;
             }
@@ -77,8 +78,8 @@ impl Bounds {
     }
 }
 
-impl From<Foresight> for Bounds {
-    fn from(Foresight { outcome, plies }: Foresight) -> Self {
-        Self { floors: [outcome.score(Side::White), outcome.score(Side::Black)], plies }
+impl From<Solution> for Bounds {
+    fn from(Solution { outcome, plies }: Solution) -> Self {
+        Self { lower_bounds: [outcome.score(Side::White), outcome.score(Side::Black)], plies }
     }
 }

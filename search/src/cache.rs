@@ -1,9 +1,9 @@
-use crate::Prospect;
+use crate::Wdl;
 
 #[derive(Clone, Copy, Default)]
 struct Entry {
     key: u64,
-    prospect: Prospect,
+    wdl: Wdl,
     start: u32,
     /// Zero in an empty entry: every evaluated position has a move.
     moves: u32,
@@ -28,13 +28,13 @@ impl Cache {
         self.logits.clear();
     }
 
-    pub fn get(&self, key: u64, moves: usize) -> Option<(Prospect, &[f32])> {
+    pub fn get(&self, key: u64, moves: usize) -> Option<(Wdl, &[f32])> {
         let entry = &self.entries[self.slot(key)];
         (entry.key == key && entry.moves as usize == moves)
-            .then(|| (entry.prospect, &self.logits[entry.start as usize..][..moves]))
+            .then(|| (entry.wdl, &self.logits[entry.start as usize..][..moves]))
     }
 
-    pub fn insert(&mut self, key: u64, prospect: Prospect, logits: &[f32]) {
+    pub fn insert(&mut self, key: u64, wdl: Wdl, logits: &[f32]) {
         if logits.len() > self.logits.capacity() {
             return;
         }
@@ -42,7 +42,7 @@ impl Cache {
             self.clear();
         }
         let (slot, start) = (self.slot(key), self.logits.len() as u32);
-        self.entries[slot] = Entry { key, prospect, start, moves: logits.len() as u32 };
+        self.entries[slot] = Entry { key, wdl, start, moves: logits.len() as u32 };
         self.logits.extend_from_slice(logits);
     }
 

@@ -1,70 +1,76 @@
 //! The improved policy of Gumbel AlphaZero (Danihelka et al., 2022).
 
-use crate::arm::{Arm, best_open};
+use crate::child::{ChildStats, best_open};
 
-const VISIT_OFFSET: f32 = 50.0;
+/// The paper's c_visit.
+const C_VISIT: f32 = 50.0;
 /// Utilities closer together than this are not stretched over the whole scale: they are noise.
 const LEAST_SPREAD: f32 = 0.1;
 
-/// σ(completed q): how far search moves each arm's logit. The best arm gets 0, the rest less.
+/// How far search moves each child's logit: `σ(q̂) = (c_visit + most visits) · c_scale · q̂`.
+///
+/// `q̂` is the completed Q-value, scaled to a range of 1 and shifted so that the best child has 0. An
+/// untried child is completed with the mixed value `(v + N · mean) / (1 + N)`, where `v` is the
+/// network's value, `N` the sum of visits, and `mean` weights the tried children by their priors.
 #[derive(Clone, Copy, Debug)]
 pub struct Sigma {
-    untried_utility: f32,
+    mixed_value: f32,
     best_utility: f32,
     slope: f32,
 }
 
 impl Sigma {
-    /// `own_utility` is the network's opinion of the position itself.
-    pub fn new(arms: &[Arm], own_utility: f32, scale: f32) -> Self {
+    /// `network_value` is the utility of the parent itself, and `scale` is c_scale.
+    pub fn new(children: &[ChildStats], network_value: f32, scale: f32) -> Self {
         let (mut visits, mut most_visits, mut mass, mut weighted) = (0.0, 0f32, 0.0, 0.0);
         let (mut low, mut high) = (f32::INFINITY, f32::NEG_INFINITY);
-        for arm in arms.iter().filter(|arm| arm.visits > 0.0) {
-            visits += arm.visits;
-            most_visits = most_visits.max(arm.visits);
-            mass += arm.prior;
-            weighted += arm.prior * arm.utility;
-            (low, high) = (low.min(arm.utility), high.max(arm.utility));
+        for child in children.iter().filter(|child| child.visits > 0.0) {
+            visits += child.visits;
+            most_visits = most_visits.max(child.visits);
+            mass += child.prior;
+            weighted += child.prior * child.utility;
+            (low, high) = (low.min(child.utility), high.max(child.utility));
         }
-        let searched = if mass > 0.0 { weighted / mass } else { own_utility };
-        let untried_utility = (own_utility + visits * searched) / (1.0 + visits);
-        if arms.iter().any(|arm| arm.visits == 0.0) {
-            (low, high) = (low.min(untried_utility), high.max(untried_utility));
+        let searched = if mass > 0.0 { weighted / mass } else { network_value };
+        let mixed_value = (network_value + visits * searched) / (1.0 + visits);
+        if children.iter().any(|child| child.visits == 0.0) {
+            (low, high) = (low.min(mixed_value), high.max(mixed_value));
         }
-        let slope = (VISIT_OFFSET + most_visits) * scale / (high - low).max(LEAST_SPREAD);
-        Self { untried_utility, best_utility: high, slope }
+        let slope = (C_VISIT + most_visits) * scale / (high - low).max(LEAST_SPREAD);
+        Self { mixed_value, best_utility: high, slope }
     }
 
-    pub fn of(&self, arm: &Arm) -> f32 {
-        let utility = if arm.visits > 0.0 { arm.utility } else { self.untried_utility };
+    pub fn of(&self, child: &ChildStats) -> f32 {
+        let utility = if child.visits > 0.0 { child.utility } else { self.mixed_value };
         (utility - self.best_utility).min(0.0) * self.slope
     }
 
-    /// The arm's share of the improved policy, before normalising.
-    pub fn weight(&self, arm: &Arm) -> f32 {
-        arm.prior * self.of(arm).max(-40.0).exp()
+    /// The child's share of the improved policy `π′ = softmax(logits + σ(q̂))`, before normalising.
+    pub fn weight(&self, child: &ChildStats) -> f32 {
+        child.prior * self.of(child).max(-40.0).exp()
     }
 }
 
-/// The arm whose visits lag furthest behind the improved policy. `unlisted_prior` is the total
-/// of the untried moves left out of `arms`; the priors of `arms` are overwritten.
+/// Below the root: the child with the highest `π′ − visits / (1 + N)`, so that visits follow the
+/// improved policy. `unlisted_prior` is the total of the untried moves left out of `children`;
+/// the priors of `children` are overwritten.
 pub fn select(
-    arms: &mut [Arm],
+    children: &mut [ChildStats],
     unlisted_prior: f32,
-    own_utility: f32,
+    network_value: f32,
     scale: f32,
 ) -> Option<usize> {
-    if arms.len() == 1 {
-        return arms[0].open.then_some(0);
+    if children.len() == 1 {
+        return children[0].open.then_some(0);
     }
-    let sigma = Sigma::new(arms, own_utility, scale);
-    let (mut total, mut visits) = (sigma.weight(&Arm::untried(unlisted_prior)), 1.0);
-    for arm in arms.iter_mut().filter(|arm| arm.open) {
-        arm.prior = sigma.weight(arm);
-        total += arm.prior;
-        visits += arm.visits;
+    let sigma = Sigma::new(children, network_value, scale);
+    let (mut total, mut visits) = (sigma.weight(&ChildStats::untried(unlisted_prior)), 1.0);
+    for child in children.iter_mut().filter(|child| child.open) {
+        child.prior = sigma.weight(child);
+        total += child.prior;
+        visits += child.visits;
     }
-    best_open(arms, |arm| arm.prior * visits - arm.visits * total)
+    best_open(children, |child| child.prior * visits - child.visits * total)
 }
 
 #[cfg(test)]
@@ -73,28 +79,60 @@ mod tests {
 
     #[test]
     fn sigma_matches_a_hand_worked_node() {
-        let arms = [Arm::tried(0.5, 3.0, 0.6), Arm::tried(0.25, 1.0, -0.6), Arm::untried(0.25)];
+        let children = [
+            ChildStats::tried(0.5, 3.0, 0.6),
+            ChildStats::tried(0.25, 1.0, -0.6),
+            ChildStats::untried(0.25),
+        ];
         // The visited mean is (0.3 − 0.15) / 0.75 = 0.2, so v_mix = (0.7 + 4 · 0.2) / 5 = 0.3.
         // The range is 1.2 and the scale (50 + 3) · 0.1.
-        let sigma = Sigma::new(&arms, 0.7, 0.1);
-        for (arm, expected) in arms.iter().zip([0.0, -5.3, -5.3 * 0.25]) {
-            assert!((sigma.of(arm) - expected).abs() < 1e-4, "{arm:?}");
+        let sigma = Sigma::new(&children, 0.7, 0.1);
+        for (child, expected) in children.iter().zip([0.0, -5.3, -5.3 * 0.25]) {
+            assert!((sigma.of(child) - expected).abs() < 1e-4, "{child:?}");
+        }
+    }
+
+    #[test]
+    fn the_improved_policy_of_each_of_mctxs_trees_is_mctxs() {
+        #[derive(serde::Deserialize)]
+        struct Root {
+            value: f32,
+            priors: [f32; 8],
+            visits: [f32; 8],
+            q: [f32; 8],
+            policy: [f32; 8],
+        }
+        let roots: Vec<Root> =
+            serde_json::from_str(include_str!("../../tests/golden/gumbel.json")).unwrap();
+        assert_eq!(roots.len(), 40);
+        for Root { value, priors, visits, q, policy } in roots {
+            let children: [_; 8] =
+                std::array::from_fn(|at| ChildStats::tried(priors[at], visits[at], q[at]));
+            let weights = children.map(|child| Sigma::new(&children, value, 0.1).weight(&child));
+            let total: f32 = weights.iter().sum();
+            for (weight, expected) in weights.into_iter().zip(policy) {
+                assert!((weight / total - expected).abs() < 1e-5, "{weights:?} {policy:?}");
+            }
         }
     }
 
     #[test]
     fn visits_follow_the_prior_when_all_moves_look_alike() {
-        let mut arms = [Arm::untried(0.6), Arm::untried(0.3), Arm::untried(0.1)];
+        let mut children =
+            [ChildStats::untried(0.6), ChildStats::untried(0.3), ChildStats::untried(0.1)];
         for _ in 0..100 {
-            let chosen = select(&mut arms.clone(), 0.0, 0.0, 0.1).unwrap();
-            arms[chosen].visits += 1.0;
+            let chosen = select(&mut children.clone(), 0.0, 0.0, 0.1).unwrap();
+            children[chosen].visits += 1.0;
         }
-        assert_eq!(arms.map(|arm| arm.visits), [60.0, 30.0, 10.0]);
+        assert_eq!(children.map(|child| child.visits), [60.0, 30.0, 10.0]);
     }
 
     #[test]
-    fn a_closed_arm_is_never_chosen() {
-        let mut arms = [Arm { open: false, ..Arm::tried(0.99, 1.0, 0.9) }, Arm::untried(0.01)];
-        assert_eq!(select(&mut arms, 0.0, 0.0, 0.1), Some(1));
+    fn a_closed_child_is_never_chosen() {
+        let mut children = [
+            ChildStats { open: false, ..ChildStats::tried(0.99, 1.0, 0.9) },
+            ChildStats::untried(0.01),
+        ];
+        assert_eq!(select(&mut children, 0.0, 0.0, 0.1), Some(1));
     }
 }

@@ -16,20 +16,22 @@
 //! # anyhow::Ok(())
 //! ```
 
-mod arm;
 mod batch;
 mod batcher;
 mod bounds;
 mod cache;
+mod child;
 mod clock;
-mod findings;
+mod compat;
 mod gumbel;
 mod halving;
-mod lookahead;
 mod panics;
+mod parameters;
 mod plan;
 mod puct;
+mod result;
 mod search;
+mod solver;
 mod tree;
 mod value;
 
@@ -37,8 +39,13 @@ pub use batch::{Batch, Evaluator, Uniform};
 pub use batcher::{Batcher, Counts, Progress};
 pub use bounds::Proof;
 pub use clock::Clock;
-pub use findings::{Line, Target, Tried};
+#[allow(deprecated)]
+pub use compat::{Prospect, Rule, Step};
 pub use panics::catch_panic;
-pub use plan::{Plan, Rule};
-pub use search::{Leaf, Search, Step};
-pub use value::{Prospect, Value};
+#[doc(hidden)]
+pub use panics::lock;
+pub use parameters::Parameters;
+pub use plan::{Plan, SelectionRule};
+pub use result::{Line, Target, Tried};
+pub use search::{Leaf, Search, SearchStep};
+pub use value::{Value, Wdl};

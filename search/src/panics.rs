@@ -1,4 +1,5 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Result, anyhow};
 
@@ -9,4 +10,9 @@ pub fn catch_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
         let text = text.or(payload.downcast_ref::<&str>().copied());
         Err(anyhow!("a thread panicked: {}", text.unwrap_or("no message")))
     })
+}
+
+/// Ignores poisoning: the panic behind it is already reported through [`catch_panic`].
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

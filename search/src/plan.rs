@@ -2,9 +2,9 @@ use std::time::Duration;
 
 /// How simulations are shared among moves.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Rule {
+pub enum SelectionRule {
     /// Sequential halving over `width` root moves, with one evaluation pending at a time.
-    /// `scale` sets how far search may overrule the prior.
+    /// `scale` is the paper's c_scale: how far search may overrule the prior.
     Gumbel { width: usize, scale: f32 },
     /// Can be stopped at any time, and may have many evaluations pending.
     Puct,
@@ -13,23 +13,23 @@ pub enum Rule {
 /// What one search is to do.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Plan {
-    pub rule: Rule,
+    pub rule: SelectionRule,
     /// New simulations, on top of those inherited. With none, the policy alone picks the move.
     pub simulations: u32,
-    /// How many simulations are expected, which tells the game what foresight it can afford.
+    /// The solver's budget, for [`Game::solve`](sparring_games::Game::solve).
     pub effort: u32,
-    /// Self-play adds noise at the root; real play looks two plies ahead for forced results.
+    /// Whether this is self-play. Real play also looks two plies ahead for forced results.
     pub explore: bool,
 }
 
 impl Plan {
     /// The strongest play that `simulations` allow.
     pub fn play(simulations: u32) -> Self {
-        Self { rule: Rule::Puct, simulations, effort: simulations, explore: false }
+        Self { rule: SelectionRule::Puct, simulations, effort: simulations, explore: false }
     }
 
-    /// For a search that will be stopped after `time`. Foresight cannot be interrupted, so it
-    /// must be modest when time is short.
+    /// For a search that will be stopped after `time`. The solver cannot be interrupted, so its
+    /// budget must be small when time is short.
     #[must_use]
     pub fn within(self, time: Duration) -> Self {
         const PER_MILLISECOND: u128 = 2;

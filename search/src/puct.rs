@@ -1,30 +1,37 @@
-//! AlphaZero's selection rule. It needs no budget in advance, so it suits play under a clock.
+//! PUCT, AlphaZero's selection rule (Silver et al., 2018). It needs no budget in advance, so it suits
+//! play under a clock.
 
-use crate::arm::{Arm, best_open};
+use crate::Parameters;
+use crate::child::{ChildStats, best_open};
 
-const EXPLORATION: f32 = 1.5;
-/// Exploration grows slowly once a node has about this many visits.
-const EXPLORATION_BASE: f32 = 5000.0;
-/// An untried move is taken to be this much worse than its parent, once all the prior is tried.
-const UNTRIED_PENALTY: f32 = 0.3;
-
-pub fn select(arms: &[Arm], parent_utility: f32) -> Option<usize> {
+/// The child with the highest `Q + c · P · √N / (1 + n)`, where
+///
+/// - `n` is its visits and virtual visits, and `N` is one more than the sum of all `n`;
+/// - `c = cpuct + ln(1 + N / cpuct_base)`;
+/// - `Q` is its mean utility, with each virtual visit counted as a loss. This virtual loss spreads
+///   one batch over many lines;
+/// - an untried child has `Q = parent_utility − fpu · √(prior of the tried children)`, which is
+///   Leela's FPU reduction.
+pub fn select(
+    children: &[ChildStats],
+    parent_utility: f32,
+    parameters: &Parameters,
+) -> Option<usize> {
+    let [cpuct, base, fpu] =
+        [parameters.cpuct, parameters.cpuct_base, parameters.fpu].map(|x| x as f32);
+    let count = |child: &ChildStats| child.visits + child.virtual_visits;
     let (mut visits, mut tried_prior) = (1.0, 0.0);
-    for arm in arms.iter().filter(|arm| arm.open && arm.visits + arm.pending > 0.0) {
-        visits += arm.visits + arm.pending;
-        tried_prior += arm.prior;
+    for child in children.iter().filter(|child| child.open && count(child) > 0.0) {
+        visits += count(child);
+        tried_prior += child.prior;
     }
-    let exploration = (EXPLORATION + (visits / EXPLORATION_BASE).ln_1p()) * visits.sqrt();
-    let untried_utility = parent_utility - UNTRIED_PENALTY * f32::sqrt(tried_prior);
-    best_open(arms, |arm| {
-        // A pending simulation counts as a loss, so that one batch spreads over many lines.
-        let count = arm.visits + arm.pending;
-        let utility = if count > 0.0 {
-            (arm.visits * arm.utility - arm.pending) / count
-        } else {
-            untried_utility
-        };
-        utility + exploration * arm.prior / (1.0 + count)
+    let prior_weight = (cpuct + (visits / base).ln_1p()) * visits.sqrt();
+    let fpu_value = parent_utility - fpu * f32::sqrt(tried_prior);
+    best_open(children, |child| {
+        let count = count(child);
+        let total = child.visits * child.utility - child.virtual_visits;
+        let utility = if count > 0.0 { total / count } else { fpu_value };
+        utility + prior_weight * child.prior / (1.0 + count)
     })
 }
 
@@ -34,13 +41,30 @@ mod tests {
 
     #[test]
     fn a_better_utility_outweighs_a_slightly_better_prior() {
-        assert_eq!(select(&[Arm::tried(0.6, 10.0, 0.0), Arm::tried(0.4, 10.0, 0.3)], 0.0), Some(1));
-        assert_eq!(select(&[Arm::tried(0.9, 10.0, 0.0), Arm::tried(0.1, 10.0, 0.3)], 0.0), Some(0));
+        assert_eq!(
+            select(
+                &[ChildStats::tried(0.6, 10.0, 0.0), ChildStats::tried(0.4, 10.0, 0.3)],
+                0.0,
+                &Parameters::PLAY
+            ),
+            Some(1)
+        );
+        assert_eq!(
+            select(
+                &[ChildStats::tried(0.9, 10.0, 0.0), ChildStats::tried(0.1, 10.0, 0.3)],
+                0.0,
+                &Parameters::PLAY
+            ),
+            Some(0)
+        );
     }
 
     #[test]
-    fn pending_simulations_steer_away() {
-        let busy = Arm { pending: 4.0, ..Arm::tried(0.5, 20.0, 0.1) };
-        assert_eq!(select(&[busy, Arm::tried(0.5, 24.0, 0.0)], 0.0), Some(1));
+    fn virtual_losses_steer_away() {
+        let busy = ChildStats { virtual_visits: 4.0, ..ChildStats::tried(0.5, 20.0, 0.1) };
+        assert_eq!(
+            select(&[busy, ChildStats::tried(0.5, 24.0, 0.0)], 0.0, &Parameters::PLAY),
+            Some(1)
+        );
     }
 }

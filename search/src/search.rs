@@ -3,18 +3,16 @@ use rand_distr::{Exp1, Gamma};
 use sparring_games::random::{self, Random};
 use sparring_games::{Game, Side, Symmetry};
 
-use crate::arm::Arm;
+use crate::child::ChildStats;
 use crate::gumbel::{self, Sigma};
 use crate::halving::Halving;
 use crate::tree::{NodeId, ROOT, Stage, Tree};
-use crate::{Plan, Prospect, Rule, Value, lookahead, puct};
+use crate::{Parameters, Plan, SelectionRule, Value, Wdl, puct, solver};
 
-const DIRICHLET_CONCENTRATION: f32 = 10.0;
-const DIRICHLET_SHARE: f32 = 0.25;
-/// There are many more replies than moves, so each gets less foresight.
-const REPLY_DISCOUNT: u32 = 16;
-/// Solving a self-play root labels all of its moves exactly, so it gets more foresight than a leaf.
-const LESSON_PREMIUM: u32 = 2;
+/// There are many more replies than moves, so each gets a smaller solver budget.
+const REPLY_BUDGET_DIVISOR: u32 = 16;
+/// Solving a self-play root labels all of its moves exactly, so it gets a larger budget than a leaf.
+const ROOT_BUDGET_FACTOR: u32 = 2;
 
 /// A position that waits for its evaluation.
 #[derive(Clone, Copy, Debug)]
@@ -25,7 +23,7 @@ pub struct Leaf {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub enum Step {
+pub enum SearchStep {
     /// Evaluate [`Search::leaf_position`] and answer through [`Search::resume`].
     Evaluate(Leaf),
     /// A simulation ended in a known result.
@@ -42,15 +40,16 @@ pub struct Search<G: Game> {
     pub(crate) game: G,
     pub(crate) tree: Tree<G::Move>,
     pub(crate) plan: Plan,
+    pub(crate) parameters: Parameters,
     pub(crate) halving: Halving,
     position: G::State,
     only_moves: Vec<G::Move>,
-    random: Random,
+    pub(crate) random: Random,
     root_prepared: bool,
     simulations: u32,
     leaf: G::State,
     leaf_moves: Vec<G::Move>,
-    arms: Vec<Arm>,
+    children: Vec<ChildStats>,
 }
 
 impl<G: Game> Search<G> {
@@ -59,6 +58,7 @@ impl<G: Game> Search<G> {
             game: game.clone(),
             tree: Tree::new(&game.shape(), game.mover(&position)),
             plan: Plan::play(0),
+            parameters: Parameters::PLAY,
             halving: Halving::default(),
             leaf: position.clone(),
             position,
@@ -67,7 +67,7 @@ impl<G: Game> Search<G> {
             root_prepared: false,
             simulations: 0,
             leaf_moves: Vec::new(),
-            arms: Vec::new(),
+            children: Vec::new(),
         }
     }
 
@@ -113,7 +113,15 @@ impl<G: Game> Search<G> {
         }
     }
 
+    /// With the default parameters of play, or of self-play if the plan explores.
     pub fn begin(&mut self, plan: Plan, random: Random) {
+        let parameters = if plan.explore { Parameters::SELF_PLAY } else { Parameters::PLAY };
+        self.begin_with(plan, parameters, random);
+    }
+
+    /// The solver's budget is the plan's: see [`Parameters::plan`].
+    pub fn begin_with(&mut self, plan: Plan, parameters: Parameters, random: Random) {
+        self.parameters = parameters;
         (self.plan, self.random, self.root_prepared, self.simulations) = (plan, random, false, 0);
     }
 
@@ -141,22 +149,22 @@ impl<G: Game> Search<G> {
     }
 
     /// Starts one simulation.
-    pub fn step(&mut self) -> Step {
+    pub fn step(&mut self) -> SearchStep {
         match self.tree.nodes[ROOT].stage {
             Stage::Bare => {
                 self.leaf.clone_from(&self.position);
                 return self.reach_leaf(ROOT);
             }
-            Stage::Awaiting => return Step::Blocked,
+            Stage::Awaiting => return SearchStep::Blocked,
             _ if !self.root_prepared => self.prepare_root(),
             _ => {}
         }
         let root = &self.tree.nodes[ROOT];
         let is_finished = self.simulations >= self.plan.simulations || root.bounds.is_solved();
-        if root.pending > 0 && (is_finished || self.plan.rule != Rule::Puct) {
-            return Step::Blocked;
+        if root.virtual_visits > 0 && (is_finished || self.plan.rule != SelectionRule::Puct) {
+            return SearchStep::Blocked;
         }
-        if is_finished { Step::Done } else { self.descend() }
+        if is_finished { SearchStep::Done } else { self.descend() }
     }
 
     /// The position and moves of the leaf that [`Search::step`] has just returned. They may be a
@@ -165,26 +173,26 @@ impl<G: Game> Search<G> {
         (&self.leaf, &self.leaf_moves)
     }
 
-    /// Takes the mover's prospect at a leaf and a logit for each of its moves.
-    pub fn resume(&mut self, leaf: Leaf, prospect: Prospect, logits: &[f32]) {
+    /// Takes the mover's WDL at a leaf and a logit for each of its moves.
+    pub fn resume(&mut self, leaf: Leaf, wdl: Wdl, logits: &[f32]) {
         for (edge, &logit) in self.tree.edges_mut(leaf.node).iter_mut().zip(logits) {
             edge.prior = logit;
         }
         let node = &mut self.tree.nodes[leaf.node];
-        node.estimate = Value::new(node.mover, prospect);
-        (node.value, node.stage) = (node.estimate, Stage::Evaluated);
+        node.network_value = Value::new(node.mover, wdl);
+        (node.value, node.stage) = (node.network_value, Stage::Evaluated);
         self.tree.back_up(leaf.node, true);
     }
 
-    fn descend(&mut self) -> Step {
+    fn descend(&mut self) -> SearchStep {
         self.leaf.clone_from(&self.position);
         let mut id = ROOT;
         loop {
-            let Some(index) = self.select(id) else { return Step::Done };
+            let Some(index) = self.select(id) else { return SearchStep::Done };
             self.game.play(&mut self.leaf, self.tree.edges(id)[index].choice);
             id = self.tree.child(id, index, self.game.mover(&self.leaf));
             match self.tree.nodes[id].stage {
-                Stage::Awaiting => return Step::Blocked,
+                Stage::Awaiting => return SearchStep::Blocked,
                 Stage::Evaluated | Stage::Ranked => self.tree.rank(id),
                 Stage::Bare => {
                     self.simulations += 1;
@@ -196,34 +204,34 @@ impl<G: Game> Search<G> {
 
     /// An unsolved node always has an open edge.
     fn select(&mut self, id: NodeId) -> Option<usize> {
-        let Self { tree, arms, .. } = self;
+        let Self { tree, children, .. } = self;
         let node = &tree.nodes[id];
-        let estimate = tree.utility.of(node.estimate, node.mover);
+        let network_value = tree.utility.of(node.network_value, node.mover);
         match (self.plan.rule, id) {
-            (Rule::Gumbel { scale, .. }, ROOT) => self.halving.next(
-                |index| tree.arm(ROOT, &tree.edges(ROOT)[index]).open,
+            (SelectionRule::Gumbel { scale, .. }, ROOT) => self.halving.next(
+                |index| tree.stats(ROOT, &tree.edges(ROOT)[index]).open,
                 || {
-                    tree.all_arms(ROOT, arms);
-                    (&arms[..], Sigma::new(arms, estimate, scale))
+                    tree.all_stats(ROOT, children);
+                    (&children[..], Sigma::new(children, network_value, scale))
                 },
             ),
-            (Rule::Gumbel { scale, .. }, _) => {
-                let unlisted_prior = tree.leading_arms(id, arms);
-                gumbel::select(arms, unlisted_prior, estimate, scale)
+            (SelectionRule::Gumbel { scale, .. }, _) => {
+                let unlisted_prior = tree.leading_stats(id, children);
+                gumbel::select(children, unlisted_prior, network_value, scale)
             }
-            (Rule::Puct, _) => {
+            (SelectionRule::Puct, _) => {
                 // Noise leaves the root's priors out of order.
-                if id == ROOT && self.plan.explore {
-                    tree.all_arms(id, arms);
+                if id == ROOT && self.parameters.noise_weight > 0.0 {
+                    tree.all_stats(id, children);
                 } else {
-                    tree.leading_arms(id, arms);
+                    tree.leading_stats(id, children);
                 }
-                puct::select(arms, tree.utility.of(node.value, node.mover))
+                puct::select(children, tree.utility.of(node.value, node.mover), &self.parameters)
             }
         }
     }
 
-    fn reach_leaf(&mut self, id: NodeId) -> Step {
+    fn reach_leaf(&mut self, id: NodeId) -> SearchStep {
         let game = &self.game;
         let (key, symmetry) = game.canonical(&self.leaf);
         if symmetry != Symmetry::IDENTITY {
@@ -233,16 +241,16 @@ impl<G: Game> Search<G> {
         // The root is searched whenever it has a move: a host may play on after a repetition.
         if (id != ROOT || self.leaf_moves.is_empty())
             && let Some(result) =
-                lookahead::known(game, &self.leaf, &self.leaf_moves, self.plan.effort)
+                solver::known(game, &self.leaf, &self.leaf_moves, self.plan.effort)
         {
             self.tree.solve(id, result);
             self.tree.back_up(id, false);
-            return if id == ROOT { Step::Done } else { Step::Simulated };
+            return if id == ROOT { SearchStep::Done } else { SearchStep::Simulated };
         }
         let back = symmetry.inverse();
         self.tree.expand(id, self.leaf_moves.iter().map(|&seen| game.transform_move(seen, back)));
-        self.tree.mark_pending(id);
-        Step::Evaluate(Leaf { node: id, key })
+        self.tree.add_virtual_visit(id);
+        SearchStep::Evaluate(Leaf { node: id, key })
     }
 
     fn prepare_root(&mut self) {
@@ -252,52 +260,51 @@ impl<G: Game> Search<G> {
         }
         self.tree.rank(ROOT);
         if self.plan.simulations > 0 {
-            self.look_ahead();
+            self.solve_root_moves();
         }
-        let (Plan { rule, simulations, explore, .. }, random) = (self.plan, &mut self.random);
-        let edges = self.tree.edges_mut(ROOT);
-        match rule {
-            Rule::Gumbel { width, .. } => {
-                // Dividing by an exponential variate adds Gumbel noise to the logit.
-                let mut noise =
-                    || if explore { random.sample::<f32, _>(Exp1).max(1e-9) } else { 1.0 };
-                let logits = edges.iter().map(|edge| (edge.prior / noise()).ln());
-                self.halving.begin(logits, width, simulations);
+        let Parameters { temperature, noise_weight, noise_concentration, .. } = self.parameters;
+        let (edges, random) = (self.tree.edges_mut(ROOT), &mut self.random);
+        match self.plan.rule {
+            SelectionRule::Gumbel { width, .. } => {
+                // Gumbel noise is minus the logarithm of an exponential variate.
+                let mut gumbel = || -random.sample::<f32, _>(Exp1).max(1e-9).ln();
+                let logits =
+                    edges.iter().map(|edge| edge.prior.ln() + temperature as f32 * gumbel());
+                self.halving.begin(logits, width, self.plan.simulations);
             }
-            Rule::Puct if explore => {
-                let Ok(gamma) = Gamma::new(DIRICHLET_CONCENTRATION / edges.len() as f32, 1.0)
-                else {
-                    return;
-                };
+            // AlphaZero's root noise: P ← (1 − ε) · P + ε · Dirichlet(α).
+            SelectionRule::Puct if noise_weight > 0.0 => {
+                let alpha = noise_concentration as f32 / edges.len() as f32;
+                let Ok(gamma) = Gamma::new(alpha, 1.0) else { return };
                 let noise: Vec<f32> = random.sample_iter(gamma).take(edges.len()).collect();
                 let total = noise.iter().sum::<f32>().max(f32::MIN_POSITIVE);
                 for (edge, noise) in edges.iter_mut().zip(noise) {
-                    edge.prior += DIRICHLET_SHARE * (noise / total - edge.prior);
+                    edge.prior += noise_weight as f32 * (noise / total - edge.prior);
                 }
             }
-            Rule::Puct => {}
+            SelectionRule::Puct => {}
         }
     }
 
     /// Finds the root moves whose result is known, however unlikely the policy thinks them.
-    fn look_ahead(&mut self) {
+    fn solve_root_moves(&mut self) {
         let Self { game, position, tree, leaf, leaf_moves, .. } = self;
         let thorough = !self.plan.explore;
-        let budget = self.plan.effort.saturating_mul(if thorough { 1 } else { LESSON_PREMIUM });
+        let budget = self.plan.effort.saturating_mul(if thorough { 1 } else { ROOT_BUDGET_FACTOR });
         game.legal_moves(position, leaf_moves);
-        let worthwhile = thorough || game.foresee(position, leaf_moves, budget).is_some();
+        let worthwhile = thorough || game.solve(position, leaf_moves, budget).is_some();
         let mut replies = Vec::new();
         for index in (0..tree.edges(ROOT).len()).take_while(|_| worthwhile) {
             leaf.clone_from(position);
             game.play(leaf, tree.edges(ROOT)[index].choice);
             game.legal_moves(leaf, leaf_moves);
-            let mut result = lookahead::known(game, leaf, leaf_moves, budget);
+            let mut result = solver::known(game, leaf, leaf_moves, budget);
             if thorough && result.is_none() {
-                result = lookahead::known_after_any_move(
+                result = solver::known_after_any_move(
                     game,
                     leaf,
                     leaf_moves,
-                    budget / REPLY_DISCOUNT,
+                    budget / REPLY_BUDGET_DIVISOR,
                     &mut replies,
                 );
             }

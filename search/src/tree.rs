@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use sparring_games::{Foresight, Shape, Side};
+use sparring_games::{Shape, Side, Solution};
 
-use crate::arm::Arm;
 use crate::bounds::Bounds;
+use crate::child::ChildStats;
 use crate::value::{Utility, Value};
 
 pub type NodeId = usize;
@@ -30,10 +30,11 @@ pub enum Stage {
 pub struct Node {
     pub value: Value,
     /// The network's value of this position itself.
-    pub estimate: Value,
+    pub network_value: Value,
     pub bounds: Bounds,
     pub visits: u32,
-    pub pending: u16,
+    /// Simulations through this node that wait for their evaluation.
+    pub virtual_visits: u16,
     pub mover: Side,
     pub stage: Stage,
     parent: u32,
@@ -103,10 +104,10 @@ impl<M: Copy> Tree<M> {
     fn push_node(&mut self, parent: NodeId, mover: Side) -> NodeId {
         self.nodes.push(Node {
             value: Value::default(),
-            estimate: Value::default(),
+            network_value: Value::default(),
             bounds: Bounds::unknown(self.best_score),
             visits: 0,
-            pending: 0,
+            virtual_visits: 0,
             mover,
             stage: Stage::Bare,
             parent: parent as u32,
@@ -174,62 +175,62 @@ impl<M: Copy> Tree<M> {
         edges.sort_unstable_by_key(|edge| Reverse(edge.prior.to_bits()));
     }
 
-    pub fn solve(&mut self, id: NodeId, foresight: Foresight) {
+    pub fn solve(&mut self, id: NodeId, solution: Solution) {
         let node = &mut self.nodes[id];
-        (node.bounds, node.value) = (foresight.into(), foresight.outcome.into());
+        (node.bounds, node.value) = (solution.into(), solution.outcome.into());
     }
 
-    pub fn arm(&self, id: NodeId, edge: &Edge<M>) -> Arm {
-        let Some(child) = edge.child() else { return Arm::untried(edge.prior) };
+    pub fn stats(&self, id: NodeId, edge: &Edge<M>) -> ChildStats {
+        let Some(child) = edge.child() else { return ChildStats::untried(edge.prior) };
         let (Node { mover, bounds, .. }, child) = (&self.nodes[id], &self.nodes[child]);
-        Arm {
+        ChildStats {
             prior: edge.prior,
             visits: child.visits as f32,
-            pending: child.pending.into(),
+            virtual_visits: child.virtual_visits.into(),
             utility: self.utility.of(child.value, *mover),
-            open: child.bounds.ceiling(*mover) > bounds.floor(*mover),
+            open: child.bounds.upper(*mover) > bounds.lower(*mover),
         }
     }
 
     /// Lists the moves that have been tried and the best that has not, which is all that an inner
     /// node can choose from. Returns the prior of the rest.
-    pub fn leading_arms(&self, id: NodeId, arms: &mut Vec<Arm>) -> f32 {
+    pub fn leading_stats(&self, id: NodeId, children: &mut Vec<ChildStats>) -> f32 {
         let leading = self.edges(id).iter().take(usize::from(self.nodes[id].reach) + 1);
-        arms.clear();
-        arms.extend(leading.map(|edge| self.arm(id, edge)));
-        (1.0 - arms.iter().map(|arm| arm.prior).sum::<f32>()).max(0.0)
+        children.clear();
+        children.extend(leading.map(|edge| self.stats(id, edge)));
+        (1.0 - children.iter().map(|child| child.prior).sum::<f32>()).max(0.0)
     }
 
-    pub fn all_arms(&self, id: NodeId, arms: &mut Vec<Arm>) {
-        arms.clear();
-        arms.extend(self.edges(id).iter().map(|edge| self.arm(id, edge)));
+    pub fn all_stats(&self, id: NodeId, children: &mut Vec<ChildStats>) {
+        children.clear();
+        children.extend(self.edges(id).iter().map(|edge| self.stats(id, edge)));
     }
 
-    /// The edge that secures the node's floor: the quickest win, or the loss hardest to prove.
-    pub fn guarantor(&self, id: NodeId) -> Option<usize> {
+    /// The edge that achieves the node's lower bound: the quickest win, or the loss hardest to prove.
+    pub fn proving_edge(&self, id: NodeId) -> Option<usize> {
         let Node { mover, bounds, .. } = self.nodes[id];
-        let floor = bounds.floor(mover);
-        if floor == -self.best_score && !bounds.is_solved() {
+        let lower = bounds.lower(mover);
+        if lower == -self.best_score && !bounds.is_solved() {
             return None;
         }
-        let securing = self.children(id).filter(|(_, child)| child.bounds.floor(mover) == floor);
-        let best = securing.min_by_key(|(_, child)| match floor {
+        let securing = self.children(id).filter(|(_, child)| child.bounds.lower(mover) == lower);
+        let best = securing.min_by_key(|(_, child)| match lower {
             1.. => (i64::from(child.bounds.plies), 0),
             _ => (-i64::from(child.visits), -i64::from(child.bounds.plies)),
         });
         best.map(|(index, _)| index)
     }
 
-    pub fn mark_pending(&mut self, leaf: NodeId) {
-        self.climb(leaf, |tree, id| tree.nodes[id].pending += 1);
+    pub fn add_virtual_visit(&mut self, leaf: NodeId) {
+        self.climb(leaf, |tree, id| tree.nodes[id].virtual_visits += 1);
     }
 
     /// Counts a simulation that ended at `leaf` and brings its ancestors up to date.
-    pub fn back_up(&mut self, leaf: NodeId, was_pending: bool) {
+    pub fn back_up(&mut self, leaf: NodeId, was_virtual: bool) {
         let mut proof_changed = self.nodes[leaf].bounds.is_solved();
         self.climb(leaf, |tree, id| {
             tree.nodes[id].visits = tree.nodes[id].visits.saturating_add(1);
-            tree.nodes[id].pending -= u16::from(was_pending);
+            tree.nodes[id].virtual_visits -= u16::from(was_virtual);
             if id != leaf {
                 proof_changed = proof_changed && tree.update_bounds(id);
                 tree.update_value(id);
@@ -248,30 +249,30 @@ impl<M: Copy> Tree<M> {
     /// Returns whether they changed.
     pub fn update_bounds(&mut self, id: NodeId) -> bool {
         let Node { mover, edge_count, bounds: before, .. } = self.nodes[id];
-        let (mut best, mut ceiling) = ((-self.best_score, Reverse(u16::MAX)), -self.best_score);
+        let (mut best, mut upper) = ((-self.best_score, Reverse(u16::MAX)), -self.best_score);
         let (mut children, mut longest) = (0, 0);
         for (_, Node { bounds, .. }) in self.children(id) {
-            best = best.max((bounds.floor(mover), Reverse(bounds.plies)));
-            ceiling = ceiling.max(bounds.ceiling(mover));
+            best = best.max((bounds.lower(mover), Reverse(bounds.plies)));
+            upper = upper.max(bounds.upper(mover));
             longest = longest.max(bounds.plies);
             children += 1;
         }
-        let (floor, Reverse(shortest)) = best;
-        let ceiling = if children < edge_count { self.best_score } else { ceiling };
-        let plies = if floor > 0 { shortest } else { longest };
-        self.nodes[id].bounds = Bounds::new(mover, floor, ceiling, plies.saturating_add(1));
+        let (lower, Reverse(shortest)) = best;
+        let upper = if children < edge_count { self.best_score } else { upper };
+        let plies = if lower > 0 { shortest } else { longest };
+        self.nodes[id].bounds = Bounds::new(mover, lower, upper, plies.saturating_add(1));
         self.nodes[id].bounds != before
     }
 
-    /// A node is worth the mean of its own estimate and its children, weighted by visits. Working
-    /// it out afresh lets a proof undo at once all the visits that went to a refuted move.
+    /// `value = (network value + Σ visits · child's value) / (1 + Σ visits)`, which is the usual mean
+    /// over simulations. Working it out afresh lets a refuted move count as a single visit.
     pub fn update_value(&mut self, id: NodeId) {
-        let Node { mover, bounds, estimate, .. } = self.nodes[id];
+        let Node { mover, bounds, network_value, .. } = self.nodes[id];
         let weighted = self.children(id).map(|(_, child)| {
-            let is_open = child.bounds.ceiling(mover) > bounds.floor(mover);
+            let is_open = child.bounds.upper(mover) > bounds.lower(mover);
             (child.value, if is_open { child.visits } else { child.visits.min(1) } as f32)
         });
-        let value = Value::weighted_mean(weighted.chain([(estimate, 1.0)]));
+        let value = Value::weighted_mean(weighted.chain([(network_value, 1.0)]));
         self.nodes[id].value = bounds.clamp(value, self.utility, self.best_score);
     }
 

@@ -1,8 +1,9 @@
 use sparring_games::{Outcome, Shape, Side};
 
-/// What one side can expect. It does not say which side: [`Value`] does.
+/// One side's chances to win, draw and lose (WDL), and its expected margin. It does not say which
+/// side: [`Value`] does.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Prospect {
+pub struct Wdl {
     pub win: f32,
     pub draw: f32,
     pub loss: f32,
@@ -10,7 +11,7 @@ pub struct Prospect {
     pub margin: f32,
 }
 
-impl Prospect {
+impl Wdl {
     /// From −1 for a certain loss to 1 for a certain win.
     pub fn advantage(self) -> f32 {
         self.win - self.loss
@@ -21,7 +22,7 @@ impl Prospect {
     }
 }
 
-impl From<[f32; 4]> for Prospect {
+impl From<[f32; 4]> for Wdl {
     fn from([win, draw, loss, margin]: [f32; 4]) -> Self {
         Self { win, draw, loss, margin }
     }
@@ -35,15 +36,15 @@ pub struct Value {
 }
 
 impl Value {
-    pub fn new(side: Side, prospect: Prospect) -> Self {
-        Self { for_white: Self { for_white: prospect.to_array() }.seen_by(side).to_array() }
+    pub fn new(side: Side, wdl: Wdl) -> Self {
+        Self { for_white: Self { for_white: wdl.to_array() }.seen_by(side).to_array() }
     }
 
-    pub fn seen_by(self, side: Side) -> Prospect {
+    pub fn seen_by(self, side: Side) -> Wdl {
         let [white, draw, black, margin] = self.for_white;
         match side {
-            Side::White => Prospect { win: white, draw, loss: black, margin },
-            Side::Black => Prospect { win: black, draw, loss: white, margin: -margin },
+            Side::White => Wdl { win: white, draw, loss: black, margin },
+            Side::Black => Wdl { win: black, draw, loss: white, margin: -margin },
         }
     }
 
@@ -67,13 +68,13 @@ impl From<Outcome> for Value {
     fn from(outcome: Outcome) -> Self {
         let margin = outcome.margin.into();
         match outcome.winner {
-            Some(winner) => Self::new(winner, Prospect { win: 1.0, margin, ..Prospect::default() }),
-            None => Self::new(Side::White, Prospect { draw: 1.0, ..Prospect::default() }),
+            Some(winner) => Self::new(winner, Wdl { win: 1.0, margin, ..Wdl::default() }),
+            None => Self::new(Side::White, Wdl { draw: 1.0, ..Wdl::default() }),
         }
     }
 }
 
-/// What search maximises: the advantage, plus a share for the margin.
+/// What search maximises: `P(win) − P(loss) + margin / (2 · margin unit)`.
 #[derive(Clone, Copy, Debug)]
 pub struct Utility {
     per_point: f32,

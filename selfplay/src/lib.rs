@@ -1,22 +1,31 @@
-//! Self-play: Rayon workers advance cohorts of games, whose leaves are evaluated in batches.
-//! [`SelfPlay`] does so repeatably, a generation at a time; the pipeline, without a pause.
+//! Self-play: Rayon workers advance batches of games, whose leaves are evaluated together.
+//! [`Lockstep`] does so repeatably, a generation at a time; the pipeline, without a pause.
 
-mod cohort;
-mod generation;
-mod layout;
+mod compat;
+mod config;
+mod game_batch;
+mod lockstep;
+mod parallelism;
 mod pipeline;
 mod record;
-mod settings;
-mod simulated;
-mod table;
-
-pub use generation::{Generation, SelfPlay};
-pub use layout::{Layout, Pace};
-// For Sparring's own crates. It may change in any release.
+mod slot;
+mod td_lambda;
 #[doc(hidden)]
-pub use pipeline::Pipeline;
-pub use record::{GameRecord, Lesson, MoveTarget, Replayed};
-pub use settings::{SearchRule, Settings, Starts};
-pub use simulated::SimulatedDevice;
+pub mod v1;
+
+#[allow(deprecated)]
+pub use compat::{GameRecord, Generation, Layout, Lesson, SelfPlay, Settings, SimulatedDevice};
+pub use config::{Config, SearchRule, Starts};
+pub use parallelism::Pace;
+pub use record::{MoveTarget, Record, Replayed, SearchInfo, TrainingTarget};
+pub use slot::Unfinished;
 pub use sparring_search::catch_panic;
-pub use table::Unfinished;
+// For Sparring's own crates. These may change in any release.
+#[doc(hidden)]
+pub use {
+    game_batch::Played,
+    lockstep::{Lockstep, Network},
+    parallelism::Parallelism,
+    pipeline::Pipeline,
+    td_lambda::td_lambda,
+};

@@ -1,22 +1,22 @@
 //! Self-play without generations, for devices that must never wait.
 //!
-//! Each cohort is a task on the pool: it takes its answers, searches until its batch is full,
+//! Each game batch is a task on the pool: it takes its answers, searches until its batch is full,
 //! submits that, and is woken when the next answers are there. Games keep their trees when the
 //! network changes. What is played depends on timing, so it cannot be repeated.
 
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::task::{Wake, Waker};
 use std::time::Duration;
 
 use anyhow::Result;
 use rayon::ThreadPool;
 use sparring_games::{Game, random};
-use sparring_search::{Evaluator, catch_panic};
+use sparring_search::{Evaluator, catch_panic, lock};
 
-use crate::cohort::Cohort;
-use crate::{Generation, Pace, Settings, Starts, Unfinished};
+use crate::game_batch::GameBatch;
+use crate::{Config, Played, Starts, Unfinished};
 
-/// Ends a cohort's turn where the cache and the solver answer everything.
+/// Ends a game batch's turn where the cache and the solver answer everything.
 const MOST_MOVES_IN_A_TURN: usize = 8;
 
 /// Plays until it is stopped or dropped.
@@ -27,23 +27,23 @@ pub struct Pipeline<G: Game> {
 
 struct Shared<G: Game> {
     game: G,
-    settings: Settings,
+    config: Config,
     starts: Starts<G>,
     pool: Arc<ThreadPool>,
     exchange: Mutex<Exchange>,
     has_news: Condvar,
 }
 
-/// What passes between the cohorts and the pipeline's owner.
+/// What passes between the game batches and the pipeline's owner.
 #[derive(Default)]
 struct Exchange {
-    /// Of each cohort.
+    /// Of each game batch.
     games: usize,
-    /// Cohorts pause while the games that wait to be taken have this many positions.
+    /// Game batches pause while the games that wait to be taken have this many positions.
     backlog: usize,
-    /// Counts the changes of network.
-    network: u64,
-    played: Generation,
+    /// The training step of the evaluators' weights.
+    network_step: Option<u64>,
+    played: Played,
     positions: usize,
     paused: Vec<Waker>,
     error: Option<anyhow::Error>,
@@ -56,23 +56,16 @@ struct Task<G: Game> {
 }
 
 struct Playing<G: Game> {
-    cohort: Cohort<G>,
+    game_batch: GameBatch<G>,
     evaluator: Box<dyn Evaluator>,
-    /// The network whose answers are in the cohort's cache.
-    network: u64,
-}
-
-/// A panic is reported as an error, so a poisoned lock adds nothing.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl<G: Game> Pipeline<G> {
-    /// Makes a cohort of up to `games_each` for each evaluator, and deals `unfinished` out among
+    /// Makes a game batch of up to `games_each` for each evaluator, and deals `unfinished` out among
     /// them. They start at the first [`Pipeline::set_limits`].
     pub fn new(
         game: &G,
-        settings: Settings,
+        config: Config,
         starts: Starts<G>,
         pool: Arc<ThreadPool>,
         (evaluators, games_each): (Vec<Box<dyn Evaluator>>, usize),
@@ -81,16 +74,16 @@ impl<G: Game> Pipeline<G> {
     ) -> Self {
         let (exchange, has_news) = Default::default();
         let shared =
-            Arc::new(Shared { game: game.clone(), settings, starts, pool, exchange, has_news });
-        let mut hands = vec![Vec::new(); evaluators.len()];
-        (0..hands.len()).cycle().zip(unfinished).for_each(|(at, game)| hands[at].push(game));
-        let task = |((evaluator, hand), index)| {
+            Arc::new(Shared { game: game.clone(), config, starts, pool, exchange, has_news });
+        let mut shares = vec![Vec::new(); evaluators.len()];
+        (0..shares.len()).cycle().zip(unfinished).for_each(|(at, game)| shares[at].push(game));
+        let task = |((evaluator, share), index)| {
             let seeds = random::stream(seed, "games", &[index]);
-            let cohort = Cohort::continuing(game, games_each, hand, seeds);
-            let playing = Mutex::new(Some(Playing { cohort, evaluator, network: 0 }));
+            let game_batch = GameBatch::continuing(game, games_each, share, seeds);
+            let playing = Mutex::new(Some(Playing { game_batch, evaluator }));
             Arc::new(Task { shared: shared.clone(), playing })
         };
-        let tasks: Vec<_> = evaluators.into_iter().zip(hands).zip(0..).map(task).collect();
+        let tasks: Vec<_> = evaluators.into_iter().zip(shares).zip(0..).map(task).collect();
         lock(&shared.exchange).paused = tasks.iter().cloned().map(Waker::from).collect();
         Self { shared, tasks }
     }
@@ -103,14 +96,14 @@ impl<G: Game> Pipeline<G> {
         exchange.resume();
     }
 
-    /// Call when the evaluators have new weights. Each cohort then empties its cache.
-    pub fn forget_evaluations(&self) {
-        lock(&self.shared.exchange).network += 1;
+    /// Call when the evaluators have the weights of another `step`. The caches are then emptied.
+    pub fn set_network_step(&self, step: u64) {
+        lock(&self.shared.exchange).network_step = Some(step);
     }
 
     /// What has been played since the last call, as soon as that includes a finished game, or else
     /// after `patience`. It has no unfinished games.
-    pub fn take(&self, patience: Duration) -> Result<Generation> {
+    pub fn take(&self, patience: Duration) -> Result<Played> {
         let is_quiet =
             |news: &mut Exchange| news.played.finished.is_empty() && news.error.is_none();
         let waited = self.shared.has_news.wait_timeout_while(
@@ -129,21 +122,24 @@ impl<G: Game> Pipeline<G> {
 
     /// Copies of the games that have not been taken, while play goes on. One that ends meanwhile
     /// may be missing, but none is there twice.
-    pub fn snapshot(&self) -> Generation {
+    pub fn snapshot(&self) -> Played {
         let finished = lock(&self.shared.exchange).played.finished.clone();
-        let mut copy = Generation { finished, ..Generation::default() };
+        let mut copy = Played { finished, ..Played::default() };
         for task in &self.tasks {
-            copy.unfinished.extend(lock(&task.playing).iter().flat_map(|p| p.cohort.unfinished()));
+            copy.unfinished.extend(
+                lock(&task.playing).iter().flat_map(|p| p.game_batch.unfinished().cloned()),
+            );
         }
         copy
     }
 
     /// Everything that has not been taken.
-    pub fn stop(self) -> Result<Generation> {
-        let stopped: Vec<_> =
+    pub fn stop(self) -> Result<Played> {
+        let mut stopped: Vec<_> =
             self.tasks.iter().flat_map(|task| lock(&task.playing).take()).collect();
-        let unfinished = stopped.iter().flat_map(|playing| playing.cohort.unfinished()).collect();
-        Ok(Generation { unfinished, ..self.take(Duration::ZERO)? })
+        let unfinished =
+            stopped.iter_mut().flat_map(|playing| playing.game_batch.take_unfinished()).collect();
+        Ok(Played { unfinished, ..self.take(Duration::ZERO)? })
     }
 }
 
@@ -178,38 +174,38 @@ impl<G: Game> Wake for Task<G> {
 }
 
 impl<G: Game> Shared<G> {
-    /// Takes a cohort forward by one batch, and arranges for `again` to be woken for the next.
+    /// Takes a game batch forward by one batch, and arranges for `again` to be woken for the next.
     fn take_turn(&self, playing: &mut Playing<G>, again: Waker) -> Result<()> {
-        let Playing { cohort, evaluator, network } = playing;
+        let Playing { game_batch, evaluator } = playing;
         let (games, newest) = {
             let mut exchange = lock(&self.exchange);
             if exchange.positions >= exchange.backlog {
                 exchange.paused.push(again);
                 return Ok(());
             }
-            (exchange.games, exchange.network)
+            (exchange.games, exchange.network_step)
         };
-        if !cohort.batcher.batch.is_empty() {
-            evaluator.collect(&mut cohort.batcher.batch)?;
-            cohort.take_answers()?;
+        if !game_batch.batcher.batch.is_empty() {
+            evaluator.collect(&mut game_batch.batcher.batch)?;
+            game_batch.take_answers()?;
         }
-        if std::mem::replace(network, newest) != newest {
-            cohort.batcher.reset();
+        if std::mem::replace(&mut game_batch.network_step, newest) != newest {
+            game_batch.batcher.reset();
         }
-        cohort.extend(Pace { games, moves_each: MOST_MOVES_IN_A_TURN });
-        let allowed = cohort.moves_left();
-        if cohort.fill_batch(&self.game, &self.settings, &self.starts)? {
-            evaluator.submit(&cohort.batcher.batch, &again)?;
+        game_batch.extend(games, MOST_MOVES_IN_A_TURN);
+        let allowed = game_batch.moves_left();
+        if game_batch.fill_batch(&self.game, &self.config, &self.starts)? {
+            evaluator.submit(&game_batch.batcher.batch, &again)?;
         } else {
             again.wake();
         }
 
         let Exchange { played, positions, .. } = &mut *lock(&self.exchange);
         let known = played.finished.len();
-        cohort.hand_over(played);
-        played.moves += (allowed - cohort.moves_left()) as u64;
+        game_batch.hand_over(played);
+        played.moves += (allowed - game_batch.moves_left()) as u64;
         if played.finished.len() > known {
-            *positions += played.finished[known..].iter().map(|g| g.lessons.len()).sum::<usize>();
+            *positions += played.finished[known..].iter().map(|g| g.targets.len()).sum::<usize>();
             self.has_news.notify_one();
         }
         Ok(())

@@ -1,35 +1,57 @@
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
-use sparring_games::{Game, Outcome};
+use sparring_games::{Game, Outcome, Side};
 
-/// A game and what it teaches, in terms that are the same for every game.
+/// A game with its training targets, in terms that are the same for every game.
 ///
-/// The fields are stored by position: changing them makes a new version of the games format.
+/// This and its parts are stored by position: changing them makes a new version of the games, state
+/// and upload formats.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct GameRecord {
+#[non_exhaustive]
+pub struct Record {
     /// A FEN, or `None` for the standard start.
     pub start: Option<String>,
     /// The policy index of each move.
     pub actions: Vec<u16>,
     /// In the order of their plies; not every ply has one.
-    pub lessons: Vec<Lesson>,
+    pub targets: Vec<TrainingTarget>,
     /// `None` if the game was stopped at the length limit.
     pub outcome: Option<Outcome>,
 }
 
-/// The targets for one position.
+/// What is known about one position.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Lesson {
+#[non_exhaustive]
+pub struct TrainingTarget {
     pub ply: u16,
     /// The legal moves that are not listed have the rest of the policy between them. If no
     /// move has a share, there is nothing to teach the policy.
     pub policy: Vec<MoveTarget>,
-    /// The mover's chances to win, draw and lose, and margin.
+    /// The mover's chances to win, draw and lose, and margin. With `search`, this is search's own
+    /// value, from which [`Record::value_targets`] makes the target. Without, it is the target.
     pub value: [f32; 4],
+    /// `None` in imported games, and in games stored in version 1.
+    pub search: Option<SearchInfo>,
 }
 
-impl Lesson {
+/// Where a position's value came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SearchInfo {
+    pub mover: Side,
+    /// Whether the value is exact.
+    pub proved: bool,
+    /// The training step of the network that searched; `None` if it was not recorded.
+    pub network_step: Option<u64>,
+}
+
+impl TrainingTarget {
     pub const MOST_MOVES: usize = 24;
+
+    /// With a `value` that is the target as it stands.
+    pub fn new(ply: u16, policy: Vec<MoveTarget>, value: [f32; 4]) -> Self {
+        Self { ply, policy, value, search: None }
+    }
 }
 
 /// The targets for one move, in six bytes.
@@ -67,7 +89,7 @@ pub struct Replayed<G: Game> {
     pub end: G::State,
 }
 
-impl GameRecord {
+impl Record {
     pub fn replay<G: Game>(&self, game: &G) -> Result<Replayed<G>> {
         let start =
             self.start.as_ref().map_or_else(|| Ok(game.start()), |fen| game.parse_fen(fen))?;
@@ -80,12 +102,12 @@ impl GameRecord {
             game.play(&mut end, choice);
             moves.push(choice);
         }
-        let is_sound = |lesson: &Lesson| {
-            usize::from(lesson.ply) < moves.len()
-                && lesson.policy.len() <= Lesson::MOST_MOVES
-                && lesson.value.iter().all(|value| value.is_finite())
+        let is_sound = |target: &TrainingTarget| {
+            usize::from(target.ply) < moves.len()
+                && target.policy.len() <= TrainingTarget::MOST_MOVES
+                && target.value.iter().all(|value| value.is_finite())
         };
-        ensure!(self.lessons.iter().all(is_sound), "a stored game has an impossible target");
+        ensure!(self.targets.iter().all(is_sound), "a stored game has an impossible target");
         Ok(Replayed { start, moves, end })
     }
 }

@@ -9,7 +9,7 @@ use anyhow::Result;
 use rayon::ThreadPool;
 use sparring_games::{Clobber, Game};
 use sparring_search::{Batch, Evaluator, Uniform};
-use sparring_selfplay::{GameRecord, Pipeline, Settings, Starts, Unfinished};
+use sparring_selfplay::{Config, Pipeline, Record, Starts, Unfinished};
 
 /// Counts the positions that it is asked about.
 #[derive(Clone, Default)]
@@ -22,23 +22,23 @@ impl Evaluator for Counting {
     }
 }
 
-struct Rig {
+struct Fixture {
     pipeline: Pipeline<Clobber<1>>,
     pool: Arc<ThreadPool>,
     evaluations: Counting,
 }
 
-impl Rig {
-    /// Three cohorts of up to four games, on one thread.
+impl Fixture {
+    /// Three game batches of up to four games, on one thread.
     fn new(game: &str, unfinished: Vec<Unfinished>) -> Self {
         let (game, evaluations) = (Clobber::new(game.parse().unwrap()), Counting::default());
-        let settings =
-            Settings { foresight: 0, random_plies: 0, ..Settings::for_game(&game.shape()) };
+        let mut config = Config::new(&game.shape(), 32);
+        (config.parameters.solver_budget, config.random_plies) = (Some(0), 0);
         let pool = Arc::new(rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap());
         let evaluators = (0..3).map(|_| Box::new(evaluations.clone()) as _).collect();
         let pipeline = Pipeline::new(
             &game,
-            settings,
+            config,
             Starts::Standard,
             pool.clone(),
             (evaluators, 4),
@@ -48,8 +48,8 @@ impl Rig {
         Self { pipeline, pool, evaluations }
     }
 
-    /// The pool's only thread takes outside work once no cohort has a turn left.
-    fn play_until_paused(&self, games: usize, backlog: usize) -> Vec<GameRecord> {
+    /// The pool's only thread takes outside work once no game batch has a turn left.
+    fn play_until_paused(&self, games: usize, backlog: usize) -> Vec<Record> {
         self.pool.install(|| self.pipeline.set_limits(games, backlog));
         self.pool.install(|| ());
         self.pipeline.set_limits(games, 0);
@@ -59,10 +59,11 @@ impl Rig {
 
 #[test]
 fn play_pauses_when_the_backlog_is_full_and_goes_on_when_it_is_taken() {
-    let (rig, mut distinct, mut total) = (Rig::new("clobber", Vec::new()), HashSet::new(), 0);
+    let (fixture, mut distinct, mut total) =
+        (Fixture::new("clobber", Vec::new()), HashSet::new(), 0);
     for _ in 0..5 {
-        let games = rig.play_until_paused(12, 200);
-        let positions: usize = games.iter().map(|game| game.lessons.len()).sum();
+        let games = fixture.play_until_paused(12, 200);
+        let positions: usize = games.iter().map(|game| game.targets.len()).sum();
         assert!((200..200 + 4 * 30).contains(&positions), "{positions}");
         total += games.len();
         distinct.extend(games.into_iter().map(|game| game.actions));
@@ -72,13 +73,13 @@ fn play_pauses_when_the_backlog_is_full_and_goes_on_when_it_is_taken() {
 
 #[test]
 fn games_outlive_a_stop_even_where_fewer_are_played_at_once() {
-    let rig = Rig::new("clobber", Vec::new());
-    rig.play_until_paused(12, 1);
-    let copy = rig.pipeline.snapshot().unfinished;
-    let unfinished = rig.pipeline.stop().unwrap().unfinished;
+    let fixture = Fixture::new("clobber", Vec::new());
+    fixture.play_until_paused(12, 1);
+    let copy = fixture.pipeline.snapshot().unfinished;
+    let unfinished = fixture.pipeline.stop().unwrap().unfinished;
     assert!(unfinished.len() == 12 && unfinished == copy);
 
-    let fewer = Rig::new("clobber", unfinished);
+    let fewer = Fixture::new("clobber", unfinished);
     let finished = fewer.play_until_paused(3, 1).len();
     assert!(finished > 0);
     assert_eq!(fewer.pipeline.stop().unwrap().unfinished.len(), 12 - finished);
@@ -86,12 +87,31 @@ fn games_outlive_a_stop_even_where_fewer_are_played_at_once() {
 
 #[test]
 fn a_board_that_fits_the_cache_is_evaluated_anew_only_after_a_swap() {
-    let rig = Rig::new("clobber:2x3", Vec::new());
+    let fixture = Fixture::new("clobber:2x3", Vec::new());
     let evaluations = |backlog| {
-        rig.play_until_paused(12, backlog);
-        rig.evaluations.0.swap(0, Ordering::Relaxed)
+        fixture.play_until_paused(12, backlog);
+        fixture.evaluations.0.swap(0, Ordering::Relaxed)
     };
     let (first, known) = (evaluations(5000), evaluations(500));
-    rig.pipeline.forget_evaluations();
+    fixture.pipeline.set_network_step(1);
     assert!(first > 0 && known == 0 && evaluations(500) > 0, "{first} {known}");
+}
+
+#[test]
+fn records_keep_the_raw_value_the_proved_flag_and_the_network_step() {
+    let fixture = Fixture::new("clobber", Vec::new());
+    let mut targets = Vec::new();
+    for step in [7, 8] {
+        fixture.pipeline.set_network_step(step);
+        targets
+            .extend(fixture.play_until_paused(12, 200).into_iter().flat_map(|game| game.targets));
+    }
+    let steps: HashSet<_> = targets.iter().map(|t| t.search.unwrap().network_step).collect();
+    assert_eq!(steps, [Some(7), Some(8)].into());
+    // The network says 50% everywhere, and no proof is in reach of the first moves.
+    for target in targets {
+        let win = target.value[0];
+        assert!(!target.search.unwrap().proved || [0.0, 1.0].contains(&win), "{target:?}");
+        assert!(target.ply > 3 || (win - 0.5).abs() < 1e-6, "{target:?}");
+    }
 }

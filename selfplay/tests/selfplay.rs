@@ -1,4 +1,6 @@
-#![allow(clippy::unwrap_used)]
+//! Self-play in lockstep, through the first release's types, so that those stay working too.
+
+#![allow(clippy::unwrap_used, deprecated)]
 
 use std::collections::HashSet;
 use std::sync::Arc;

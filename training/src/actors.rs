@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 use rayon::ThreadPool;
-use sparring_checkpoints::{Folded, Weights};
 use sparring_games::Game;
 use sparring_model::{
     BATCHES_IN_FLIGHT, Calibration, Packing, Server, ServerOptions, Usage, Verdict,
 };
+use sparring_network::{Folded, Weights};
 use sparring_search::Evaluator;
 use sparring_selfplay::{Pipeline, Starts, Unfinished};
 
@@ -18,8 +18,8 @@ use crate::machine::pace_by_age;
 
 /// Whoever waits for games looks for Ctrl-C this often.
 pub const PATIENCE: Duration = Duration::from_millis(50);
-/// Each cohort's share of a batch is a copy of its own to the device, so it is not made smaller.
-const LEAST_COHORT: usize = 64;
+/// Each game batch's share of a batch is a copy of its own to the device, so it is not made smaller.
+const LEAST_GAME_BATCH: usize = 64;
 /// A young run plays this many intervals between swaps in a few seconds, which outlasts a save.
 const INTERVALS_AHEAD: usize = 8;
 
@@ -59,10 +59,10 @@ impl Servers {
         Ok(Self { servers, batch: calibration.batch, verdicts })
     }
 
-    /// A client for each cohort, and the games of each: whole cohorts fill a batch without going
-    /// over it, and every thread can have one.
-    fn cohorts(&self, threads: usize) -> (Vec<Box<dyn Evaluator>>, usize) {
-        let per_batch = threads.min(self.batch / LEAST_COHORT).max(1);
+    /// A client for each game batch, and the slots of each. Whole game batches fill a batch of the
+    /// device without going over it, and every thread can have one.
+    fn game_batches(&self, threads: usize) -> (Vec<Box<dyn Evaluator>>, usize) {
+        let per_batch = threads.min(self.batch / LEAST_GAME_BATCH).max(1);
         let servers =
             self.servers.iter().cycle().take(self.servers.len() * BATCHES_IN_FLIGHT * per_batch);
         (servers.map(|server| Box::new(server.client()) as _).collect(), self.batch / per_batch)
@@ -73,7 +73,7 @@ pub struct Actors<G: Game> {
     pub pipeline: Pipeline<G>,
     servers: Servers,
     game: G,
-    settings: sparring_selfplay::Settings,
+    settings: sparring_selfplay::Config,
     most_games: usize,
 }
 
@@ -82,15 +82,15 @@ impl<G: Game> Actors<G> {
     pub fn new(
         game: &G,
         servers: Servers,
-        settings: sparring_selfplay::Settings,
+        settings: sparring_selfplay::Config,
         starts: Starts<G>,
         pool: Arc<ThreadPool>,
         unfinished: Vec<Unfinished>,
         seed: u64,
     ) -> Self {
-        let cohorts = servers.cohorts(pool.current_num_threads());
-        let most_games = cohorts.0.len() * cohorts.1;
-        let pipeline = Pipeline::new(game, settings, starts, pool, cohorts, unfinished, seed);
+        let game_batches = servers.game_batches(pool.current_num_threads());
+        let most_games = game_batches.0.len() * game_batches.1;
+        let pipeline = Pipeline::new(game, settings, starts, pool, game_batches, unfinished, seed);
         Self { pipeline, servers, game: game.clone(), settings, most_games }
     }
 
@@ -116,11 +116,11 @@ impl<G: Game> Actors<G> {
         interval as u64
     }
 
-    /// Swaps the weights in between two batches.
-    pub fn load(&self, weights: &Weights) -> Result<()> {
+    /// Swaps the weights of a training `step` in between two batches.
+    pub fn load(&self, weights: &Weights, step: u64) -> Result<()> {
         let network = Folded::new(weights);
         self.servers.servers.iter().try_for_each(|server| server.load(&network))?;
-        self.pipeline.forget_evaluations();
+        self.pipeline.set_network_step(step);
         Ok(())
     }
 

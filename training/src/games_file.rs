@@ -3,16 +3,16 @@
 use std::path::Path;
 
 use anyhow::Result;
-use sparring_checkpoints::sealed::{Format, Reader, Writer};
+use sparring_checkpoints::container::{Format, Reader, Writer};
 use sparring_games::refuse;
-use sparring_selfplay::GameRecord;
+use sparring_selfplay::{Record, v1};
 
-const FORMAT: Format = Format { tag: *b"GAME", version: 1, max_frame_bytes: 64 << 20 };
+const FORMAT: Format = Format { tag: *b"GAME", version: 2, max_frame_bytes: 64 << 20 };
 const GAMES_PER_FRAME: usize = 64;
 
 pub struct GamesWriter {
     writer: Writer,
-    waiting: Vec<GameRecord>,
+    waiting: Vec<Record>,
 }
 
 impl GamesWriter {
@@ -22,7 +22,7 @@ impl GamesWriter {
         Ok(Self { writer, waiting: Vec::new() })
     }
 
-    pub fn push(&mut self, record: GameRecord) -> Result<()> {
+    pub fn push(&mut self, record: Record) -> Result<()> {
         self.waiting.push(record);
         if self.waiting.len() == GAMES_PER_FRAME {
             self.writer.push(&std::mem::take(&mut self.waiting))?;
@@ -40,7 +40,7 @@ impl GamesWriter {
 pub struct GamesReader {
     /// `None` once the end mark has been read.
     reader: Option<Reader>,
-    frame: std::vec::IntoIter<GameRecord>,
+    frame: std::vec::IntoIter<Record>,
 }
 
 impl GamesReader {
@@ -53,15 +53,23 @@ impl GamesReader {
         Ok(Self { reader: Some(reader), frame: Vec::new().into_iter() })
     }
 
-    pub fn next_game(&mut self) -> Result<Option<GameRecord>> {
+    pub fn next_game(&mut self) -> Result<Option<Record>> {
         while self.frame.len() == 0
             && let Some(reader) = &mut self.reader
         {
-            match reader.next_frame::<Vec<GameRecord>>()? {
+            match next_games(reader)? {
                 Some(games) => self.frame = games.into_iter(),
                 None => self.reader = None,
             }
         }
         Ok(self.frame.next())
+    }
+}
+
+fn next_games(reader: &mut Reader) -> Result<Option<Vec<Record>>> {
+    let migrate = |games: Vec<v1::GameRecord>| games.into_iter().map(Record::from).collect();
+    match reader.version() {
+        ..=1 => Ok(reader.next_frame()?.map(migrate)),
+        _ => reader.next_frame(),
     }
 }

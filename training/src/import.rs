@@ -1,4 +1,4 @@
-//! Turns people's Crazyhouse games into records to learn from.
+//! Turns people's games into records to learn from.
 
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -10,7 +10,7 @@ use sparring_games::files::pgn::{Entry, Reader};
 use sparring_games::files::text;
 use sparring_games::{Crazyhouse, Game, refuse};
 use sparring_search::Value;
-use sparring_selfplay::{GameRecord, Lesson, MoveTarget};
+use sparring_selfplay::{MoveTarget, Record, TrainingTarget};
 
 use crate::games_file::{GamesReader, GamesWriter};
 
@@ -30,9 +30,20 @@ pub struct Skipped {
     pub first_places: Vec<String>,
 }
 
-/// Streams `files` into `out`, which appears only if there is something to keep. `watch` may wrap
-/// each file, to show progress or to end the import by failing a read.
+/// Streams `files` of Crazyhouse into `out`, which appears only if there is something to keep. `watch`
+/// may wrap each file, to show progress or to end the import by failing a read.
 pub fn import<'a>(
+    files: &[PathBuf],
+    out: &Path,
+    min_rating: Option<u32>,
+    watch: &dyn Fn(std::fs::File) -> Box<dyn Read + 'a>,
+) -> Result<ImportReport> {
+    import_games(&Crazyhouse, files, out, min_rating, watch)
+}
+
+/// As [`import`], for any game.
+pub fn import_games<'a, G: Game>(
+    game: &G,
     files: &[PathBuf],
     out: &Path,
     min_rating: Option<u32>,
@@ -40,20 +51,20 @@ pub fn import<'a>(
 ) -> Result<ImportReport> {
     files.iter().try_for_each(|path| text::open(path).map(drop))?;
     let is_other_file = out.metadata().is_ok_and(|file| file.is_file() && file.len() > 0)
-        && GamesReader::open(out, &Crazyhouse.name()).is_err();
+        && GamesReader::open(out, &game.name()).is_err();
     if is_other_file {
-        refuse!("{} exists and is not imported games; give another --out", out.display());
+        refuse!("{} exists and is not imported games; give another file to write", out.display());
     }
-    let mut writer = GamesWriter::create(out, &Crazyhouse.name())?;
+    let mut writer = GamesWriter::create(out, &game.name())?;
     let mut report = ImportReport::default();
     for path in files {
         let in_file = |error: sparring_games::BadInput| error.at(path.display());
         let mut games = Reader::new(watch(text::open(path)?)).map_err(in_file)?;
         while let Some(entry) = games.next_game().map_err(in_file)? {
-            match convert(&entry, min_rating) {
+            match convert(game, &entry, min_rating) {
                 Ok(record) => {
                     report.games += 1;
-                    report.positions += record.lessons.len() as u64;
+                    report.positions += record.targets.len() as u64;
                     writer.push(record)?;
                 }
                 Err((reason, detail)) => {
@@ -78,8 +89,11 @@ pub fn import<'a>(
 }
 
 /// On failure, the kind of reason and its detail.
-fn convert(entry: &Entry, min_rating: Option<u32>) -> Result<GameRecord, (&'static str, String)> {
-    let game = &Crazyhouse;
+fn convert<G: Game>(
+    game: &G,
+    entry: &Entry,
+    min_rating: Option<u32>,
+) -> Result<Record, (&'static str, String)> {
     if let Some(variant) = entry.other_variant(game) {
         return Err(("other_variant", format!("the variant is {variant:?}")));
     }
@@ -101,13 +115,14 @@ fn convert(entry: &Entry, min_rating: Option<u32>) -> Result<GameRecord, (&'stat
         return Err(("broken", "the file ends before the game does".into()));
     }
     let start = Some(game.fen(&line.start)).filter(|fen| *fen != game.fen(&game.start()));
-    let mut record = GameRecord { start, outcome: Some(outcome), ..GameRecord::default() };
+    let mut record = Record::default();
+    (record.start, record.outcome) = (start, Some(outcome));
     let mut state = line.start;
     for (ply, choice) in (0..).zip(line.moves) {
         let action = game.action(&state, choice);
         let value = Value::from(outcome).seen_by(game.mover(&state));
         let policy = vec![MoveTarget::new(action, 1.0, value.advantage())];
-        record.lessons.push(Lesson { ply, policy, value: value.to_array() });
+        record.targets.push(TrainingTarget::new(ply, policy, value.to_array()));
         record.actions.push(action);
         game.play(&mut state, choice);
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use sparring_games::{Game, refuse};
 use sparring_search::{Batch, Evaluator};
-use sparring_selfplay::GameRecord;
+use sparring_selfplay::Record;
 
 use crate::games_file::GamesReader;
 
@@ -17,7 +17,7 @@ pub struct ImportedGames {
     reader: GamesReader,
     /// Games read so far, held out or not.
     pub read: u64,
-    held_out: Vec<GameRecord>,
+    held_out: Vec<Record>,
 }
 
 impl ImportedGames {
@@ -33,7 +33,7 @@ impl ImportedGames {
     }
 
     /// The next game to learn from.
-    pub fn next_game(&mut self) -> Result<Option<GameRecord>> {
+    pub fn next_game(&mut self) -> Result<Option<Record>> {
         while let Some(record) = self.reader.next_game()? {
             self.read += 1;
             // The second game is the first held out, so that even a small file has one.

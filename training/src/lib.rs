@@ -1,7 +1,9 @@
 //! The training loop: self-play fills a replay buffer, which trains the network that plays.
+//! [`TrainingJob`] is the way in.
 
 mod actors;
 mod bench;
+mod compat;
 mod games_file;
 mod import;
 mod imported;
@@ -20,12 +22,16 @@ mod trainer;
 mod worker;
 
 pub use bench::{Benchmark, DeviceCheck, Simulation, benchmark, check_device};
-// For Sparring's own crates. It may change in any release.
-#[doc(hidden)]
-pub use bench::check_fast_paths;
+#[allow(deprecated)]
+pub use compat::{Job, Settings, evaluator_factory, train, work};
 pub use import::{ImportReport, import};
-pub use machine::{Machine, evaluator_factory, thread_pool};
-pub use settings::{Overrides, Settings};
+pub use machine::{Machine, thread_pool};
+pub use settings::{
+    Config, NetworkSettings, Overrides, ReplaySettings, RunSettings, TrainingSettings,
+};
 pub use state::saved_accounts;
-pub use trainer::{Event, Job, train};
-pub use worker::work;
+pub use trainer::{Event, TrainingJob};
+pub use worker::run_worker;
+// For Sparring's own crates. These may change in any release.
+#[doc(hidden)]
+pub use {bench::check_fast_paths, import::import_games};

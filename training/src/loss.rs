@@ -1,3 +1,10 @@
+//! The loss, as a mean over the batch:
+//!
+//! `policy + value_weight · (value + 2 · margin) + move_value_weight · move values`
+//!
+//! The policy and value terms are AlphaZero's cross-entropies (Silver et al., 2018), with the value as
+//! win, draw and loss. The margin and the moves' values take Huber losses.
+
 use std::ops::Range;
 
 use ndarray::{Array2, s};
@@ -11,10 +18,10 @@ use crate::settings::TrainingSettings;
 /// Low enough to vanish in a softmax, and finite so that no gradient becomes NaN.
 const MASKED: f64 = -1e4;
 /// Margins further off than this, in the network's unit, count linearly.
-const MARGIN_KNEE: f64 = 0.5;
+const MARGIN_HUBER_DELTA: f64 = 0.5;
 const MARGIN_WEIGHT: f64 = 2.0;
 /// The distance from a loss to a win; only margins can be further off.
-const MOVE_VALUE_KNEE: f64 = 2.0;
+const MOVE_VALUE_HUBER_DELTA: f64 = 2.0;
 
 /// [`Samples`] on a device.
 pub struct Targets {
@@ -86,7 +93,7 @@ impl Targets {
             outputs.value.f_select(1, 3)?.f_huber_loss(
                 &margin,
                 tch::Reduction::Mean,
-                MARGIN_KNEE,
+                MARGIN_HUBER_DELTA,
             )?,
             self.move_value_loss(&outputs.move_values)?.f_div_scalar(rows)?,
         ])
@@ -95,12 +102,14 @@ impl Targets {
     /// Summed over the moves that search tried.
     fn move_value_loss(&self, move_values: &Tensor) -> Result<Tensor, TchError> {
         let legal = move_values.f_gather(1, &self.actions, false)?.f_to_kind(Kind::Float)?;
-        let errors = legal.f_huber_loss(&self.utilities, tch::Reduction::None, MOVE_VALUE_KNEE)?;
+        let errors =
+            legal.f_huber_loss(&self.utilities, tch::Reduction::None, MOVE_VALUE_HUBER_DELTA)?;
         errors.f_mul(&self.policy.f_ge(0.0)?)?.f_sum(None)
     }
 
-    /// The summed log-likelihood over legal moves. The untried moves count as one class: search
-    /// says how much they deserve together, and nothing about how to share it.
+    /// `Σ target · ln p` over the tried moves, plus `rest · ln Σ p` over the untried ones, where `p`
+    /// is the softmax over legal moves and `rest` is what the targets lack of 1. Search says how much
+    /// the untried moves deserve together, and nothing about how to share it.
     fn policy_loss(&self, logits: &Tensor) -> Result<Tensor, TchError> {
         let legal = logits.f_gather(1, &self.actions, false)?.f_to_kind(Kind::Float)?;
         let log_policy = legal.f_masked_fill(&self.policy.f_eq(f64::from(PADDING))?, MASKED)?;
@@ -168,7 +177,8 @@ mod tests {
     fn wide_targets_that_are_loaded_again_and_again_give_each_batch_its_own_losses() {
         let (game, random) = (&Crazyhouse, &mut random::stream(0, "", &[]));
         let buffer = &random_games(game).unwrap();
-        let sampler = Sampler { game, buffer, window: buffer.len(), symmetries: true };
+        let sampler =
+            Sampler { game, buffer, window: buffer.len(), symmetries: true, td_lambda: 0.9 };
         let packing = Packing::new(game.shape(), &game.plane_kinds());
         let mut fixed = Targets::blank(70, packing.bytes(), 384, Device::Cpu).unwrap();
         let wave =
@@ -186,6 +196,48 @@ mod tests {
             widths.push(samples.actions.ncols());
         }
         assert!(!widths.is_sorted(), "no batch was narrower than the one before");
+    }
+
+    /// `tests/golden/pytorch.py` works these out from each position's legal moves alone.
+    #[test]
+    fn the_losses_and_their_gradients_agree_with_pytorch() {
+        let golden: serde_json::Value =
+            serde_json::from_str(include_str!("../../tests/golden/pytorch.json")).unwrap();
+        let numbers = |name: &str| -> Vec<f32> {
+            serde_json::from_value(golden["loss"][name].clone()).unwrap()
+        };
+        let rows = numbers("value").len() / 4;
+        let matrix = |name| {
+            Array2::from_shape_vec((rows, numbers(name).len() / rows), numbers(name)).unwrap()
+        };
+        let samples = Samples {
+            inputs: vec![0; rows],
+            actions: matrix("actions").mapv(|action| action as i64),
+            policy: matrix("policy"),
+            utilities: matrix("utilities"),
+            value: matrix("value"),
+        };
+        let heads = ["policy_head", "move_value_head", "value_head"].map(|name| {
+            Tensor::from_slice(&numbers(name)).view([rows as i64, -1]).set_requires_grad(true)
+        });
+        let [policy, move_values, value] = heads.each_ref().map(Tensor::shallow_clone);
+        let targets = Targets::upload(&samples, Device::Cpu).unwrap();
+        let losses = targets.losses(&Outputs { policy, move_values, value }).unwrap();
+        let mut settings =
+            crate::Config::defaults(&Crazyhouse, &crate::Machine::new("cpu", None).unwrap(), 0)
+                .training;
+        (settings.value_weight, settings.move_value_weight) = (0.7, 0.3);
+        let gradients =
+            Tensor::run_backward(&[total(&losses, &settings).unwrap()], &heads, false, false);
+        let gradients: Vec<_> = gradients.iter().map(|gradient| gradient.view([-1])).collect();
+        for (name, actual) in
+            [("losses", Tensor::stack(&losses, 0)), ("gradients", Tensor::cat(&gradients, 0))]
+        {
+            assert!(
+                actual.allclose(&Tensor::from_slice(&numbers(name)), 1e-5, 1e-6, false),
+                "{name}: {actual}"
+            );
+        }
     }
 
     #[test]

@@ -25,12 +25,13 @@ pub struct Sampler<'a, G: Game> {
     pub buffer: &'a ReplayBuffer<G>,
     pub window: usize,
     pub symmetries: bool,
+    pub td_lambda: f32,
 }
 
 impl<G: Game> Sampler<'_, G> {
     pub fn draw(&self, count: usize, random: &mut Random) -> Samples {
         let examples = (0..count).map(|_| {
-            let example = self.buffer.draw(self.window, random);
+            let example = self.buffer.draw(self.window, self.td_lambda, random);
             let symmetry = self.game.symmetries(&example.state).choose(random);
             (example, symmetry.filter(|_| self.symmetries).copied().unwrap_or(Symmetry::IDENTITY))
         });

@@ -1,6 +1,6 @@
 //! What a run needs to go on exactly where it stopped.
 //!
-//! [`Progress`] is stored as JSON, and may gain fields. The rest is stored by position: changing
+//! [`Counters`] is stored as JSON, and may gain fields. The rest is stored by position: changing
 //! it makes a new version of the state format.
 
 use std::collections::VecDeque;
@@ -8,19 +8,20 @@ use std::path::Path;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use sparring_checkpoints::sealed::{Format, Reader, Writer};
+use sparring_checkpoints::container::{Format, Reader, Writer};
 use sparring_checkpoints::{RunFolder, Series};
 use sparring_cluster::Accounts;
 use sparring_model::Calibration;
-use sparring_selfplay::{GameRecord, Unfinished};
+use sparring_network::Architecture;
+use sparring_selfplay::{Record, Unfinished, v1};
 
 use crate::optimiser::Snapshot;
 
-const FORMAT: Format = Format { tag: *b"STAT", version: 1, max_frame_bytes: 3 << 30 };
+const FORMAT: Format = Format { tag: *b"STAT", version: 2, max_frame_bytes: 3 << 30 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Progress {
+pub struct Counters {
     /// Self-play games taken into the replay buffer, and their positions.
     pub games: u64,
     pub positions: u64,
@@ -45,7 +46,7 @@ pub struct Progress {
     pub accounts: Option<Accounts>,
 }
 
-impl Progress {
+impl Counters {
     pub fn all_positions(&self) -> u64 {
         self.positions + self.imported_positions
     }
@@ -54,24 +55,24 @@ impl Progress {
 /// Self-play games that are not in the replay buffer yet.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Pending {
-    pub finished: VecDeque<GameRecord>,
+    pub finished: VecDeque<Record>,
     pub unfinished: Vec<Unfinished>,
 }
 
 pub struct State {
-    pub progress: Progress,
+    pub counters: Counters,
     pub pending: Pending,
     pub optimiser: Snapshot,
 }
 
 pub fn write(
     path: &Path,
-    progress: &Progress,
+    counters: &Counters,
     pending: &Pending,
     optimiser: &Snapshot,
 ) -> Result<()> {
     let mut writer = Writer::create(path, FORMAT)?;
-    writer.push(&serde_json::to_string(progress)?)?;
+    writer.push(&serde_json::to_string(counters)?)?;
     writer.push(pending)?;
     writer.push(optimiser)?;
     writer.finish()
@@ -79,22 +80,39 @@ pub fn write(
 
 pub fn read(path: &Path) -> Result<State> {
     let mut reader = Reader::open(path, FORMAT)?;
-    let progress = read_progress(&mut reader)?;
-    let state = State { progress, pending: reader.frame()?, optimiser: reader.frame()? };
+    let counters = read_counters(&mut reader)?;
+    let (pending, optimiser) = match reader.version() {
+        ..=1 => read_version_1(&mut reader)?,
+        _ => (reader.frame()?, reader.frame()?),
+    };
+    let state = State { counters, pending, optimiser };
     reader.next_frame::<()>()?;
     state.optimiser.check().map_err(|error| reader.damaged(error))?;
     Ok(state)
 }
 
-fn read_progress(reader: &mut Reader) -> Result<Progress> {
+/// Its games are [`v1`]'s, and its architecture is four sizes.
+fn read_version_1(reader: &mut Reader) -> Result<(Pending, Snapshot)> {
+    let (finished, unfinished): (Vec<v1::GameRecord>, Vec<v1::Unfinished>) = reader.frame()?;
+    let pending = Pending {
+        finished: finished.into_iter().map(Record::from).collect(),
+        unfinished: unfinished.into_iter().map(Unfinished::from).collect(),
+    };
+    let ([planes, move_planes, blocks, channels], steps, weights, ema, momentum, squares) =
+        reader.frame()?;
+    let architecture = Architecture::with_sizes(planes, move_planes, blocks, channels);
+    Ok((pending, Snapshot { architecture, steps, weights, ema, momentum, squares }))
+}
+
+fn read_counters(reader: &mut Reader) -> Result<Counters> {
     serde_json::from_str(&reader.frame::<String>()?).map_err(|error| reader.damaged(error))
 }
 
 /// What a run has had from workers, with its training time, as of its newest readable save.
 pub fn saved_accounts(run: &RunFolder) -> Result<Option<(Accounts, f64)>> {
     let read = |&save: &u64| {
-        read_progress(&mut Reader::open(&run.path(Series::States, save), FORMAT).ok()?).ok()
+        read_counters(&mut Reader::open(&run.path(Series::States, save), FORMAT).ok()?).ok()
     };
-    let progress = run.numbers(Series::States)?.iter().rev().find_map(read);
-    Ok(progress.and_then(|progress| Some((progress.accounts?, progress.seconds))))
+    let counters = run.numbers(Series::States)?.iter().rev().find_map(read);
+    Ok(counters.and_then(|counters| Some((counters.accounts?, counters.seconds))))
 }

@@ -6,15 +6,17 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use sparring_checkpoints::{Checkpoint, Damaged, Description, RunFolder, Series, Weights};
+use sparring_checkpoints::checkpoint::Checkpoint;
+use sparring_checkpoints::{Damaged, Description, RunFolder, Series};
 use sparring_games::Game;
-use sparring_selfplay::GameRecord;
+use sparring_network::Weights;
+use sparring_selfplay::Record;
 
 use crate::games_file::{GamesReader, GamesWriter};
 use crate::optimiser::Snapshot;
 use crate::replay::ReplayBuffer;
 use crate::settings::ReplaySettings;
-use crate::state::{self, Pending, Progress, State};
+use crate::state::{self, Counters, Pending, State};
 
 /// The newest save, and one to fall back to.
 const STATES_KEPT: usize = 2;
@@ -40,7 +42,7 @@ impl Storage {
         self.save
     }
 
-    pub fn add_game(&mut self, record: GameRecord) -> Result<()> {
+    pub fn add_game(&mut self, record: Record) -> Result<()> {
         let (writer, positions) = match &mut self.segment {
             Some(segment) => segment,
             none => none.insert((
@@ -48,29 +50,29 @@ impl Storage {
                 0,
             )),
         };
-        *positions += record.lessons.len() as u64;
+        *positions += record.targets.len() as u64;
         writer.push(record)
     }
 
     pub fn save(
         &mut self,
-        progress: &mut Progress,
+        counters: &mut Counters,
         pending: &Pending,
         optimiser: &Snapshot,
         replay: &ReplaySettings,
     ) -> Result<()> {
         if let Some((writer, positions)) = self.segment.take() {
             writer.finish()?;
-            progress.segments.push_back((self.save, positions));
+            counters.segments.push_back((self.save, positions));
         }
-        let window = replay.window(progress.all_positions()) as u64;
-        while progress.segments.len() > 1
-            && progress.segments.iter().skip(1).map(|s| s.1).sum::<u64>() >= window
+        let window = replay.window(counters.all_positions()) as u64;
+        while counters.segments.len() > 1
+            && counters.segments.iter().skip(1).map(|s| s.1).sum::<u64>() >= window
         {
-            progress.segments.pop_front();
+            counters.segments.pop_front();
         }
-        state::write(&self.run.path(Series::States, self.save), progress, pending, optimiser)?;
-        self.write_checkpoint(progress, optimiser)?;
+        state::write(&self.run.path(Series::States, self.save), counters, pending, optimiser)?;
+        self.write_checkpoint(counters, optimiser)?;
         self.save += 1;
 
         for &old in self.run.numbers(Series::States)?.iter().rev().skip(STATES_KEPT) {
@@ -80,17 +82,17 @@ impl Storage {
         {
             self.run.remove(Series::Replay, old)?;
         }
-        self.oldest_needed = progress.segments.front().map_or(0, |segment| segment.0);
+        self.oldest_needed = counters.segments.front().map_or(0, |segment| segment.0);
         self.run.thin_checkpoints()
     }
 
-    pub fn checkpoint(&self, progress: &Progress, step: u64, weights: Weights) -> Checkpoint {
-        let (game, games, positions) = (self.game.clone(), progress.games, progress.positions);
-        Checkpoint { description: Description { game, step, games, positions }, weights }
+    pub fn checkpoint(&self, counters: &Counters, step: u64, weights: Weights) -> Checkpoint {
+        let (game, games, positions) = (self.game.clone(), counters.games, counters.positions);
+        Checkpoint::new(Description { game, step, games, positions }, weights)
     }
 
-    fn write_checkpoint(&self, progress: &Progress, optimiser: &Snapshot) -> Result<()> {
-        let checkpoint = self.checkpoint(progress, optimiser.steps, optimiser.averaged());
+    fn write_checkpoint(&self, counters: &Counters, optimiser: &Snapshot) -> Result<()> {
+        let checkpoint = self.checkpoint(counters, optimiser.steps, optimiser.ema_weights());
         checkpoint.write(&self.run.path(Series::Checkpoints, optimiser.steps))
     }
 
@@ -107,7 +109,7 @@ impl Storage {
                 continue;
             };
             // Only this save's own games are spared by falling back; older ones are shared.
-            let lost = self.load_games(&mut state.progress, buffer, warn)?;
+            let lost = self.load_games(&mut state.counters, buffer, warn)?;
             if lost.contains(&save) && older > 0 {
                 warn(format!(
                     "falling back to the save before {}",
@@ -126,20 +128,20 @@ impl Storage {
         if let Some(&step) = self.run.numbers(Series::Checkpoints)?.last() {
             let checkpoint = self.run.path(Series::Checkpoints, step);
             let (run, checkpoint) = (self.run.root().display(), checkpoint.display());
-            bail!("{run} has no whole trainer state; start a new --dir with --from {checkpoint}");
+            bail!("{run} has no whole trainer state; start a new run from {checkpoint}");
         }
         Ok(None)
     }
 
-    /// Returns the replay files that could not be read, which `progress` then no longer lists.
+    /// Returns the replay files that could not be read, which `counters` then no longer lists.
     fn load_games<G: Game>(
         &self,
-        progress: &mut Progress,
+        counters: &mut Counters,
         buffer: &mut ReplayBuffer<G>,
         warn: &mut dyn FnMut(String),
     ) -> Result<Vec<u64>> {
         let mut lost = Vec::new();
-        for &(number, _) in &progress.segments {
+        for &(number, _) in &counters.segments {
             let path = self.run.path(Series::Replay, number);
             let mut load = || {
                 let mut games = GamesReader::open(&path, &self.game)?;
@@ -155,7 +157,7 @@ impl Storage {
                 lost.push(number);
             }
         }
-        progress.segments.retain(|(number, _)| !lost.contains(number));
+        counters.segments.retain(|(number, _)| !lost.contains(number));
         Ok(lost)
     }
 
@@ -172,7 +174,7 @@ impl Storage {
                 self.unless_damaged(&path, Checkpoint::read(&path), warn)?;
             }
         }
-        self.write_checkpoint(&state.progress, &state.optimiser)
+        self.write_checkpoint(&state.counters, &state.optimiser)
     }
 
     fn unless_damaged<T>(

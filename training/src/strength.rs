@@ -144,7 +144,7 @@ impl<G: Game> Strength<G> {
         steps.extend(stored.last().filter(|&&newest| newest as f64 > last * GROWTH));
         let mut candidates = Vec::new();
         for step in steps {
-            let Some(checkpoint) = self.run.checkpoint(step, &mut drop)? else { continue };
+            let Some(checkpoint) = self.run.read_checkpoint(step, &mut drop)? else { continue };
             let evaluator = self.machine.evaluators(
                 &checkpoint.weights,
                 self.game.plane_kinds(),

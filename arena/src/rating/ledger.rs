@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use sparring_checkpoints::{atomic, check_version};
 
 use super::Ratings;
-use crate::stats::Pairs;
+use crate::stats::Pentanomial;
 
 const VERSION: u32 = 1;
 
@@ -23,11 +23,11 @@ pub struct Entrant {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Meeting {
     pub players: [Entrant; 2],
-    pub pairs: Pairs,
+    pub pairs: Pentanomial,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Line {
+struct Entry {
     version: u32,
     game: String,
     #[serde(flatten)]
@@ -55,7 +55,7 @@ impl Ledger {
         for line in bytes.split(|&byte| byte == b'\n') {
             let Ok(value) = serde_json::from_slice::<serde_json::Value>(line) else { continue };
             check_version(path, value["version"].as_u64().unwrap_or(0) as u32, VERSION)?;
-            let line = serde_json::from_value::<Line>(value).ok().filter(|line| line.game == game);
+            let line = serde_json::from_value::<Entry>(value).ok().filter(|line| line.game == game);
             meetings.extend(line.map(|line| line.meeting));
         }
         Ok(Self { path: Some(path.into()), game: game.into(), meetings })
@@ -63,7 +63,8 @@ impl Ledger {
 
     pub fn record(&mut self, meeting: Meeting) -> Result<()> {
         if let Some(path) = &self.path {
-            let line = Line { version: VERSION, game: self.game.clone(), meeting: meeting.clone() };
+            let line =
+                Entry { version: VERSION, game: self.game.clone(), meeting: meeting.clone() };
             let line = serde_json::to_string(&line)?;
             let append = || {
                 std::fs::create_dir_all(atomic::parent(path))?;

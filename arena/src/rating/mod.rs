@@ -13,7 +13,7 @@ use sparring_games::{Game, random};
 pub use self::fit::Ratings;
 pub use self::ledger::{Entrant, Ledger, Meeting};
 use crate::stats::expected_score;
-use crate::{Match, Openings, Player, Stop, Tally};
+use crate::{Match, Openings, Player, Stop, Tally, TunedPlayer};
 
 /// What a network searches when rated, unless told otherwise. Training and `rate` agree on it, so
 /// that they can share their games.
@@ -21,12 +21,12 @@ pub const SIMULATIONS: u32 = 16;
 
 /// A player to be rated; a run's checkpoint also has its step.
 #[derive(Clone)]
-pub struct Candidate {
-    pub player: Player,
+pub struct Candidate<P = Player> {
+    pub player: P,
     pub step: Option<u64>,
 }
 
-impl Candidate {
+impl Candidate<TunedPlayer> {
     fn entrant(&self) -> Entrant {
         Entrant {
             identity: self.player.identity(),
@@ -36,10 +36,10 @@ impl Candidate {
     }
 }
 
-pub struct Tournament<'a, G: Game> {
+pub struct Tournament<'a, G: Game, P = Player> {
     pub game: &'a G,
     /// Likely equals should be neighbours, as a run's checkpoints are in order.
-    pub candidates: &'a [Candidate],
+    pub candidates: &'a [Candidate<P>],
     /// Each candidate is owed at least this many games.
     pub games_each: u64,
     pub games_per_meeting: u64,
@@ -47,12 +47,15 @@ pub struct Tournament<'a, G: Game> {
     pub stop: Stop<'a>,
 }
 
-impl<G: Game> Tournament<'_, G> {
+impl<G: Game, P: Clone + Into<TunedPlayer>> Tournament<'_, G, P> {
     /// Plays the most useful meeting that is still owed and records it. Returns its tally, or
     /// `None` if nothing is owed or the meeting was stopped.
     pub fn play_next(&self, ledger: &mut Ledger) -> Result<Option<Tally>> {
-        let anchor = Candidate { player: Player::random(), step: None };
-        let field: Vec<&Candidate> = [&anchor].into_iter().chain(self.candidates).collect();
+        let anchor = Candidate { player: Player::random().into(), step: None };
+        let tuned =
+            |Candidate { player, step }: Candidate<P>| Candidate { player: player.into(), step };
+        let field: Vec<Candidate<TunedPlayer>> =
+            [anchor].into_iter().chain(self.candidates.iter().cloned().map(tuned)).collect();
         let identities: Vec<String> = field.iter().map(|entry| entry.player.identity()).collect();
         let Some([a, b]) = pairing(&identities, ledger, self.games_each) else { return Ok(None) };
 

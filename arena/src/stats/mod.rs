@@ -1,13 +1,16 @@
 //! Elo, its interval and the sequential test, all from the likelihood of game pairs.
 //!
 //! The two games of an opening are not independent, so a pair is one observation with five
-//! possible scores. Nothing is assumed about how those are distributed.
+//! possible scores: the pentanomial model. Nothing is assumed about how those are
+//! distributed.
 
 mod sprt;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::sprt::{Sprt, Verdict};
+#[allow(deprecated)]
+pub use crate::compat::Pairs;
 
 /// Half the 95% point of χ² with one degree of freedom.
 const INTERVAL_COST: f64 = 1.9207;
@@ -46,9 +49,9 @@ fn elo_of(score: f64) -> f64 {
 
 /// How many pairs of games gave 0, ½, 1, 1½ and 2 points.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Pairs(pub [u64; 5]);
+pub struct Pentanomial(pub [u64; 5]);
 
-impl Pairs {
+impl Pentanomial {
     pub fn count(&self) -> u64 {
         self.0.iter().sum()
     }

@@ -3,7 +3,7 @@ use std::str::FromStr;
 use serde::Serialize;
 use sparring_games::{BadInput, refuse};
 
-use super::{Pairs, expected_score};
+use super::{Pentanomial, expected_score};
 
 const MAX_ELO: f64 = 1000.0;
 
@@ -26,11 +26,11 @@ impl Sprt {
     /// ln(0.95 / 0.05).
     pub const BOUND: f64 = 2.944_439;
 
-    pub fn log_likelihood_ratio(self, pairs: &Pairs) -> f64 {
+    pub fn log_likelihood_ratio(self, pairs: &Pentanomial) -> f64 {
         pairs.cost(expected_score(self.elo0)) - pairs.cost(expected_score(self.elo1))
     }
 
-    pub fn verdict(self, pairs: &Pairs) -> Option<Verdict> {
+    pub fn verdict(self, pairs: &Pentanomial) -> Option<Verdict> {
         let ratio = self.log_likelihood_ratio(pairs);
         (ratio.abs() >= Self::BOUND).then_some(if ratio > 0.0 { Verdict::H1 } else { Verdict::H0 })
     }

@@ -6,10 +6,10 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use anyhow::Result;
-use sparring_games::{BadInput, Game, GameSpec, bad_input, refuse, suggestion};
+use sparring_games::{BadInput, Game, bad_input, refuse, suggestion, uci_variant};
 
 use self::process::Process;
-use crate::{Engine, Forfeit, Limit, Reply, Seat, Stop, Turn};
+use crate::{Agent, ExternalEngine, Forfeit, Limit, Reply, Stop, Turn};
 
 /// An engine limited by nodes is expected to manage at least this many a second.
 const SLOWEST_NODES_PER_SECOND: u32 = 5000;
@@ -17,30 +17,30 @@ const SLOWEST_NODES_PER_SECOND: u32 = 5000;
 const LEAST_START_TIME: Duration = Duration::from_secs(10);
 const MOST_OPTIONS: usize = 1000;
 
-pub struct EngineSeat<'a, G: Game> {
+pub struct EngineAgent<'a, G: Game> {
     game: G,
-    engine: Engine,
+    engine: ExternalEngine,
     limit: Limit,
     stop: Stop<'a>,
     /// After a failure, its reason; the next game starts the engine again.
     process: Result<Process, Forfeit>,
 }
 
-impl<'a, G: Game> EngineSeat<'a, G> {
-    pub fn start(game: &G, engine: &Engine, limit: Limit, stop: Stop<'a>) -> Result<Self> {
+impl<'a, G: Game> EngineAgent<'a, G> {
+    pub fn start(game: &G, engine: &ExternalEngine, limit: Limit, stop: Stop<'a>) -> Result<Self> {
         let (game, engine) = (game.clone(), engine.clone());
-        let mut seat =
+        let mut agent =
             Self { game, engine, limit, stop, process: Err(Forfeit("was stopped".into())) };
-        let name = format!("engine '{}'", seat.engine.command.join(" "));
-        match seat.launch() {
+        let name = format!("engine '{}'", agent.engine.command.join(" "));
+        match agent.launch() {
             Err(_) if stop() => {}
-            launched => seat.process = Ok(launched.map_err(|error| error.at(name))?),
+            launched => agent.process = Ok(launched.map_err(|error| error.at(name))?),
         }
-        Ok(seat)
+        Ok(agent)
     }
 
     fn launch(&self) -> Result<Process, BadInput> {
-        let Engine { command, options, patience } = &self.engine;
+        let ExternalEngine { command, options, patience } = &self.engine;
         let process = Process::spawn(&command[0], &command[1..])
             .map_err(|error| bad_input!("cannot start it: {error}"))?;
         let mut offered = HashMap::new();
@@ -69,7 +69,7 @@ impl<'a, G: Game> EngineSeat<'a, G> {
         }
         let given =
             |wanted: &str| options.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted));
-        let usual = || self.game.name().parse().map_or(self.game.name(), GameSpec::uci_variant);
+        let usual = || uci_variant(&self.game.name());
         let variant = given("UCI_Variant").map_or_else(usual, |(_, value)| value.clone());
         let variants = offered.get("uci_variant").map_or("", String::as_str);
         // Fairy-Stockfish learns further variants from a file, after it has listed its own.
@@ -139,9 +139,9 @@ impl<'a, G: Game> EngineSeat<'a, G> {
     }
 }
 
-impl<G: Game> Seat<G> for EngineSeat<'_, G> {
+impl<G: Game> Agent<G> for EngineAgent<'_, G> {
     /// Restarts the engine now, so that doing so is not on its clock.
-    fn new_game(&mut self, _table: usize, _position: &G::State) {
+    fn new_game(&mut self, _slot: usize, _position: &G::State) {
         let running = std::mem::replace(&mut self.process, Err(Forfeit(String::new())));
         self.process = self.prepare_game(running.ok());
     }

@@ -66,6 +66,12 @@ impl Graph {
         self.add("Gemm", &[input, &weight, &bias], vec![int("transB", 1)])
     }
 
+    /// Some columns of a matrix.
+    pub fn columns(&mut self, input: &str, indices: &[i64]) -> String {
+        let indices = self.integers(&[indices.len()], indices);
+        self.add("Gather", &[input, &indices], vec![int("axis", 1)])
+    }
+
     pub fn relu(&mut self, input: &str) -> String {
         self.add("Relu", &[input], Vec::new())
     }

@@ -1,10 +1,10 @@
 //! The operations that depend on how a board's activations are laid out.
 
 use sparring_games::Shape;
+use sparring_network::FoldedLayer;
 
 use super::graph::{int, ints};
 use super::proto::Graph;
-use crate::Layer;
 
 /// Two graphs that compute the same, with the same inputs and outputs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,14 +15,14 @@ pub enum Style {
     MatrixProducts,
 }
 
-pub enum Layout {
+pub enum TensorLayout {
     /// `[batch, channels, ranks, files]`.
     Images,
     /// `[batch, squares, channels]`. `neighbours` lists the nine rows around each square.
     Rows { neighbours: String, squares: i64 },
 }
 
-impl Layout {
+impl TensorLayout {
     /// With the input planes in that layout.
     pub fn enter(graph: &mut Graph, style: Style, planes: &str, shape: &Shape) -> (Self, String) {
         if style == Style::Convolutions {
@@ -34,9 +34,9 @@ impl Layout {
         (Self::Rows { neighbours: neighbours(graph, planes, shape), squares }, rows)
     }
 
-    /// A 3×3 convolution, or a linear layer applied to every square.
-    pub fn convolve(&self, graph: &mut Graph, input: &str, layer: &Layer) -> String {
-        let side = if layer.shape.len() == 4 { 3 } else { 1 };
+    /// A convolution, or a linear layer applied to every square.
+    pub fn convolve(&self, graph: &mut Graph, input: &str, layer: &FoldedLayer) -> String {
+        let side = if layer.shape.len() == 4 { layer.shape[1] } else { 1 };
         let (outputs, taps) = (layer.bias.len(), side * side);
         let inputs = layer.weight.len() / outputs / taps;
         let bias = graph.floats(&[outputs], &layer.bias);
@@ -73,7 +73,7 @@ impl Layout {
     }
 
     /// Lets `[batch, channels]` be added to every square.
-    pub fn spread(&self, graph: &mut Graph, per_channel: &str) -> String {
+    pub fn broadcast(&self, graph: &mut Graph, per_channel: &str) -> String {
         graph.rearrange("Unsqueeze", per_channel, self.board_axes())
     }
 

@@ -1,14 +1,15 @@
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
-use sparring_arena::{Limit, Player, PlayerSpec, Reply, Seat, Stop, Turn};
+use sparring_arena::{Agent, Limit, PlayerSpec, Reply, Stop, TunedPlayer, Turn};
 use sparring_games::files::book::Opening;
-use sparring_games::{Game, GameSpec, Side, with_game};
-use sparring_search::{Line, Proof, Prospect};
+use sparring_games::{Game, Side};
+use sparring_search::{Line, Proof, Wdl};
 
+use crate::catalog::Catalog;
 use crate::console::{self, Output};
 use crate::options::MachineOptions;
 use crate::players::{Loaded, choose_game};
-use crate::signals;
+use crate::{AnyGame, signals};
 
 const LINE_SHOWN: usize = 8;
 
@@ -21,7 +22,7 @@ pub struct Arguments {
     fen: Option<String>,
     /// [default: what the network was trained on]
     #[arg(long)]
-    game: Option<GameSpec>,
+    game: Option<String>,
     /// How many moves to show; JSON always has them all
     #[arg(long, value_name = "N", default_value_t = 5)]
     top: usize,
@@ -29,20 +30,28 @@ pub struct Arguments {
     machine: MachineOptions,
 }
 
-pub fn run(arguments: &Arguments) -> Result<Output> {
-    let loaded = Loaded::new(&arguments.player, &arguments.machine.resolve()?, Limit::Count(800))?;
-    let spec = game_for(&loaded, arguments.game, arguments.fen.as_deref())?;
-    with_game!(spec, game => analyse(&game, &loaded.player, arguments))
+pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
+    let loaded =
+        Loaded::new(catalog, &arguments.player, &arguments.machine.resolve()?, Limit::Count(800))?;
+    let game = game_for(catalog, &loaded, arguments.game.as_deref(), arguments.fen.as_deref())?;
+    game.commands().analyse(&loaded.player, arguments)
 }
 
 /// The game of one player, on the board of `fen` if there is one.
-pub fn game_for(loaded: &Loaded, asked: Option<GameSpec>, fen: Option<&str>) -> Result<GameSpec> {
-    let spec = choose_game(asked, &[loaded])?;
-    let spec = fen.map_or(Ok(spec), |fen| spec.sized_for(fen))?;
-    loaded.check_plays(spec).map(|()| spec)
+pub fn game_for(
+    catalog: &dyn Catalog,
+    loaded: &Loaded,
+    asked: Option<&str>,
+    fen: Option<&str>,
+) -> Result<AnyGame> {
+    let mut game = choose_game(catalog, asked, &[loaded])?;
+    if let Some(fen) = fen {
+        game = catalog.sized_for(&game, fen)?;
+    }
+    loaded.check_plays(&game).map(|()| game)
 }
 
-fn analyse<G: Game>(game: &G, player: &Player, arguments: &Arguments) -> Result<Output> {
+pub fn analyse<G: Game>(game: &G, player: &TunedPlayer, arguments: &Arguments) -> Result<Output> {
     let start =
         arguments.fen.as_ref().map_or_else(|| Ok(game.start()), |fen| game.parse_fen(fen))?;
     let (board, fen) = (game.diagram(&start), game.fen(&start));
@@ -51,13 +60,13 @@ fn analyse<G: Game>(game: &G, player: &Player, arguments: &Arguments) -> Result<
         return Ok(Output::new(format!("{board}\nThe game is over: {outcome}."), json));
     }
     let stop = signals::watch()?;
-    let mut seat = player.seat(game, 1, &stop)?;
-    seat.new_game(0, &start);
+    let mut agent = player.agent(game, 1, &stop)?;
+    agent.new_game(0, &start);
     let line = Opening { start, moves: Vec::new() };
-    let best = ask(game, &mut *seat, &line, player.limit, &stop)?;
+    let best = ask(game, &mut *agent, &line, player.limit, &stop)?;
     let (start, mover) = (&line.start, game.mover(&line.start));
 
-    let search = seat.search(0);
+    let search = agent.search(0);
     let unsearched =
         || vec![Line { moves: vec![best], prior: 1.0, visits: 0, value: None, proof: None }];
     let lines = search.map_or_else(unsearched, |search| search.lines());
@@ -67,18 +76,17 @@ fn analyse<G: Game>(game: &G, player: &Player, arguments: &Arguments) -> Result<
     );
     if let Some(search) = search {
         output.text += &moves_table(game, start, &lines[..arguments.top.min(lines.len())]);
-        output.json =
-            console::joined(output.json, prospect_json(Some(search.value().seen_by(mover))));
+        output.json = console::joined(output.json, wdl_json(Some(search.value().seen_by(mover))));
         output.json["proof"] = proof_json(search.proof(), mover);
     }
     output.text += &format!("Best move: {}", game.san(start, best));
     Ok(output)
 }
 
-/// Waits for a seat's move at its only table. If stopped, gives the best so far.
+/// Waits for an agent's move in its only slot. If stopped, gives the best so far.
 pub fn ask<G: Game>(
     game: &G,
-    seat: &mut dyn Seat<G>,
+    agent: &mut dyn Agent<G>,
     line: &Opening<G>,
     limit: Limit,
     stop: Stop<'_>,
@@ -86,13 +94,13 @@ pub fn ask<G: Game>(
     let position = line.position(game);
     let turn = Turn::untimed(0, line, &position, limit, std::process::id().into());
     loop {
-        match seat.think(&turn)? {
+        match agent.think(&turn)? {
             Reply::Move(choice) => return Ok(choice),
             Reply::Forfeit(forfeit) => bail!("the engine {}", forfeit.0),
-            Reply::Thinking => seat.flush()?,
+            Reply::Thinking => agent.flush()?,
         }
         if stop() {
-            let so_far = seat.search(0).and_then(|search| search.best_move());
+            let so_far = agent.search(0).and_then(|search| search.best_move());
             return so_far.ok_or_else(|| anyhow::anyhow!("stopped before there was a move"));
         }
     }
@@ -107,7 +115,7 @@ pub fn moves_table<G: Game>(game: &G, state: &G::State, lines: &[Line<G::Move>])
     ];
     for line in lines {
         let seen = line.value.map(|value| value.seen_by(mover));
-        let chance = |pick: fn(Prospect) -> f32| {
+        let chance = |pick: fn(Wdl) -> f32| {
             seen.map_or("-".into(), |seen| console::percent(pick(seen).into()))
         };
         let mut state = state.clone();
@@ -155,7 +163,7 @@ fn proof_json(proof: Option<Proof>, mover: Side) -> Value {
     }))
 }
 
-fn prospect_json(seen: Option<Prospect>) -> Value {
+fn wdl_json(seen: Option<Wdl>) -> Value {
     let [win, draw, loss, margin] =
         [0, 1, 2, 3].map(|index| seen.map(|seen| seen.to_array()[index]));
     json!({ "win": win, "draw": draw, "loss": loss, "margin": margin })
@@ -168,5 +176,5 @@ fn line_json<G: Game>(game: &G, state: &G::State, line: &Line<G::Move>) -> Value
         "move": moves[0], "san": game.san(state, line.moves[0]), "visits": line.visits,
         "policy": line.prior, "proof": proof_json(line.proof, mover), "line": moves,
     });
-    console::joined(fields, prospect_json(line.value.map(|value| value.seen_by(mover))))
+    console::joined(fields, wdl_json(line.value.map(|value| value.seen_by(mover))))
 }

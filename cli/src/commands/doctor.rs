@@ -1,12 +1,17 @@
 use anyhow::{Result, anyhow};
 use serde_json::json;
-use sparring_games::Crazyhouse;
+use sparring_games::Game;
 use sparring_model::{Device, fault_of_gpu, first_line, libtorch_version, why_no_cuda};
 use sparring_training::{Machine, check_device, check_fast_paths};
 
+use crate::catalog::Catalog;
 use crate::console::Output;
 
-pub fn run() -> Result<Output> {
+pub fn run(catalog: &dyn Catalog) -> Result<Output> {
+    catalog.main_game()?.commands().doctor()
+}
+
+pub fn examine<G: Game>(game: &G) -> Result<Output> {
     let machine = Machine::new("auto", None)?;
     let mut text = format!("libtorch {}\n", libtorch_version());
     let (mut devices, mut healthy) = (Vec::new(), true);
@@ -19,7 +24,7 @@ pub fn run() -> Result<Output> {
         }
         let (mut checks, mut any_works) = (Vec::new(), false);
         for &precision in device.precisions() {
-            match check_device(&Crazyhouse, device, precision) {
+            match check_device(game, device, precision) {
                 Ok(check) => {
                     let (forward, backward) = (check.forward_error, check.backward_error);
                     let verdict = if check.passed { "ok" } else { "WRONG" };
@@ -39,8 +44,12 @@ pub fn run() -> Result<Output> {
         healthy &= any_works;
         devices.push(json!({ "device": device.to_string(), "checks": checks }));
     }
-    let fast_paths = check_fast_paths(&Crazyhouse, &machine).unwrap_or_else(|error| {
-        text += &format!("Crazyhouse's default network does not run: {}\n", first_line(&error));
+    let fast_paths = check_fast_paths(game, &machine).unwrap_or_else(|error| {
+        text += &format!(
+            "The default network of {} does not run: {}\n",
+            game.name(),
+            first_line(&error)
+        );
         healthy = false;
         Vec::new()
     });

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use serde_json::json;
 use sparring_arena::Stop;
-use sparring_games::bad_input;
-use sparring_training::{ImportReport, import};
+use sparring_games::{Game, bad_input};
+use sparring_training::{ImportReport, import_games};
 
+use crate::catalog::Catalog;
 use crate::console::{self, Output};
 use crate::signals;
 
@@ -15,7 +16,7 @@ pub struct Arguments {
     /// PGN files, plain or .zst
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
-    /// The file to write, for `train crazyhouse --data`
+    /// The file to write, for `train --data`
     #[arg(long, value_name = "IMPORTED")]
     out: PathBuf,
     /// Keep only games in which both players are rated at least this
@@ -32,12 +33,16 @@ impl<R: Read> Read for Stoppable<'_, R> {
     }
 }
 
-pub fn run(arguments: &Arguments) -> Result<Output> {
+pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
+    catalog.main_game()?.commands().import(arguments)
+}
+
+pub fn import<G: Game>(game: &G, arguments: &Arguments) -> Result<Output> {
     let Arguments { files, out, min_rating } = arguments;
     let stop = signals::watch()?;
     let bytes = files.iter().flat_map(|path| path.metadata()).map(|file| file.len()).sum();
     let bar = console::progress_bar(bytes, "{bar:30} {bytes}/{total_bytes}  {eta} left");
-    let report = match import(files, out, *min_rating, &|file| {
+    let report = match import_games(game, files, out, *min_rating, &|file| {
         Box::new(Stoppable(bar.wrap_read(file), &stop))
     }) {
         Err(_) if stop() => bail!("stopped; {} was not written", out.display()),

@@ -1,13 +1,13 @@
-mod analyse;
+pub mod analyse;
 mod bench;
-mod contest;
-mod doctor;
-mod export;
-mod import;
-mod perft;
-mod play;
-mod puzzles;
-mod rate;
+pub mod doctor;
+pub mod export;
+pub mod import;
+pub mod matches;
+pub mod perft;
+pub mod play;
+pub mod puzzles;
+pub mod rate;
 mod report;
 mod status;
 mod train;
@@ -16,6 +16,7 @@ mod worker;
 use anyhow::Result;
 use clap::Subcommand;
 
+use crate::catalog::Catalog;
 use crate::console::Output;
 
 #[derive(Subcommand)]
@@ -31,7 +32,7 @@ pub enum Command {
     /// Score a player on positions with known best moves
     Puzzles(puzzles::Arguments),
     /// Play two players against each other and estimate their Elo difference
-    Match(contest::Arguments),
+    Match(matches::Arguments),
     /// Put a run's checkpoints and other players on one Elo scale
     Rate(rate::Arguments),
     /// Play a game against a player in the terminal
@@ -40,7 +41,7 @@ pub enum Command {
     Analyse(analyse::Arguments),
     /// Write a checkpoint as ONNX, a UCI engine or a web page
     Export(export::Arguments),
-    /// Read Crazyhouse games from PGN for `train --data`
+    /// Read games from PGN for `train --data`
     Import(import::Arguments),
     /// Count move sequences, to check the rules
     Perft(perft::Arguments),
@@ -51,22 +52,22 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self, json: bool) -> Result<Output> {
+    pub fn run(self, catalog: &dyn Catalog, json: bool) -> Result<Output> {
         match self {
-            Self::Train(arguments) => train::run(arguments),
-            Self::Worker(arguments) => worker::run(arguments),
+            Self::Train(arguments) => train::run(catalog, arguments),
+            Self::Worker(arguments) => worker::run(catalog, arguments),
             Self::Status(arguments) => status::run(&arguments),
-            Self::Puzzles(arguments) => puzzles::run(&arguments),
-            Self::Match(arguments) => contest::run(&arguments),
-            Self::Rate(arguments) => rate::run(&arguments),
-            Self::Play(arguments) => play::run(&arguments, json),
-            Self::Analyse(arguments) => analyse::run(&arguments),
-            Self::Import(arguments) => import::run(&arguments),
-            Self::Perft(arguments) => perft::run(&arguments),
-            Self::Bench(arguments) => bench::run(arguments),
+            Self::Puzzles(arguments) => puzzles::run(catalog, &arguments),
+            Self::Match(arguments) => matches::run(catalog, &arguments),
+            Self::Rate(arguments) => rate::run(catalog, &arguments),
+            Self::Play(arguments) => play::run(catalog, &arguments, json),
+            Self::Analyse(arguments) => analyse::run(catalog, &arguments),
+            Self::Import(arguments) => import::run(catalog, &arguments),
+            Self::Perft(arguments) => perft::run(catalog, &arguments),
+            Self::Bench(arguments) => bench::run(catalog, arguments),
             Self::Report(arguments) => report::run(&arguments),
-            Self::Export(arguments) => export::run(&arguments),
-            Self::Doctor => doctor::run(),
+            Self::Export(arguments) => export::run(catalog, &arguments),
+            Self::Doctor => doctor::run(catalog),
         }
     }
 }

@@ -1,12 +1,13 @@
 use anyhow::Result;
 use serde_json::json;
-use sparring_games::{Game, GameSpec, perft, with_game};
+use sparring_games::{Game, perft};
 
+use crate::catalog::Catalog;
 use crate::console::Output;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    game: GameSpec,
+    game: String,
     /// The position; it also gives the board size [default: the start]
     #[arg(long)]
     fen: Option<String>,
@@ -14,15 +15,20 @@ pub struct Arguments {
     depth: u16,
 }
 
-pub fn run(arguments: &Arguments) -> Result<Output> {
-    let Arguments { game: spec, fen, depth } = arguments;
-    let spec = fen.as_ref().map_or(Ok(*spec), |fen| spec.sized_for(fen))?;
-    let nodes = with_game!(spec, game => {
-        let state = fen.as_ref().map_or_else(|| Ok(game.start()), |fen| game.parse_fen(fen))?;
-        perft(&game, &state, (*depth).into())
-    });
+pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
+    let Arguments { game, fen, depth } = arguments;
+    let mut game = catalog.find(game)?;
+    if let Some(fen) = fen {
+        game = catalog.sized_for(&game, fen)?;
+    }
+    let nodes = game.commands().perft(fen.as_deref(), *depth)?;
     Ok(Output::new(
         nodes.to_string(),
-        json!({ "game": spec.to_string(), "depth": depth, "nodes": nodes }),
+        json!({ "game": game.to_string(), "depth": depth, "nodes": nodes }),
     ))
+}
+
+pub fn count<G: Game>(game: &G, fen: Option<&str>, depth: u16) -> Result<u64> {
+    let state = fen.map_or_else(|| Ok(game.start()), |fen| game.parse_fen(fen))?;
+    Ok(perft(game, &state, depth.into()))
 }

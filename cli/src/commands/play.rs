@@ -2,11 +2,12 @@ use std::io::{BufRead, Write};
 
 use anyhow::Result;
 use serde_json::json;
-use sparring_arena::{Limit, Player, PlayerSpec, Seat};
+use sparring_arena::{Agent, Limit, PlayerSpec, TunedPlayer};
 use sparring_games::files::book::Opening;
-use sparring_games::{Game, GameSpec, Side, with_game};
+use sparring_games::{Game, Side};
 
 use super::analyse::{ask, game_for, moves_table};
+use crate::catalog::Catalog;
 use crate::console::{self, Output};
 use crate::options::MachineOptions;
 use crate::players::Loaded;
@@ -20,7 +21,7 @@ pub struct Arguments {
     player: PlayerSpec,
     /// [default: what the network was trained on]
     #[arg(long)]
-    game: Option<GameSpec>,
+    game: Option<String>,
     /// Start from this position
     #[arg(long)]
     fen: Option<String>,
@@ -31,23 +32,31 @@ pub struct Arguments {
     machine: MachineOptions,
 }
 
-pub fn run(arguments: &Arguments, json: bool) -> Result<Output> {
-    let loaded = Loaded::new(&arguments.player, &arguments.machine.resolve()?, Limit::Count(800))?;
-    let spec = game_for(&loaded, arguments.game, arguments.fen.as_deref())?;
+pub fn run(catalog: &dyn Catalog, arguments: &Arguments, json: bool) -> Result<Output> {
+    let loaded =
+        Loaded::new(catalog, &arguments.player, &arguments.machine.resolve()?, Limit::Count(800))?;
+    let game = game_for(catalog, &loaded, arguments.game.as_deref(), arguments.fen.as_deref())?;
+    game.commands().play(&loaded.player, arguments, json)
+}
+
+pub fn play<G: Game>(
+    game: &G,
+    player: &TunedPlayer,
+    arguments: &Arguments,
+    json: bool,
+) -> Result<Output> {
     let human =
         if arguments.side.eq_ignore_ascii_case("white") { Side::White } else { Side::Black };
-    with_game!(spec, game => {
-        let start = arguments.fen.as_ref().map_or_else(|| Ok(game.start()), |fen| game.parse_fen(fen))?;
-        let (player, line) = (&loaded.player, Opening { start, moves: Vec::new() });
-        let seat = player.seat(&game, 1, &|| false)?;
-        Session { game: &game, player, seat, line, human, json }.play()
-    })
+    let start =
+        arguments.fen.as_ref().map_or_else(|| Ok(game.start()), |fen| game.parse_fen(fen))?;
+    let (agent, line) = (player.agent(game, 1, &|| false)?, Opening { start, moves: Vec::new() });
+    Session { game, player, agent, line, human, json }.play()
 }
 
 struct Session<'a, G: Game> {
     game: &'a G,
-    player: &'a Player,
-    seat: Box<dyn Seat<G> + 'a>,
+    player: &'a TunedPlayer,
+    agent: Box<dyn Agent<G> + 'a>,
     line: Opening<G>,
     human: Side,
     /// Keeps stdout for the result.
@@ -115,13 +124,13 @@ impl<G: Game> Session<'_, G> {
     }
 
     fn think(&mut self) -> Result<G::Move> {
-        self.seat.new_game(0, &self.line.position(self.game));
-        ask(self.game, &mut *self.seat, &self.line, self.player.limit, &|| false)
+        self.agent.new_game(0, &self.line.position(self.game));
+        ask(self.game, &mut *self.agent, &self.line, self.player.limit, &|| false)
     }
 
     fn hint(&mut self, state: &G::State) -> Result<()> {
         let choice = self.think()?;
-        let lines = self.seat.search(0).map(|search| search.lines());
+        let lines = self.agent.search(0).map(|search| search.lines());
         let table =
             lines.map(|lines| moves_table(self.game, state, &lines[..HINTS.min(lines.len())]));
         self.show(&format!("{}Hint: {}", table.unwrap_or_default(), self.game.san(state, choice)));

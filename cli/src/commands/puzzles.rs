@@ -5,16 +5,17 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use serde::Serialize;
 use serde_json::json;
-use sparring_arena::{Answer, Limit, PlayerSpec, examine};
+use sparring_arena::{Answer, Limit, PlayerSpec, Stop, TunedPlayer, examine};
 use sparring_games::files::puzzles::{self, Puzzle};
-use sparring_games::{BadInput, Game, GameSpec, bad_input, with_game};
-use sparring_search::Prospect;
+use sparring_games::{BadInput, Game, refuse};
+use sparring_search::Wdl;
 use sparring_training::thread_pool;
 
+use crate::catalog::Catalog;
 use crate::console::{self, Output};
 use crate::options::MachineOptions;
 use crate::players::Loaded;
-use crate::signals;
+use crate::{AnyGame, signals};
 
 #[derive(clap::Args)]
 #[command(after_help = crate::options::GLOSSARY)]
@@ -24,7 +25,7 @@ pub struct Arguments {
     file: PathBuf,
     /// The rules, if neither the file nor the player gives them
     #[arg(long)]
-    game: Option<GameSpec>,
+    game: Option<String>,
     /// List the positions that were missed
     #[arg(long)]
     misses: bool,
@@ -32,8 +33,8 @@ pub struct Arguments {
     machine: MachineOptions,
 }
 
-struct Graded<'a> {
-    puzzle: &'a Puzzle,
+pub struct Graded {
+    puzzle: Puzzle,
     played: String,
     correct: bool,
     /// Whether the value head named the true result, where both are known.
@@ -58,34 +59,29 @@ impl Score {
     }
 }
 
-pub fn run(arguments: &Arguments) -> Result<Output> {
+pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
     let (machine, stop) = (arguments.machine.resolve()?, signals::watch()?);
-    let loaded = Loaded::new(&arguments.player, &machine, Limit::Count(200))?;
-    let puzzles = puzzles::read(&arguments.file)?;
+    let loaded = Loaded::new(catalog, &arguments.player, &machine, Limit::Count(200))?;
+    let rules = catalog.find_if_named(arguments.game.as_deref())?.or(loaded.game.clone());
+    // A row has room for one of Sparring's own games only; any other is taken from `rules`.
+    let puzzles =
+        puzzles::read_with(&arguments.file, &|name| catalog.find(name).map(|_| name.parse().ok()))?;
     let place = |puzzle: &Puzzle| format!("{}: line {}", arguments.file.display(), puzzle.line);
 
-    let mut boards: Vec<(GameSpec, Vec<&Puzzle>)> = Vec::new();
+    let mut boards: Vec<(AnyGame, Vec<&Puzzle>)> = Vec::new();
     for puzzle in &puzzles {
-        let spec = game_of(puzzle, arguments.game.or(loaded.game))
-            .map_err(|error| error.at(place(puzzle)))?;
-        loaded.check_plays(spec).map_err(|error| error.context(place(puzzle)))?;
-        with_game!(spec, game => set_up(&game, puzzle).map(drop))
-            .map_err(|error| error.at(place(puzzle)))?;
-        match boards.iter_mut().find(|(known, _)| *known == spec) {
+        let game =
+            game_of(catalog, puzzle, rules.clone()).map_err(|error| error.at(place(puzzle)))?;
+        loaded.check_plays(&game).map_err(|error| error.context(place(puzzle)))?;
+        game.commands().check_puzzle(puzzle).map_err(|error| error.at(place(puzzle)))?;
+        match boards.iter_mut().find(|(known, _)| *known == game) {
             Some((_, group)) => group.push(puzzle),
-            None => boards.push((spec, vec![puzzle])),
+            None => boards.push((game, vec![puzzle])),
         }
     }
-    let (pool, mut graded) = (thread_pool(machine.threads)?, Vec::new());
-    for (spec, group) in boards {
-        with_game!(spec, game => {
-            let set_ups: Result<Vec<_>, _> = group.iter().map(|puzzle| set_up(&game, puzzle)).collect();
-            let (positions, best): (Vec<_>, Vec<_>) = set_ups?.into_iter().unzip();
-            let answers = examine(&game, &loaded.player, &positions, &pool, &stop)?;
-            for ((puzzle, best), answer) in group.into_iter().zip(best).zip(answers) {
-                graded.extend(answer.map(|answer| grade(&game, puzzle, &best, answer)));
-            }
-        });
+    let mut graded = Vec::new();
+    for (game, group) in boards {
+        graded.extend(game.commands().grade(&loaded.player, &group, machine.threads, &stop)?);
     }
     if stop() {
         bail!("stopped after {} of {} positions", graded.len(), puzzles.len());
@@ -94,14 +90,23 @@ pub fn run(arguments: &Arguments) -> Result<Output> {
     Ok(summarise(&graded, arguments.misses))
 }
 
-fn game_of(puzzle: &Puzzle, otherwise: Option<GameSpec>) -> Result<GameSpec, BadInput> {
-    // Only Crazyhouse has kings.
+fn game_of(
+    catalog: &dyn Catalog,
+    puzzle: &Puzzle,
+    otherwise: Option<AnyGame>,
+) -> Result<AnyGame, BadInput> {
+    let named = puzzle.game.map(|spec| catalog.find(&spec.to_string())).transpose()?;
+    // Of Sparring's own games, only Crazyhouse has kings.
     let has_kings = puzzle.fen.split(' ').next().is_some_and(|board| board.contains('K'));
-    let by_pieces = || "crazyhouse".parse().ok().filter(|_| has_kings);
-    let rules = puzzle.game.or_else(by_pieces).or(otherwise);
-    rules
-        .ok_or_else(|| bad_input!("neither the file nor the player names the game; add --game"))?
-        .sized_for(&puzzle.fen)
+    let by_pieces = || catalog.find("crazyhouse").ok().filter(|_| has_kings);
+    let Some(rules) = named.or_else(by_pieces).or(otherwise) else {
+        refuse!("neither the file nor the player names the game; add --game");
+    };
+    catalog.sized_for(&rules, &puzzle.fen)
+}
+
+pub fn check<G: Game>(game: &G, puzzle: &Puzzle) -> Result<(), BadInput> {
+    set_up(game, puzzle).map(drop)
 }
 
 fn set_up<G: Game>(game: &G, puzzle: &Puzzle) -> Result<(G::State, Vec<G::Move>), BadInput> {
@@ -111,14 +116,31 @@ fn set_up<G: Game>(game: &G, puzzle: &Puzzle) -> Result<(G::State, Vec<G::Move>)
     best.map(|best| (state, best))
 }
 
-fn grade<'a, G: Game>(
+/// Leaves out the puzzles that were not reached before a stop.
+pub fn grade<G: Game>(
     game: &G,
-    puzzle: &'a Puzzle,
+    player: &TunedPlayer,
+    puzzles: &[&Puzzle],
+    threads: usize,
+    stop: Stop<'_>,
+) -> Result<Vec<Graded>> {
+    let set_ups: Result<Vec<_>, _> = puzzles.iter().map(|puzzle| set_up(game, puzzle)).collect();
+    let (positions, best): (Vec<_>, Vec<_>) = set_ups?.into_iter().unzip();
+    let answers = examine(game, player, &positions, &*thread_pool(threads)?, stop)?;
+    let rows = puzzles.iter().zip(best).zip(answers);
+    Ok(rows
+        .filter_map(|((puzzle, best), answer)| Some(grade_one(game, puzzle, &best, answer?)))
+        .collect())
+}
+
+fn grade_one<G: Game>(
+    game: &G,
+    puzzle: &Puzzle,
     best: &[G::Move],
     answer: Answer<G::Move>,
-) -> Graded<'a> {
+) -> Graded {
     Graded {
-        puzzle,
+        puzzle: puzzle.clone(),
         correct: answer.choice.as_ref().is_ok_and(|choice| best.contains(choice)),
         played: answer.choice.map_or_else(|forfeit| forfeit.0, |choice| game.uci(choice)),
         value_correct: answer
@@ -128,11 +150,11 @@ fn grade<'a, G: Game>(
     }
 }
 
-fn likeliest(Prospect { win, draw, loss, .. }: Prospect) -> Ordering {
+fn likeliest(Wdl { win, draw, loss, .. }: Wdl) -> Ordering {
     if draw > win.max(loss) { Ordering::Equal } else { win.total_cmp(&loss) }
 }
 
-fn summarise(graded: &[Graded<'_>], list_misses: bool) -> Output {
+fn summarise(graded: &[Graded], list_misses: bool) -> Output {
     let (mut all, mut values, mut by_ply) =
         (Score::default(), Score::default(), BTreeMap::<u32, Score>::new());
     for Graded { puzzle, correct, value_correct, .. } in graded {

@@ -3,11 +3,12 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::json;
 use sparring_arena::rating::{self, Candidate, Ledger, Tournament};
-use sparring_arena::{Limit, Player, PlayerSpec, Source};
+use sparring_arena::{Limit, Player, PlayerSpec, Source, TunedPlayer};
 use sparring_checkpoints::{RunFolder, Series};
-use sparring_games::{Game, GameSpec, refuse, with_game};
+use sparring_games::{Game, refuse};
 use sparring_training::{Machine, thread_pool};
 
+use crate::catalog::Catalog;
 use crate::console::{self, Output};
 use crate::options::MachineOptions;
 use crate::players::{Loaded, choose_game};
@@ -25,7 +26,7 @@ pub struct Arguments {
     players: Vec<PlayerSpec>,
     /// [default: what the networks were trained on]
     #[arg(long)]
-    game: Option<GameSpec>,
+    game: Option<String>,
     /// Games that each player should have, counting earlier calls
     #[arg(long, value_name = "N", default_value_t = 200)]
     games: u64,
@@ -36,13 +37,13 @@ pub struct Arguments {
     machine: MachineOptions,
 }
 
-struct Entry {
+pub struct Entry {
     loaded: Loaded,
     /// For a checkpoint of the run that keeps the results.
     step: Option<u64>,
 }
 
-pub fn run(arguments: &Arguments) -> Result<Output> {
+pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
     let machine = arguments.machine.resolve()?;
     let (mut entries, mut home) = (Vec::new(), None::<RunFolder>);
     for spec in &arguments.players {
@@ -50,37 +51,42 @@ pub fn run(arguments: &Arguments) -> Result<Output> {
             Source::Network(path) if Path::new(path).is_dir() => {
                 let run = RunFolder::open(Path::new(path))?;
                 let is_home = home.get_or_insert(run.clone()).root() == run.root();
-                entries.extend(checkpoints(&run, spec.limit, is_home, &machine)?);
+                entries.extend(checkpoints(catalog, &run, spec, is_home, &machine)?);
             }
-            _ => entries
-                .push(Entry { loaded: Loaded::new(spec, &machine, DEFAULT_LIMIT)?, step: None }),
+            _ => entries.push(Entry {
+                loaded: Loaded::new(catalog, spec, &machine, DEFAULT_LIMIT)?,
+                step: None,
+            }),
         }
     }
-    let spec = choose_game(
-        arguments.game,
+    let game = choose_game(
+        catalog,
+        arguments.game.as_deref(),
         &entries.iter().map(|entry| &entry.loaded).collect::<Vec<_>>(),
     )?;
     let results = arguments.results.clone().or(home.map(|run| run.ratings()));
     let results = results.unwrap_or_else(|| "runs/ratings.jsonl".into());
-    let mut ledger = Ledger::open(&results, &spec.to_string())?;
-    let played =
-        with_game!(spec, game => play(&game, &entries, &mut ledger, arguments.games, &machine))?;
+    let mut ledger = Ledger::open(&results, &game.to_string())?;
+    let played = game.commands().rate(&entries, &mut ledger, arguments.games, &machine)?;
     Ok(summarise(&entries, &ledger, played))
 }
 
 fn checkpoints(
+    catalog: &dyn Catalog,
     run: &RunFolder,
-    limit: Option<Limit>,
+    spec: &PlayerSpec,
     is_home: bool,
     machine: &Machine,
 ) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
     for step in run.numbers(Series::Checkpoints)? {
-        let Some(checkpoint) = run.checkpoint(step, &mut console::warn)? else { continue };
-        let options = limit.map(|limit| format!(",{limit}")).unwrap_or_default();
-        let name = format!("{}{options}", run.path(Series::Checkpoints, step).display());
-        let loaded =
-            Loaded::from_checkpoint(&checkpoint, name, machine, limit.unwrap_or(DEFAULT_LIMIT))?;
+        let Some(checkpoint) = run.read_checkpoint(step, &mut console::warn)? else { continue };
+        let mut loaded =
+            Loaded::from_checkpoint(catalog, &checkpoint, spec, machine, DEFAULT_LIMIT)?;
+        let (path, TunedPlayer { player, parameters, .. }) =
+            (run.path(Series::Checkpoints, step), &mut loaded.player);
+        let limit = spec.limit.map(|limit| format!(",{limit}")).unwrap_or_default();
+        player.name = format!("{}{limit}{}", path.display(), parameters.changes());
         entries.push(Entry { loaded, step: is_home.then_some(step) });
     }
     if entries.is_empty() {
@@ -90,7 +96,7 @@ fn checkpoints(
 }
 
 /// Returns how many games were played.
-fn play<G: Game>(
+pub fn play<G: Game>(
     game: &G,
     entries: &[Entry],
     ledger: &mut Ledger,
@@ -124,14 +130,14 @@ fn play<G: Game>(
 }
 
 fn summarise(entries: &[Entry], ledger: &Ledger, played: u64) -> Output {
-    let (ratings, anchor) = (ledger.ratings(), Player::random());
+    let (ratings, anchor) = (ledger.ratings(), TunedPlayer::from(Player::random()));
     let mut field = vec![(&anchor, false)];
     for Entry { loaded, .. } in entries {
         if field.iter().all(|(known, _)| known.identity() != loaded.player.identity()) {
             field.push((&loaded.player, loaded.game.is_some()));
         }
     }
-    let rate = |(player, is_network): (&Player, bool)| {
+    let rate = |(player, is_network): (&TunedPlayer, bool)| {
         let identity = player.identity();
         Some((
             player.name.clone(),

@@ -2,7 +2,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use serde_json::json;
-use sparring_checkpoints::{Checkpoint, Description, RunFolder, Series};
+use sparring_checkpoints::checkpoint::Checkpoint;
+use sparring_checkpoints::{Description, RunFolder, Series};
 use sparring_training::metrics::{self, Metrics};
 
 use crate::console::{self, Output};
@@ -20,16 +21,15 @@ pub fn run(arguments: &Arguments) -> Result<Output> {
 
 /// The run as of its last save.
 pub fn describe(run: &RunFolder) -> Result<Output> {
-    let Checkpoint { description, weights } = run.newest_checkpoint(&mut console::warn)?;
+    let Checkpoint { description, weights, .. } = run.read_newest_checkpoint(&mut console::warn)?;
     let Description { game, step, games, positions } = description;
     let checkpoint = run.path(Series::Checkpoints, step);
     let latest =
         metrics::read(run)?.into_iter().rfind(|line| line.steps <= step).unwrap_or_default();
     let Metrics { seconds, elo, elo_low, elo_high, held_out_accuracy, .. } = latest;
-    let network = weights.architecture;
     let mut rows = vec![
         ("game", game.clone()),
-        ("network", format!("{} blocks of {}", network.blocks, network.channels)),
+        ("network", weights.architecture.to_string()),
         ("trained for", console::duration(seconds)),
         ("games", games.to_string()),
         ("positions", positions.to_string()),

@@ -4,19 +4,19 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use indicatif::ProgressBar;
-use sparring_checkpoints::RunFolder;
-use sparring_games::{GameSpec, with_game};
+use sparring_checkpoints::{RunFolder, checkpoint};
 use sparring_training::metrics::Metrics;
-use sparring_training::{Event, Job, Overrides, train};
+use sparring_training::{Event, Overrides, TrainingJob};
 
+use crate::catalog::Catalog;
 use crate::console::{self, Output};
 use crate::options::{MachineOptions, parse_duration};
-use crate::signals;
+use crate::{AnyGame, signals};
 
 #[derive(clap::Args)]
 #[command(after_help = crate::options::GLOSSARY)]
 pub struct Arguments {
-    game: GameSpec,
+    game: String,
     /// The run's folder; an existing run is resumed [default: runs/GAME]
     #[arg(long, value_name = "RUN")]
     dir: Option<PathBuf>,
@@ -51,7 +51,7 @@ pub struct Arguments {
     machine: MachineOptions,
 }
 
-pub fn run(arguments: Arguments) -> Result<Output> {
+pub fn run(catalog: &dyn Catalog, arguments: Arguments) -> Result<Output> {
     let Arguments {
         game,
         dir,
@@ -68,37 +68,38 @@ pub fn run(arguments: Arguments) -> Result<Output> {
     } = arguments;
     let stop = signals::watch()?;
     // A starting FEN gives the board size, unless one was asked for.
-    let is_unsized = !game.short_name().contains(':');
-    let sized = start.as_ref().filter(|_| is_unsized).and_then(|start| size_of_start(game, start));
-    let spec = sized.unwrap_or(game);
+    let game = catalog.find(&game)?;
+    let is_unsized = !catalog.short_name(&game).contains(':');
+    let sized = start
+        .as_ref()
+        .filter(|_| is_unsized)
+        .and_then(|start| size_of_start(catalog, &game, start));
+    let game = sized.unwrap_or(game);
     let flags = [("seed", seed.map(|seed| seed.to_string())), ("start", start), ("data", data)];
     set.extend(flags.into_iter().filter_map(|(key, value)| Some(format!("{key}={}", value?))));
-    let job = Job {
-        folder: dir.unwrap_or_else(|| Path::new("runs").join(spec.short_name().replace(':', "-"))),
-        machine: machine.resolve()?,
-        overrides: Overrides { file: config, assignments: set },
-        from: from.map(|from| sparring_checkpoints::load(&from, &mut console::warn)).transpose()?,
-        store,
-        time,
-        games,
-    };
+    let folder =
+        dir.unwrap_or_else(|| Path::new("runs").join(catalog.short_name(&game).replace(':', "-")));
+    let mut job = TrainingJob::new(folder, machine.resolve()?);
+    job.overrides = Overrides { file: config, assignments: set };
+    job.from = from.map(|from| checkpoint::load(&from, &mut console::warn)).transpose()?;
+    (job.store, job.time, job.games) = (store, time, games);
     let mut display = Display::new(&job);
-    with_game!(spec, game => train(&game, &job, &stop, &mut |event| display.show(event)))?;
+    game.commands().train(&job, &stop, &mut |event| display.show(event))?;
     drop(display);
     super::status::describe(&RunFolder::open(&job.folder)?)
 }
 
 /// From a FEN, or the first line of a file of them. Mistakes are reported when it is read in full.
-fn size_of_start(game: GameSpec, start: &str) -> Option<GameSpec> {
+fn size_of_start(catalog: &dyn Catalog, game: &AnyGame, start: &str) -> Option<AnyGame> {
     use sparring_games::files::text;
     let file = text::read(Path::new(start)).ok();
     let first_line = file.as_ref().and_then(|file| text::content_lines(file).next());
-    game.sized_for(first_line.map_or(start, |(_, line)| line)).ok()
+    catalog.sized_for(game, first_line.map_or(start, |(_, line)| line)).ok()
 }
 
 /// A panel that redraws itself on a terminal, and plain lines elsewhere.
 struct Display<'a> {
-    job: &'a Job,
+    job: &'a TrainingJob,
     panel: Option<ProgressBar>,
     began: Instant,
     /// The run's games and seconds at this call's first line.
@@ -106,7 +107,7 @@ struct Display<'a> {
 }
 
 impl<'a> Display<'a> {
-    fn new(job: &'a Job) -> Self {
+    fn new(job: &'a TrainingJob) -> Self {
         let panel = Some(console::progress_bar(0, "{spinner} {msg}"))
             .filter(|panel| std::io::stderr().is_terminal() && !panel.is_hidden());
         if let Some(panel) = &panel {

@@ -2,10 +2,9 @@ use std::hash::{BuildHasher, RandomState};
 
 use anyhow::Result;
 use serde_json::json;
-use sparring_cluster::{Store, Uplink};
-use sparring_games::with_game;
-use sparring_training::work;
+use sparring_cluster::{Store, WorkerClient};
 
+use crate::catalog::Catalog;
 use crate::console::{self, Output};
 use crate::options::MachineOptions;
 use crate::signals;
@@ -25,18 +24,21 @@ pub struct Arguments {
     machine: MachineOptions,
 }
 
-pub fn run(Arguments { store, name, seed, machine }: Arguments) -> Result<Output> {
+pub fn run(
+    catalog: &dyn Catalog,
+    Arguments { store, name, seed, machine }: Arguments,
+) -> Result<Output> {
     let (stop, machine) = (signals::watch()?, machine.resolve()?);
     let host = || std::fs::read_to_string("/proc/sys/kernel/hostname").ok();
     let label = name.or_else(host).unwrap_or_else(|| "worker".into());
     let seed = seed.unwrap_or_else(|| RandomState::new().hash_one(&label));
     let say = &mut console::say;
-    let mut uplink = Uplink::open(Store::open(&store)?, label.trim(), &stop, say)?;
-    if let Some(spec) = uplink.orders()?.map(|orders| orders.checkpoint.spec()).transpose()? {
-        let say = &mut console::say;
-        with_game!(spec, game => work(&game, &machine, seed, &mut uplink, &stop, say))?;
+    let mut client = WorkerClient::open(Store::open(&store)?, label.trim(), &stop, say)?;
+    if let Some(assignment) = client.assignment()? {
+        let game = catalog.find(&assignment.checkpoint.description.game)?;
+        game.commands().work(&machine, seed, &mut client, &stop, &mut console::say)?;
     }
-    let Uplink { name, games_uploaded: games, .. } = uplink;
+    let WorkerClient { name, games_uploaded: games, .. } = client;
     let json = json!({ "worker": name, "games": games, "interrupted": stop() });
     Ok(Output::new(format!("{name} uploaded {games} games."), json))
 }

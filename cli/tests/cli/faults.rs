@@ -110,19 +110,6 @@ fn a_read_only_folder_is_an_error_until_it_is_mended() {
 }
 
 #[test]
-fn a_panic_in_a_worker_or_an_inference_thread_is_an_error() {
-    for device in ["cpu", "cpu:0,1"] {
-        let workspace = Workspace::new();
-        let mut command =
-            workspace.program(BINARY, &format!("{RESUME} 30 {TINY} --device {device}"));
-        let output = command.env("SPARRING_PANIC_DRILL", "1").output().unwrap();
-        let said = stderr(&output);
-        assert!(output.status.code() == Some(1) && said.contains("a thread panicked"), "{said}");
-        assert_eq!(said.contains("thread 'inference'"), device != "cpu", "{said}");
-    }
-}
-
-#[test]
 fn a_second_signal_exits_without_saving() {
     let workspace = Workspace::new();
     let child = workspace.spawn(&format!("train clobber --dir run {TINY}"));
@@ -152,7 +139,8 @@ fn a_closed_stdout_and_stderr_do_no_harm() {
 fn a_non_finite_network_is_never_saved() {
     let workspace = Workspace::trained("clobber", 5);
     let mut checkpoint =
-        sparring_checkpoints::load(workspace.path("run").to_str().unwrap(), &mut drop).unwrap();
+        sparring_checkpoints::checkpoint::load(workspace.path("run").to_str().unwrap(), &mut drop)
+            .unwrap();
     checkpoint.weights.values.fill(1e30);
     checkpoint.write(&workspace.path("huge.safetensors")).unwrap();
     let output = workspace

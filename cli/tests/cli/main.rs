@@ -3,10 +3,14 @@
 #![allow(clippy::unwrap_used)]
 
 mod commands;
+mod compat;
 mod engines;
+mod example;
 mod faults;
 mod layering;
 mod mistakes;
+mod networks;
+mod parameters;
 mod pipelined;
 mod pretrained;
 #[path = "../../../tests/reference_data.rs"]

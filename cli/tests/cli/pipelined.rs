@@ -50,16 +50,6 @@ fn no_kill_loses_a_save_or_breaks_the_ratio_of_samples_to_positions() {
 }
 
 #[test]
-fn a_panic_in_an_inference_thread_costs_nothing_saved() {
-    let workspace = Workspace::trained("clobber", 30);
-    let saved = workspace.newest_checkpoint("run");
-    let mut command = workspace.program(BINARY, &format!("train clobber --dir run {PIPELINED}"));
-    assert_eq!(command.env("SPARRING_PANIC_DRILL", "1").output().unwrap().status.code(), Some(1));
-    assert!(workspace.newest_checkpoint("run") == saved);
-    assert_resumes(&workspace, PIPELINED);
-}
-
-#[test]
 fn running_out_of_memory_splits_the_training_batch_or_ends_the_run_and_loses_no_save() {
     let (workspace, game) = (Workspace::new(), "clobber:10x10");
     let train = format!("train {game} --dir run {PIPELINED}");

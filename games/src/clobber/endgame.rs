@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use crate::grid::{Bitboard, Direction, Grid, Step};
+use crate::grid::{Bitboard, Direction, Grid, GridMove};
 use crate::random::scramble;
 
 const TABLE_BITS: u32 = 17;
@@ -49,7 +49,7 @@ fn solve<const WORDS: usize>(
     }
     let wins = Direction::ALL.into_iter().any(|direction| {
         (own & grid.sources(opposing, direction)).squares().any(|from| {
-            let (from, to) = grid.ends(Step { from: from as u16, direction });
+            let (from, to) = grid.ends(GridMove { from: from as u16, direction });
             let (from, to) = (Bitboard::only(from), Bitboard::only(to));
             !solve(grid, opposing - to, (own - from) | to, table)
         })

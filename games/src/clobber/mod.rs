@@ -1,10 +1,10 @@
 mod endgame;
 
 use crate::files::epd;
-use crate::grid::{Bitboard, Grid, Step, fen};
+use crate::grid::{Bitboard, Grid, GridMove};
 use crate::random::Random;
 use crate::{
-    BadInput, Diagram, Foresight, Game, GameSpec, Outcome, PlaneKind, Rules, Shape, Side, Symmetry,
+    BadInput, Diagram, Game, GameSpec, Outcome, PlaneKind, Rules, Shape, Side, Solution, Symmetry,
     bad_input,
 };
 
@@ -68,7 +68,7 @@ impl<const WORDS: usize> Clobber<WORDS> {
 
 impl<const WORDS: usize> Game for Clobber<WORDS> {
     type State = Stones<WORDS>;
-    type Move = Step;
+    type Move = GridMove;
 
     fn name(&self) -> String {
         self.spec.to_string()
@@ -97,41 +97,42 @@ impl<const WORDS: usize> Game for Clobber<WORDS> {
         state.mover
     }
 
-    fn legal_moves(&self, state: &Self::State, moves: &mut Vec<Step>) {
+    fn legal_moves(&self, state: &Self::State, moves: &mut Vec<GridMove>) {
         moves.clear();
         let targets = if self.cannibal { state.own | state.opposing } else { state.opposing };
         self.grid.steps(state.own, targets, |step| moves.push(step));
     }
 
-    fn outcome(&self, state: &Self::State, legal: &[Step]) -> Option<Outcome> {
+    fn outcome(&self, state: &Self::State, legal: &[GridMove]) -> Option<Outcome> {
         legal.is_empty().then(|| Outcome {
             winner: Some(!state.mover),
             margin: if self.cannibal { self.solitaire_moves(state.opposing) } else { 0 },
         })
     }
 
-    fn play(&self, state: &mut Self::State, step: Step) {
+    fn play(&self, state: &mut Self::State, step: GridMove) {
         let (from, to) = self.grid.ends(step);
         let (from, to) = (Bitboard::only(from), Bitboard::only(to));
         let moved = (state.own - from) | to;
         *state = Stones { own: state.opposing - to, opposing: moved, mover: !state.mover };
     }
 
-    fn foresee(&self, state: &Self::State, _legal: &[Step], simulations: u32) -> Option<Foresight> {
+    fn solve(&self, state: &Self::State, _legal: &[GridMove], budget: u32) -> Option<Solution> {
         if self.cannibal {
             return None;
         }
         let [own, opposing] = self.live(state);
         let stones = (own | opposing).len();
         // The leaves of a longer search share more of their endgames, so each can afford a larger one.
-        let affordable =
-            (2 + u64::from(simulations.max(1)).pow(2).ilog2()).min(MOST_ENDGAME_STONES);
+        let affordable = (2 + u64::from(budget.max(1)).pow(2).ilog2()).min(MOST_ENDGAME_STONES);
         (stones <= affordable as usize).then(|| {
             let wins = endgame::mover_wins(&self.grid, own, opposing);
             let outcome = Outcome::win(if wins { state.mover } else { !state.mover });
-            Foresight { outcome, plies: stones as u16 - 1 }
+            Solution { outcome, plies: stones as u16 - 1 }
         })
     }
+
+    crate::compat::foresee_by_solving!();
 
     fn encode(&self, state: &Self::State, planes: &mut [u8]) {
         let mut paint = |plane: usize, squares: Bitboard<WORDS>| {
@@ -157,7 +158,7 @@ impl<const WORDS: usize> Game for Clobber<WORDS> {
         vec![PlaneKind::Binary; PLANES.len()]
     }
 
-    fn action(&self, _state: &Self::State, step: Step) -> u16 {
+    fn action(&self, _state: &Self::State, step: GridMove) -> u16 {
         step.from * 4 + step.direction as u16
     }
 
@@ -175,7 +176,7 @@ impl<const WORDS: usize> Game for Clobber<WORDS> {
         Stones { own, opposing, mover: state.mover }
     }
 
-    fn transform_move(&self, step: Step, symmetry: Symmetry) -> Step {
+    fn transform_move(&self, step: GridMove, symmetry: Symmetry) -> GridMove {
         self.grid.transform_step(step, symmetry)
     }
 
@@ -188,11 +189,7 @@ impl<const WORDS: usize> Game for Clobber<WORDS> {
         Ok(Stones { own, opposing, mover })
     }
 
-    fn fen(&self, state: &Self::State) -> String {
-        fen::write(&self.diagram(state))
-    }
-
-    fn uci(&self, step: Step) -> String {
+    fn uci(&self, step: GridMove) -> String {
         self.grid.uci(step)
     }
 

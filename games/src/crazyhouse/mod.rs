@@ -9,7 +9,7 @@ use shakmaty::zobrist::Zobrist64;
 use shakmaty::{Bitboard, CastlingMode, Color, EnPassantMode, Move, Position as _, Setup, Square};
 
 use crate::random::scramble;
-use crate::{BadInput, Diagram, Foresight, Game, Outcome, Piece, PlaneKind, Shape, Side, Symmetry};
+use crate::{BadInput, Diagram, Game, Outcome, Piece, PlaneKind, Shape, Side, Solution, Symmetry};
 
 /// Crazyhouse as on Lichess: no fifty-move rule and no draw by insufficient material.
 #[derive(Clone, Copy, Debug)]
@@ -22,11 +22,14 @@ pub struct Position {
     hash: Zobrist64,
     /// The hash of every earlier position: captures can be undone, so none is out of reach.
     history: Vec<Zobrist64>,
+    /// Those that are in `history` twice, so that their next occurrence is a draw.
+    twice_seen: Vec<Zobrist64>,
 }
 
 impl Position {
     fn new(board: Board) -> Self {
-        Self { hash: board.zobrist_hash(EnPassantMode::Legal), board, history: Vec::new() }
+        let hash = board.zobrist_hash(EnPassantMode::Legal);
+        Self { board, hash, history: Vec::new(), twice_seen: Vec::new() }
     }
 
     /// How often this position has stood on the board before.
@@ -34,16 +37,19 @@ impl Position {
         self.history.iter().filter(|&&earlier| earlier == self.hash).count()
     }
 
-    /// The earlier positions that have stood on the board twice.
-    fn twice_seen(&self) -> impl Iterator<Item = Zobrist64> {
-        let repeats = |&at: &usize| self.history[..at].contains(&self.history[at]);
-        (0..self.history.len()).filter(repeats).map(|at| self.history[at])
+    /// Adds the position to its own history.
+    fn remember(&mut self) {
+        if self.history.contains(&self.hash) {
+            self.twice_seen.push(self.hash);
+        }
+        self.history.push(self.hash);
     }
 }
 
 impl Clone for Position {
     fn clone(&self) -> Self {
-        Self { board: self.board.clone(), hash: self.hash, history: self.history.clone() }
+        let (history, twice_seen) = (self.history.clone(), self.twice_seen.clone());
+        Self { board: self.board.clone(), hash: self.hash, history, twice_seen }
     }
 
     /// Keeps the history's allocation: search copies the root for every simulation.
@@ -51,6 +57,7 @@ impl Clone for Position {
         self.board.clone_from(&source.board);
         self.hash = source.hash;
         self.history.clone_from(&source.history);
+        self.twice_seen.clone_from(&source.twice_seen);
     }
 }
 
@@ -108,15 +115,17 @@ impl Game for Crazyhouse {
     }
 
     fn play(&self, state: &mut Position, choice: Move) {
-        state.history.push(state.hash);
+        state.remember();
         let updated = state.board.update_zobrist_hash(state.hash, choice, EnPassantMode::Legal);
         state.board.play_unchecked(choice);
         state.hash = updated.unwrap_or_else(|| state.board.zobrist_hash(EnPassantMode::Legal));
     }
 
-    fn foresee(&self, state: &Position, legal: &[Move], simulations: u32) -> Option<Foresight> {
-        mate::foresee(state, legal, simulations)
+    fn solve(&self, state: &Position, legal: &[Move], budget: u32) -> Option<Solution> {
+        mate::solve(state, legal, budget)
     }
+
+    crate::compat::foresee_by_solving!();
 
     fn encode(&self, state: &Position, planes: &mut [u8]) {
         planes::encode(&state.board, state.repetitions(), planes);
@@ -152,7 +161,7 @@ impl Game for Crazyhouse {
             from_setup(setup).or_else(|error| error.ignore_impossible_check().map_err(drop));
         let mut image =
             Position::new(board.expect("the mirror image of a legal position is legal"));
-        image.history = vec![image.hash; state.repetitions()];
+        (0..state.repetitions()).for_each(|_| image.remember());
         image
     }
 

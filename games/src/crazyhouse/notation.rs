@@ -24,7 +24,7 @@ pub fn parse_fen(text: &str) -> Result<Board, BadInput> {
 }
 
 fn parse_fields(text: &str) -> Result<Board, BadInput> {
-    let line = epd::Line::parse(text)?;
+    let line = epd::Fields::parse(text)?;
     let board = line.board.replace("[-]", "[]");
     let board = board.strip_suffix("/-").unwrap_or(&board);
     let mover = if line.mover == crate::Side::White { 'w' } else { 'b' };

@@ -160,17 +160,16 @@ pub fn encode(board: &Board, repetitions: usize, planes: &mut [u8]) {
             }
         }
     }
+    let undefended = ByColor::new_with(|color| attacked[!color] & !attacked[color]);
     for color in sides {
-        let hanging = board.board().by_color(color) & attacked[!color] & !attacked[color];
-        add(first_plane(color) + HANGING, hanging);
+        add(first_plane(color) + HANGING, board.board().by_color(color) & undefended[color]);
         add(first_plane(color) + SHIELDS, shields(board, color));
     }
     // The policy sits at a move's destination, which may be far from the piece that has to flee.
-    let undefended = attacked[!us] & !attacked[us];
     let by_minor = threats.pawn | threats.knight | threats.bishop;
     let by_lesser = [threats.pawn, threats.pawn, by_minor, by_minor | threats.rook];
     for (index, (role, by_lesser)) in DROPS[1..].iter().zip(by_lesser).enumerate() {
-        let in_danger = board.our(*role) & (undefended | by_lesser);
+        let in_danger = board.our(*role) & (undefended[us] | by_lesser);
         add(IN_DANGER, in_danger);
         for square in in_danger {
             add(ESCAPES + index, attacks::attacks(square, role.of(us), board.board().occupied()));

@@ -2,23 +2,9 @@
 
 use std::path::Path;
 
+pub use super::opening::Opening;
 use super::{pgn, text};
 use crate::{BadInput, Game, bad_input, refuse};
-
-/// A position, and the moves that led to it.
-#[derive(Clone, Debug)]
-pub struct Opening<G: Game> {
-    pub start: G::State,
-    pub moves: Vec<G::Move>,
-}
-
-impl<G: Game> Opening<G> {
-    pub fn position(&self, game: &G) -> G::State {
-        let mut state = self.start.clone();
-        self.moves.iter().for_each(|&choice| game.play(&mut state, choice));
-        state
-    }
-}
 
 pub struct Book<G: Game> {
     /// At least one, none of them a finished game.

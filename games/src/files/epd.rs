@@ -1,5 +1,7 @@
 //! The layout that FEN and EPD lines share in every game.
 
+#[allow(deprecated)]
+pub use crate::compat::Line;
 use crate::{BadInput, Side, refuse};
 
 /// The board field of the largest position is shorter than this.
@@ -7,7 +9,7 @@ const MAX_BOARD_BYTES: usize = 4096;
 
 /// A FEN or EPD line, split but not interpreted.
 #[derive(Debug)]
-pub struct Line<'a> {
+pub struct Fields<'a> {
     pub board: String,
     pub mover: Side,
     /// Castling, en passant and the two counters, as far as they are given.
@@ -15,7 +17,7 @@ pub struct Line<'a> {
     operations: &'a str,
 }
 
-impl<'a> Line<'a> {
+impl<'a> Fields<'a> {
     pub fn parse(text: &'a str) -> Result<Self, BadInput> {
         let (board, mut rest) = next_word(text);
         if board.is_empty() || board.len() > MAX_BOARD_BYTES {

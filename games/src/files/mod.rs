@@ -2,6 +2,7 @@
 
 pub mod book;
 pub mod epd;
+mod opening;
 pub mod pgn;
 pub mod puzzles;
 pub mod text;

@@ -19,11 +19,24 @@ pub struct Puzzle {
     pub ply: Option<u32>,
 }
 
+/// Reads a cell of the `game` column.
+type GameReader<'a> = &'a dyn Fn(&str) -> Result<Option<GameSpec>, BadInput>;
+
 pub fn read(path: &Path) -> Result<Vec<Puzzle>, BadInput> {
-    parse(&text::read(path)?).map_err(|error| error.at(path.display()))
+    read_with(path, &|name| name.parse().map(Some))
+}
+
+/// For a program with games of its own.
+#[doc(hidden)]
+pub fn read_with(path: &Path, read_game: GameReader<'_>) -> Result<Vec<Puzzle>, BadInput> {
+    parse_with(&text::read(path)?, read_game).map_err(|error| error.at(path.display()))
 }
 
 pub fn parse(text: &str) -> Result<Vec<Puzzle>, BadInput> {
+    parse_with(text, &|name| name.parse().map(Some))
+}
+
+fn parse_with(text: &str, read_game: GameReader<'_>) -> Result<Vec<Puzzle>, BadInput> {
     let header = text::content_lines(text).find_map(|(line, row)| Header::find(line, row));
     let mut puzzles = Vec::new();
     for (line, row) in (1..).zip(text.lines()) {
@@ -31,7 +44,7 @@ pub fn parse(text: &str) -> Result<Vec<Puzzle>, BadInput> {
         let parsed = match &header {
             _ if is_blank || row.trim_start().starts_with('#') => continue,
             Some(header) if line <= header.line || Header::find(line, row).is_some() => continue,
-            Some(header) => header.parse_row(line, row),
+            Some(header) => header.parse_row(line, row, read_game),
             None => parse_epd(line, row),
         };
         puzzles.push(parsed.map_err(|error| error.at(format!("line {line}")))?);
@@ -48,7 +61,7 @@ fn split_moves(list: &str) -> Vec<String> {
 }
 
 fn parse_epd(line: usize, row: &str) -> Result<Puzzle, BadInput> {
-    let operations = epd::Line::parse(row).ok();
+    let operations = epd::Fields::parse(row).ok();
     let best_moves = operations.and_then(|epd| epd.operands("bm")).map(split_moves);
     let Some(best_moves) = best_moves.filter(|moves| !moves.is_empty()) else {
         refuse!("expected EPD with a 'bm' operation, or a header with 'fen' and 'best_moves'");
@@ -77,7 +90,12 @@ impl Header {
         })
     }
 
-    fn parse_row(&self, line: usize, row: &str) -> Result<Puzzle, BadInput> {
+    fn parse_row(
+        &self,
+        line: usize,
+        row: &str,
+        read_game: GameReader<'_>,
+    ) -> Result<Puzzle, BadInput> {
         let cells = cells(row, self.separator);
         let cell = |wanted: &str| {
             let column = self.names.iter().position(|name| name == wanted)?;
@@ -94,7 +112,7 @@ impl Header {
         let mates = cell("matein").map(|_| Ordering::Greater);
         Ok(Puzzle {
             line,
-            game: game.map(str::parse).transpose()?,
+            game: game.map_or(Ok(None), read_game)?,
             fen: cell("fen").ok_or_else(|| bad_input!("the row has no FEN"))?.into(),
             best_moves: split_moves(moves.ok_or_else(|| bad_input!("the row has no best move"))?),
             result: cell("value").map(parse_result).transpose()?.or(mates),

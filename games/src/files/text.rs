@@ -1,12 +1,13 @@
-//! Text as editors save it: UTF-8 or UTF-16 with or without a byte-order mark, or Latin-1, with
-//! any line ending, and perhaps compressed with zstd.
+//! Text as editors save it, with any line ending, and perhaps compressed with zstd.
+//!
+//! A byte-order mark selects UTF-16, and all else is read as UTF-8. Notation is ASCII, so a Latin-1
+//! file reads too, with a space for each accented letter.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
-use encoding_rs::{UTF_16BE, UTF_16LE, WINDOWS_1252};
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use encoding_rs_io::DecodeReaderBytes;
 
 use crate::{BadInput, bad_input, refuse};
 
@@ -47,7 +48,7 @@ pub fn content_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
 
 /// Decodes a stream line by line, in constant memory.
 pub struct Lines<'a> {
-    source: BufReader<Box<dyn Read + 'a>>,
+    source: BufReader<DecodeReaderBytes<Box<dyn Read + 'a>, Vec<u8>>>,
     number: usize,
     after_carriage_return: bool,
     is_cut_short: bool,
@@ -55,9 +56,9 @@ pub struct Lines<'a> {
 
 impl<'a> Lines<'a> {
     pub fn new(source: impl Read + 'a) -> Result<Self, BadInput> {
-        let source = decode(source).map_err(|error| bad_input!("{error}"))?;
+        let source = decompress(source).map_err(|error| bad_input!("{error}"))?;
         Ok(Self {
-            source: BufReader::new(source),
+            source: BufReader::new(DecodeReaderBytes::new(source)),
             number: 0,
             after_carriage_return: false,
             is_cut_short: false,
@@ -83,11 +84,9 @@ impl<'a> Lines<'a> {
             bad_input!("line {}: {cause}", self.number)
         })?;
         Ok(bytes.map(|bytes| {
-            let line = String::from_utf8(bytes).unwrap_or_else(|latin| {
-                WINDOWS_1252.decode_without_bom_handling(latin.as_bytes()).0.into_owned()
-            });
             // Joined files keep their marks, and text from the web its no-break spaces.
-            if line.is_ascii() { line } else { line.replace('\u{feff}', "").replace('\u{a0}', " ") }
+            let line = String::from_utf8_lossy(&bytes).replace('\u{feff}', "");
+            line.replace(['\u{a0}', char::REPLACEMENT_CHARACTER], " ")
         }))
     }
 
@@ -123,9 +122,9 @@ impl<'a> Lines<'a> {
     }
 }
 
-fn decode<'a>(source: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
+fn decompress<'a>(source: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
     let mut source = BufReader::new(source);
-    let plain: Box<dyn Read + 'a> = match source.fill_buf()? {
+    Ok(match source.fill_buf()? {
         // Lichess's files begin with a skippable frame.
         #[cfg(not(target_arch = "wasm32"))]
         [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
@@ -135,14 +134,5 @@ fn decode<'a>(source: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
             return Err(io::Error::other("this is a gzip, bzip2 or zip archive; unpack it first"));
         }
         _ => Box::new(source),
-    };
-    let mut plain = BufReader::new(plain);
-    let unmarked_utf16 = match plain.fill_buf()? {
-        [1..=127, 0, ..] => Some(UTF_16LE),
-        [0, 1..=127, ..] => Some(UTF_16BE),
-        _ => None,
-    };
-    let mut builder = DecodeReaderBytesBuilder::new();
-    builder.encoding(unmarked_utf16).utf8_passthru(true).strip_bom(true);
-    Ok(Box::new(builder.build(plain)))
+    })
 }

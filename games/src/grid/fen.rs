@@ -4,12 +4,29 @@ use super::MAX_SIDE;
 use crate::files::epd;
 use crate::{BadInput, Diagram, Piece, Side, bad_input, refuse};
 
+/// A board of stones.
 pub fn parse(text: &str) -> Result<Diagram, BadInput> {
-    parse_fields(text).map_err(|error| error.at(epd::quote(text)))
+    parse_fields(text, true).map_err(|error| error.at(epd::quote(text)))
 }
 
-fn parse_fields(text: &str) -> Result<Diagram, BadInput> {
-    let line = epd::Line::parse(text)?;
+/// A board on which any letter is a piece.
+pub fn parse_pieces(text: &str) -> Result<Diagram, BadInput> {
+    parse_fields(text, false).map_err(|error| error.at(epd::quote(text)))
+}
+
+pub fn check_size(diagram: &Diagram, files: usize, ranks: usize) -> Result<(), BadInput> {
+    if (diagram.files, diagram.ranks) != (files, ranks) {
+        refuse!(
+            "the board is {}x{}, and the game is {files}x{ranks}",
+            diagram.files,
+            diagram.ranks
+        );
+    }
+    Ok(())
+}
+
+fn parse_fields(text: &str, only_stones: bool) -> Result<Diagram, BadInput> {
+    let line = epd::Fields::parse(text)?;
     let board = line.board.trim_end_matches("[]").trim_end_matches("[-]");
     let ranks = board.split('/').count();
     if ranks > MAX_SIDE {
@@ -17,7 +34,10 @@ fn parse_fields(text: &str) -> Result<Diagram, BadInput> {
     }
     let mut rows = Vec::new();
     for (index, row) in board.rsplit('/').enumerate() {
-        rows.push(parse_rank(row).map_err(|error| error.at(format!("rank {}", index + 1)))?);
+        rows.push(
+            parse_rank(row, only_stones)
+                .map_err(|error| error.at(format!("rank {}", index + 1)))?,
+        );
     }
     let files = rows[0].len();
     if let Some(odd) = rows.iter().position(|row| row.len() != files) {
@@ -26,15 +46,18 @@ fn parse_fields(text: &str) -> Result<Diagram, BadInput> {
     Ok(Diagram { files, ranks, squares: rows.concat(), pockets: Vec::new(), mover: line.mover })
 }
 
-fn parse_rank(mut rest: &str) -> Result<Vec<Option<Piece>>, BadInput> {
+fn parse_rank(mut rest: &str, only_stones: bool) -> Result<Vec<Option<Piece>>, BadInput> {
     let mut row = Vec::new();
     while let Some(letter) = rest.chars().next() {
         match letter {
-            'P' | 'p' => {
-                let side = if letter == 'P' { Side::White } else { Side::Black };
+            'A'..='Z' | 'a'..='z' if !only_stones || letter.eq_ignore_ascii_case(&'p') => {
+                let side = if letter.is_ascii_uppercase() { Side::White } else { Side::Black };
                 let height;
                 (height, rest) = parse_height(&rest[1..])?;
-                row.push(Some(Piece::stones(side, height)));
+                row.push(Some(Piece {
+                    role: letter.to_ascii_lowercase(),
+                    ..Piece::stones(side, height)
+                }));
             }
             '1'..='9' => {
                 let digits = rest.bytes().take_while(u8::is_ascii_digit).count();
@@ -42,6 +65,7 @@ fn parse_rank(mut rest: &str) -> Result<Vec<Option<Piece>>, BadInput> {
                 row.resize(row.len() + gap, None);
                 rest = &rest[digits..];
             }
+            _ if !only_stones => refuse!("'{letter}' is not a piece or a count of empty squares"),
             _ => refuse!("'{letter}' is not P, p or a count of empty squares"),
         }
         if row.len() > MAX_SIDE {

@@ -1,8 +1,17 @@
-//! The board that Clobber and San Jego share.
+//! Bitboards and a rectangular board, for any game to build on. Squares count from a1 along each rank.
+//!
+//! ```
+//! use sparring_games::grid::{Bitboard, Direction, Grid};
+//!
+//! let grid = Grid::<1>::new(5, 6);
+//! let moved = grid.shift(Bitboard::only(0), Direction::Up);
+//! assert_eq!(moved.squares().map(|square| grid.square_name(square)).collect::<Vec<_>>(), ["a2"]);
+//! assert!(grid.shift(moved, Direction::Left).is_empty());
+//! ```
 
 mod bitboard;
-pub mod fen;
-mod step;
+pub(crate) mod fen;
+mod moves;
 
 use std::array::from_fn;
 use std::sync::Arc;
@@ -11,13 +20,15 @@ use rand::Rng;
 use rand::seq::SliceRandom;
 
 pub use self::bitboard::Bitboard;
-pub use self::step::{Direction, Step};
+pub use self::moves::Direction;
+pub(crate) use self::moves::GridMove;
 use crate::files::epd;
 use crate::random::{Random, scramble};
-use crate::{BadInput, Diagram, Piece, Side, Symmetry, bad_input};
+use crate::{BadInput, Diagram, Piece, Side, Symmetry};
 
-pub const MAX_SIDE: usize = 19;
+pub(crate) const MAX_SIDE: usize = 19;
 
+/// A board of up to `64 * WORDS` squares.
 #[derive(Clone, Debug)]
 pub struct Grid<const WORDS: usize> {
     pub files: usize,
@@ -32,6 +43,8 @@ pub struct Grid<const WORDS: usize> {
 }
 
 impl<const WORDS: usize> Grid<WORDS> {
+    /// # Panics
+    /// If the board is empty, or has more than `64 * WORDS` squares.
     pub fn new(files: usize, ranks: usize) -> Self {
         let squares = 0..files * ranks;
         assert!(squares.end <= 64 * WORDS, "{files}x{ranks} needs a wider bitboard");
@@ -57,7 +70,11 @@ impl<const WORDS: usize> Grid<WORDS> {
 
     /// The squares from which a step in `direction` lands on `targets`.
     #[inline(always)]
-    pub fn sources(&self, targets: Bitboard<WORDS>, direction: Direction) -> Bitboard<WORDS> {
+    pub(crate) fn sources(
+        &self,
+        targets: Bitboard<WORDS>,
+        direction: Direction,
+    ) -> Bitboard<WORDS> {
         match direction {
             Direction::Up => targets >> self.files,
             Direction::Right => (targets - self.first_file) >> 1,
@@ -66,6 +83,13 @@ impl<const WORDS: usize> Grid<WORDS> {
         }
     }
 
+    /// Each square moved one step, without those that leave the board.
+    #[inline(always)]
+    pub fn shift(&self, set: Bitboard<WORDS>, direction: Direction) -> Bitboard<WORDS> {
+        self.sources(set, Direction::ALL[direction as usize ^ 2])
+    }
+
+    /// The squares next to any of these, orthogonally.
     #[inline(always)]
     pub fn neighbours(&self, of: Bitboard<WORDS>) -> Bitboard<WORDS> {
         use Direction::{Down, Left, Right, Up};
@@ -96,21 +120,21 @@ impl<const WORDS: usize> Grid<WORDS> {
     }
 
     /// Calls `found` with every step from `movers` onto `targets`.
-    pub fn steps(
+    pub(crate) fn steps(
         &self,
         movers: Bitboard<WORDS>,
         targets: Bitboard<WORDS>,
-        mut found: impl FnMut(Step),
+        mut found: impl FnMut(GridMove),
     ) {
         for direction in Direction::ALL {
             for from in (movers & self.sources(targets, direction)).squares() {
-                found(Step { from: from as u16, direction });
+                found(GridMove { from: from as u16, direction });
             }
         }
     }
 
     /// The squares that a step leaves and reaches.
-    pub fn ends(&self, step: Step) -> (usize, usize) {
+    pub(crate) fn ends(&self, step: GridMove) -> (usize, usize) {
         let from = usize::from(step.from);
         match step.direction {
             Direction::Up => (from, from + self.files),
@@ -120,6 +144,7 @@ impl<const WORDS: usize> Grid<WORDS> {
         }
     }
 
+    /// Where `square` lands under `symmetry`.
     pub fn image(&self, square: usize, symmetry: Symmetry) -> usize {
         self.images[square][symmetry.index()].into()
     }
@@ -128,9 +153,9 @@ impl<const WORDS: usize> Grid<WORDS> {
         set.squares().map(|square| self.image(square, symmetry)).collect()
     }
 
-    pub fn transform_step(&self, step: Step, symmetry: Symmetry) -> Step {
+    pub(crate) fn transform_step(&self, step: GridMove, symmetry: Symmetry) -> GridMove {
         let from = self.image(step.from.into(), symmetry) as u16;
-        Step { from, direction: step.direction.transform(symmetry) }
+        GridMove { from, direction: step.direction.transform(symmetry) }
     }
 
     /// Hashes sets of squares, each with what stands on them, under every symmetry at once, and
@@ -151,21 +176,23 @@ impl<const WORDS: usize> Grid<WORDS> {
         (scramble(hashes[least]), Symmetry::ALL[least])
     }
 
-    pub fn uci(&self, step: Step) -> String {
-        let name = |square: usize| {
-            format!("{}{}", char::from(b'a' + (square % self.files) as u8), square / self.files + 1)
-        };
+    /// Such as `a1`.
+    pub fn square_name(&self, square: usize) -> String {
+        format!("{}{}", char::from(b'a' + (square % self.files) as u8), square / self.files + 1)
+    }
+
+    pub(crate) fn uci(&self, step: GridMove) -> String {
         let (from, to) = self.ends(step);
-        name(from) + &name(to)
+        self.square_name(from) + &self.square_name(to)
     }
 
     /// White's squares in the usual layout, where a1 is black and colours alternate.
-    pub fn chequered(&self) -> Bitboard<WORDS> {
+    pub(crate) fn chequered(&self) -> Bitboard<WORDS> {
         self.all.squares().filter(|at| (at % self.files + at / self.files) % 2 == 1).collect()
     }
 
     /// A random half of the squares; an odd one goes either way.
-    pub fn random_half(&self, random: &mut Random) -> Bitboard<WORDS> {
+    pub(crate) fn random_half(&self, random: &mut Random) -> Bitboard<WORDS> {
         let mut squares: Vec<usize> = self.all.squares().collect();
         squares.shuffle(random);
         let half = (squares.len() + random.random_range(0..2)) / 2;
@@ -173,14 +200,12 @@ impl<const WORDS: usize> Grid<WORDS> {
     }
 
     /// Reads a FEN of this size, with the squares of each side.
-    pub fn parse_fen(&self, text: &str) -> Result<(Diagram, [Bitboard<WORDS>; 2]), BadInput> {
+    pub(crate) fn parse_fen(
+        &self,
+        text: &str,
+    ) -> Result<(Diagram, [Bitboard<WORDS>; 2]), BadInput> {
         let diagram = fen::parse(text)?;
-        let Diagram { files, ranks, .. } = diagram;
-        if (files, ranks) != (self.files, self.ranks) {
-            let expected = format!("{}x{}", self.files, self.ranks);
-            let error = bad_input!("the board is {files}x{ranks}, and the game is {expected}");
-            return Err(error.at(epd::quote(text)));
-        }
+        fen::check_size(&diagram, self.files, self.ranks).map_err(|e| e.at(epd::quote(text)))?;
         let sides = [Side::White, Side::Black].map(|side| {
             let owned = |&at: &usize| diagram.squares[at].is_some_and(|piece| piece.side == side);
             self.all.squares().filter(owned).collect()
@@ -188,6 +213,7 @@ impl<const WORDS: usize> Grid<WORDS> {
         Ok((diagram, sides))
     }
 
+    /// Shows the stones of the mover and of the other side, each with its height.
     pub fn diagram(
         &self,
         mover: Side,

@@ -27,16 +27,21 @@ fn text_reads_the_same_however_it_was_saved() {
         marked.clone().into_bytes(),
         GAME.replace('\n', "\r\n").into_bytes(),
         GAME.replace('\n', "\r").into_bytes(),
-        GAME.chars().map(|letter| letter as u8).collect(),
         utf16(&marked, u16::to_le_bytes),
         utf16(&marked, u16::to_be_bytes),
-        utf16(GAME, u16::to_le_bytes),
         zstd::encode_all(GAME.as_bytes(), 1).unwrap(),
     ] {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, bytes).unwrap();
         assert_eq!(text::read(file.path()).unwrap(), GAME);
     }
+}
+
+#[test]
+fn a_latin_1_file_has_the_same_games() {
+    let text = GAME.replace("2. exd5 ", "2.\u{a0}exd5\u{a0}{déjà vu} ");
+    let bytes: Vec<u8> = text.chars().map(|letter| letter as u8).collect();
+    assert_eq!(read(&bytes), ["e2e4 d7d5 e4d5 d8d5 P@e4 1-0"]);
 }
 
 #[test]

@@ -1,11 +1,11 @@
-use sparring_games::{Crazyhouse, Foresight, Game, Outcome, Side, random};
+use sparring_games::{Crazyhouse, Game, Outcome, Side, Solution, random};
 
 use crate::rules::after;
 
 type Position = <Crazyhouse as Game>::State;
 
-fn foresee(state: &Position, simulations: u32) -> Option<Foresight> {
-    Crazyhouse.foresee(state, &Crazyhouse.moves(state), simulations)
+fn solve(state: &Position, simulations: u32) -> Option<Solution> {
+    Crazyhouse.solve(state, &Crazyhouse.moves(state), simulations)
 }
 
 /// Whether `winner` mates within `plies` by checks, trying every one and every reply.
@@ -27,18 +27,18 @@ const SMOTHERED: &str = "5rk1/5Npp/8/8/8/1Q6/8/7K[] w - - 0 1";
 
 #[test]
 fn a_long_mate_is_seen_by_both_sides_if_it_can_be_afforded() {
-    let in_plies = |plies| Some(Foresight { outcome: Outcome::win(Side::White), plies });
-    assert_eq!(foresee(&after(&Crazyhouse, SMOTHERED, ""), 100), in_plies(5));
-    assert_eq!(foresee(&after(&Crazyhouse, SMOTHERED, "Nh6"), 100), in_plies(4));
-    assert_eq!(foresee(&after(&Crazyhouse, SMOTHERED, ""), 0), None);
+    let in_plies = |plies| Some(Solution { outcome: Outcome::win(Side::White), plies });
+    assert_eq!(solve(&after(&Crazyhouse, SMOTHERED, ""), 100), in_plies(5));
+    assert_eq!(solve(&after(&Crazyhouse, SMOTHERED, "Nh6"), 100), in_plies(4));
+    assert_eq!(solve(&after(&Crazyhouse, SMOTHERED, ""), 0), None);
 }
 
 #[test]
 fn a_mate_does_not_lead_through_a_third_occurrence() {
     let in_check = "5rk1/6pp/7N/8/8/1Q6/8/7K[] b - - 0 1";
-    assert!(foresee(&after(&Crazyhouse, in_check, "Kh8 Nf7 Kg8"), 100).is_some());
+    assert!(solve(&after(&Crazyhouse, in_check, "Kh8 Nf7 Kg8"), 100).is_some());
     // Nh6+ now draws.
-    assert_eq!(foresee(&after(&Crazyhouse, in_check, "Kh8 Nf7 Kg8 Nh6 Kh8 Nf7 Kg8"), 100), None);
+    assert_eq!(solve(&after(&Crazyhouse, in_check, "Kh8 Nf7 Kg8 Nh6 Kh8 Nf7 Kg8"), 100), None);
 }
 
 #[test]
@@ -47,10 +47,10 @@ fn foreseen_mates_are_real_and_no_mate_in_one_is_missed() {
     for seed in 0..1500 {
         let (mut state, random) = (Crazyhouse.start(), &mut random::stream(seed, "mates", &[]));
         random::wander(&Crazyhouse, &mut state, 30 + seed as usize % 40, random);
-        let (fen, found) = (Crazyhouse.fen(&state), foresee(&state, 100));
+        let (fen, found) = (Crazyhouse.fen(&state), solve(&state, 100));
         let mates_at_once = mates_by_checks(&state, Crazyhouse.mover(&state), 1);
         assert_eq!(found.is_some_and(|found| found.plies == 1), mates_at_once, "{fen}");
-        if let Some(Foresight { outcome, plies }) = found.filter(|found| found.plies <= 7) {
+        if let Some(Solution { outcome, plies }) = found.filter(|found| found.plies <= 7) {
             assert!(mates_by_checks(&state, outcome.winner.unwrap(), plies), "{fen}");
             long_mates += usize::from(plies > 2);
         }

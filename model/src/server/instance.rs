@@ -4,16 +4,16 @@ use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
 
 use anyhow::anyhow;
-use sparring_checkpoints::{Architecture, Folded};
+use sparring_network::{Architecture, Folded};
 use sparring_search::catch_panic;
 use tch::{Kind, Tensor};
 
 use super::ServerOptions;
 use super::queue::{Job, Queue, Usage};
 use crate::cuda::{Event, Graph, Stream, copy_async, with_cudnn_benchmark};
-use crate::folded::{FoldedNetwork, chances_and_margin};
+use crate::folded::{FoldedNetwork, wdl_and_margin};
 use crate::layers::{self, Result};
-use crate::runtime::{in_fitting_pieces, panic_in_drill};
+use crate::runtime::in_fitting_pieces;
 use crate::{Launched, Unpacker, prepare_thread, upload};
 
 /// The policy's logits, `[rows, actions]`, and the value head's, `[rows, 4]`.
@@ -96,7 +96,6 @@ impl<'a> Instance<'a> {
         while let Some(jobs) = queue.next_batch() {
             let mut answers = Answers::default();
             let result = catch_panic(|| {
-                panic_in_drill();
                 if let Some((weights, version)) = queue.weights_after(self.weights_version) {
                     copy_async(&mut self.network.weights, &weights)?;
                     self.weights_version = version;
@@ -148,7 +147,7 @@ impl<'a> Instance<'a> {
         let (logits, values) = numbers.split_at(legal);
         answers.logits.extend_from_slice(logits);
         let values = values.as_chunks().0.iter();
-        answers.values.extend(values.map(|&row| chances_and_margin(row, &packing.shape())));
+        answers.values.extend(values.map(|&row| wdl_and_margin(row, &packing.shape())));
         answers.usage.positions += positions as u64;
         answers.usage.rows += self.sizes[size] as u64;
         answers.usage.bytes_to_device +=

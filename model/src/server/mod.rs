@@ -10,12 +10,12 @@ mod queue;
 mod tuning;
 
 use std::sync::mpsc::{Receiver, channel};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use sparring_checkpoints::Folded;
-use sparring_search::catch_panic;
+use sparring_network::Folded;
+use sparring_search::{catch_panic, lock};
 
 pub use self::client::Client;
 use self::instance::Instance;
@@ -127,9 +127,4 @@ impl Drop for Server {
         lock(&self.instances).iter().for_each(|instance| drop(instance.recv()));
         lock(&IDLE_THREADS).push(self.threads.clone());
     }
-}
-
-/// A panic is reported as an error, so a poisoned lock adds nothing.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -5,13 +5,13 @@ use std::task::Waker;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use sparring_checkpoints::{Architecture, Folded};
 use sparring_games::Game;
+use sparring_network::{Architecture, Folded, Weights};
 use sparring_search::{Batch, Evaluator};
 
 use super::{BATCHES_IN_FLIGHT, Client, Server, ServerOptions};
 use crate::calibration::seeded_batch;
-use crate::{FastPath, Trial, Verdict, adopt_fast_paths, initial_weights, weights_for_checks};
+use crate::{FastPath, Trial, Verdict, adopt_fast_paths};
 
 const PATHS: [FastPath<ServerOptions>; 4] = [
     ("streams", |options| options.streams = true),
@@ -33,7 +33,7 @@ impl ServerOptions {
         architecture: Architecture,
     ) -> Result<(Self, Vec<Verdict>)> {
         let [untrained, network] =
-            [initial_weights(architecture, 1), weights_for_checks(architecture)]
+            [Weights::initial(architecture, 1), Weights::for_checks(architecture)]
                 .map(|weights| Folded::new(&weights));
         // Every batch has positions of its own, so that stale or swapped rows show.
         let sizes = self.batch_sizes().into_iter().map(|size| size - 1);

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use sparring_games::Game;
-use sparring_search::{Proof, Prospect, Search};
+use sparring_search::{Proof, Search, Wdl};
 
 use super::go::depth_of;
 use super::options::Options;
@@ -17,15 +17,15 @@ pub fn lines<G: Game>(
     let speed = (f64::from(nodes) / elapsed.as_secs_f64().max(1e-3)) as u64;
     let numbered = (1..).zip(search.lines().into_iter().take(options.lines_shown()));
     let described = numbered.map(|(rank, line)| {
-        let prospect = line.value.unwrap_or(search.value()).seen_by(mover);
+        let wdl = line.value.unwrap_or(search.value()).seen_by(mover);
         let score = match line.proof {
             Some(Proof { winner: Some(winner), plies, .. }) => {
                 let sign = if winner == mover { "" } else { "-" };
                 format!("mate {sign}{}", plies.div_ceil(2))
             }
-            _ => format!("cp {}", centipawns(prospect)),
+            _ => format!("cp {}", centipawns(wdl)),
         };
-        let chances = if options.show_wdl { permille(prospect) } else { String::new() };
+        let chances = if options.show_wdl { permille(wdl) } else { String::new() };
         let moves: Vec<_> = line.moves.iter().map(|&choice| game.uci(choice)).collect();
         format!(
             "info depth {} seldepth {} multipv {rank} score {score}{chances} nodes {nodes} nps {speed} time {} pv {}",
@@ -39,12 +39,12 @@ pub fn lines<G: Game>(
 }
 
 /// The Elo difference that would give this expected score.
-fn centipawns(prospect: Prospect) -> i32 {
-    let advantage = prospect.advantage().clamp(-0.9999, 0.9999);
+fn centipawns(wdl: Wdl) -> i32 {
+    let advantage = wdl.advantage().clamp(-0.9999, 0.9999);
     (400.0 * ((1.0 + advantage) / (1.0 - advantage)).log10()).round() as i32
 }
 
-fn permille(Prospect { win, loss, .. }: Prospect) -> String {
+fn permille(Wdl { win, loss, .. }: Wdl) -> String {
     let win = ((1000.0 * win).round() as u32).min(1000);
     let loss = ((1000.0 * loss).round() as u32).min(1000 - win);
     format!(" wdl {win} {} {loss}", 1000 - win - loss)

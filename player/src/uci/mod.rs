@@ -10,15 +10,15 @@ use std::sync::mpsc::{Receiver, TryRecvError};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use rand::Rng;
 use sparring_games::files::book::Opening;
 use sparring_games::random::{self, Random};
 use sparring_games::{BadInput, Game, refuse, with_game};
-use sparring_search::Plan;
 
 use self::go::Go;
 use self::options::Options;
-use crate::Network;
-use crate::thinker::Thinker;
+use crate::engine::Engine;
+use crate::{Network, OnnxNetwork};
 
 const COMMANDS: [&str; 9] =
     ["uci", "isready", "setoption", "ucinewgame", "position", "go", "stop", "ponderhit", "quit"];
@@ -31,10 +31,20 @@ pub fn serve(
     output: &mut dyn Write,
     seed: u64,
 ) -> Result<()> {
-    let options = Options::new(network.game());
-    with_game!(network.game(), game => Engine {
+    with_game!(network.game(), game => serve_game(&game, &network.onnx, input, output, seed))
+}
+
+pub(crate) fn serve_game<G: Game>(
+    game: &G,
+    network: &OnnxNetwork,
+    input: &Receiver<String>,
+    output: &mut dyn Write,
+    seed: u64,
+) -> Result<()> {
+    let options = Options::new(&game.name());
+    Session {
         network,
-        thinker: Thinker::new(&game, network, options.threads(), options.hash_bytes()),
+        engine: Engine::new(game, network, options.threads(), options.hash_bytes()),
         line: Some(Opening { start: game.start(), moves: Vec::new() }),
         options,
         random: random::stream(seed, "skill", &[]),
@@ -42,7 +52,7 @@ pub fn serve(
         deferred: VecDeque::new(),
         output,
     }
-    .run())
+    .run()
 }
 
 /// The first word that is a command, and the words after it: UCI says to skip anything before.
@@ -53,9 +63,9 @@ fn split_command(line: &str) -> (&'static str, Vec<&str>) {
     (command.unwrap_or(""), words.collect())
 }
 
-struct Engine<'a, G: Game> {
-    network: &'a Network,
-    thinker: Thinker<G>,
+struct Session<'a, G: Game> {
+    network: &'a OnnxNetwork,
+    engine: Engine<G>,
     /// `None` after a position that could not be read: a move for an older one would be wrong.
     line: Option<Opening<G>>,
     options: Options,
@@ -66,7 +76,7 @@ struct Engine<'a, G: Game> {
     output: &'a mut dyn Write,
 }
 
-impl<G: Game> Engine<'_, G> {
+impl<G: Game> Session<'_, G> {
     fn run(&mut self) -> Result<()> {
         while let Some(line) = self.deferred.pop_front().or_else(|| self.input.recv().ok()) {
             let (command, words) = split_command(&line);
@@ -76,8 +86,8 @@ impl<G: Game> Engine<'_, G> {
                 "isready" => self.send("readyok")?,
                 "setoption" => refusal = self.set_option(&words).err(),
                 "ucinewgame" => {
-                    self.thinker.search.forget();
-                    self.line = self.thinker.parse_line(None, &[]).ok();
+                    self.engine.search.forget();
+                    self.line = self.engine.parse_line(None, &[]).ok();
                 }
                 "position" => {
                     let line = self.parse_position(&words);
@@ -114,7 +124,7 @@ impl<G: Game> Engine<'_, G> {
         self.options.set(words)?;
         let (threads, bytes) = resources(&self.options);
         if (threads, bytes) != before {
-            self.thinker = Thinker::new(&self.thinker.game, self.network, threads, bytes);
+            self.engine = Engine::new(&self.engine.game, self.network, threads, bytes);
         }
         Ok(())
     }
@@ -129,25 +139,32 @@ impl<G: Game> Engine<'_, G> {
                 refuse!("expected 'position startpos' or 'position fen FEN', then perhaps 'moves'")
             }
         };
-        self.thinker.parse_line(fen.as_deref(), words.get(split + 1..).unwrap_or_default())
+        self.engine.parse_line(fen.as_deref(), words.get(split + 1..).unwrap_or_default())
     }
 
     fn go(&mut self, words: &[&str]) -> Result<()> {
         let began = Instant::now();
         let Some(line) = self.line.clone() else { return self.send("bestmove 0000") };
-        self.thinker.follow(line);
-        let Thinker { game, search, .. } = &self.thinker;
+        self.engine.follow(line);
+        let Engine { game, search, .. } = &self.engine;
         let mut go = Go::parse(words, search.mover(), self.options.overhead());
         if go.may_hurry && game.moves(search.position()).len() == 1 {
             go.simulations = 1;
         }
         let only =
             go.moves.iter().flat_map(|text| game.parse_move(search.position(), text)).collect();
-        let plan = Plan::play(go.simulations.min(self.options.skill().most_simulations()));
-        self.thinker.begin(plan.within(go.time.unwrap_or(Duration::MAX)), only);
+        let simulations = go.simulations.min(self.options.skill().most_simulations());
+        let parameters = self.options.parameters;
+        let plan = parameters.plan(simulations, go.time.unwrap_or(Duration::MAX));
+        self.engine.begin(
+            plan,
+            parameters,
+            random::stream(self.random.random(), "search", &[]),
+            only,
+        );
 
         let (mut clock_began, mut reported) = (began, began);
-        let mut done = self.thinker.deepen()?;
+        let mut done = self.engine.deepen()?;
         loop {
             let was_pondering = go.ponder;
             if self.take_commands(&mut go, done)? {
@@ -157,10 +174,10 @@ impl<G: Game> Engine<'_, G> {
                 clock_began = Instant::now();
             }
             let is_late = go.time.is_some_and(|time| clock_began.elapsed() >= time);
-            if !go.infinite && !go.ponder && (done || (is_late && self.thinker.search.is_ready())) {
+            if !go.infinite && !go.ponder && (done || (is_late && self.engine.search.is_ready())) {
                 break;
             }
-            let was_done = std::mem::replace(&mut done, self.thinker.deepen()?);
+            let was_done = std::mem::replace(&mut done, self.engine.deepen()?);
             if reported.elapsed() >= INFO_INTERVAL
                 || (done && !was_done && (go.infinite || go.ponder))
             {
@@ -168,8 +185,8 @@ impl<G: Game> Engine<'_, G> {
                 self.report(began)?;
             }
         }
-        while !done && !self.thinker.search.is_ready() {
-            done = self.thinker.deepen()?;
+        while !done && !self.engine.search.is_ready() {
+            done = self.engine.deepen()?;
         }
         self.report(began)?;
         self.send_move()
@@ -212,12 +229,12 @@ impl<G: Game> Engine<'_, G> {
 
     fn report(&mut self, began: Instant) -> Result<()> {
         let lines =
-            info::lines(&self.thinker.game, &self.thinker.search, &self.options, began.elapsed());
+            info::lines(&self.engine.game, &self.engine.search, &self.options, began.elapsed());
         lines.iter().try_for_each(|line| self.send(line))
     }
 
     fn send_move(&mut self) -> Result<()> {
-        let Thinker { game, search, .. } = &self.thinker;
+        let Engine { game, search, .. } = &mut self.engine;
         let Some(choice) = self.options.skill().choose(search, &mut self.random) else {
             let lost = search.proof().is_some_and(|proof| proof.winner == Some(!search.mover()));
             self.send(if lost { "info depth 0 score mate 0" } else { "info depth 0 score cp 0" })?;
@@ -227,6 +244,7 @@ impl<G: Game> Engine<'_, G> {
         let reply = line.and_then(|line| {
             line.moves.get(1).map(|&reply| format!(" ponder {}", game.uci(reply)))
         });
-        self.send(&format!("bestmove {}{}", game.uci(choice), reply.unwrap_or_default()))
+        let answer = format!("bestmove {}{}", game.uci(choice), reply.unwrap_or_default());
+        self.send(&answer)
     }
 }

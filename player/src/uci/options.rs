@@ -1,7 +1,8 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use sparring_games::{BadInput, GameSpec, bad_input, refuse};
+use sparring_games::{BadInput, bad_input, refuse, uci_variant};
+use sparring_search::Parameters;
 
 use crate::skill::Skill;
 
@@ -18,15 +19,17 @@ const SPINS: [(&str, u32, RangeInclusive<u32>); 5] = [
 pub struct Options {
     spins: [u32; SPINS.len()],
     pub show_wdl: bool,
+    pub parameters: Parameters,
     variant: String,
 }
 
 impl Options {
-    pub fn new(game: GameSpec) -> Self {
+    pub fn new(game: &str) -> Self {
         Self {
             spins: SPINS.map(|(_, default, _)| default),
             show_wdl: false,
-            variant: game.uci_variant(),
+            parameters: Parameters::PLAY,
+            variant: uci_variant(game),
         }
     }
 
@@ -65,6 +68,9 @@ impl Options {
             ["Ponder", "UCI_ShowWDL"]
                 .map(|name| format!("option name {name} type check default false")),
         );
+        // UCI has no type for a fraction.
+        let text = |(name, default)| format!("option name {name} type string default {default}");
+        lines.extend(Parameters::PLAY.list().into_iter().map(text));
         lines
     }
 
@@ -80,6 +86,8 @@ impl Options {
                 .map_err(|_| bad_input!("{name} takes a whole number, not '{value}'"))?;
             let range = &SPINS[index].2;
             self.spins[index] = number.clamp((*range.start()).into(), (*range.end()).into()) as u32;
+        } else if Parameters::NAMES.contains(&&*name.to_lowercase()) {
+            self.parameters.set(&name.to_lowercase(), &value)?;
         } else if name.eq_ignore_ascii_case("UCI_ShowWDL") {
             self.show_wdl = value.eq_ignore_ascii_case("true");
         } else if name.eq_ignore_ascii_case("UCI_Variant")

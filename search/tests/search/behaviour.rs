@@ -1,6 +1,6 @@
 use anyhow::Result;
 use sparring_games::{Clobber, Crazyhouse, Game, SanJego, Side, Symmetry, random};
-use sparring_search::{Batch, Batcher, Evaluator, Plan, Progress, Rule, Search, Uniform};
+use sparring_search::{Batch, Batcher, Evaluator, Plan, Progress, Search, SelectionRule, Uniform};
 
 use crate::{GUMBEL, searched};
 
@@ -44,7 +44,7 @@ fn search_follows_the_value_for_either_colour() {
         [0.5 + lead, 0.0, 0.5 - lead, 0.0]
     });
     for (fen, capture) in [("7k/8/8/q7/8/1N6/8/7K w", "b3a5"), ("7k/8/1n6/8/Q7/8/8/7K b", "b6a4")] {
-        for rule in [Rule::Puct, GUMBEL] {
+        for rule in [SelectionRule::Puct, GUMBEL] {
             let plan = Plan { rule, ..Plan::play(64) };
             let search =
                 searched(&Crazyhouse, Crazyhouse.parse_fen(fen).unwrap(), plan, &mut likes_queens);

@@ -1,16 +1,18 @@
 #![allow(clippy::unwrap_used)]
 
 mod behaviour;
+mod mctx;
 mod memory;
+mod parameters;
 mod proofs;
 #[path = "../../../tests/reference_data.rs"]
 #[allow(dead_code)]
 mod reference_data;
 
 use sparring_games::{Game, random};
-use sparring_search::{Batcher, Evaluator, Plan, Rule, Search};
+use sparring_search::{Batcher, Evaluator, Plan, Search, SelectionRule};
 
-const GUMBEL: Rule = Rule::Gumbel { width: 16, scale: 0.1 };
+const GUMBEL: SelectionRule = SelectionRule::Gumbel { width: 16, scale: 0.1 };
 
 fn searched<G: Game>(
     game: &G,

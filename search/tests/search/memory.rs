@@ -2,7 +2,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
 use sparring_games::{Crazyhouse, Game, random};
-use sparring_search::{Batcher, Plan, Rule, Search, Uniform};
+use sparring_search::{Batcher, Plan, Search, SelectionRule, Uniform};
 
 thread_local! {
     static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
@@ -32,7 +32,7 @@ static ALLOCATOR: Counting = Counting;
 
 #[test]
 fn simulations_allocate_nothing_once_the_lists_have_grown() {
-    for rule in [Rule::Puct, crate::GUMBEL] {
+    for rule in [SelectionRule::Puct, crate::GUMBEL] {
         let mut search = Search::new(&Crazyhouse, Crazyhouse.start());
         let mut batcher = Batcher::new(&Crazyhouse, 1 << 20);
         let mut allocations = || {

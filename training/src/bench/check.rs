@@ -5,14 +5,13 @@ use serde::Serialize;
 use sparring_games::Game;
 use sparring_model::{
     Calibration, Device, Mode, Network, Precision, Verdict, relative_error, sample_batch, upload,
-    weights_for_checks,
 };
+use sparring_network::{Architecture, Weights};
 
 use crate::actors::Servers;
 use crate::learner::{Learner, random_games};
 use crate::optimiser::Snapshot;
-use crate::settings::NetworkSettings;
-use crate::{Machine, Settings, thread_pool};
+use crate::{Config, Machine, thread_pool};
 
 const POSITIONS: usize = 64;
 
@@ -34,10 +33,10 @@ pub fn check_device<G: Game>(
     precision: Precision,
 ) -> Result<DeviceCheck> {
     let (shape, machine, pool) = (game.shape(), Machine::pipelined_on(device), thread_pool(1)?);
-    let mut settings = Settings::defaults(game, &machine, 0);
+    let mut settings = Config::defaults(game, &machine, 0);
     (settings.network, settings.training.batch) =
-        (NetworkSettings { blocks: 2, channels: 32 }, POSITIONS);
-    let weights = weights_for_checks(settings.architecture(&shape));
+        (Architecture::new(&shape, 2, 32).into(), POSITIONS);
+    let weights = Weights::for_checks(settings.architecture(&shape));
 
     let mut batch = sample_batch(game, POSITIONS);
     machine.evaluators(&weights, game.plane_kinds(), precision)(shape)?.evaluate(&mut batch)?;
@@ -65,11 +64,11 @@ pub fn check_device<G: Game>(
 
 /// What a new run of `game` would make of each fast path on `machine`. A CPU has none.
 pub fn check_fast_paths<G: Game>(game: &G, machine: &Machine) -> Result<Vec<Verdict>> {
-    let settings = Settings::defaults(game, machine, 0);
+    let settings = Config::defaults(game, machine, 0);
     if !machine.tries_fast_paths() {
         return Ok(Vec::new());
     }
-    let weights = weights_for_checks(settings.architecture(&game.shape()));
+    let weights = Weights::for_checks(settings.architecture(&game.shape()));
     let (calibration, pool) =
         (Calibration::by_rule(machine.main_device()), thread_pool(machine.threads)?);
     let mut verdicts = Servers::start(game, machine, calibration, &weights)?.verdicts;

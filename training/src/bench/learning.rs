@@ -2,14 +2,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use serde::Serialize;
-use sparring_checkpoints::Weights;
 use sparring_games::Game;
 use sparring_model::{Mode, Network, Precision, Verdict, sample_batch, upload};
-use sparring_selfplay::GameRecord;
+use sparring_network::Weights;
+use sparring_selfplay::Record;
 use tch::Kind;
 
 use super::Rate;
-use super::playing::Rig;
+use super::playing::Setup;
 use crate::learner::Learner;
 use crate::optimiser::Snapshot;
 use crate::replay::ReplayBuffer;
@@ -30,12 +30,12 @@ pub struct Learning {
 
 /// Learns from a window of `replay.min_window` positions, filled with `games` over and over.
 pub fn measure<G: Game>(
-    rig: &Rig<'_, G>,
+    setup: &Setup<'_, G>,
     weights: Weights,
-    games: &[GameRecord],
+    games: &[Record],
     time: Duration,
 ) -> Result<Learning> {
-    let Rig { game, machine, settings, pool, calibration, .. } = *rig;
+    let Setup { game, machine, settings, pool, calibration, .. } = *setup;
     let window = settings.replay.min_window.min(settings.replay.max_window);
     let mut buffer = ReplayBuffer::new(game, window);
     let mut records = games.iter().cycle();
@@ -67,7 +67,7 @@ pub fn measure<G: Game>(
     };
     let (mut real, mut raw, turn) = (Rate::default(), Rate::default(), time / TURNS / 2);
     for _ in 0..TURNS {
-        raw.time_lanes(pool, machine.shards(batch), turn, bare_pass)?;
+        raw.time_threads(pool, machine.shards(batch), turn, bare_pass)?;
         real.time(|| {
             let (start, steps) = (Instant::now(), learner.steps());
             while learner.steps() == steps || start.elapsed() < turn {

@@ -13,15 +13,15 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use rayon::ThreadPool;
 use serde::Serialize;
-use sparring_checkpoints::Folded;
 use sparring_games::{Game, refuse};
-use sparring_model::{Precision, calibrate, initial_weights};
+use sparring_model::{Precision, calibrate};
+use sparring_network::{Folded, Weights};
 
 pub use self::check::{DeviceCheck, check_device, check_fast_paths};
 use self::learning::Learning;
-use self::playing::{Playing, Rig};
-use crate::machine::Role;
-use crate::{Machine, Overrides, Settings, thread_pool};
+use self::playing::{Playing, Setup};
+use crate::machine::Node;
+use crate::{Config, Machine, Overrides, thread_pool};
 
 #[derive(Debug, Serialize)]
 pub struct Benchmark {
@@ -59,20 +59,20 @@ pub fn benchmark<G: Game>(
         refuse!("{} is over before it starts; choose a larger board", game.name());
     }
     let device = machine.main_device();
-    let settings = &Settings::defaults(game, machine, 0).with_overrides(overrides)?;
-    machine.check_memory(settings, &game.shape(), Role::Both)?;
-    let weights = initial_weights(settings.architecture(&game.shape()), settings.seed);
+    let settings = &Config::defaults(game, machine, 0).with_overrides(overrides)?;
+    machine.check_memory(settings, &game.shape(), Node::Standalone)?;
+    let weights = Weights::initial(settings.architecture(&game.shape()), settings.seed);
     let (network, pool) = (&Folded::new(&weights), &thread_pool(machine.threads)?);
     let calibration = settings.run.overrule(calibrate(game, network, device)?)?;
-    let rig = Rig { game, machine, settings, network, calibration, pool };
-    let (search_simulations_per_second, games) = rig.search_alone(time / 20)?;
-    let under_way = rig.games_under_way()?;
+    let setup = Setup { game, machine, settings, network, calibration, pool };
+    let (search_simulations_per_second, games) = setup.search_alone(time / 20)?;
+    let under_way = setup.games_under_way()?;
     let self_play = if machine.is_pipelined() {
-        rig.play_pipelined(&weights, &under_way, time * 2 / 5)?
+        setup.play_pipelined(&weights, &under_way, time * 2 / 5)?
     } else {
-        rig.play_in_lockstep(time * 2 / 5)?
+        setup.play_in_lockstep(&weights, time * 2 / 5)?
     };
-    let learning = learning::measure(&rig, weights, &games, time / 5)?;
+    let learning = learning::measure(&setup, weights, &games, time / 5)?;
     let peak_memory_bytes = peak_memory();
     let (simulated_device_busy, simulated_run) =
         pipelined::simulate(game, machine, overrides, simulation, &under_way, time * 7 / 20)?;
@@ -104,16 +104,16 @@ impl Rate {
         Ok(())
     }
 
-    /// Repeats the work that `prepare` gives each of the first `lanes` threads, all at once.
-    fn time_lanes<W: FnMut() -> Result<u64>>(
+    /// Repeats the work that `prepare` gives each of the first `threads` threads, all at once.
+    fn time_threads<W: FnMut() -> Result<u64>>(
         &mut self,
         pool: &ThreadPool,
-        lanes: usize,
+        threads: usize,
         time: Duration,
         prepare: impl Fn(usize) -> Result<W> + Sync,
     ) -> Result<()> {
         let rates = pool.broadcast(|thread| -> Result<f64> {
-            if thread.index() >= lanes {
+            if thread.index() >= threads {
                 return Ok(0.0);
             }
             let (mut work, mut rate) = (prepare(thread.index())?, Self::default());

@@ -4,27 +4,27 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use sparring_checkpoints::Weights;
 use sparring_games::Game;
-use sparring_model::{SimulatedGpu, Usage, initial_weights};
+use sparring_model::{SimulatedGpu, Usage};
+use sparring_network::Weights;
 use sparring_search::Counts;
 use sparring_selfplay::{Starts, Unfinished};
 
-use super::playing::{Playing, Rig};
+use super::playing::{Playing, Setup};
 use super::{Rate, Simulation};
 use crate::actors::{Actors, PATIENCE, Servers};
 use crate::machine::pace_by_age;
 use crate::trainer::{SimulatedRun, simulate_run};
-use crate::{Job, Machine, Overrides, Settings, thread_pool};
+use crate::{Config, Machine, Overrides, TrainingJob, thread_pool};
 
-impl<G: Game> Rig<'_, G> {
+impl<G: Game> Setup<'_, G> {
     pub fn play_pipelined(
         &self,
         weights: &Weights,
         under_way: &[Unfinished],
         time: Duration,
     ) -> Result<Playing> {
-        let Rig { game, machine, settings, calibration, .. } = *self;
+        let Setup { game, machine, settings, calibration, .. } = *self;
         let (raw_batch, mut raw) = (self.best_raw_batch(time / 40), Rate::default());
         self.time_raw(&mut raw, raw_batch, time / 8)?;
         let servers = Servers::start(game, machine, calibration, weights)?;
@@ -70,13 +70,13 @@ pub fn simulate<G: Game>(
 ) -> Result<(f64, SimulatedRun)> {
     let gpu = Arc::new(SimulatedGpu::new(per_batch, per_position));
     let machine = machine.with_simulated(gpu.clone());
-    let settings = Settings::defaults(game, &machine, 0).with_overrides(overrides)?;
+    let settings = Config::defaults(game, &machine, 0).with_overrides(overrides)?;
     let calibration = settings.run.overrule(machine.calibration_by_rule())?;
     let most_games = machine.games_in_flight(calibration.batch);
     let first_games = pace_by_age(&settings.selfplay, &game.shape(), most_games, 0).games;
     let (time_alone, run_time) = (time / 4, time * 3 / 4);
 
-    let weights = initial_weights(settings.architecture(&game.shape()), 0);
+    let weights = Weights::initial(settings.architecture(&game.shape()), 0);
     let servers = Servers::start(game, &machine, calibration, &weights)?;
     let (pool, games) = (thread_pool(machine.threads)?, repeated(under_way, most_games));
     let actors = Actors::new(game, servers, settings.selfplay, Starts::Standard, pool, games, 0);
@@ -95,16 +95,7 @@ pub fn simulate<G: Game>(
     overrides
         .assignments
         .extend(["replay.max_window=1000000", "seed=0", "data="].map(String::from));
-    let folder_path = folder.path().into();
-    let job = Job {
-        folder: folder_path,
-        machine,
-        overrides,
-        from: None,
-        store: None,
-        time: None,
-        games: None,
-    };
+    let job = TrainingJob { overrides, ..TrainingJob::new(folder.path(), machine) };
     Ok((busy_alone.min(1.0), simulate_run(game, &job, repeated(under_way, first_games), run_time)?))
 }
 

@@ -4,15 +4,15 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use rayon::ThreadPool;
 use serde::Serialize;
-use sparring_checkpoints::Folded;
 use sparring_games::Game;
 use sparring_model::{Calibration, Inference, Verdict, sample_batch};
+use sparring_network::{Folded, Weights};
 use sparring_search::{Counts, Evaluator, Uniform};
-use sparring_selfplay::{GameRecord, Layout, Pace, SelfPlay, Starts, Unfinished};
+use sparring_selfplay::{Lockstep, Network, Pace, Parallelism, Record, Starts, Unfinished};
 
 use super::Rate;
 use crate::trainer::SimulatedRun;
-use crate::{Machine, Settings, thread_pool};
+use crate::{Config, Machine, thread_pool};
 
 /// Passes queued on a GPU before waiting for it.
 const PASSES_AT_ONCE: usize = 4;
@@ -55,10 +55,10 @@ impl Playing {
     }
 }
 
-pub struct Rig<'a, G: Game> {
+pub struct Setup<'a, G: Game> {
     pub game: &'a G,
     pub machine: &'a Machine,
-    pub settings: &'a Settings,
+    pub settings: &'a Config,
     pub network: &'a Folded,
     pub calibration: Calibration,
     pub pool: &'a Arc<ThreadPool>,
@@ -66,9 +66,9 @@ pub struct Rig<'a, G: Game> {
 
 /// Self-play that goes on from generation to generation, as in a run that is well under way.
 struct Session<G: Game> {
-    selfplay: SelfPlay<G>,
+    selfplay: Lockstep<G>,
     unfinished: Vec<Unfinished>,
-    finished: Vec<GameRecord>,
+    finished: Vec<Record>,
     generations: u64,
     pace: Pace,
     moves: Rate,
@@ -86,7 +86,7 @@ impl<G: Game> Session<G> {
                 self.generations,
                 self.pace,
                 &self.unfinished,
-                evaluator,
+                &Network { step: None, evaluator },
                 &|| false,
             )?;
             let mut played = played.context("self-play stopped")?;
@@ -98,16 +98,16 @@ impl<G: Game> Session<G> {
     }
 }
 
-impl<G: Game> Rig<'_, G> {
-    fn session(&self, layout: Layout, pool: Arc<ThreadPool>) -> Result<Session<G>> {
-        Ok(Session {
-            selfplay: SelfPlay::new(
+impl<G: Game> Setup<'_, G> {
+    fn session(&self, parallelism: Parallelism, pool: Arc<ThreadPool>) -> Session<G> {
+        Session {
+            selfplay: Lockstep::new(
                 self.game,
                 self.settings.selfplay,
                 Starts::Standard,
-                layout,
+                parallelism,
                 pool,
-            )?,
+            ),
             unfinished: Vec::new(),
             finished: Vec::new(),
             generations: 0,
@@ -115,12 +115,12 @@ impl<G: Game> Rig<'_, G> {
                 &self.settings.selfplay,
                 self.settings.architecture(&self.game.shape()),
                 &self.game.shape(),
-                layout,
+                parallelism,
                 u64::MAX,
             ),
             moves: Rate::default(),
             counts: Counts::default(),
-        })
+        }
     }
 
     fn inference(&self, device: usize) -> Result<Inference> {
@@ -131,11 +131,11 @@ impl<G: Game> Rig<'_, G> {
     /// Adds the bare network to `rate`: on every device of a pipeline, or else on every thread.
     pub(super) fn time_raw(&self, rate: &mut Rate, batch: usize, time: Duration) -> Result<()> {
         let Machine { devices, threads, .. } = self.machine;
-        let lanes = if self.machine.is_pipelined() { devices.len() } else { *threads };
-        let pool = if lanes > *threads { &thread_pool(lanes)? } else { self.pool };
+        let copies = if self.machine.is_pipelined() { devices.len() } else { *threads };
+        let pool = if copies > *threads { &thread_pool(copies)? } else { self.pool };
         let positions = &sample_batch(self.game, batch);
-        rate.time_lanes(pool, lanes, time, |lane| {
-            let inference = self.inference(lane)?;
+        rate.time_threads(pool, copies, time, |index| {
+            let inference = self.inference(index)?;
             Ok(move || {
                 inference.run_bare(positions, PASSES_AT_ONCE)?;
                 Ok((PASSES_AT_ONCE * batch) as u64)
@@ -157,36 +157,43 @@ impl<G: Game> Rig<'_, G> {
         raw_batch
     }
 
-    pub fn play_in_lockstep(&self, time: Duration) -> Result<Playing> {
-        let (layout, raw_batch) =
-            (self.machine.layout(self.calibration.batch), self.best_raw_batch(time / 40));
+    pub fn play_in_lockstep(&self, weights: &Weights, time: Duration) -> Result<Playing> {
+        let evaluators = &self.machine.lockstep_evaluators(
+            weights,
+            self.game.shape(),
+            self.calibration.precision,
+        );
+        let (parallelism, raw_batch) =
+            (self.machine.parallelism(self.calibration.batch), self.best_raw_batch(time / 40));
         let (mut session, mut raw, start) =
-            (self.session(layout, self.pool.clone())?, Rate::default(), Instant::now());
+            (self.session(parallelism, self.pool.clone()), Rate::default(), Instant::now());
         self.time_raw(&mut raw, raw_batch, time / 40)?;
-        let mut alone = (layout.workers > 1)
-            .then(|| self.session(Layout { workers: 1, ..layout }, thread_pool(1)?))
+        let mut alone = (parallelism.workers > 1)
+            .then(|| {
+                thread_pool(1)
+                    .map(|pool| self.session(Parallelism::new(1, parallelism.slots), pool))
+            })
             .transpose()?;
         while session.generations == 0 || start.elapsed() < time {
             let began = Instant::now();
-            session.play(&|lane| Ok(Box::new(self.inference(lane)?)))?;
+            session.play(evaluators)?;
             self.time_raw(&mut raw, raw_batch, began.elapsed() / 2)?;
             if let Some(alone) = &mut alone {
-                alone.play(&|lane| Ok(Box::new(self.inference(lane)?)))?;
+                alone.play(evaluators)?;
             }
         }
         let Session { counts, moves, .. } = session;
         Ok(Playing {
             speed_up: alone.map(|alone| moves.per_second() / alone.moves.per_second()),
-            batch_fill: layout.batch_fill(counts),
+            batch_fill: parallelism.batch_fill(counts),
             ..Playing::new(counts, moves, (raw_batch, raw))
         })
     }
 
     /// Simulations a second, and some finished games.
-    pub fn search_alone(&self, time: Duration) -> Result<(f64, Vec<GameRecord>)> {
+    pub fn search_alone(&self, time: Duration) -> Result<(f64, Vec<Record>)> {
         let batch = self.calibration.batch.min(LARGEST_BATCH_ALONE);
-        let mut session =
-            self.session(Layout { workers: 1, batch, servers: 0 }, thread_pool(1)?)?;
+        let mut session = self.session(Parallelism::new(1, batch), thread_pool(1)?);
         while session.moves.seconds < time.as_secs_f64() || session.finished.is_empty() {
             session.play(&|_| Ok(Box::new(Uniform)))?;
         }
@@ -198,9 +205,9 @@ impl<G: Game> Rig<'_, G> {
         const GAMES: usize = 128;
         let mut settings = self.settings.clone();
         settings.selfplay.simulations = 2;
-        let layout = Layout { workers: 1, batch: GAMES, servers: 0 };
+        let parallelism = Parallelism::new(1, GAMES);
         let mut session =
-            Rig { settings: &settings, ..*self }.session(layout, self.pool.clone())?;
+            Setup { settings: &settings, ..*self }.session(parallelism, self.pool.clone());
         session.pace.moves_each = 8;
         while session.finished.len() < GAMES {
             session.play(&|_| Ok(Box::new(Uniform)))?;

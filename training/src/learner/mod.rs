@@ -9,13 +9,13 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use rayon::ThreadPool;
 use rayon::prelude::*;
-use sparring_checkpoints::Weights;
 use sparring_games::Game;
 use sparring_games::random::{self, Random};
 use sparring_model::{
     Device, Event, Launched, Mode, Network, Packing, Precision, SimulatedGpu, Unpacker,
     is_out_of_memory, prepare_thread,
 };
+use sparring_network::Weights;
 use sparring_search::catch_panic;
 use tch::{TchError, Tensor};
 
@@ -26,7 +26,7 @@ use crate::optimiser::{Optimiser, Snapshot, Update};
 use crate::replay::ReplayBuffer;
 use crate::samples::Sampler;
 use crate::settings::TrainingSettings;
-use crate::{Machine, Settings};
+use crate::{Config, Machine};
 
 /// A forward and a backward pass are the work of so many evaluations.
 const EVALUATIONS_PER_SAMPLE: usize = 3;
@@ -92,7 +92,7 @@ impl<G: Game> Learner<G> {
     pub fn new(
         game: &G,
         snapshot: &Snapshot,
-        settings: &Settings,
+        settings: &Config,
         machine: &Machine,
         precision: Precision,
         pool: Arc<ThreadPool>,
@@ -136,14 +136,16 @@ impl<G: Game> Learner<G> {
         let pool = self.pool.clone();
         let is_sharded = self.shards.len() > 1;
         let mut learn = || self.learn(buffer, window);
-        // Staying on the pool for the whole step keeps its threads from dozing off halfway.
+        // Staying on the pool for the whole step keeps its threads from going to sleep halfway.
         catch_panic(|| if is_sharded { pool.install(learn) } else { learn() })
     }
 
     fn learn(&mut self, buffer: &ReplayBuffer<G>, window: usize) -> Result<()> {
         prepare_thread();
         let (game, symmetries) = (&self.game.clone(), self.settings.symmetries);
-        let (sampler, device) = (Sampler { game, buffer, window, symmetries }, self.device.0);
+        let td_lambda = self.settings.td_lambda as f32;
+        let (sampler, device) =
+            (Sampler { game, buffer, window, symmetries, td_lambda }, self.device.0);
         let losses = match self.packing.clone() {
             Some(packing) => self.launch(&sampler, &packing)?,
             None => self
@@ -208,8 +210,8 @@ impl<G: Game> Learner<G> {
     }
 
     /// The weights that play. Fails rather than hand out a broken network.
-    pub fn averaged(&self) -> Result<Weights> {
-        let weights = self.optimiser.averaged()?;
+    pub fn ema_weights(&self) -> Result<Weights> {
+        let weights = self.optimiser.ema_weights()?;
         ensure!(weights.values.iter().all(|value| value.is_finite()), NOT_FINITE);
         Ok(weights)
     }

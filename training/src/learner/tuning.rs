@@ -8,15 +8,14 @@ use rand::Rng;
 use rand::seq::IndexedRandom;
 use rayon::ThreadPool;
 use sparring_games::{Game, random};
-use sparring_model::{
-    FastPath, Precision, Trial, Verdict, adopt_fast_paths, weights_for_checks, with_cudnn_benchmark,
-};
-use sparring_selfplay::{GameRecord, Lesson, MoveTarget};
+use sparring_model::{FastPath, Precision, Trial, Verdict, adopt_fast_paths, with_cudnn_benchmark};
+use sparring_network::Weights;
+use sparring_selfplay::{MoveTarget, Record, TrainingTarget};
 
 use super::Learner;
 use crate::optimiser::Snapshot;
 use crate::replay::ReplayBuffer;
-use crate::{Machine, Settings};
+use crate::{Config, Machine};
 
 /// bf16 differs from f32 by about a hundredth.
 const TOLERANCE: f64 = 0.1;
@@ -40,7 +39,7 @@ impl<G: Game> Learner<G> {
     pub fn tuned(
         game: &G,
         snapshot: &Snapshot,
-        settings: &Settings,
+        settings: &Config,
         machine: &Machine,
         playing: Precision,
         pool: Arc<ThreadPool>,
@@ -60,7 +59,7 @@ impl<G: Game> Learner<G> {
             return Ok((build(snapshot, plain)?, Vec::new()));
         }
         let (start, buffer) =
-            (Snapshot::fresh(weights_for_checks(snapshot.architecture)), random_games(game)?);
+            (Snapshot::fresh(Weights::for_checks(snapshot.architecture)), random_games(game)?);
         let paths = &PATHS[..if chosen.is_some() { 1 } else { PATHS.len() }];
         let trial = |&options: &Options| build(&start, options)?.trial(&start, &buffer);
         let (options, verdicts) =
@@ -101,14 +100,14 @@ pub fn random_games<G: Game>(game: &G) -> Result<ReplayBuffer<G>> {
         game.name()
     );
     while buffer.len() < POSITIONS {
-        let (mut state, mut record) = (game.start(), GameRecord::default());
+        let (mut state, mut record) = (game.start(), Record::default());
         for ply in 0..game.shape().max_plies.min(100) as u16 {
             let moves = game.moves(&state);
             let playable = moves.choose(random).filter(|_| game.outcome(&state, &moves).is_none());
             let Some(&choice) = playable else { break };
             let (action, win) = (game.action(&state, choice), random.random_range(0.5..1.0));
             let policy = vec![MoveTarget::new(action, 0.75, 2.0 * win - 1.0)];
-            record.lessons.push(Lesson { ply, policy, value: [win, 0.0, 1.0 - win, win] });
+            record.targets.push(TrainingTarget::new(ply, policy, [win, 0.0, 1.0 - win, win]));
             record.actions.push(action);
             game.play(&mut state, choice);
         }
@@ -129,8 +128,8 @@ mod tests {
     fn error(setting: &str, change: impl Fn(&mut Learner<SanJego<1>>, &Snapshot)) -> f64 {
         let game = &SanJego::new("san-jego:4x4".parse().unwrap());
         let (machine, buffer) = (Machine::pipelined_on(Device::CPU), random_games(game).unwrap());
-        let plain = Settings::defaults(game, &machine, 0);
-        let start = Snapshot::fresh(weights_for_checks(plain.architecture(&game.shape())));
+        let plain = Config::defaults(game, &machine, 0);
+        let start = Snapshot::fresh(Weights::for_checks(plain.architecture(&game.shape())));
         let overrides = Overrides { file: None, assignments: vec![setting.into()] };
         let [mut expected, mut actual] = [plain.clone(), plain.with_overrides(&overrides).unwrap()]
             .map(|settings| {

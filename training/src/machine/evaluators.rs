@@ -1,13 +1,13 @@
 //! How searches on a machine reach a network.
 
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use anyhow::Result;
 use sparring_arena::EvaluatorFactory;
-use sparring_checkpoints::{Folded, Weights};
 use sparring_games::{PlaneKind, Shape};
 use sparring_model::{Calibration, Device, Inference, Packing, Precision, Server, ServerOptions};
-use sparring_search::Evaluator;
+use sparring_network::{Folded, Weights};
+use sparring_search::{Evaluator, lock};
 
 use super::Machine;
 
@@ -19,7 +19,7 @@ impl Machine {
         shape: Shape,
         precision: Precision,
     ) -> impl Fn(usize) -> Result<Box<dyn Evaluator>> + Send + Sync + use<> {
-        let factory = evaluator_factory(weights, self.main_device(), precision);
+        let factory = own_evaluators(weights, self.main_device(), precision);
         move |_| factory(shape)
     }
 
@@ -32,13 +32,13 @@ impl Machine {
         precision: Precision,
     ) -> EvaluatorFactory {
         if !self.is_pipelined() {
-            return evaluator_factory(weights, self.main_device(), precision);
+            return own_evaluators(weights, self.main_device(), precision);
         }
         let calibration = Calibration { precision, ..self.calibration_by_rule() };
         let (machine, network) = (self.clone(), Folded::new(weights));
         let running = Mutex::new((None, Weak::<Server>::new()));
         Arc::new(move |shape| {
-            let mut running = running.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut running = lock(&running);
             let server = match running.1.upgrade().filter(|_| running.0 == Some(shape)) {
                 Some(server) => server,
                 None => {
@@ -57,11 +57,7 @@ impl Machine {
 }
 
 /// Lets the arena play with `weights`, with a copy of the network for each thread.
-pub fn evaluator_factory(
-    weights: &Weights,
-    device: Device,
-    precision: Precision,
-) -> EvaluatorFactory {
+pub fn own_evaluators(weights: &Weights, device: Device, precision: Precision) -> EvaluatorFactory {
     let network = Folded::new(weights);
     Arc::new(move |shape| Ok(Box::new(Inference::new(&network, shape, device, precision)?)))
 }

@@ -11,11 +11,11 @@ use sparring_games::{BadInput, Shape, refuse};
 use sparring_model::{
     BATCHES_IN_FLIGHT, Calibration, Device, Precision, SimulatedGpu, prepare_thread,
 };
-use sparring_selfplay::Layout;
+use sparring_selfplay::Parallelism;
 
-pub use self::evaluators::evaluator_factory;
+pub(crate) use self::evaluators::own_evaluators;
 pub(crate) use self::pace::pace_by_age;
-use crate::Settings;
+use crate::Config;
 use crate::replay::BYTES_PER_POSITION;
 
 const MAX_THREADS: usize = 1024;
@@ -32,8 +32,8 @@ pub(crate) enum Hardware {
 
 /// Which part of a run a machine takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
-    Both,
+pub enum Node {
+    Standalone,
     Learner,
     Worker,
 }
@@ -52,16 +52,20 @@ impl Machine {
     /// `devices` is as [`Device::parse_list`] reads it. Without `threads`, every core is used.
     pub fn new(devices: &str, threads: Option<usize>) -> Result<Self, BadInput> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let threads = threads.unwrap_or(cores);
-        if !(1..=MAX_THREADS).contains(&threads) {
-            refuse!("--threads is 1 to {MAX_THREADS}, not {threads}");
+        let devices = Device::parse_list(devices)?;
+        let machine =
+            Self { devices, threads: cores.min(MAX_THREADS), simulated: None, fast_paths: true };
+        match threads {
+            Some(threads) => machine.with_threads(threads),
+            None => Ok(machine),
         }
-        Ok(Self {
-            devices: Device::parse_list(devices)?,
-            threads,
-            simulated: None,
-            fast_paths: true,
-        })
+    }
+
+    pub fn with_threads(self, threads: usize) -> Result<Self, BadInput> {
+        if !(1..=MAX_THREADS).contains(&threads) {
+            refuse!("a machine has 1 to {MAX_THREADS} threads, not {threads}");
+        }
+        Ok(Self { threads, ..self })
     }
 
     /// Whether a GPU tries fused convolutions, CUDA graphs and the like. It does by default.
@@ -110,8 +114,8 @@ impl Machine {
     }
 
     /// For self-play in lockstep.
-    pub(crate) fn layout(&self, batch: usize) -> Layout {
-        Layout { workers: self.threads, batch, servers: 0 }
+    pub(crate) fn parallelism(&self, batch: usize) -> Parallelism {
+        Parallelism::new(self.threads, batch)
     }
 
     /// The most that self-play plays at once.
@@ -119,7 +123,7 @@ impl Machine {
         if self.is_pipelined() {
             self.devices.len() * BATCHES_IN_FLIGHT * batch
         } else {
-            self.layout(batch).games_in_flight()
+            self.parallelism(batch).games_in_flight()
         }
     }
 
@@ -137,17 +141,17 @@ impl Machine {
     /// Refuses settings whose main memory, roughly estimated, is more than the machine has.
     pub(crate) fn check_memory(
         &self,
-        settings: &Settings,
+        settings: &Config,
         shape: &Shape,
-        role: Role,
+        node: Node,
     ) -> Result<(), BadInput> {
         let Some(memory) = memory_limit() else { return Ok(()) };
-        let Settings { network, selfplay, training, replay, run, .. } = settings;
+        let Config { network, selfplay, training, replay, run, .. } = settings;
         let batch = if run.batch > 0 { run.batch } else { self.calibration_by_rule().batch };
         let games = self.games_in_flight(batch) as f64;
         let activations = (shape.squares() * network.channels * (network.blocks + 1)) as f64;
         let on_host = if self.hardware() == Hardware::Gpu { 0.0 } else { 24.0 };
-        let [plays, learns] = [role != Role::Learner, role != Role::Worker].map(f64::from);
+        let [plays, learns] = [node != Node::Learner, node != Node::Worker].map(f64::from);
         let needs = [
             ("replay.max_window", learns * (replay.max_window * BYTES_PER_POSITION) as f64),
             (

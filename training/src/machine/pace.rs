@@ -1,8 +1,8 @@
 //! How many games are played at once, and for how long with one network.
 
-use sparring_checkpoints::Architecture;
 use sparring_games::Shape;
-use sparring_selfplay::{Layout, Pace};
+use sparring_network::Architecture;
+use sparring_selfplay::{Pace, Parallelism};
 
 use super::{Hardware, Machine};
 
@@ -19,20 +19,20 @@ impl Machine {
     /// work is bounded; by counting, because timing would make runs unrepeatable.
     pub(crate) fn pace(
         &self,
-        selfplay: &sparring_selfplay::Settings,
+        selfplay: &sparring_selfplay::Config,
         network: Architecture,
         shape: &Shape,
-        layout: Layout,
+        parallelism: Parallelism,
         positions: u64,
     ) -> Pace {
         let operations = match self.hardware() {
             Hardware::Cpu => GENERATION_OPERATIONS / 3.0,
             _ => GENERATION_OPERATIONS,
         };
-        let pace = pace_by_age(selfplay, shape, layout.games_in_flight(), positions);
+        let pace = pace_by_age(selfplay, shape, parallelism.games_in_flight(), positions);
         let per_evaluation = 2.0 * (network.size() * shape.squares()) as f64;
-        let games_per_lane = pace.games as f64 / layout.lanes() as f64;
-        let per_move = per_evaluation * f64::from(selfplay.simulations) * games_per_lane;
+        let games_per_worker = pace.games as f64 / parallelism.workers as f64;
+        let per_move = per_evaluation * f64::from(selfplay.simulations) * games_per_worker;
         Pace { moves_each: ((operations / per_move) as usize).clamp(1, pace.moves_each), ..pace }
     }
 }
@@ -40,7 +40,7 @@ impl Machine {
 /// How much to play with one network, when the run has `positions`. A young run changes fast, so its
 /// network is renewed often, and its games are fewer than `most_games` so that they end soon.
 pub(crate) fn pace_by_age(
-    selfplay: &sparring_selfplay::Settings,
+    selfplay: &sparring_selfplay::Config,
     shape: &Shape,
     most_games: usize,
     positions: u64,

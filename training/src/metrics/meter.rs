@@ -1,6 +1,6 @@
 use sparring_games::Side;
 use sparring_search::Counts;
-use sparring_selfplay::GameRecord;
+use sparring_selfplay::Record;
 
 use super::Metrics;
 
@@ -17,10 +17,10 @@ pub struct Meter {
 }
 
 impl Meter {
-    pub fn add_game(&mut self, record: &GameRecord) {
+    pub fn add_game(&mut self, record: &Record) {
         let winner = record.outcome.and_then(|outcome| outcome.winner);
         self.games += 1;
-        self.positions += record.lessons.len() as u64;
+        self.positions += record.targets.len() as u64;
         self.plies += record.actions.len() as u64;
         self.decided += u64::from(winner.is_some());
         self.white_wins += u64::from(winner == Some(Side::White));

@@ -1,5 +1,5 @@
-//! tensorboard-rs's `SummaryWriter` panics on I/O errors and only queues on `flush`. Its record
-//! framing and summaries are used here instead, into memory, and the writing is ours.
+//! TensorBoard's event files. The crates that write them panic on I/O errors, and bring in image
+//! codecs that take a minute to build, so the three messages that scalars need are declared here.
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -7,15 +7,39 @@ use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
-use protobuf::Message;
-use tensorboard_proto::event::Event;
-use tensorboard_rs::record_writer::RecordWriter;
-use tensorboard_rs::summary::scalar;
+use prost::Message;
 
 use super::Metrics;
 
 const PREFIX: &str = "events.out.tfevents.";
 const SUFFIX: &str = ".sparring";
+
+/// These have the field numbers of TensorFlow's `event.proto` and `summary.proto`.
+#[derive(Message)]
+struct Event {
+    #[prost(double, tag = "1")]
+    wall_time: f64,
+    #[prost(int64, tag = "2")]
+    step: i64,
+    #[prost(string, optional, tag = "3")]
+    file_version: Option<String>,
+    #[prost(message, tag = "5")]
+    summary: Option<Summary>,
+}
+
+#[derive(Message)]
+struct Summary {
+    #[prost(message, repeated, tag = "1")]
+    value: Vec<Scalar>,
+}
+
+#[derive(Message)]
+struct Scalar {
+    #[prost(string, tag = "1")]
+    tag: String,
+    #[prost(float, optional, tag = "2")]
+    simple_value: Option<f32>,
+}
 
 pub struct Events {
     path: PathBuf,
@@ -44,10 +68,8 @@ impl Events {
         };
         let file = create().with_context(|| format!("cannot write {}", path.display()))?;
         let mut events = Self { path, file, origin: now - seconds_so_far };
-        let mut header = Event::new();
-        header.set_wall_time(events.origin);
-        header.set_file_version("brain.Event:2".into());
-        events.write([header])?;
+        let file_version = Some("brain.Event:2".into());
+        events.write(&Event { wall_time: events.origin, file_version, ..Event::default() })?;
         Ok(events)
     }
 
@@ -56,21 +78,22 @@ impl Events {
         let fields = serde_json::to_value(metrics)?;
         let wall_time = self.origin + metrics.seconds;
         let shown = fields.as_object().into_iter().flatten().filter(|(name, _)| *name != "version");
-        self.write(shown.filter_map(|(name, value)| {
-            let mut event = Event::new();
-            event.set_wall_time(wall_time);
-            event.set_step(metrics.steps as i64);
-            event.set_summary(scalar(name, value.as_f64()? as f32));
-            Some(event)
-        }))
+        let scalars = shown.filter_map(|(name, value)| {
+            Some(Scalar { tag: name.clone(), simple_value: Some(value.as_f64()? as f32) })
+        });
+        let summary = Some(Summary { value: scalars.collect() });
+        self.write(&Event { wall_time, step: metrics.steps as i64, file_version: None, summary })
     }
 
-    fn write(&mut self, events: impl IntoIterator<Item = Event>) -> Result<()> {
-        let mut bytes = Vec::new();
-        let mut records = RecordWriter::new(&mut bytes);
-        for event in events {
-            records.write(&event.write_to_bytes()?)?;
-        }
-        self.file.write_all(&bytes).with_context(|| format!("cannot write {}", self.path.display()))
+    /// As a TFRecord: the length and the message, each followed by its masked CRC-32C.
+    fn write(&mut self, event: &Event) -> Result<()> {
+        let checksum =
+            |bytes| crc32c::crc32c(bytes).rotate_right(15).wrapping_add(0xa282_ead8).to_le_bytes();
+        let message = event.encode_to_vec();
+        let length = (message.len() as u64).to_le_bytes();
+        let record = [&length[..], &checksum(&length), &message, &checksum(&message)].concat();
+        self.file
+            .write_all(&record)
+            .with_context(|| format!("cannot write {}", self.path.display()))
     }
 }

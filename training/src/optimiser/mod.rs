@@ -1,16 +1,20 @@
-//! Muon for the trunk's convolutions and AdamW for the rest, on flat tensors, with a running
-//! average of the weights. tch's own optimisers cannot save their state.
+//! Muon for the trunk's convolutions and AdamW for the rest, on flat tensors, with an exponential
+//! moving average (EMA) of the weights. tch's own optimisers cannot save their state.
 
+#[cfg(test)]
+mod tests;
 mod update;
+
+use std::ops::Range;
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
-use sparring_checkpoints::{Architecture, Role, Weights};
-use sparring_model::{Device, Precision, grown_from, upload};
+use sparring_model::{Device, Precision, upload};
+use sparring_network::{Algorithm, Architecture, ParameterGroup, Weights};
 use tch::{Kind, TchError, Tensor};
 
+use self::update::Schedule;
 pub use self::update::Update;
-use self::update::{Rule, Schedule};
 use crate::settings::TrainingSettings;
 
 const WARM_UP_STEPS: f64 = 30.0;
@@ -20,32 +24,32 @@ const WARM_UP_STEPS: f64 = 30.0;
 pub struct Snapshot {
     pub architecture: Architecture,
     pub steps: u64,
-    weights: Vec<f32>,
-    average: Vec<f32>,
-    momentum: Vec<f32>,
-    squares: Vec<f32>,
+    pub weights: Vec<f32>,
+    pub ema: Vec<f32>,
+    /// The running means of the gradients, and of their squares.
+    pub momentum: Vec<f32>,
+    pub squares: Vec<f32>,
 }
 
 impl Snapshot {
-    pub fn fresh(Weights { architecture, values }: Weights) -> Self {
-        let zeros = vec![0.0; architecture.offset(Role::Mean)];
-        let (average, momentum) = (values.clone(), zeros.clone());
-        Self { architecture, steps: 0, weights: values, average, momentum, squares: zeros }
+    pub fn fresh(Weights { architecture, values, .. }: Weights) -> Self {
+        let zeros = vec![0.0; architecture.trainable()];
+        let (ema, momentum) = (values.clone(), zeros.clone());
+        Self { architecture, steps: 0, weights: values, ema, momentum, squares: zeros }
     }
 
     /// The same run with a larger network, which plays the same until trained further.
     pub fn grown(self, architecture: Architecture, seed: u64) -> Self {
-        let grow = |values| {
-            grown_from(&Weights { architecture: self.architecture, values }, architecture, seed)
-        };
-        let (weights, average) = (grow(self.weights), grow(self.average).values);
-        Self { steps: self.steps, average, ..Self::fresh(weights) }
+        let larger = Weights::initial(architecture, seed);
+        let grow = |values| Weights::new(self.architecture, values).grown(larger.clone());
+        let (weights, ema) = (grow(self.weights), grow(self.ema).values);
+        Self { steps: self.steps, ema, ..Self::fresh(weights) }
     }
 
     pub fn check(&self) -> Result<()> {
         self.architecture.check_limits()?;
-        let (all, trainable) = (self.architecture.size(), self.architecture.offset(Role::Mean));
-        let tensors = [&self.weights, &self.average, &self.momentum, &self.squares];
+        let (all, trainable) = (self.architecture.size(), self.architecture.trainable());
+        let tensors = [&self.weights, &self.ema, &self.momentum, &self.squares];
         ensure!(
             tensors.map(Vec::len) == [all, all, trainable, trainable],
             "a tensor has the wrong size"
@@ -68,13 +72,14 @@ impl Snapshot {
     }
 
     /// The weights that play.
-    pub fn averaged(&self) -> Weights {
-        Weights { architecture: self.architecture, values: self.average.clone() }
+    pub fn ema_weights(&self) -> Weights {
+        Weights::new(self.architecture, self.ema.clone())
     }
 }
 
 impl TrainingSettings {
-    /// Falls with the square root of the step, so it needs no knowledge of the run's length.
+    /// `learning_rate / √(1 + step / decay_steps)` after a linear warm-up, which needs no knowledge
+    /// of the run's length.
     pub fn learning_rate_at(&self, step: u64) -> f64 {
         let warm_up = ((step + 1) as f64 / WARM_UP_STEPS).min(1.0);
         self.learning_rate * warm_up / (1.0 + step as f64 / self.decay_steps as f64).sqrt()
@@ -87,9 +92,8 @@ pub struct Optimiser {
     architecture: Architecture,
     settings: TrainingSettings,
     kind: Kind,
-    /// Where the trunk's weights end, where those that decay do, and where the trainable ones do.
-    ends: [i64; 3],
-    average: Tensor,
+    groups: Vec<ParameterGroup>,
+    ema: Tensor,
     momentum: Tensor,
     squares: Tensor,
     /// The numbers of a [`Schedule`]. They are on the device so that a CUDA graph can read them.
@@ -110,9 +114,8 @@ impl Optimiser {
             architecture,
             settings,
             kind: precision.kind(),
-            ends: [Role::Matrix, Role::Scale, Role::Mean]
-                .map(|role| architecture.offset(role) as i64),
-            average: upload(&snapshot.average, device.0)?,
+            groups: architecture.parameter_groups(),
+            ema: upload(&snapshot.ema, device.0)?,
             momentum: upload(&snapshot.momentum, device.0)?,
             squares: upload(&snapshot.squares, device.0)?,
             schedule: upload(&Schedule::numbers(0.0, 0.0, 1, 1.0), device.0)?,
@@ -123,7 +126,7 @@ impl Optimiser {
     pub fn restore(&mut self, snapshot: &Snapshot) -> Result<(), TchError> {
         self.steps = snapshot.steps;
         self.weights.f_copy_(&Tensor::f_from_slice(&snapshot.weights)?)?;
-        self.average.f_copy_(&Tensor::f_from_slice(&snapshot.average)?)?;
+        self.ema.f_copy_(&Tensor::f_from_slice(&snapshot.ema)?)?;
         self.momentum.f_copy_(&Tensor::f_from_slice(&snapshot.momentum)?)?;
         self.squares.f_copy_(&Tensor::f_from_slice(&snapshot.squares)?)
     }
@@ -133,14 +136,14 @@ impl Optimiser {
             architecture: self.architecture,
             steps: self.steps,
             weights: Vec::try_from(&self.weights)?,
-            average: Vec::try_from(&self.average)?,
+            ema: Vec::try_from(&self.ema)?,
             momentum: Vec::try_from(&self.momentum)?,
             squares: Vec::try_from(&self.squares)?,
         })
     }
 
-    pub fn averaged(&self) -> Result<Weights, TchError> {
-        Ok(Weights { architecture: self.architecture, values: Vec::try_from(&self.average)? })
+    pub fn ema_weights(&self) -> Result<Weights, TchError> {
+        Ok(Weights::new(self.architecture, Vec::try_from(&self.ema)?))
     }
 
     /// Counts a step, and sets the rates with which its [`Optimiser::updates`] will run.
@@ -148,7 +151,7 @@ impl Optimiser {
         let rate = self.settings.learning_rate_at(self.steps);
         self.steps += 1;
         // Early on the weights move too fast for a long average.
-        let horizon = (1.0 + self.steps as f64 / 20.0).min(self.settings.average_steps as f64);
+        let horizon = (1.0 + self.steps as f64 / 20.0).min(self.settings.ema_steps as f64);
         let numbers = Schedule::numbers(rate, self.settings.weight_decay, self.steps, horizon);
         self.schedule.f_copy_(&upload(&numbers, self.schedule.device())?)
     }
@@ -156,32 +159,39 @@ impl Optimiser {
     /// One update from the sum of `gradients`, as at least `parts` jobs that touch different
     /// weights and may run side by side. None of them waits for the device.
     pub fn updates(&self, gradients: &[Tensor], parts: usize) -> Result<Vec<Update>, TchError> {
-        let [trunk, matrices, trainable] = self.ends;
+        let trainable = self.groups.last().map_or(0, |group| group.range.end as i64);
         let statistics = |flat: &Tensor| flat.f_slice(0, trainable, None, 1);
-        let averaging = Schedule::of(&self.schedule)?.averaging;
-        drop(statistics(&self.average)?.f_lerp_tensor_(&statistics(&self.weights)?, &averaging)?);
+        let ema_share = Schedule::of(&self.schedule)?.ema_share;
+        drop(statistics(&self.ema)?.f_lerp_tensor_(&statistics(&self.weights)?, &ema_share)?);
 
-        let channels = self.architecture.channels as i64;
-        let trunk_rule =
-            if self.settings.muon { Rule::Muon { channels, kind: self.kind } } else { Rule::Adam };
-        let share = (2 * self.architecture.blocks).div_ceil(parts) as i64 * 9 * channels * channels;
-        let shares = (0..trunk)
-            .step_by(share as usize)
-            .map(|start| (start, trunk.min(start + share), trunk_rule, true));
-        let rest = [(trunk, matrices, Rule::Adam, true), (matrices, trainable, Rule::Adam, false)];
-        let update = |(start, end, rule, decays): (i64, i64, Rule, bool)| {
-            let part = |flat: &Tensor| flat.f_narrow(0, start, end - start);
+        let update = |ParameterGroup { range, algorithm, decays }| {
+            let part = |flat: &Tensor| flat.f_narrow(0, range.start as i64, range.len() as i64);
             Ok(Update {
                 gradients: gradients.iter().map(part).collect::<Result<_, _>>()?,
                 weights: part(&self.weights)?,
-                average: part(&self.average)?,
+                ema: part(&self.ema)?,
                 momentum: part(&self.momentum)?,
                 squares: part(&self.squares)?,
-                rule,
+                algorithm: if self.settings.muon { algorithm } else { Algorithm::Adam },
+                kind: self.kind,
                 decays,
                 schedule: Schedule::of(&self.schedule)?,
             })
         };
-        shares.chain(rest).map(update).collect()
+        self.groups.iter().flat_map(|group| split(group, parts)).map(update).collect()
     }
+}
+
+/// Deals a group's matrices out into at most so many `parts`.
+fn split(group: &ParameterGroup, parts: usize) -> impl Iterator<Item = ParameterGroup> {
+    let Range { start, end } = group.range;
+    let share = match group.algorithm {
+        Algorithm::Muon { rows, columns } => {
+            (group.range.len() / (rows * columns)).div_ceil(parts) * rows * columns
+        }
+        Algorithm::Adam => group.range.len(),
+    };
+    (start..end)
+        .step_by(share)
+        .map(move |start| ParameterGroup { range: start..end.min(start + share), ..*group })
 }

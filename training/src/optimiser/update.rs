@@ -1,6 +1,7 @@
 //! The update rules. Both ignore the gradient's scale and bound their steps, so the shards'
 //! gradients are neither averaged nor clipped.
 
+use sparring_network::Algorithm;
 use tch::{Kind, TchError, Tensor};
 
 const MOMENTUM: f64 = 0.9;
@@ -11,16 +12,6 @@ const NEWTON_SCHULZ_STEPS: usize = 5;
 /// About the size of Adam's updates, so that both share one learning rate.
 const MUON_UPDATE_RMS: f64 = 0.2;
 
-#[derive(Clone, Copy)]
-pub enum Rule {
-    Adam,
-    /// For whole 3×3 convolutions of this width.
-    Muon {
-        channels: i64,
-        kind: Kind,
-    },
-}
-
 /// The factors that change from step to step, each as a tensor of one number.
 pub struct Schedule {
     rate: Tensor,
@@ -29,12 +20,12 @@ pub struct Schedule {
     /// Adam's bias corrections: its two moments are divided by these.
     momentum_bias: Tensor,
     squares_bias: Tensor,
-    /// The newest weights' share in the average.
-    pub averaging: Tensor,
+    /// The newest weights' share in the EMA.
+    pub ema_share: Tensor,
 }
 
 impl Schedule {
-    /// For `step`, which counts from 1, and an average over `horizon` steps.
+    /// For `step`, which counts from 1, and an EMA over `horizon` steps.
     pub fn numbers(rate: f64, decay: f64, step: u64, horizon: f64) -> [f32; 5] {
         let bias = |decay: f64| 1.0 - decay.powf(step as f64);
         [rate, 1.0 - rate * decay, bias(MOMENTUM), bias(SQUARES_DECAY), 1.0 / horizon]
@@ -48,7 +39,7 @@ impl Schedule {
             retained: numbers.f_get(1)?,
             momentum_bias: numbers.f_get(2)?,
             squares_bias: numbers.f_get(3)?,
-            averaging: numbers.f_get(4)?,
+            ema_share: numbers.f_get(4)?,
         })
     }
 }
@@ -57,10 +48,12 @@ impl Schedule {
 pub struct Update {
     pub(super) gradients: Vec<Tensor>,
     pub(super) weights: Tensor,
-    pub(super) average: Tensor,
+    pub(super) ema: Tensor,
     pub(super) momentum: Tensor,
     pub(super) squares: Tensor,
-    pub(super) rule: Rule,
+    pub(super) algorithm: Algorithm,
+    /// The precision of Muon's matrix products.
+    pub(super) kind: Kind,
     pub(super) decays: bool,
     pub(super) schedule: Schedule,
 }
@@ -71,17 +64,20 @@ impl Update {
         let gradient =
             self.gradients[1..].iter().try_fold(first, |mut sum, part| sum.f_add_(part))?;
         self.momentum = self.momentum.f_lerp_(&gradient, 1.0 - MOMENTUM)?;
-        let change = match self.rule {
-            Rule::Adam => self.adam(&gradient)?,
-            Rule::Muon { channels, kind } => self.muon(&gradient, channels, kind)?,
+        let change = match self.algorithm {
+            Algorithm::Adam => self.adam(&gradient)?,
+            Algorithm::Muon { rows, columns } => {
+                self.muon(&gradient, rows as i64, columns as i64)?
+            }
         };
         if self.decays {
             self.weights = self.weights.f_mul_(&self.schedule.retained)?;
         }
         let weights = self.weights.f_sub_(&change)?;
-        self.average.f_lerp_tensor_(&weights, &self.schedule.averaging).map(drop)
+        self.ema.f_lerp_tensor_(&weights, &self.schedule.ema_share).map(drop)
     }
 
+    /// AdamW (Loshchilov and Hutter, 2019): `rate · m̂ / (√v̂ + ε)`.
     fn adam(&mut self, gradient: &Tensor) -> Result<Tensor, TchError> {
         let Schedule { rate, momentum_bias, squares_bias, .. } = &self.schedule;
         let squares = self.squares.f_lerp_(&gradient.f_mul(gradient)?, 1.0 - SQUARES_DECAY)?;
@@ -89,19 +85,19 @@ impl Update {
         self.momentum.f_div(&spread)?.f_mul_(&rate.f_div(momentum_bias)?)
     }
 
-    fn muon(&self, gradient: &Tensor, channels: i64, kind: Kind) -> Result<Tensor, TchError> {
-        let nesterov =
-            gradient.f_lerp(&self.momentum, MOMENTUM)?.f_view([-1, 9 * channels * channels])?;
+    /// Muon (Jordan et al., 2024): the Nesterov momentum of each matrix, made nearly orthogonal.
+    fn muon(&self, gradient: &Tensor, rows: i64, columns: i64) -> Result<Tensor, TchError> {
+        let nesterov = gradient.f_lerp(&self.momentum, MOMENTUM)?.f_view([-1, rows * columns])?;
         let norms = nesterov.f_norm_scalaropt_dim(2.0, [1], true)?.f_add_scalar_(1e-12)?;
         let mut update =
-            nesterov.f_div(&norms)?.f_to_kind(kind)?.f_view([-1, channels, 9 * channels])?;
+            nesterov.f_div(&norms)?.f_to_kind(self.kind)?.f_view([-1, rows, columns])?;
         let [a, b, c] = NEWTON_SCHULZ;
         for _ in 0..NEWTON_SCHULZ_STEPS {
             let gram = update.f_bmm(&update.f_transpose(1, 2)?)?;
             update = update.f_baddbmm(&gram.f_baddbmm(&gram, &gram, b, c)?, &update, a, 1.0)?;
         }
         let scale =
-            self.schedule.rate.f_mul_scalar(MUON_UPDATE_RMS * (9.0 * channels as f64).sqrt())?;
+            self.schedule.rate.f_mul_scalar(MUON_UPDATE_RMS * (rows.max(columns) as f64).sqrt())?;
         update.f_view([-1])?.f_to_kind(Kind::Float)?.f_mul_(&scale)
     }
 }

@@ -2,8 +2,9 @@
 
 use sparring_cluster::StoreSettings;
 use sparring_games::{Game, Shape};
+use sparring_network::Architecture;
 
-use super::{NetworkSettings, ReplaySettings, RunSettings, Settings, TrainingSettings, VERSION};
+use super::{Config, NetworkSettings, ReplaySettings, RunSettings, TrainingSettings, VERSION};
 use crate::machine::{Hardware, Machine};
 
 const GPU_BATCH: usize = 1024;
@@ -23,19 +24,20 @@ impl Hardware {
             (Self::Gpu, false, _) => (8, 96),
             (Self::Gpu, true, _) => (10, 128),
         };
-        NetworkSettings { blocks, channels }
+        Architecture::new(shape, blocks, channels).into()
     }
 
-    /// The slower the network, the more the rules can work out in the time of one evaluation.
-    fn selfplay(self, shape: &Shape) -> sparring_selfplay::Settings {
-        let (simulations, root_moves, foresight) = match (self, is_rich(shape)) {
-            (Self::Cpu | Self::CpuWithBf16, false) => (16, 8, 128),
-            (Self::Cpu | Self::CpuWithBf16, true) => (16, 8, 25),
-            (Self::Gpu, false) => (32, 16, 32),
-            (Self::Gpu, true) => (32, 16, 12),
+    /// The slower the network, the more the solver can do in the time of one evaluation.
+    fn selfplay(self, shape: &Shape) -> sparring_selfplay::Config {
+        let (simulations, solver_budget) = match (self, is_rich(shape)) {
+            (Self::Cpu | Self::CpuWithBf16, false) => (16, 128),
+            (Self::Cpu | Self::CpuWithBf16, true) => (16, 25),
+            (Self::Gpu, false) => (32, 32),
+            (Self::Gpu, true) => (32, 12),
         };
-        let common = sparring_selfplay::Settings::for_game(shape);
-        sparring_selfplay::Settings { simulations, root_moves, foresight, ..common }
+        let mut config = sparring_selfplay::Config::new(shape, simulations);
+        config.parameters.solver_budget = Some(solver_budget);
+        config
     }
 
     /// Small batches learn more from each position, until the fixed cost of a pass outweighs that.
@@ -47,7 +49,8 @@ impl Hardware {
     }
 }
 
-impl Settings {
+impl Config {
+    /// The settings that a new run of `game` gets on `machine`.
     pub fn defaults<G: Game>(game: &G, machine: &Machine, seed: u64) -> Self {
         let (shape, hardware) = (game.shape(), machine.hardware());
         Self {
@@ -66,7 +69,8 @@ impl Settings {
                 weight_decay: 0.05,
                 value_weight: 1.0,
                 move_value_weight: 0.5,
-                average_steps: 1000,
+                td_lambda: 0.9,
+                ema_steps: 1000,
                 muon: true,
                 symmetries: true,
             },

@@ -1,4 +1,4 @@
-//! Settings come in layers: the defaults, the run's own file, `--config`, then `--set`.
+//! Settings come in layers: the defaults, the run's own file, the user's file, then assignments.
 
 use std::path::{Path, PathBuf};
 
@@ -8,9 +8,17 @@ use sparring_games::files::text;
 use sparring_games::{BadInput, GameSpec, bad_input, refuse, suggestion};
 use toml::{Table, Value};
 
-use super::{Settings, VERSION};
+use super::{Config, VERSION};
 
-/// What the command line changes.
+/// The keys of version 1, each with what it is called now. Both are accepted everywhere.
+pub const RENAMED_KEYS: [(&str, &str); 4] = [
+    ("selfplay.foresight", "selfplay.solver_budget"),
+    ("selfplay.result_weight", "training.td_lambda"),
+    ("selfplay.settled_share", "selfplay.proved_share"),
+    ("training.average_steps", "training.ema_steps"),
+];
+
+/// Changes to the settings, as text.
 #[derive(Clone, Debug, Default)]
 pub struct Overrides {
     pub file: Option<PathBuf>,
@@ -27,7 +35,7 @@ impl Overrides {
     fn entries(&self) -> Result<Vec<Entry>> {
         let mut entries = self.file.as_deref().map_or(Ok(Vec::new()), read_entries)?;
         for assignment in &self.assignments {
-            let place = format!("--set {assignment}");
+            let place = format!("'{assignment}'");
             let Some((key, text)) = assignment.split_once('=') else {
                 refuse!("{place}: expected KEY=VALUE, such as selfplay.simulations=64");
             };
@@ -47,7 +55,7 @@ struct Entry {
     place: String,
 }
 
-impl Settings {
+impl Config {
     /// These settings with a file's laid over them. Keys that the file lacks keep their values.
     pub fn with_file(self, path: &Path) -> Result<Self> {
         self.with_entries(read_entries(path)?)
@@ -92,7 +100,7 @@ impl Settings {
         let named = settings.game.parse().map_or(settings.game, |spec: GameSpec| spec.to_string());
         if named != self.game {
             refuse!(
-                "this is for {named}, not {}; name that game, or give another --dir",
+                "this is for {named}, not {}; name that game, or give another folder",
                 self.game
             );
         }
@@ -102,8 +110,10 @@ impl Settings {
     }
 }
 
+/// In its current spelling.
 fn plain_key(key: &str) -> String {
-    key.trim().to_lowercase().replace(['-', ' '], "_")
+    let key = key.trim().to_lowercase().replace(['-', ' '], "_");
+    RENAMED_KEYS.iter().find(|(old, _)| *old == key).map_or(key, |(_, new)| (*new).into())
 }
 
 fn flatten(table: &Table, prefix: &str) -> Vec<(String, Value)> {

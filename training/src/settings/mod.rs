@@ -7,18 +7,20 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
-use sparring_checkpoints::Architecture;
 use sparring_cluster::StoreSettings;
-use sparring_games::{BadInput, Shape, refuse};
+use sparring_games::{BadInput, Shape, bad_input, refuse};
 use sparring_model::{Calibration, Precision};
+use sparring_network::{Architecture, BlockType, PolicyHead};
 
 pub use self::layers::Overrides;
+pub(crate) use self::layers::RENAMED_KEYS;
 
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
-/// A run's `config.toml`.
+/// A run's `config.toml`. Start from [`Config::defaults`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Settings {
+#[non_exhaustive]
+pub struct Config {
     pub version: u32,
     pub game: String,
     pub seed: u64,
@@ -27,7 +29,7 @@ pub struct Settings {
     /// Imported games to learn from first; empty for none.
     pub data: String,
     pub network: NetworkSettings,
-    pub selfplay: sparring_selfplay::Settings,
+    pub selfplay: sparring_selfplay::Config,
     pub training: TrainingSettings,
     pub replay: ReplaySettings,
     pub run: RunSettings,
@@ -35,12 +37,32 @@ pub struct Settings {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct NetworkSettings {
     pub blocks: usize,
     pub channels: usize,
+    #[serde(default)]
+    pub block: BlockType,
+    #[serde(default)]
+    pub policy_head: PolicyHead,
+    #[serde(default = "yes")]
+    pub move_value_head: bool,
+}
+
+fn yes() -> bool {
+    true
+}
+
+impl From<Architecture> for NetworkSettings {
+    fn from(architecture: Architecture) -> Self {
+        let Architecture { blocks, channels, block, policy_head, move_value_head, .. } =
+            architecture;
+        Self { blocks, channels, block, policy_head, move_value_head }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct TrainingSettings {
     pub batch: usize,
     pub samples_per_position: f64,
@@ -49,12 +71,14 @@ pub struct TrainingSettings {
     pub weight_decay: f64,
     pub value_weight: f64,
     pub move_value_weight: f64,
-    pub average_steps: u64,
+    pub td_lambda: f64,
+    pub ema_steps: u64,
     pub muon: bool,
     pub symmetries: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct ReplaySettings {
     pub min_window: usize,
     pub max_window: usize,
@@ -62,6 +86,7 @@ pub struct ReplaySettings {
 
 /// How the run uses the machine; it does not change what is meant to be learned.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct RunSettings {
     /// Positions evaluated at a time; 0 to have it chosen.
     pub batch: usize,
@@ -92,22 +117,26 @@ impl RunSettings {
     }
 }
 
-impl Settings {
+impl Config {
     pub fn architecture(&self, shape: &Shape) -> Architecture {
-        Architecture::new(shape, self.network.blocks, self.network.channels)
+        let NetworkSettings { blocks, channels, block, policy_head, move_value_head } =
+            self.network;
+        let mut architecture = Architecture::new(shape, blocks, channels);
+        (architecture.block, architecture.policy_head) = (block, policy_head);
+        architecture.move_value_head = move_value_head;
+        architecture
     }
 
-    fn check_ranges(&self) -> Result<(), BadInput> {
+    pub(crate) fn check_ranges(&self) -> Result<(), BadInput> {
         let Self { network, selfplay, training, replay, run, store, .. } = self;
         within("network.blocks", network.blocks, 1..=Architecture::MAX_BLOCKS)?;
         within("network.channels", network.channels, 1..=Architecture::MAX_CHANNELS)?;
         within("selfplay.simulations", selfplay.simulations, 2..=100_000)?;
         within("selfplay.root_moves", selfplay.root_moves, 2..=1024)?;
         within("selfplay.value_scale", selfplay.value_scale, 0.001..=10.0)?;
-        within("selfplay.foresight", selfplay.foresight, 0..=100_000)?;
+        selfplay.parameters.check().map_err(|error| bad_input!("selfplay.{error}"))?;
         within("selfplay.random_plies", selfplay.random_plies, 0..=400)?;
-        within("selfplay.result_weight", selfplay.result_weight, 0.0..=1.0)?;
-        within("selfplay.settled_share", selfplay.settled_share, 0.0..=1.0)?;
+        within("selfplay.proved_share", selfplay.proved_share, 0.0..=1.0)?;
         within("selfplay.generation_moves", selfplay.generation_moves, 1..=1000)?;
         within("training.batch", training.batch, 8..=65_536)?;
         within("training.samples_per_position", training.samples_per_position, 0.01..=1000.0)?;
@@ -116,7 +145,8 @@ impl Settings {
         within("training.weight_decay", training.weight_decay, 0.0..=1.0)?;
         within("training.value_weight", training.value_weight, 0.0..=100.0)?;
         within("training.move_value_weight", training.move_value_weight, 0.0..=100.0)?;
-        within("training.average_steps", training.average_steps, 1..=1_000_000)?;
+        within("training.td_lambda", training.td_lambda, 0.0..=1.0)?;
+        within("training.ema_steps", training.ema_steps, 1..=1_000_000)?;
         within("replay.min_window", replay.min_window, 1..=1_000_000_000)?;
         within("replay.max_window", replay.max_window, 1..=1_000_000_000)?;
         run.chosen_precision()?;

@@ -8,10 +8,10 @@ use sparring_checkpoints::RunFolder;
 use sparring_cluster::Accounts;
 
 use super::Event;
-use crate::Settings;
+use crate::Config;
 use crate::learner::Losses;
 use crate::metrics::{self, Log, Meter, Metrics};
-use crate::state::Progress;
+use crate::state::Counters;
 
 /// Lines come every few seconds at first, and once a minute in a long run.
 const INTERVAL_SECONDS: (f64, f64) = (3.0, 60.0);
@@ -32,11 +32,11 @@ pub struct Journal<'a> {
 impl<'a> Journal<'a> {
     pub fn open(
         run: &RunFolder,
-        progress: &Progress,
+        counters: &Counters,
         has_margins: bool,
         tell: &'a mut dyn FnMut(Event<'_>),
     ) -> Result<Self> {
-        let log = Log::open(run, progress.metrics_bytes)?;
+        let log = Log::open(run, counters.metrics_bytes)?;
         let latest = metrics::read(run)?.pop().unwrap_or_default();
         Ok(Self {
             log,
@@ -46,8 +46,8 @@ impl<'a> Journal<'a> {
             tell,
             has_margins,
             began: Instant::now(),
-            seconds_before: progress.seconds,
-            last_line: progress.seconds,
+            seconds_before: counters.seconds,
+            last_line: counters.seconds,
         })
     }
 
@@ -69,8 +69,8 @@ impl<'a> Journal<'a> {
 
     pub fn write(
         &mut self,
-        progress: &Progress,
-        settings: &Settings,
+        counters: &Counters,
+        settings: &Config,
         steps: u64,
         losses: Option<Losses>,
         accounts: Option<&Accounts>,
@@ -84,15 +84,17 @@ impl<'a> Journal<'a> {
             workers: ages.as_ref().map(Vec::len),
             weights_age_seconds: ages.and_then(|ages| ages.into_iter().reduce(f64::max)),
             seconds,
-            games: progress.games,
-            positions: progress.positions,
+            games: counters.games,
+            positions: counters.positions,
             steps,
-            window: settings.replay.window(progress.all_positions()) as u64,
+            window: settings.replay.window(counters.all_positions()) as u64,
             learning_rate: settings.training.learning_rate_at(steps),
             policy_loss: losses.map(|losses| losses[0]),
             value_loss: losses.map(|losses| losses[1]),
             margin_loss: losses.map(|losses| losses[2]).filter(|_| self.has_margins),
-            move_value_loss: losses.map(|losses| losses[3]),
+            move_value_loss: losses
+                .map(|losses| losses[3])
+                .filter(|_| settings.network.move_value_head),
             elo: self.elo.map(|elo| elo.elo),
             elo_low: self.elo.map(|elo| elo.low),
             elo_high: self.elo.map(|elo| elo.high),

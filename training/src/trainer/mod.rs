@@ -21,11 +21,13 @@ use anyhow::Result;
 use rand::Rng;
 use rayon::ThreadPool;
 use sparring_arena::Stop;
-use sparring_checkpoints::{Checkpoint, Folded, RunLock};
+use sparring_checkpoints::RunLock;
+use sparring_checkpoints::checkpoint::Checkpoint;
 use sparring_cluster::Intake;
 use sparring_games::{Game, random};
 use sparring_model::{Calibration, Inference};
-use sparring_selfplay::{GameRecord, Generation, Starts};
+use sparring_network::Folded;
+use sparring_selfplay::{Played, Record, Starts};
 
 use self::journal::Journal;
 use self::pipelined::Pipelined;
@@ -35,19 +37,36 @@ use crate::imported::ImportedGames;
 use crate::learner::Learner;
 use crate::metrics::Metrics;
 use crate::replay::ReplayBuffer;
-use crate::state::{Pending, Progress};
+use crate::state::{Counters, Pending};
 use crate::storage::Storage;
-use crate::{Machine, Overrides, Settings};
+use crate::{Config, Machine, Overrides};
 
 /// In seconds: how long a line of metrics may wait for a round to end.
 const LONGEST_ROUND: f64 = 30.0;
 
 /// One call of training.
+///
+/// ```no_run
+/// use sparring_games::Crazyhouse;
+/// use sparring_training::{Config, Machine, TrainingJob};
+///
+/// let mut job = TrainingJob::new("runs/wide", Machine::new("auto", None)?);
+/// let config = job.config.insert(Config::defaults(&Crazyhouse, &job.machine, 1));
+/// config.network.channels = 64;
+/// config.selfplay.parameters.solver_budget = Some(50);
+/// job.games = Some(10_000);
+/// job.run(&Crazyhouse, &|| false, &mut |event| println!("{event:?}"))?;
+/// # anyhow::Ok(())
+/// ```
 #[derive(Clone, Debug)]
-pub struct Job {
+#[non_exhaustive]
+pub struct TrainingJob {
     /// A run to resume, or a place for a new one.
     pub folder: PathBuf,
     pub machine: Machine,
+    /// Takes the place of the defaults, and of a resumed run's own settings.
+    pub config: Option<Config>,
+    /// Laid over those.
     pub overrides: Overrides,
     /// The network that a new run starts from.
     pub from: Option<Checkpoint>,
@@ -67,38 +86,46 @@ pub enum Event<'a> {
     Metrics(&'a Metrics),
 }
 
-/// Trains until a limit of `job` is reached or `stop` comes true, and saves.
-pub fn train<G: Game>(
-    game: &G,
-    job: &Job,
-    stop: Stop<'_>,
-    tell: &mut dyn FnMut(Event<'_>),
-) -> Result<()> {
-    let began = Instant::now();
-    let stop = || job.time.is_some_and(|time| began.elapsed() >= time) || stop();
-    let (mut trainer, mut lockstep) = setup::open(game, job, &stop, tell)?;
-    while trainer.learn()? {
-        // Rates only make sense over whole rounds of playing and learning.
-        if trainer.journal.is_due(0.0) {
-            trainer.write_metrics()?;
-        }
-        match &mut lockstep {
-            Some(selfplay) => trainer.play_generation(selfplay)?,
-            None if trainer.intake.is_some() => trainer.collect()?,
-            None => trainer.take_from_pipeline()?,
-        }
+impl TrainingJob {
+    /// With the default settings, and no limit.
+    pub fn new(folder: impl Into<PathBuf>, machine: Machine) -> Self {
+        let (config, overrides, from, store, time, games) = Default::default();
+        Self { folder: folder.into(), machine, config, overrides, from, store, time, games }
     }
-    trainer.finish()
+
+    /// Trains until a limit is reached or `stop` comes true, and saves.
+    pub fn run<G: Game>(
+        &self,
+        game: &G,
+        stop: Stop<'_>,
+        tell: &mut dyn FnMut(Event<'_>),
+    ) -> Result<()> {
+        let began = Instant::now();
+        let stop = || self.time.is_some_and(|time| began.elapsed() >= time) || stop();
+        let (mut trainer, mut lockstep) = setup::open(game, self, &stop, tell)?;
+        while trainer.learn()? {
+            // Rates only make sense over whole rounds of playing and learning.
+            if trainer.journal.is_due(0.0) {
+                trainer.write_metrics()?;
+            }
+            match &mut lockstep {
+                Some(selfplay) => trainer.play_generation(selfplay)?,
+                None if trainer.intake.is_some() => trainer.collect()?,
+                None => trainer.take_from_pipeline()?,
+            }
+        }
+        trainer.finish()
+    }
 }
 
 struct Trainer<'a, G: Game> {
     game: &'a G,
-    job: &'a Job,
+    job: &'a TrainingJob,
     stop: Stop<'a>,
-    settings: Settings,
+    settings: Config,
     calibration: Calibration,
     pool: Arc<ThreadPool>,
-    progress: Progress,
+    counters: Counters,
     pending: Pending,
     buffer: ReplayBuffer<G>,
     learner: Learner<G>,
@@ -118,18 +145,18 @@ impl<G: Game> Trainer<'_, G> {
     /// Learns from the games at hand. Returns whether more are wanted.
     fn learn(&mut self) -> Result<bool> {
         while !(self.stop)() {
-            self.keep_books()?;
-            if self.progress.samples_owed >= self.settings.training.batch as f64
+            self.do_periodic_work()?;
+            if self.counters.samples_owed >= self.settings.training.batch as f64
                 && self.buffer.len() > 0
             {
                 self.step()?;
             } else if self.imported.is_some() {
                 self.take_imported_game()?;
-            } else if self.job.games.is_some_and(|most| self.progress.games >= most) {
+            } else if self.job.games.is_some_and(|most| self.counters.games >= most) {
                 break;
             } else if let Some(record) = self.pending.finished.pop_front() {
-                self.progress.games += 1;
-                self.progress.positions += record.lessons.len() as u64;
+                self.counters.games += 1;
+                self.counters.positions += record.targets.len() as u64;
                 self.journal.meter.add_game(&record);
                 self.take(record)?;
             } else {
@@ -140,10 +167,10 @@ impl<G: Game> Trainer<'_, G> {
     }
 
     fn generation_seed(&self) -> u64 {
-        random::stream(self.settings.seed, "generation", &[self.progress.generations]).random()
+        random::stream(self.settings.seed, "generation", &[self.counters.generations]).random()
     }
 
-    fn accept(&mut self, Generation { finished, unfinished, counts, .. }: Generation) {
+    fn accept(&mut self, Played { finished, unfinished, counts, .. }: Played) {
         self.journal.meter.counts += counts;
         self.pending.finished.extend(finished);
         self.pending.unfinished = unfinished;
@@ -152,8 +179,8 @@ impl<G: Game> Trainer<'_, G> {
     fn step(&mut self) -> Result<()> {
         let pieces = self.learner.pieces;
         self.learner
-            .step(&self.buffer, self.settings.replay.window(self.progress.all_positions()))?;
-        self.progress.samples_owed -= self.settings.training.batch as f64;
+            .step(&self.buffer, self.settings.replay.window(self.counters.all_positions()))?;
+        self.counters.samples_owed -= self.settings.training.batch as f64;
         if self.learner.pieces != pieces {
             let size = self.learner.piece_size();
             self.journal.tell(Event::Warning(format!(
@@ -163,24 +190,24 @@ impl<G: Game> Trainer<'_, G> {
         Ok(())
     }
 
-    fn take(&mut self, record: GameRecord) -> Result<()> {
+    fn take(&mut self, record: Record) -> Result<()> {
         self.buffer.add(&record)?;
-        self.progress.samples_owed +=
-            record.lessons.len() as f64 * self.settings.training.samples_per_position;
+        self.counters.samples_owed +=
+            record.targets.len() as f64 * self.settings.training.samples_per_position;
         self.storage.add_game(record)
     }
 
     fn take_imported_game(&mut self) -> Result<()> {
         let Some(imported) = &mut self.imported else { return Ok(()) };
         let next = imported.next_game()?;
-        self.progress.imported_games = imported.read;
+        self.counters.imported_games = imported.read;
         if let Some(record) = next {
-            self.progress.imported_positions += record.lessons.len() as u64;
+            self.counters.imported_positions += record.targets.len() as u64;
             return self.take(record);
         }
         self.measure_accuracy()?;
-        (self.imported, self.progress.import_finished) = (None, true);
-        let games = self.progress.imported_games;
+        (self.imported, self.counters.import_finished) = (None, true);
+        let games = self.counters.imported_games;
         self.journal
             .tell(Event::Note(format!("read all {games} imported games; going on by self-play")));
         Ok(())
@@ -189,7 +216,7 @@ impl<G: Game> Trainer<'_, G> {
     fn measure_accuracy(&mut self) -> Result<()> {
         let Some(imported) = &self.imported else { return Ok(()) };
         let (network, device) =
-            (Folded::new(&self.learner.averaged()?), self.job.machine.main_device());
+            (Folded::new(&self.learner.ema_weights()?), self.job.machine.main_device());
         let mut inference =
             Inference::new(&network, self.game.shape(), device, self.calibration.precision)?;
         self.journal.accuracy = imported.accuracy(self.game, &mut inference)?;
@@ -202,7 +229,7 @@ impl<G: Game> Trainer<'_, G> {
         Ok(())
     }
 
-    fn keep_books(&mut self) -> Result<()> {
+    fn do_periodic_work(&mut self) -> Result<()> {
         self.exchange()?;
         if self.journal.is_due(if self.imported.is_some() { 0.0 } else { LONGEST_ROUND }) {
             self.write_metrics()?;
@@ -216,19 +243,19 @@ impl<G: Game> Trainer<'_, G> {
     fn write_metrics(&mut self) -> Result<()> {
         let losses = self.learner.take_losses()?;
         let accounts = self.intake.as_ref().map(|intake| &intake.accounts);
-        self.journal.write(&self.progress, &self.settings, self.learner.steps(), losses, accounts)
+        self.journal.write(&self.counters, &self.settings, self.learner.steps(), losses, accounts)
     }
 
     fn save(&mut self) -> Result<()> {
-        self.progress.seconds = self.journal.seconds();
-        self.progress.metrics_bytes = self.journal.log.bytes;
+        self.counters.seconds = self.journal.seconds();
+        self.counters.metrics_bytes = self.journal.log.bytes;
         if let Some(intake) = &self.intake {
-            self.progress.accounts = Some(intake.accounts.clone());
+            self.counters.accounts = Some(intake.accounts.clone());
         }
-        let positions = self.progress.positions;
+        let positions = self.counters.positions;
         let mut save = |pending: &Pending| {
             let optimiser = self.learner.snapshot()?;
-            self.storage.save(&mut self.progress, pending, &optimiser, &self.settings.replay)
+            self.storage.save(&mut self.counters, pending, &optimiser, &self.settings.replay)
         };
         match &self.pipelined {
             Some(pipelined) => pipelined

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use sparring_games::Game;
-use sparring_selfplay::Generation;
+use sparring_selfplay::Played;
 
 use super::{Event, Trainer};
 use crate::actors::{Actors, PATIENCE, Servers};
@@ -24,7 +24,7 @@ pub struct Pipelined<G: Game> {
 impl<G: Game> Pipelined<G> {
     /// What a save must hold.
     pub fn added_to(&self, pending: &Pending) -> Pending {
-        let Generation { finished, unfinished, .. } = self.actors.pipeline.snapshot();
+        let Played { finished, unfinished, .. } = self.actors.pipeline.snapshot();
         Pending { finished: pending.finished.iter().cloned().chain(finished).collect(), unfinished }
     }
 }
@@ -35,10 +35,10 @@ impl<G: Game> Trainer<'_, G> {
         let Some(Pipelined { actors, loaded_at, began, moves }) = &mut self.pipelined else {
             return self.start_pipeline();
         };
-        let (step, positions) = (self.learner.steps(), self.progress.positions);
+        let (step, positions) = (self.learner.steps(), self.counters.positions);
         let interval = actors.keep_pace(positions);
         if step > loaded_at.0 && positions >= loaded_at.1 + interval {
-            actors.load(&self.learner.averaged()?)?;
+            actors.load(&self.learner.ema_weights()?, step)?;
             *loaded_at = (step, positions);
         }
         let played = actors.pipeline.take(PATIENCE)?;
@@ -50,26 +50,22 @@ impl<G: Game> Trainer<'_, G> {
 
     pub(super) fn start_pipeline(&mut self) -> Result<()> {
         let Self { game, job, calibration, .. } = self;
-        let servers = Servers::start(*game, &job.machine, *calibration, &self.learner.averaged()?)?;
+        let servers =
+            Servers::start(*game, &job.machine, *calibration, &self.learner.ema_weights()?)?;
         servers
             .verdicts
             .iter()
             .for_each(|verdict| self.journal.tell(Event::Note(verdict.to_string())));
         let (starts, pool, seed) = (self.starts.clone(), self.pool.clone(), self.generation_seed());
         // The next call must not open the same games.
-        self.progress.generations += 1;
+        self.counters.generations += 1;
         let unfinished = std::mem::take(&mut self.pending.unfinished);
+        let actors =
+            Actors::new(self.game, servers, self.settings.selfplay, starts, pool, unfinished, seed);
+        actors.pipeline.set_network_step(self.learner.steps());
         self.pipelined = Some(Pipelined {
-            actors: Actors::new(
-                self.game,
-                servers,
-                self.settings.selfplay,
-                starts,
-                pool,
-                unfinished,
-                seed,
-            ),
-            loaded_at: (self.learner.steps(), self.progress.positions),
+            actors,
+            loaded_at: (self.learner.steps(), self.counters.positions),
             began: Instant::now(),
             moves: 0,
         });

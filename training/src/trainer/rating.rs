@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use sparring_games::Game;
-use sparring_selfplay::GameRecord;
+use sparring_selfplay::Record;
 
 use super::Trainer;
 use crate::strength::{BackgroundRating, Strength, affordable_games};
@@ -24,7 +24,7 @@ pub struct Rating {
 
 impl Rating {
     /// A first guess, from the speed of self-play.
-    pub fn estimate_cost(&mut self, games: &[GameRecord], moves_per_second: f64) {
+    pub fn estimate_cost(&mut self, games: &[Record], moves_per_second: f64) {
         let plies: usize = games.iter().map(|record| record.actions.len()).sum();
         if plies > 0 {
             let per_game = plies as f64 / games.len() as f64 / moves_per_second;
@@ -39,14 +39,14 @@ impl<G: Game> Trainer<'_, G> {
         let Rating { is_stale, seconds_per_game, background } = &mut self.rating;
         if let Some((running, began)) = background {
             let Some(elo) = running.poll() else { return Ok(()) };
-            self.progress.rating_seconds += began.elapsed().as_secs_f64();
+            self.counters.rating_seconds += began.elapsed().as_secs_f64();
             (self.journal.elo, *background) = (elo?, None);
         }
         let (true, Some(seconds_per_game)) = (std::mem::take(is_stale), seconds_per_game) else {
             return Ok(());
         };
         let earned =
-            self.settings.run.rating_share * self.journal.seconds() - self.progress.rating_seconds;
+            self.settings.run.rating_share * self.journal.seconds() - self.counters.rating_seconds;
         let seconds = earned.min(LONGEST_RATING);
         let strength = Strength {
             game: self.game.clone(),
@@ -62,7 +62,7 @@ impl<G: Game> Trainer<'_, G> {
         } else {
             let began = Instant::now();
             self.journal.elo = strength.update(seconds, seconds_per_game, &self.pool, self.stop)?;
-            self.progress.rating_seconds += began.elapsed().as_secs_f64();
+            self.counters.rating_seconds += began.elapsed().as_secs_f64();
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use sparring_games::Game;
 use super::{Event, Trainer};
 
 /// An idle learner looks for Ctrl-C this often.
-const LONGEST_NAP: Duration = Duration::from_millis(100);
+const LONGEST_SLEEP: Duration = Duration::from_millis(100);
 
 impl<G: Game> Trainer<'_, G> {
     /// Takes in the next games that wait, or waits a moment for some.
@@ -17,9 +17,9 @@ impl<G: Game> Trainer<'_, G> {
         let standing = self.standing();
         let Some(intake) = &mut self.intake else { return Ok(()) };
         let warn = &mut |warning| self.journal.tell(Event::Warning(warning));
-        let games = intake.take(self.game, standing, warn)?;
+        let games = intake.receive(self.game, standing, warn)?;
         if games.is_empty() {
-            std::thread::sleep(intake.due_in(standing.seconds).min(LONGEST_NAP));
+            std::thread::sleep(intake.due_in(standing.seconds).min(LONGEST_SLEEP));
             return Ok(());
         }
         let rates = intake.accounts.active(standing.seconds).map(|(_, a)| a.positions_per_second);
@@ -34,9 +34,10 @@ impl<G: Game> Trainer<'_, G> {
         let standing = self.standing();
         let due = self.intake.as_mut().filter(|intake| intake.due_in(standing.seconds).is_zero());
         let Some(intake) = due else { return Ok(()) };
-        let checkpoint =
-            || Ok(self.storage.checkpoint(&self.progress, standing.step, self.learner.averaged()?));
-        intake.exchange(standing, checkpoint, &mut |text| self.journal.tell(Event::Warning(text)))
+        let checkpoint = || {
+            Ok(self.storage.checkpoint(&self.counters, standing.step, self.learner.ema_weights()?))
+        };
+        intake.sync(standing, checkpoint, &mut |text| self.journal.tell(Event::Warning(text)))
     }
 
     /// After the last save.
@@ -50,12 +51,12 @@ impl<G: Game> Trainer<'_, G> {
 
     fn standing(&self) -> Standing {
         let replay = self.settings.replay;
-        let window = replay.window(self.progress.all_positions());
+        let window = replay.window(self.counters.all_positions());
         Standing {
             step: self.learner.steps(),
             seconds: self.journal.seconds(),
-            games: self.progress.games,
-            positions: self.progress.positions,
+            games: self.counters.games,
+            positions: self.counters.positions,
             window: window.max(replay.min_window.min(replay.max_window)) as u64,
             is_importing: self.imported.is_some(),
             games_in_hand: self.pending.finished.len() as u64,

@@ -5,41 +5,42 @@ use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
 use sparring_arena::Stop;
-use sparring_checkpoints::{Architecture, Folded, RunFolder, Series, Weights, atomic};
-use sparring_cluster::{Brief, Intake, Store};
+use sparring_checkpoints::{RunFolder, Series, atomic};
+use sparring_cluster::{Intake, RunConfig, Store};
 use sparring_games::files::book;
 use sparring_games::{BadInput, Game, random, refuse};
-use sparring_model::{Calibration, calibrate, grown_from, initial_weights};
-use sparring_selfplay::{SelfPlay, Starts};
+use sparring_model::{Calibration, calibrate};
+use sparring_network::{Folded, Weights};
+use sparring_search::Parameters;
+use sparring_selfplay::{Lockstep, SearchRule, Starts};
 
 use super::journal::Journal;
 use super::rating::Rating;
-use super::{Event, Job, Trainer};
+use super::{Event, Trainer, TrainingJob};
 use crate::imported::ImportedGames;
 use crate::learner::Learner;
-use crate::machine::Role;
+use crate::machine::Node;
 use crate::optimiser::Snapshot;
 use crate::replay::ReplayBuffer;
-use crate::settings::NetworkSettings;
-use crate::state::{Pending, Progress, State};
+use crate::state::{Counters, Pending, State};
 use crate::storage::Storage;
-use crate::{Settings, saved_accounts, thread_pool};
+use crate::{Config, saved_accounts, thread_pool};
 
 const CONFIG_HEADING: &str =
-    "# Every setting of this run. Edit it, or use --set, to change one on resuming.\n";
+    "# Every setting of this run. What is edited here takes effect on resuming.\n";
 
 /// Also gives the self-play of a run that plays in lockstep.
 pub fn open<'a, G: Game>(
     game: &'a G,
-    job: &'a Job,
+    job: &'a TrainingJob,
     stop: Stop<'a>,
     tell: &'a mut dyn FnMut(Event<'_>),
-) -> Result<(Trainer<'a, G>, Option<SelfPlay<G>>)> {
+) -> Result<(Trainer<'a, G>, Option<Lockstep<G>>)> {
     let run = RunFolder::for_training(&job.folder)?;
     let settings = resolve_settings(game, job, &run)?;
     let starts = read_starts(game, &settings.start, tell)?;
-    let role = if job.store.is_some() { Role::Learner } else { Role::Both };
-    job.machine.check_memory(&settings, &game.shape(), role)?;
+    let node = if job.store.is_some() { Node::Learner } else { Node::Standalone };
+    job.machine.check_memory(&settings, &game.shape(), node)?;
     let data = Some(Path::new(&settings.data)).filter(|_| !settings.data.is_empty());
     if let Some(data) = data.filter(|_| job.overrides.mention("data").unwrap_or(false)) {
         ImportedGames::open(data, &game.name(), 0)?;
@@ -51,8 +52,8 @@ pub fn open<'a, G: Game>(
     let mut buffer = ReplayBuffer::new(game, settings.replay.max_window);
     let restored = storage.restore(&mut buffer, &mut |warning| tell(Event::Warning(warning)))?;
     let is_new = restored.is_none();
-    let State { mut progress, pending, optimiser } = restored.unwrap_or_else(|| State {
-        progress: Progress::default(),
+    let State { mut counters, pending, optimiser } = restored.unwrap_or_else(|| State {
+        counters: Counters::default(),
         pending: Pending::default(),
         optimiser: Snapshot::fresh(first_weights(game, job, &settings)),
     });
@@ -60,19 +61,18 @@ pub fn open<'a, G: Game>(
     // A file that has been read to its end may be deleted.
     let imported_file =
         data.and_then(|path| Some((settings.data.clone(), path.metadata().ok()?.len())));
-    if let Some(file) = imported_file.filter(|file| *file != progress.imported_file) {
-        (progress.imported_file, progress.imported_games, progress.import_finished) =
+    if let Some(file) = imported_file.filter(|file| *file != counters.imported_file) {
+        (counters.imported_file, counters.imported_games, counters.import_finished) =
             (file, 0, false);
     }
-    let unread = data.filter(|_| !progress.import_finished);
+    let unread = data.filter(|_| !counters.import_finished);
     let imported = unread
-        .map(|path| ImportedGames::open(path, &game.name(), progress.imported_games))
+        .map(|path| ImportedGames::open(path, &game.name(), counters.imported_games))
         .transpose()?;
 
     let pool = thread_pool(job.machine.threads)?;
-    let calibration = calibration(game, job, &optimiser.averaged(), &mut progress)?;
+    let calibration = calibration(game, job, &optimiser.ema_weights(), &mut counters)?;
     let calibration = settings.run.overrule(calibration)?;
-    let NetworkSettings { blocks, channels } = settings.network;
     let (folder, machine, Calibration { batch, precision }) =
         (job.folder.display(), job.machine.describe(), calibration);
     tell(Event::Note(if is_new {
@@ -81,18 +81,24 @@ pub fn open<'a, G: Game>(
         format!(
             "resuming {} in {folder} at {} games, step {}",
             game.name(),
-            progress.games,
+            counters.games,
             optimiser.steps
         )
     }));
     let games = match &store {
-        Some(store) => format!("games from `sparring worker --store {}`", store.url()),
+        Some(store) => format!("games from the workers of {}", store.url()),
         None => format!("batch {batch}, {} games at once", job.machine.games_in_flight(batch)),
     };
-    tell(Event::Note(format!("{blocks} blocks of {channels} on {machine}: {precision}, {games}")));
+    tell(Event::Note(format!("{} on {machine}: {precision}, {games}", optimiser.architecture)));
     if !is_new && job.from.is_some() {
         tell(Event::Warning(
-            "--from only starts a new run; this one goes on with its own network".into(),
+            "only a new run starts from another network; this one goes on with its own".into(),
+        ));
+    }
+
+    if settings.selfplay.search == SearchRule::Gumbel && tunes_puct(settings.selfplay.parameters) {
+        tell(Event::Warning(
+            "cpuct, FPU and Dirichlet noise only count with selfplay.search=puct".into(),
         ));
     }
 
@@ -105,14 +111,14 @@ pub fn open<'a, G: Game>(
     verdicts.iter().for_each(|verdict| tell(Event::Note(verdict.to_string())));
     let mut trainer = Trainer {
         learner,
-        journal: Journal::open(&storage.run, &progress, game.shape().max_margin > 0, tell)?,
+        journal: Journal::open(&storage.run, &counters, game.shape().max_margin > 0, tell)?,
         game,
         job,
         stop,
         settings,
         calibration,
         pool,
-        progress,
+        counters,
         pending,
         buffer,
         imported,
@@ -124,24 +130,25 @@ pub fn open<'a, G: Game>(
         rating: Rating::default(),
         _lock: lock,
     };
-    let Settings { selfplay, store: store_settings, .. } = trainer.settings;
+    let Config { selfplay, store: store_settings, .. } = trainer.settings;
     let Some(store) = store else {
         if is_new {
             trainer.save()?;
         }
-        let (layout, pool) = (job.machine.layout(batch), trainer.pool.clone());
+        let (parallelism, pool) = (job.machine.parallelism(batch), trainer.pool.clone());
         let lockstep = (!job.machine.is_pipelined())
-            .then(|| SelfPlay::new(game, selfplay, starts, layout, pool));
-        return Ok((trainer, lockstep.transpose()?));
+            .then(|| Lockstep::new(game, selfplay, starts, parallelism, pool));
+        return Ok((trainer, lockstep));
     };
-    let accounts = trainer.progress.accounts.get_or_insert_default().clone();
+    let accounts = trainer.counters.accounts.get_or_insert_default().clone();
     trainer.save()?;
-    let brief = Brief {
-        batch: Some(trainer.settings.run.batch).filter(|&batch| batch > 0),
-        precision: trainer.settings.run.chosen_precision()?.map(|chosen| chosen.to_string()),
-        ..Brief::new(accounts.run.clone(), game, selfplay, store_settings, &starts)
-    };
-    trainer.intake = Some(Intake::open(store, brief, accounts)?);
+    let inference = (
+        Some(trainer.settings.run.batch).filter(|&batch| batch > 0),
+        trainer.settings.run.chosen_precision()?.map(|chosen| chosen.to_string()),
+    );
+    let config =
+        RunConfig::new(accounts.run.clone(), game, selfplay, store_settings, inference, &starts);
+    trainer.intake = Some(Intake::open(store, config, accounts)?);
     Ok((trainer, None))
 }
 
@@ -151,23 +158,31 @@ fn open_store(url: &str, run: &RunFolder) -> Result<Store> {
     Ok(store)
 }
 
-fn resolve_settings<G: Game>(game: &G, job: &Job, run: &RunFolder) -> Result<Settings> {
+fn resolve_settings<G: Game>(game: &G, job: &TrainingJob, run: &RunFolder) -> Result<Config> {
     let clock_seed =
         SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().subsec_nanos();
-    let mut settings = Settings::defaults(game, &job.machine, clock_seed.into());
-    if let Some(from) = &job.from {
-        from.check_plays(game)?;
-        let network = from.weights.architecture;
-        settings.network = NetworkSettings { blocks: network.blocks, channels: network.channels };
-    }
-    let is_resumed = !run.numbers(Series::States)?.is_empty();
-    if is_resumed {
+    let mut settings = Config::defaults(game, &job.machine, clock_seed.into());
+    job.from.iter().try_for_each(|from| from.check_plays(game))?;
+    let trained = if run.numbers(Series::States)?.is_empty() {
+        let from = job.from.as_ref().map(|from| from.weights.architecture);
+        settings.network = from.map_or(settings.network, Into::into);
+        from
+    } else {
         settings = settings.with_file(&run.config())?;
+        // Damage is reported when the run is restored.
+        run.read_newest_checkpoint(&mut drop).ok().map(|newest| newest.weights.architecture)
+    };
+    if let Some(config) = &job.config {
+        if config.game != settings.game {
+            refuse!("the settings are for {}, not {}", config.game, settings.game);
+        }
+        config.check_ranges()?;
+        settings = config.clone();
+        // The run's file has no way to say "as many as the simulations".
+        settings.selfplay.parameters.solver_budget.get_or_insert(config.selfplay.simulations);
     }
     settings = settings.with_overrides(&job.overrides)?;
-    if let Some(from) = job.from.as_ref().filter(|_| !is_resumed) {
-        check_growth("--from", from.weights.architecture, settings.network)?;
-    }
+    trained.map_or(Ok(()), |old| old.check_grows_into(&settings.architecture(&game.shape())))?;
     // A resumed run may be started from another directory.
     for path in [&mut settings.start, &mut settings.data] {
         if Path::new(path).is_file() && !["standard", "random"].contains(&path.as_str()) {
@@ -177,46 +192,37 @@ fn resolve_settings<G: Game>(game: &G, job: &Job, run: &RunFolder) -> Result<Set
     Ok(settings)
 }
 
-fn check_growth(owner: &str, old: Architecture, new: NetworkSettings) -> Result<(), BadInput> {
-    if new.blocks < old.blocks || new.channels < old.channels {
-        refuse!(
-            "{owner} has {} blocks of {}; a network can grow, but not shrink to {} of {}",
-            old.blocks,
-            old.channels,
-            new.blocks,
-            new.channels
-        );
-    }
-    Ok(())
+/// Whether a parameter that only PUCT uses has been changed.
+fn tunes_puct(mut parameters: Parameters) -> bool {
+    let Parameters { temperature, solver_budget, .. } = Parameters::SELF_PLAY;
+    (parameters.temperature, parameters.solver_budget) = (temperature, solver_budget);
+    parameters != Parameters::SELF_PLAY
 }
 
 /// Grows a stored network to the size that the settings now ask for.
 fn fit_network<G: Game>(
     game: &G,
     stored: Snapshot,
-    settings: &Settings,
+    settings: &Config,
     tell: &mut dyn FnMut(Event<'_>),
 ) -> Result<Snapshot, BadInput> {
     let (old, new) = (stored.architecture, settings.architecture(&game.shape()));
     if old == new {
         return Ok(stored);
     }
-    if (old.planes, old.move_planes) != (new.planes, new.move_planes) {
+    if !old.fits(&game.shape()) {
         refuse!("this run's network was not made for {}", game.name());
     }
-    check_growth("this run", old, settings.network)?;
-    tell(Event::Note(format!(
-        "growing the network from {} blocks of {}",
-        old.blocks, old.channels
-    )));
+    old.check_grows_into(&new)?;
+    tell(Event::Note(format!("growing the network from {old}")));
     Ok(stored.grown(new, settings.seed))
 }
 
-fn first_weights<G: Game>(game: &G, job: &Job, settings: &Settings) -> Weights {
-    let architecture = settings.architecture(&game.shape());
+fn first_weights<G: Game>(game: &G, job: &TrainingJob, settings: &Config) -> Weights {
+    let untrained = Weights::initial(settings.architecture(&game.shape()), settings.seed);
     match &job.from {
-        Some(from) => grown_from(&from.weights, architecture, settings.seed),
-        None => initial_weights(architecture, settings.seed),
+        Some(from) => from.weights.grown(untrained),
+        None => untrained,
     }
 }
 
@@ -224,20 +230,20 @@ fn first_weights<G: Game>(game: &G, job: &Job, settings: &Settings) -> Weights {
 /// the games. With a seed given, a CPU is not timed at all, so that two new runs choose alike.
 fn calibration<G: Game>(
     game: &G,
-    job: &Job,
+    job: &TrainingJob,
     weights: &Weights,
-    progress: &mut Progress,
+    counters: &mut Counters,
 ) -> Result<Calibration> {
     let device = job.machine.main_device();
     let kind = format!("{device} {}", device.precisions()[0]);
-    let chosen = match &progress.calibration {
+    let chosen = match &counters.calibration {
         Some((made_for, calibration)) if *made_for == kind => *calibration,
-        _ if !device.is_gpu() && job.overrides.mention("seed")? => {
+        _ if !device.is_gpu() && (job.config.is_some() || job.overrides.mention("seed")?) => {
             job.machine.calibration_by_rule()
         }
-        _ => calibrate(game, &Folded::new(weights), device)?,
+        _ => calibrate(game, Folded::new(weights), device)?,
     };
-    progress.calibration = Some((kind, chosen));
+    counters.calibration = Some((kind, chosen));
     Ok(chosen)
 }
 
@@ -250,7 +256,7 @@ fn read_starts<G: Game>(
     let starts: Starts<G> = match start.to_lowercase().as_str() {
         "standard" => Starts::Standard,
         "random" if game.random_start(&mut random::stream(0, "", &[])).is_none() => {
-            refuse!("{name} has no random layouts; give --start a FEN or a file of them")
+            refuse!("{name} has no random layouts; start from a FEN or a file of them")
         }
         "random" => Starts::Random,
         _ if Path::new(start).exists() => {
@@ -264,7 +270,7 @@ fn read_starts<G: Game>(
         _ => {
             let state = game.parse_fen(start);
             Starts::Listed(vec![
-                state.map_err(|error| error.at("--start is neither a file nor a position"))?,
+                state.map_err(|error| error.at("the start is neither a file nor a position"))?,
             ])
         }
     };

@@ -7,7 +7,7 @@ use serde::Serialize;
 use sparring_games::Game;
 use sparring_selfplay::Unfinished;
 
-use super::{Job, setup};
+use super::{TrainingJob, setup};
 
 /// How long a run goes on past its time for the sake of a first training step.
 const LONGEST_OVERTIME: Duration = Duration::from_secs(10);
@@ -31,7 +31,7 @@ pub struct SimulatedRun {
 /// Starts the new run of `job`, whose machine has a simulated GPU, with `games` under way.
 pub fn simulate_run<G: Game>(
     game: &G,
-    job: &Job,
+    job: &TrainingJob,
     games: Vec<Unfinished>,
     time: Duration,
 ) -> Result<SimulatedRun> {

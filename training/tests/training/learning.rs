@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::io::Write;
 
-use sparring_checkpoints::{Folded, RunFolder, Series};
+use sparring_checkpoints::{RunFolder, Series};
 use sparring_games::{Clobber, Game, Outcome, SanJego, Side, conformance, random};
 use sparring_model::{Device, Inference, Precision};
+use sparring_network::Folded;
 use sparring_search::{Batcher, Search};
-use sparring_training::train;
 
 use crate::tic_tac_toe::TicTacToe;
 
@@ -30,15 +30,16 @@ fn accuracy<G: Game>(game: &G, device: &str, games: u64, seed: u64) -> [[f64; 3]
     let folder = tempfile::tempdir().unwrap();
     let settings = format!(
         "seed={seed} network.blocks=2 network.channels=32 training.batch=64 \
-        selfplay.simulations=32 selfplay.root_moves=16 selfplay.foresight=32 \
+        selfplay.simulations=32 selfplay.root_moves=16 selfplay.solver_budget=32 \
         training.samples_per_position=10 run.rating_share=0 run.batch=32 selfplay.generation_moves=8"
     );
-    train(game, &crate::job(folder.path(), device, Some(games), &settings), &|| false, &mut |_| {})
+    crate::job(folder.path(), device, Some(games), &settings)
+        .run(game, &|| false, &mut |_| {})
         .unwrap();
 
     let (run, known) = (RunFolder::open(folder.path()).unwrap(), &mut HashMap::new());
     [0, *run.numbers(Series::Checkpoints).unwrap().last().unwrap()].map(|step| {
-        let network = Folded::new(&run.checkpoint(step, &mut drop).unwrap().unwrap().weights);
+        let network = Folded::new(&run.read_checkpoint(step, &mut drop).unwrap().unwrap().weights);
         let mut inference =
             Inference::new(&network, game.shape(), Device::CPU, Precision::F32).unwrap();
         let (mut moves, mut values, mut chance) = (Vec::new(), Vec::new(), 0.0);
@@ -57,12 +58,12 @@ fn accuracy<G: Game>(game: &G, device: &str, games: u64, seed: u64) -> [[f64; 3]
             if !game.moves(&state).into_iter().all(&mut is_best) {
                 moves.push(is_best(search.best_move().unwrap()));
             }
-            let [win, draw, loss, _] = search.estimate().seen_by(Side::White).to_array();
+            let [win, draw, loss, _] = search.network_value().seen_by(Side::White).to_array();
             let of_truth =
                 truth.winner.map_or(draw, |side| if side == Side::White { win } else { loss });
             chance += f64::from(of_truth) / POSITIONS as f64;
             values.extend(
-                truth.winner.map(|winner| search.estimate().seen_by(winner).advantage() > 0.0),
+                truth.winner.map(|winner| search.network_value().seen_by(winner).advantage() > 0.0),
             );
         }
         let [moves, values] = [moves, values]
@@ -97,7 +98,7 @@ fn margins_are_learned() {
 }
 
 #[test]
-fn the_guides_example_conforms_and_is_learned() {
+fn a_game_of_only_rules_and_planes_conforms_and_is_learned() {
     conformance::check(&TicTacToe, 0, 100);
     assert_learns(&TicTacToe, "cpu", 1500);
 }

@@ -1,11 +1,11 @@
-//! Faults in the threads that only a pipelined run has.
+//! Faults in a run's threads, most of which only a pipelined run has.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use sparring_checkpoints::{RunFolder, Series};
 use sparring_games::{BadInput, Diagram, Game, Outcome, Shape, Side, Symmetry};
-use sparring_training::{Event, metrics, train};
+use sparring_training::{Event, metrics};
 
 use crate::job;
 use crate::tic_tac_toe::TicTacToe;
@@ -62,26 +62,32 @@ impl Game for Faulty {
 fn a_panic_in_search_sampling_or_rating_is_an_error_and_loses_no_save() {
     // Once a run is under way, only that one kind of thread calls each of these.
     let no_rating = "run.rating_share=0";
-    for (method, more) in [("canonical", no_rating), ("symmetries", no_rating), ("plane_kinds", "")]
-    {
+    for (device, method, more) in [
+        ("cpu:0,1", "canonical", no_rating),
+        ("cpu:0,1", "symmetries", no_rating),
+        ("cpu:0,1", "plane_kinds", ""),
+        ("cpu", "canonical", no_rating),
+        ("cpu", "symmetries", no_rating),
+    ] {
         let (folder, game) = (tempfile::tempdir().unwrap(), Faulty(method, Arc::default()));
-        let job = |games| job(folder.path(), "cpu:0,1", games, &format!("{SETTINGS} {more}"));
+        let job = |games| job(folder.path(), device, games, &format!("{SETTINGS} {more}"));
         let newest =
             || RunFolder::open(folder.path()).ok()?.numbers(Series::Checkpoints).ok()?.pop();
         let arm = || {
             game.1.fetch_or(newest() > Some(0), Ordering::Relaxed);
             false
         };
-        let error = train(&game, &job(None), &arm, &mut |_| {}).unwrap_err();
+        let error = job(None).run(&game, &arm, &mut |_| {}).unwrap_err();
         assert!(error.to_string().contains(&format!("{method} broke")), "{error}");
 
         let (saved, mut notes) = (newest().unwrap(), Vec::new());
-        train(&TicTacToe, &job(Some(0)), &|| false, &mut |event| match event {
-            Event::Note(note) => notes.push(note),
-            Event::Warning(warning) => panic!("{warning}"),
-            Event::Metrics(_) => {}
-        })
-        .unwrap();
+        job(Some(0))
+            .run(&TicTacToe, &|| false, &mut |event| match event {
+                Event::Note(note) => notes.push(note),
+                Event::Warning(warning) => panic!("{warning}"),
+                Event::Metrics(_) => {}
+            })
+            .unwrap();
         assert!(notes[0].ends_with(&format!("step {saved}")), "{notes:?}");
     }
 }
@@ -94,7 +100,7 @@ fn ratings_are_played_beside_the_run_and_reach_its_metrics() {
     let mut job = job(folder.path(), "cpu:0,1", None, SETTINGS);
     // The limit only turns a hang into a failure.
     job.time = Some(std::time::Duration::from_secs(120));
-    train(&TicTacToe, &job, &stop, &mut |event| {
+    job.run(&TicTacToe, &stop, &mut |event| {
         is_rated.fetch_or(
             matches!(event, Event::Metrics(line) if line.elo.is_some()),
             Ordering::Relaxed,

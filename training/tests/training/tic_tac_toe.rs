@@ -1,11 +1,9 @@
-//! The example of `docs/adding-a-game.md`: a whole game, with only what the trait requires.
+//! A whole game, with only what the trait requires.
 
-use sparring_games::{BadInput, Diagram, Game, Outcome, Piece, Shape, Side, Symmetry, bad_input};
+use sparring_games::{Game, Outcome, Shape, Side};
 
 const ROWS: [[usize; 3]; 8] =
     [[0, 1, 2], [3, 4, 5], [6, 7, 8], [0, 3, 6], [1, 4, 7], [2, 5, 8], [0, 4, 8], [2, 4, 6]];
-const MARKS: [(char, Option<Side>); 3] =
-    [('x', Some(Side::White)), ('o', Some(Side::Black)), ('.', None)];
 
 #[derive(Clone)]
 pub struct TicTacToe;
@@ -61,36 +59,5 @@ impl Game for TicTacToe {
 
     fn action(&self, _: &Board, square: usize) -> u16 {
         square as u16
-    }
-
-    fn canonical(&self, board: &Board) -> (u64, Symmetry) {
-        let number =
-            board.iter().fold(0, |number, mark| 3 * number + mark.map_or(2, |side| side as u64));
-        (number.wrapping_mul(0x9e37_79b9_7f4a_7c15), Symmetry::IDENTITY)
-    }
-
-    fn parse_fen(&self, text: &str) -> Result<Board, BadInput> {
-        let mark = |letter| MARKS.iter().find(|mark| mark.0 == letter).map(|mark| mark.1);
-        let marks: Option<Vec<_>> = text.chars().map(mark).collect();
-        marks
-            .and_then(|marks| marks.try_into().ok())
-            .ok_or_else(|| bad_input!("expected nine of x, o and ."))
-    }
-
-    fn fen(&self, board: &Board) -> String {
-        board
-            .iter()
-            .flat_map(|&side| MARKS.iter().find(|mark| mark.1 == side))
-            .map(|mark| mark.0)
-            .collect()
-    }
-
-    fn uci(&self, square: usize) -> String {
-        format!("{}{}", ["a", "b", "c"][square % 3], 1 + square / 3)
-    }
-
-    fn diagram(&self, board: &Board) -> Diagram {
-        let squares = board.iter().map(|mark| mark.map(|side| Piece::stones(side, 1))).collect();
-        Diagram { files: 3, ranks: 3, squares, pockets: Vec::new(), mover: self.mover(board) }
     }
 }

@@ -7,7 +7,7 @@ const FULLY_USED: f64 = 0.9;
 
 /// Self-play and training, each measured with the machine to itself.
 #[derive(Clone, Copy)]
-pub struct Pace {
+pub struct Load {
     /// Self-play's evaluations over raw libtorch's.
     pub ratio: f64,
     /// The seconds of training that one second of self-play earns.
@@ -17,7 +17,7 @@ pub struct Pace {
     pub has_spare_cores: bool,
 }
 
-impl Pace {
+impl Load {
     /// The limit's name, and the same in a sentence with advice.
     pub fn limit(self) -> (&'static str, &'static str) {
         let inference = self.device_busy.unwrap_or(self.ratio.min(1.0));
@@ -31,7 +31,7 @@ impl Pace {
         } else if search_limits {
             (
                 "search",
-                "search sets the pace: a larger network costs little, and a lower selfplay.foresight is faster",
+                "search sets the pace: a larger network costs little, and a lower selfplay.solver_budget is faster",
             )
         } else if self.training > inference {
             (
@@ -70,7 +70,7 @@ mod tests {
         ] {
             for has_spare_cores in [false, true] {
                 let (limit, advice) =
-                    Pace { ratio, training, device_busy, has_spare_cores }.limit();
+                    Load { ratio, training, device_busy, has_spare_cores }.limit();
                 assert_eq!(limit, expected, "{ratio} {training} {device_busy:?}");
                 assert_eq!(advice.contains("--threads"), has_spare_cores && limit == "search");
             }

@@ -5,16 +5,16 @@ use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::json;
-use sparring_games::{GameSpec, with_game};
-use sparring_training::{Benchmark, Overrides, Simulation, benchmark};
+use sparring_training::{Benchmark, Overrides, Simulation};
 
-use self::limit::Pace;
+use self::limit::Load;
+use crate::catalog::Catalog;
 use crate::console::{self, Output, percent};
 use crate::options::{MachineOptions, parse_duration};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    game: GameSpec,
+    game: String,
     /// About how long to measure for
     #[arg(long, value_parser = parse_duration, default_value = "20s")]
     time: Duration,
@@ -34,22 +34,21 @@ pub struct Arguments {
     machine: MachineOptions,
 }
 
-pub fn run(arguments: Arguments) -> Result<Output> {
-    let Arguments { game: spec, time, config, set, simulated_delay, simulated_rate, machine } =
-        arguments;
+pub fn run(catalog: &dyn Catalog, arguments: Arguments) -> Result<Output> {
+    let Arguments { game, time, config, set, simulated_delay, simulated_rate, machine } = arguments;
+    let game = catalog.find(&game)?;
     let (machine, overrides) = (machine.resolve()?, Overrides { file: config, assignments: set });
     let per_position = Duration::from_secs(1) / simulated_rate;
     let simulation = Simulation { per_batch: simulated_delay, per_position };
     let time = time.max(Duration::from_millis(100));
-    console::say(format!("measuring {spec} on {}", machine.describe()));
-    let result =
-        with_game!(spec, game => benchmark(&game, &machine, &overrides, simulation, time))?;
+    console::say(format!("measuring {game} on {}", machine.describe()));
+    let result = game.commands().bench(&machine, &overrides, simulation, time)?;
 
     let Benchmark { playing, learning, .. } = &result;
     let ratio = playing.evals_per_second / playing.raw_evals_per_second;
     let training_ratio = learning.samples_per_second / learning.raw_samples_per_second;
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let (limit, verdict) = Pace {
+    let (limit, verdict) = Load {
         ratio,
         training: playing.positions_per_second * learning.samples_per_position
             / learning.samples_per_second,
@@ -64,7 +63,7 @@ pub fn run(arguments: Arguments) -> Result<Output> {
     rows.push(("verdict", verdict.into()));
     let rows: Vec<_> = rows.into_iter().map(|(name, value)| vec![name.into(), value]).collect();
     let more = json!({
-        "game": spec.to_string(), "threads": machine.threads, "ratio": ratio,
+        "game": game.to_string(), "threads": machine.threads, "ratio": ratio,
         "training_ratio": training_ratio, "verdict": verdict,
         "limit": limit,
     });

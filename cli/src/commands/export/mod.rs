@@ -8,17 +8,18 @@ use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use serde::Serialize;
 use serde_json::json;
-use sparring_checkpoints::onnx::{self, Style};
-use sparring_checkpoints::{Checkpoint, atomic};
-use sparring_games::{Game, GameSpec, refuse, with_game};
-use sparring_player::{NETWORK_FILE, Network};
+use sparring_checkpoints::atomic;
+use sparring_checkpoints::checkpoint::{self, Checkpoint};
+use sparring_checkpoints::onnx::Style;
+use sparring_games::{Game, refuse};
+use sparring_player::{NETWORK_FILE, OnnxNetwork};
 
 use self::folder::Folder;
 use self::verify::Reference;
+use crate::catalog::Catalog;
 use crate::console::{self, Output};
 use crate::signals;
 
-const ENGINE_FILE: &str = "sparring-engine";
 /// The source tree that this binary was built from.
 const SOURCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
@@ -38,7 +39,7 @@ const PAGE: [(&str, &str); 8] = page_files!(
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum, Serialize)]
 #[serde(rename_all = "lowercase")]
-enum Format {
+pub enum Format {
     /// One file, for any ONNX runtime
     Onnx,
     /// A folder with a UCI engine that needs nothing installed
@@ -58,32 +59,38 @@ pub struct Arguments {
     out: PathBuf,
     /// Export for another size of board [default: the one it was trained on]
     #[arg(long)]
-    game: Option<GameSpec>,
+    game: Option<String>,
 }
 
-pub fn run(arguments: &Arguments) -> Result<Output> {
-    let checkpoint = sparring_checkpoints::load(&arguments.checkpoint, &mut console::warn)?;
-    let spec = arguments.game.map_or_else(|| checkpoint.spec(), Ok)?;
-    with_game!(spec, game => export(&game, &checkpoint, arguments.format, &arguments.out))
+pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
+    let checkpoint = checkpoint::load(&arguments.checkpoint, &mut console::warn)?;
+    let Arguments { format, out, game, .. } = arguments;
+    if *format == Format::Web && !catalog.has_web_page() {
+        refuse!("the web page only shows Sparring's own games; export an engine or ONNX");
+    }
+    let game = catalog.find(game.as_ref().unwrap_or(&checkpoint.description.game))?;
+    game.commands().export(&checkpoint, *format, &format!("{}-engine", catalog.program()), out)
 }
 
-fn export<G: Game>(
+/// `engine` is the file name of the engine program.
+pub fn export<G: Game>(
     game: &G,
     checkpoint: &Checkpoint,
     format: Format,
+    engine: &str,
     out: &Path,
 ) -> Result<Output> {
     checkpoint.check_plays(game)?;
     // A signal now lets the export finish or clear up, instead of leaving half of it.
     let stop = signals::watch()?;
     let style = if format == Format::Onnx { Style::Convolutions } else { Style::MatrixProducts };
-    let model = onnx::encode(game, checkpoint, style);
-    let reference = Reference::new(game, checkpoint)?;
-    let difference = reference.compare(&Network::parse(model.clone())?)?;
+    let model = checkpoint.to_onnx(game, style);
+    let mut reference = Reference::new(game, checkpoint)?;
+    let difference = reference.compare(&OnnxNetwork::parse(model.clone())?)?;
     let step = checkpoint.description.step;
     let next_step = if format == Format::Onnx {
         if out.metadata().is_ok_and(|file| file.is_file() && file.len() > 0)
-            && Network::read(out).is_err()
+            && OnnxNetwork::read(out).is_err()
         {
             refuse!("{} exists and is not an earlier export; give another --out", out.display());
         }
@@ -93,8 +100,8 @@ fn export<G: Game>(
         let mut folder = Folder::prepare(out)?;
         folder.write(NETWORK_FILE, &model)?;
         let next_step = if format == Format::Engine {
-            reference.compare_engine(&folder.copy(&engine_program()?, ENGINE_FILE)?)?;
-            format!("Give your chess program {}.", out.join(ENGINE_FILE).display())
+            reference.compare_engine(&folder.copy(&engine_program(engine)?, engine)?)?;
+            format!("Give your chess program {}.", out.join(engine).display())
         } else {
             folder.copy(&build_wasm()?, "sparring.wasm")?;
             PAGE.iter().try_for_each(|(name, text)| folder.write(name, text.as_bytes()))?;
@@ -115,11 +122,11 @@ fn export<G: Game>(
     Ok(Output::new(text, json))
 }
 
-fn engine_program() -> Result<PathBuf> {
-    let program = std::env::current_exe()?.with_file_name(ENGINE_FILE);
+fn engine_program(name: &str) -> Result<PathBuf> {
+    let program = std::env::current_exe()?.with_file_name(name);
     ensure!(
         program.is_file(),
-        "{} is missing; `./run` and `./install` build it",
+        "{} is missing; build it together with this program",
         program.display()
     );
     Ok(program)

@@ -5,11 +5,13 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use sparring_checkpoints::{Checkpoint, Folded};
+use sparring_checkpoints::checkpoint::Checkpoint;
+use sparring_games::files::book::Opening;
 use sparring_games::{Game, random, refuse};
 use sparring_model::{Device, Inference, Precision};
-use sparring_player::Network;
-use sparring_search::{Batch, Evaluator};
+use sparring_network::Folded;
+use sparring_player::OnnxNetwork;
+use sparring_search::{Batch, Batcher, Evaluator, Search};
 
 const POSITIONS: usize = 200;
 const ENGINE_POSITIONS: usize = 16;
@@ -19,7 +21,9 @@ const TOLERANCE: f32 = 1e-3;
 
 pub struct Reference<'a, G: Game> {
     game: &'a G,
-    positions: Vec<G::State>,
+    libtorch: Inference,
+    lines: Vec<Opening<G>>,
+    /// For the end of each line.
     expected: Batch,
 }
 
@@ -29,28 +33,28 @@ impl<'a, G: Game> Reference<'a, G> {
             refuse!("{} is over before it starts; choose a larger board", game.name());
         }
         let random = &mut random::stream(0, "export", &[]);
-        let position = |index: usize| {
-            let mut state = game.start();
-            random::wander(game, &mut state, index * 7 % game.shape().max_plies.min(100), random);
-            // As FEN would give it, and turned the way that search shows it to the network.
-            let state = game.parse_fen(&game.fen(&state))?;
-            Ok(game.transform(&state, game.canonical(&state).1))
+        let line = |index: usize| {
+            let plies = index * 7 % game.shape().max_plies.min(100);
+            Opening {
+                start: game.start(),
+                moves: random::wander(game, &mut game.start(), plies, random),
+            }
         };
-        let positions: Vec<_> = (0..POSITIONS).map(position).collect::<Result<_>>()?;
-        let mut expected = batch_of(game, &positions);
+        let lines: Vec<_> = (0..POSITIONS).map(line).collect();
         let network = Folded::new(&checkpoint.weights);
-        Inference::new(&network, game.shape(), Device::CPU, Precision::F32)?
-            .evaluate(&mut expected)?;
-        Ok(Self { game, positions, expected })
+        let mut libtorch = Inference::new(network, game.shape(), Device::CPU, Precision::F32)?;
+        let mut expected = batch_of(game, &lines);
+        libtorch.evaluate(&mut expected)?;
+        Ok(Self { game, libtorch, lines, expected })
     }
 
     /// Returns the largest difference in any output.
-    pub fn compare(&self, network: &Network) -> Result<f32> {
-        let (mut evaluator, mut largest) = (network.evaluator(1), 0f32);
+    pub fn compare(&self, network: &OnnxNetwork) -> Result<f32> {
+        let (mut evaluator, mut largest) = (network.evaluator(self.game.shape(), 1), 0f32);
         for size in BATCHES {
             let (mut logits, mut values) = (Vec::new(), Vec::new());
-            for positions in self.positions.chunks(size) {
-                let mut batch = batch_of(self.game, positions);
+            for lines in self.lines.chunks(size) {
+                let mut batch = batch_of(self.game, lines);
                 evaluator.evaluate(&mut batch)?;
                 logits.append(&mut batch.logits);
                 values.append(&mut batch.values);
@@ -70,13 +74,16 @@ impl<'a, G: Game> Reference<'a, G> {
     }
 
     /// Starts the engine as a host would, and checks that its policy picks the checkpoint's moves.
-    pub fn compare_engine(&self, program: &Path) -> Result<()> {
-        let positions = &self.positions[..ENGINE_POSITIONS];
-        let ask = |state| format!("position fen {}\ngo nodes 0\n", self.game.fen(state));
+    pub fn compare_engine(&mut self, program: &Path) -> Result<()> {
+        let (game, lines) = (self.game, &self.lines[..ENGINE_POSITIONS]);
+        let ask = |line: &Opening<G>| {
+            let moves: Vec<_> = line.moves.iter().map(|&choice| game.uci(choice)).collect();
+            format!("position startpos moves {}\ngo nodes 0\n", moves.join(" "))
+        };
         let mut command = Command::new(program.canonicalize()?);
         command.env_clear().current_dir("/").stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut engine = command.spawn().context("the exported engine does not start")?;
-        let script: String = positions.iter().map(ask).collect();
+        let script: String = lines.iter().map(ask).collect();
         let sent =
             engine.stdin.take().map_or(Ok(()), |mut input| input.write_all(script.as_bytes()));
         let output = String::from_utf8(engine.wait_with_output()?.stdout)?;
@@ -84,26 +91,25 @@ impl<'a, G: Game> Reference<'a, G> {
 
         let mut answers =
             output.lines().filter_map(|line| line.strip_prefix("bestmove ")?.split(' ').next());
-        for (row, state) in positions.iter().enumerate() {
-            let choice = self.game.parse_move(
-                state,
-                answers.next().context("the exported engine does not answer")?,
-            )?;
-            let logits = &self.expected.logits[self.expected.span(row)];
-            let highest = logits.iter().copied().fold(f32::MIN, f32::max);
-            let moves = self.game.moves(state);
-            let is_best = moves
-                .iter()
-                .zip(logits)
-                .any(|(&other, &logit)| other == choice && logit >= highest - TOLERANCE);
-            ensure!(is_best, "the exported engine plays otherwise in {}", self.game.fen(state));
+        for state in lines.iter().map(|line| line.position(game)) {
+            let answer = answers.next().context("the exported engine does not answer")?;
+            let (choice, mut search) =
+                (game.parse_move(&state, answer)?, Search::new(game, state.clone()));
+            Batcher::new(game, 0).finish(&mut search, &mut self.libtorch)?;
+            let policy = search.lines();
+            let least =
+                policy.iter().map(|line| line.prior).fold(0.0, f32::max) * (1.0 - TOLERANCE);
+            let is_best = policy.iter().any(|line| line.moves[0] == choice && line.prior >= least);
+            ensure!(is_best, "the exported engine plays otherwise in {}", game.fen(&state));
         }
         Ok(())
     }
 }
 
-fn batch_of<G: Game>(game: &G, positions: &[G::State]) -> Batch {
+fn batch_of<G: Game>(game: &G, lines: &[Opening<G>]) -> Batch {
     let mut batch = Batch::default();
-    positions.iter().for_each(|state| batch.push(game, state, &game.moves(state)));
+    for state in lines.iter().map(|line| line.position(game)) {
+        batch.push(game, &state, &game.moves(&state));
+    }
     batch
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use sparring_arena::rating::Ledger;
 use sparring_arena::stats::Elo;
 use sparring_checkpoints::{Description, RunFolder};
-use sparring_training::Settings;
+use sparring_training::Config;
 use sparring_training::metrics::{self, Metrics};
 
 use crate::console;
@@ -34,7 +34,7 @@ pub struct History {
 impl History {
     pub fn read(folder: &Path) -> Result<Self> {
         let run = RunFolder::open(folder)?;
-        let description = run.newest_checkpoint(&mut console::warn)?.description;
+        let description = run.read_newest_checkpoint(&mut console::warn)?.description;
         let (metrics, ledger) =
             (metrics::read(&run)?, Ledger::open(&run.ratings(), &description.game)?);
         let (ratings, mut checkpoints) = (ledger.ratings(), ledger.checkpoints());
@@ -54,7 +54,7 @@ impl History {
         Ok(Self {
             name: folder.display().to_string(),
             description,
-            settings: Settings::list_file(&run.config())?,
+            settings: Config::list_file(&run.config())?,
             strength: checkpoints.iter().filter_map(rated).collect(),
             workers: Workers::read(&run)?,
             metrics,

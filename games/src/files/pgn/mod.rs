@@ -10,8 +10,8 @@ use pgn_reader::{RawComment, RawTag, SanPlus, Visitor};
 
 use self::tidy::Splitter;
 pub use self::write::write;
-use super::book::Opening;
-use crate::{BadInput, Game, GameSpec, Outcome, Side, bad_input, refuse};
+use super::opening::Opening;
+use crate::{BadInput, Game, Outcome, Side, bad_input, refuse, uci_variant};
 
 const MAX_PLIES: usize = 5000;
 const MAX_TAG_BYTES: usize = 4096;
@@ -49,7 +49,7 @@ impl Entry {
     /// The Variant tag, if it names another game than `game`.
     pub fn other_variant<G: Game>(&self, game: &G) -> Option<&str> {
         let plain = |name: &str| name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
-        let uci = game.name().parse().map_or(game.name(), GameSpec::uci_variant);
+        let uci = uci_variant(&game.name());
         let names = [plain(&game.name()), plain(&uci), String::new()];
         self.tag("Variant").filter(|variant| !names.contains(&plain(variant)))
     }

@@ -1,5 +1,5 @@
-use crate::files::book::Opening;
-use crate::{Game, GameSpec, Outcome, Side};
+use crate::files::opening::Opening;
+use crate::{Game, Outcome, Side, uci_variant};
 
 const LINE_WIDTH: usize = 79;
 
@@ -12,7 +12,7 @@ pub fn write<G: Game>(
 ) -> String {
     let mut tags = tags.to_vec();
     tags.push(("Result", outcome.pgn().into()));
-    tags.push(("Variant", game.name().parse().map_or(game.name(), GameSpec::uci_variant)));
+    tags.push(("Variant", uci_variant(&game.name())));
     if game.fen(&line.start) != game.fen(&game.start()) {
         tags.extend([("SetUp", "1".into()), ("FEN", game.fen(&line.start))]);
     }

@@ -1,0 +1,50 @@
+//! The block types. A new one is a file with a `forward`, and a variant here.
+//!
+//! A block keeps the trunk's width, gives no negative number, and starts as the identity.
+
+mod bottleneck;
+mod residual;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Linear, Ops};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum BlockType {
+    /// Two 3×3 convolutions.
+    #[default]
+    Residual,
+    /// Two residual blocks at half the width, between 1×1 convolutions.
+    Bottleneck,
+}
+
+impl BlockType {
+    pub(crate) fn forward<O: Ops>(
+        self,
+        ops: &mut O,
+        index: usize,
+        channels: usize,
+        trunk: &O::Tensor,
+    ) -> Result<O::Tensor, O::Error> {
+        let (name, is_pooled) = (&format!("block{index}"), index % 2 == 1);
+        match self {
+            Self::Residual => residual::forward(ops, name, channels, is_pooled, trunk),
+            Self::Bottleneck => bottleneck::forward(ops, name, channels, is_pooled, trunk),
+        }
+    }
+}
+
+/// KataGo's global pooling bias (Wu, 2019): a linear function of the pooled board, to be added at
+/// every square, so that a convolution sees more than its neighbourhood.
+fn pooling_bias<O: Ops>(
+    ops: &mut O,
+    block: &str,
+    channels: usize,
+    board: &O::Tensor,
+) -> Result<O::Tensor, O::Error> {
+    let pooled = ops.global_pool(board)?;
+    let bias = ops.linear(Linear::new(format!("{block}.pool"), channels).small_init(), &pooled)?;
+    ops.broadcast(&bias, board)
+}

@@ -1,0 +1,83 @@
+use anyhow::Result;
+use sparring_games::files::book::Opening;
+use sparring_games::random::Random;
+use sparring_games::{BadInput, Game};
+use sparring_search::{Batcher, Parameters, Plan, Search};
+
+use crate::{NetworkEvaluator, OnnxNetwork};
+
+const BATCH_PER_THREAD: usize = 16;
+
+/// A search that follows a game which is sent to it whole before each move.
+pub struct Engine<G: Game> {
+    pub game: G,
+    pub search: Search<G>,
+    line: Opening<G>,
+    batcher: Batcher<G>,
+    evaluator: NetworkEvaluator,
+    batch: usize,
+    tree_bytes: usize,
+    restricted: bool,
+}
+
+impl<G: Game> Engine<G> {
+    /// The tree and the cache together stay within `bytes`.
+    pub fn new(game: &G, network: &OnnxNetwork, threads: usize, bytes: usize) -> Self {
+        let (mut search, tree_bytes) = (Search::new(game, game.start()), bytes / 8 * 5);
+        search.reserve(tree_bytes);
+        Self {
+            game: game.clone(),
+            search,
+            line: Opening { start: game.start(), moves: Vec::new() },
+            batcher: Batcher::new(game, bytes / 4),
+            evaluator: network.evaluator(game.shape(), threads),
+            batch: BATCH_PER_THREAD * threads,
+            tree_bytes,
+            restricted: false,
+        }
+    }
+
+    /// Reads a game; `None` is the standard start.
+    pub fn parse_line(&self, fen: Option<&str>, moves: &[&str]) -> Result<Opening<G>, BadInput> {
+        let start = fen.map_or_else(|| Ok(self.game.start()), |fen| self.game.parse_fen(fen))?;
+        let mut state = start.clone();
+        let play = |text: &&str| {
+            self.game.parse_move(&state, text).inspect(|&choice| self.game.play(&mut state, choice))
+        };
+        Ok(Opening { moves: moves.iter().map(play).collect::<Result<_, _>>()?, start })
+    }
+
+    /// Keeps the tree if `line` goes on from the game so far.
+    pub fn follow(&mut self, line: Opening<G>) {
+        let same_start = self.game.fen(&line.start) == self.game.fen(&self.line.start);
+        match line.moves.strip_prefix(&self.line.moves[..]).filter(|_| same_start) {
+            Some(new_moves) => new_moves.iter().for_each(|&choice| self.search.play(choice)),
+            None => self.search.set_position(line.position(&self.game)),
+        }
+        self.line = line;
+    }
+
+    /// Searches `only` those moves, or all if it is empty.
+    pub fn begin(
+        &mut self,
+        plan: Plan,
+        parameters: Parameters,
+        random: Random,
+        only: Vec<G::Move>,
+    ) {
+        // The bare policy must not lean on an earlier search.
+        if std::mem::replace(&mut self.restricted, !only.is_empty())
+            || self.restricted
+            || plan.simulations == 0
+        {
+            self.search.restrict(only);
+        }
+        self.search.begin_with(plan, parameters, random);
+    }
+
+    /// Searches one batch further. Returns whether the search is done.
+    pub fn deepen(&mut self) -> Result<bool> {
+        self.search.prune_to(self.tree_bytes);
+        self.batcher.deepen(&mut self.search, &mut self.evaluator, self.batch)
+    }
+}

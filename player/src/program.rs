@@ -1,0 +1,85 @@
+//! The engine as a program: its arguments, its input and its exit status.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::mpsc::{Receiver, sync_channel};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use anyhow::Result;
+use clap::Parser;
+use sparring_games::{BadInput, Game, refuse};
+
+use crate::{NETWORK_FILE, OnnxNetwork, uci};
+
+const MAX_LINE_BYTES: u64 = 1 << 20;
+
+/// Plays a network from `sparring export`, speaking UCI on stdin and stdout.
+#[derive(Parser)]
+#[command(name = "sparring-engine", version)]
+struct Arguments {
+    /// An exported .onnx file [default: network.onnx beside this program]
+    #[arg(long, value_name = "FILE")]
+    net: Option<PathBuf>,
+}
+
+/// The whole of a UCI engine for your own `games`, such as one game on several boards. It plays the
+/// one that the network was exported for.
+pub fn main<G: Game>(games: impl IntoIterator<Item = G>) -> ExitCode {
+    main_with(|network, input, seed| {
+        let Some(game) = games.into_iter().find(|game| game.name() == network.game()) else {
+            refuse!("the network plays {}, and this engine does not", network.game());
+        };
+        uci::serve_game(&game, &network, input, &mut io::stdout(), seed)
+    })
+}
+
+/// `serve` is given the network, the lines of input and a seed.
+pub fn main_with(
+    serve: impl FnOnce(OnnxNetwork, &Receiver<String>, u64) -> Result<()>,
+) -> ExitCode {
+    let seed = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().subsec_nanos();
+    let run = |arguments| serve(read_network(arguments)?, &read_lines()?, seed.into());
+    match run(Arguments::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        // The host has gone, so there is nobody to tell.
+        Err(error)
+            if error
+                .downcast_ref()
+                .is_some_and(|e: &io::Error| e.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            let _ = writeln!(io::stderr(), "error: {error:#}");
+            ExitCode::from(if error.is::<BadInput>() { 2 } else { 1 })
+        }
+    }
+}
+
+fn read_network(arguments: Arguments) -> Result<OnnxNetwork> {
+    let path = match arguments.net {
+        Some(path) => path,
+        None => std::env::current_exe()?.with_file_name(NETWORK_FILE),
+    };
+    Ok(OnnxNetwork::read(&path)?)
+}
+
+/// A line that is too long is dropped whole, like any other that is not a command.
+fn read_lines() -> io::Result<Receiver<String>> {
+    use std::io::{BufRead, Read};
+    let (sender, lines) = sync_channel(64);
+    std::thread::Builder::new().spawn(move || {
+        let (mut input, mut line) = (io::stdin().lock(), Vec::new());
+        while let Ok(length @ 1..) = (&mut input).take(MAX_LINE_BYTES).read_until(b'\n', &mut line)
+        {
+            if length as u64 == MAX_LINE_BYTES && !line.ends_with(b"\n") {
+                let _ = input.skip_until(b'\n');
+            } else if sender.send(String::from_utf8_lossy(&line).replace('\u{feff}', "")).is_err() {
+                return;
+            }
+            line.clear();
+        }
+    })?;
+    Ok(lines)
+}

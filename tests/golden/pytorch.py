@@ -1,0 +1,111 @@
+"""Prints pytorch.json: the losses and optimiser steps as PyTorch computes them.
+
+Needs torch 2.9 or later. The tests read only the JSON.
+"""
+
+import json
+import math
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+UNTRIED, PADDING = -1.0, -2.0
+# The trainable tensors of one bottleneck block of four channels, in the order of storage.
+TRUNK = [(2, 4), (2, 18), (2, 18), (2, 18), (2, 18), (4, 2)]
+OTHER_MATRICES = 36 + 4 + 4 + 64 + 32
+VECTORS = 2 * (2 + 8 + 4 + 4) + 1 + 1 + 8 + 4
+
+
+def wave(count: int, phase: float) -> Tensor:
+    return torch.tensor([math.sin(at * at * 0.37 + phase) for at in range(count)])
+
+
+def listed(*tensors: Tensor) -> list[float]:
+    return [float(f"{x:.7g}") for tensor in tensors for x in tensor.flatten().tolist()]
+
+
+def loss() -> dict[str, list[float]]:
+    actions = torch.tensor([[4, 0, 2, 5], [1, 3, 0, 0], [5, 2, 1, 0], [0, 1, 2, 3]])
+    policy = torch.tensor(
+        [
+            [0.5, UNTRIED, 0.2, UNTRIED],
+            [0.25, 0.75, PADDING, PADDING],
+            [0.0, 0.0, 0.0, PADDING],
+            [UNTRIED, 0.0, 1.0, UNTRIED],
+        ]
+    )
+    utilities = wave(16, 0.1).view(4, 4)
+    value = torch.tensor(
+        [[0.6, 0.1, 0.3, 0.2], [1, 0, 0, 1.5], [0, 0, 1, -2], [0.2, 0.5, 0.3, -0.1]]
+    )
+    heads = [(3 * wave(4 * width, width + i)).view(4, width) for i, width in enumerate([6, 6, 4])]
+    logits, move_values, values = (head.requires_grad_() for head in heads)
+
+    policy_loss = move_value_loss = torch.zeros(())
+    for row in range(4):
+        tried, untried = policy[row] >= 0, policy[row] == UNTRIED
+        classes, shares = logits[row, actions[row, tried]], policy[row, tried]
+        if untried.any():
+            merged = logits[row, actions[row, untried]].logsumexp(0, keepdim=True)
+            classes, shares = (
+                torch.cat([classes, merged]),
+                torch.cat([shares, 1 - shares.sum()[None]]),
+            )
+        policy_loss = policy_loss + functional.cross_entropy(classes, shares) / 4
+        predicted = move_values[row, actions[row, tried]]
+        errors = functional.huber_loss(predicted, utilities[row, tried], "sum", 2.0)
+        move_value_loss = move_value_loss + errors / 4
+    value_loss = functional.cross_entropy(values[:, :3], value[:, :3])
+    margin_loss = functional.huber_loss(values[:, 3], value[:, 3], delta=0.5)
+    total = policy_loss + 0.7 * (value_loss + 2 * margin_loss) + 0.3 * move_value_loss
+    return {
+        "actions": listed(actions),
+        "policy": listed(policy),
+        "utilities": listed(utilities),
+        "value": listed(value),
+        "policy_head": listed(logits),
+        "move_value_head": listed(move_values),
+        "value_head": listed(values),
+        "losses": listed(policy_loss, value_loss, margin_loss, move_value_loss),
+        "gradients": listed(*torch.autograd.grad(total, heads)),
+    }
+
+
+def steps(*, muon: bool) -> list[list[float]]:
+    """How far the weights are from their start after each of two steps."""
+    shapes = [*TRUNK, (OTHER_MATRICES,), (VECTORS,)]
+    sizes = [math.prod(shape) for shape in shapes]
+
+    def split(flat: Tensor) -> list[Tensor]:
+        return [p.view(shape).clone() for p, shape in zip(flat.split(sizes), shapes, strict=True)]
+
+    start = wave(sum(sizes), 0.5)
+    *trunk, matrices, vectors = weights = [part.requires_grad_() for part in split(start)]
+    groups = [
+        {"params": [matrices] if muon else [*trunk, matrices], "weight_decay": 0.5},
+        {"params": [vectors], "weight_decay": 0.0},
+    ]
+    optimisers = [torch.optim.AdamW(groups, betas=(0.9, 0.99))]
+    if muon:
+        scale = "match_rms_adamw"
+        optimisers.append(
+            torch.optim.Muon(trunk, weight_decay=0.5, momentum=0.9, adjust_lr_fn=scale)
+        )
+    changes = []
+    for step in range(2):
+        for weight, gradient in zip(weights, split(wave(sum(sizes), step + 1)), strict=True):
+            weight.grad = gradient
+        for optimiser in optimisers:
+            for group in optimiser.param_groups:
+                group["lr"] = 0.9 * (step + 1) / 30 / math.sqrt(1 + step / 4)
+            optimiser.step()
+        changes.append(listed(torch.cat([weight.flatten() for weight in weights]) - start))
+    return changes
+
+
+if __name__ == "__main__":
+    # PyTorch's Muon always rounds to bf16, which would hide small differences.
+    torch.Tensor.bfloat16 = torch.Tensor.clone
+    golden = {"loss": loss(), "adamw": steps(muon=False), "muon": steps(muon=True)}
+    print(json.dumps({"torch": torch.__version__, **golden}))
