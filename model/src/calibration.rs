@@ -78,9 +78,23 @@ pub fn calibrate<G: Game>(
                 .context(format!("{device} cannot run the network"))
         })
     };
-    let sizes = Calibration::batch_sizes(device);
+    let (sizes, by_rule) = (Calibration::batch_sizes(device), Calibration::by_rule(device));
     let at = |batch, precision| Calibration { batch, precision };
-    let precision =
-        first_good(device.precisions().iter().map(|&p| at(sizes[1], p)).collect())?.precision;
-    first_good(sizes.iter().map(|&batch| at(batch, precision)).collect())
+    // On a GPU these trials time launches more than arithmetic, which makes every precision look alike
+    // and the largest batch look best. Self-play has fewer launches, and is slowed by more games.
+    let (for_precision, largest) = if device.is_gpu() {
+        (sizes[sizes.len() - 1], by_rule.batch)
+    } else {
+        (by_rule.batch, usize::MAX)
+    };
+    let best_at = |batch| first_good(device.precisions().iter().map(|&p| at(batch, p)).collect());
+    // The largest batch of a large network may not fit.
+    let precision = best_at(for_precision).or_else(|_| best_at(sizes[0]))?.precision;
+    first_good(
+        sizes
+            .iter()
+            .filter(|&&batch| batch <= largest)
+            .map(|&batch| at(batch, precision))
+            .collect(),
+    )
 }

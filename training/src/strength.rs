@@ -36,6 +36,8 @@ pub struct Strength<G: Game> {
 
 /// Rating games on a thread of their own. Dropping this abandons them.
 pub struct BackgroundRating {
+    /// The share of the machine's threads that it uses, and so of the time that it costs the run.
+    pub machine_share: f64,
     stop: Arc<AtomicBool>,
     thread: Option<JoinHandle<Result<Option<Elo>>>>,
 }
@@ -99,8 +101,10 @@ impl<G: Game> Strength<G> {
     pub fn update_in_background(self, games: f64) -> Result<BackgroundRating> {
         let stop = Arc::new(AtomicBool::new(false));
         let stopped = stop.clone();
+        let threads = self.machine.threads.min(BACKGROUND_THREADS);
+        let machine_share = threads as f64 / self.machine.threads as f64;
         let rate = move || {
-            let pool = thread_pool(self.machine.threads.min(BACKGROUND_THREADS))?;
+            let pool = thread_pool(threads)?;
             let stop = || stopped.load(Ordering::Relaxed);
             let mut ledger = Ledger::open(&self.run.ratings(), &self.game.name())?;
             let candidates = &self.candidates(&ledger)?;
@@ -115,7 +119,7 @@ impl<G: Game> Strength<G> {
         };
         let thread =
             std::thread::Builder::new().name("rating".into()).spawn(|| catch_panic(rate))?;
-        Ok(BackgroundRating { stop, thread: Some(thread) })
+        Ok(BackgroundRating { machine_share, stop, thread: Some(thread) })
     }
 
     fn tournament<'a>(

@@ -39,7 +39,7 @@ impl<G: Game> Trainer<'_, G> {
         let Rating { is_stale, seconds_per_game, background } = &mut self.rating;
         if let Some((running, began)) = background {
             let Some(elo) = running.poll() else { return Ok(()) };
-            self.counters.rating_seconds += began.elapsed().as_secs_f64();
+            self.counters.rating_seconds += began.elapsed().as_secs_f64() * running.machine_share;
             (self.journal.elo, *background) = (elo?, None);
         }
         let (true, Some(seconds_per_game)) = (std::mem::take(is_stale), seconds_per_game) else {
