@@ -57,7 +57,7 @@ struct Schedule<G: Game> {
     current: Option<(Opening<G>, bool)>,
 }
 
-struct GameSlot<G: Game> {
+struct MatchGame<G: Game> {
     report: GameReport<G>,
     position: G::State,
     plies_left: usize,
@@ -119,7 +119,7 @@ impl<G: Game> Match<'_, G, TunedPlayer> {
         let count = first.most_slots().min(second.most_slots()).min(share as usize);
         let mut agents =
             [first.agent(self.game, count, stop)?, second.agent(self.game, count, stop)?];
-        let mut slots: Vec<Option<GameSlot<G>>> = (0..count).map(|_| None).collect();
+        let mut slots: Vec<Option<MatchGame<G>>> = (0..count).map(|_| None).collect();
         let mut exhausted = false;
         while !stop() && (!exhausted || slots.iter().any(Option::is_some)) {
             for (index, place) in slots.iter_mut().enumerate() {
@@ -144,7 +144,7 @@ impl<G: Game> Match<'_, G, TunedPlayer> {
         Ok(agents.iter().map(|agent| agent.evaluations()).sum())
     }
 
-    fn next_game(&self, schedule: &mut Schedule<G>) -> Option<GameSlot<G>> {
+    fn next_game(&self, schedule: &mut Schedule<G>) -> Option<MatchGame<G>> {
         let index = Some(schedule.next).filter(|&index| index < self.games)?;
         schedule.next += 1;
         let first_side = if index.is_multiple_of(2) { Side::White } else { Side::Black };
@@ -165,7 +165,7 @@ impl<G: Game> Match<'_, G, TunedPlayer> {
             clocks.unwrap_or_default()
         };
         let (outcome, ending) = (Outcome::DRAW, Ending::LengthLimit);
-        Some(GameSlot {
+        Some(MatchGame {
             position: line.position(self.game),
             report: GameReport { index, first_side, line, reused_opening, outcome, ending },
             plies_left: self.game.shape().max_plies,
@@ -178,11 +178,11 @@ impl<G: Game> Match<'_, G, TunedPlayer> {
     fn advance(
         &self,
         index: usize,
-        slot: &mut GameSlot<G>,
+        slot: &mut MatchGame<G>,
         agents: &mut [Box<dyn Agent<G> + '_>; 2],
         stop: Stop<'_>,
     ) -> Result<Option<(Outcome, Ending)>> {
-        let GameSlot { report, position, plies_left, clocks, seed } = slot;
+        let MatchGame { report, position, plies_left, clocks, seed } = slot;
         loop {
             let side = self.game.mover(position);
             let player = usize::from(side != report.first_side);

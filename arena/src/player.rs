@@ -1,3 +1,4 @@
+use std::borrow::Borrow;
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -31,7 +32,7 @@ pub struct Player {
     pub limit: Limit,
 }
 
-/// A player with its search parameters. Whatever takes one also takes a plain [`Player`].
+/// A player with its search parameters. A plain [`Player`] has the defaults of play.
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct TunedPlayer {
@@ -39,9 +40,9 @@ pub struct TunedPlayer {
     pub parameters: Parameters,
 }
 
-impl From<Player> for TunedPlayer {
-    fn from(player: Player) -> Self {
-        player.with(Parameters::PLAY)
+impl<P: Borrow<Player>> From<P> for TunedPlayer {
+    fn from(player: P) -> Self {
+        player.borrow().clone().with(Parameters::PLAY)
     }
 }
 

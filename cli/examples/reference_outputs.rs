@@ -32,8 +32,8 @@ fn print<G: Game>(game: &G, checkpoint: &Checkpoint, network: &Network, size: us
         );
         state
     };
-    let mut libtorch = Inference::new(
-        Folded::new(&checkpoint.weights),
+    let mut libtorch = Inference::load(
+        &Folded::new(&checkpoint.weights),
         game.shape(),
         Device::CPU,
         Precision::F32,

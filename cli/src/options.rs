@@ -65,6 +65,8 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
     let is_ambiguous =
         text.contains(char::is_alphabetic) && !text.trim().ends_with(char::is_alphabetic);
     let duration = parsed.filter(|_| !is_ambiguous).and_then(|parsed| parsed.try_into().ok());
+    // The parser gives the longest duration for any longer one, and adding to that overflows.
+    let duration = duration.filter(|duration: &Duration| duration.as_secs() < 1 << 40);
     duration.ok_or_else(|| "expected a time such as 90s, 10m, 1h30m or 2d".into())
 }
 
@@ -85,7 +87,8 @@ mod tests {
         ] {
             assert_eq!(parse_duration(text), Ok(Duration::from_secs(seconds)), "{text}");
         }
-        for text in ["", "m", "-5s", "1h30", "ten", "1e999", "5 weeks"] {
+        for text in ["", "m", "-5s", "1h30", "ten", "1e999", "99999999999999999999999d", "5 weeks"]
+        {
             assert!(parse_duration(text).is_err(), "{text}");
         }
     }

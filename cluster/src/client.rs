@@ -99,7 +99,10 @@ impl<'a> WorkerClient<'a> {
             positions_per_second,
             records,
         };
-        let (bytes, began) = (batch.to_bytes()?, Instant::now());
+        let RunConfig { is_version_1, td_lambda, .. } = assignment.config;
+        let bytes =
+            if is_version_1 { batch.into_version_1(td_lambda)? } else { batch.to_bytes()? };
+        let began = Instant::now();
         // A failed request may have arrived. Repeating it writes the same bytes to the same key.
         while self.outages.survive(self.store.put(&key, bytes.clone()), self.say)?.is_none() {
             anyhow::ensure!(!(self.stop)(), "stopped in an outage; {key} was not uploaded");

@@ -34,19 +34,35 @@ impl Brief {
         store: StoreSettings,
         starts: &Starts<G>,
     ) -> Self {
-        let config = RunConfig::new(run, game, selfplay.into(), store, (None, None), starts);
-        Self { selfplay, ..Self::of(config) }
+        Self::of(RunConfig::new(
+            run,
+            game,
+            selfplay.into(),
+            selfplay.result_weight,
+            store,
+            (None, None),
+            starts,
+        ))
     }
 
     pub fn starts<G: Game>(&self, game: &G) -> Result<Starts<G>, BadInput> {
         RunConfig::from(self.clone()).starts(game)
     }
 
-    /// A run config has no λ, since the learner applies it.
     fn of(config: RunConfig) -> Self {
-        let RunConfig { run, game, selfplay, store, batch, precision, random_starts, starts } =
-            config;
-        let selfplay = Settings::with_lambda(selfplay, Settings::DEFAULT_LAMBDA);
+        let RunConfig {
+            run,
+            game,
+            selfplay,
+            store,
+            batch,
+            precision,
+            random_starts,
+            starts,
+            td_lambda,
+            ..
+        } = config;
+        let selfplay = Settings::with_lambda(selfplay, td_lambda);
         Self { run, game, selfplay, store, batch, precision, random_starts, starts }
     }
 }
@@ -58,6 +74,8 @@ impl From<Brief> for RunConfig {
             run,
             game,
             selfplay: selfplay.into(),
+            td_lambda: selfplay.result_weight,
+            is_version_1: false,
             store,
             batch,
             precision,
@@ -67,6 +85,7 @@ impl From<Brief> for RunConfig {
     }
 }
 
+/// An upload does not say what its run's λ is.
 fn old_record(record: Record) -> GameRecord {
     GameRecord::with_lambda(record, Settings::DEFAULT_LAMBDA)
 }
@@ -114,7 +133,9 @@ impl Intake {
         standing: Standing,
         warn: &mut dyn FnMut(String),
     ) -> Result<Vec<GameRecord>> {
-        Ok(self.receive(game, standing, warn)?.into_iter().map(old_record).collect())
+        let lambda = self.config.td_lambda;
+        let records = self.receive(game, standing, warn)?.into_iter();
+        Ok(records.map(|record| GameRecord::with_lambda(record, lambda)).collect())
     }
 }
 

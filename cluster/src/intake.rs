@@ -40,7 +40,7 @@ pub struct Standing {
 
 pub struct Intake {
     store: Store,
-    config: RunConfig,
+    pub(crate) config: RunConfig,
     call: String,
     pub accounts: Accounts,
     /// As of the last save, and of the one before.
@@ -136,7 +136,7 @@ impl Intake {
         self.fallback = std::mem::replace(&mut self.saved, self.accounts.clone());
     }
 
-    /// Tells the workers to end. In an outage they pause instead, for want of a status.
+    /// Tells the workers to end. In an outage they do not hear that, and pause instead.
     pub fn close(mut self, standing: Standing, warn: &mut dyn FnMut(String)) -> Result<()> {
         self.post(Demand::End, standing)?;
         let leftovers = self.survey()?;

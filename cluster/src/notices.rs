@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sparring_checkpoints::{Damaged, check_json_version};
 use sparring_games::{BadInput, Game};
-use sparring_selfplay::{Config, Starts, v1};
+use sparring_selfplay::{SelfPlayConfig, Starts, v1};
 
 use crate::Store;
 
@@ -34,7 +34,9 @@ pub struct RunConfig {
     /// Tells this run from any other that might be pointed at the store.
     pub run: String,
     pub game: String,
-    pub selfplay: Config,
+    pub selfplay: SelfPlayConfig,
+    /// The learner's. A worker needs it only to upload in version 1.
+    pub td_lambda: f64,
     pub store: StoreSettings,
     /// The user's choices for inference, which each worker otherwise calibrates.
     pub batch: Option<usize>,
@@ -42,6 +44,9 @@ pub struct RunConfig {
     pub random_starts: bool,
     /// As FEN; empty for the standard start.
     pub starts: Vec<String>,
+    /// Whether it was read from a learner that knows only version 1 of the uploads.
+    #[serde(default, skip_serializing)]
+    pub(crate) is_version_1: bool,
 }
 
 impl RunConfig {
@@ -49,7 +54,8 @@ impl RunConfig {
     pub fn new<G: Game>(
         run: String,
         game: &G,
-        selfplay: Config,
+        selfplay: SelfPlayConfig,
+        td_lambda: f64,
         store: StoreSettings,
         (batch, precision): (Option<usize>, Option<String>),
         starts: &Starts<G>,
@@ -59,7 +65,18 @@ impl RunConfig {
             Starts::Listed(positions) => positions.iter().map(|state| game.fen(state)).collect(),
             _ => Vec::new(),
         };
-        Self { run, game: game.name(), selfplay, store, batch, precision, random_starts, starts }
+        Self {
+            is_version_1: false,
+            run,
+            game: game.name(),
+            selfplay,
+            td_lambda,
+            store,
+            batch,
+            precision,
+            random_starts,
+            starts,
+        }
     }
 
     pub fn starts<G: Game>(&self, game: &G) -> Result<Starts<G>, BadInput> {
@@ -131,7 +148,9 @@ impl Notice for RunConfig {
     fn migrate(fields: &mut Value) -> serde_json::Result<()> {
         if fields["version"] == 1 {
             let old: v1::Settings = serde_json::from_value(fields["selfplay"].take())?;
-            fields["selfplay"] = serde_json::to_value(Config::from(old))?;
+            fields["selfplay"] = serde_json::to_value(SelfPlayConfig::from(old))?;
+            fields["td_lambda"] = old.result_weight.into();
+            fields["is_version_1"] = true.into();
         }
         Ok(())
     }

@@ -71,6 +71,11 @@ impl Upload {
         container::pack(FORMAT, self)
     }
 
+    pub(crate) fn into_version_1(self, lambda: f64) -> Result<Vec<u8>> {
+        let old = self.map(|record| v1::GameRecord::with_lambda(record, lambda));
+        container::pack(Format { version: 1, ..FORMAT }, &old)
+    }
+
     pub fn parse(bytes: &[u8], key: &str) -> Result<Self> {
         let mut reader = Reader::new(bytes, Path::new(key), FORMAT)?;
         let batch = match reader.version() {

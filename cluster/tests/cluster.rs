@@ -208,3 +208,24 @@ fn a_worker_plays_only_for_a_living_learner_that_keeps_up() {
         assert_eq!(step(&mut uplink), Some(next + 1));
     }
 }
+
+#[test]
+fn a_worker_uploads_what_a_learner_of_version_1_reads() {
+    let mut learner = Learner::new();
+    learner.exchange(STANDING);
+    let selfplay = Settings { result_weight: 0.7, ..Settings::for_game(&game().shape()) };
+    let run = learner.intake.accounts.run.clone();
+    let old = Brief::new(run, &game(), selfplay, StoreSettings::default(), &Starts::Standard);
+    let mut fields = serde_json::to_value(&old).unwrap();
+    fields["version"] = 1.into();
+    store(&learner.folder).put("brief.json", fields.to_string().into()).unwrap();
+
+    let say = &mut drop;
+    let mut uplink = Uplink::open(store(&learner.folder), "w", &|| false, say).unwrap();
+    learner.exchange(Standing { step: 1, ..STANDING });
+    assert_eq!(uplink.orders().unwrap().unwrap().brief, old);
+    uplink.upload(vec![GameRecord::default()], 1.0).unwrap();
+    let (key, _) = store(&learner.folder).list("games").unwrap().remove(0);
+    assert!(store(&learner.folder).get(&key).unwrap().unwrap().starts_with(b"SPARRINGBTCH\x01"));
+    assert_eq!(learner.collect(), 1);
+}

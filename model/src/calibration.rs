@@ -47,54 +47,52 @@ pub(crate) fn seeded_batch<G: Game>(game: &G, positions: usize, seed: u64) -> Ba
     batch
 }
 
-/// A setting that fails on this device, for want of memory or of support, is passed over.
-pub fn calibrate<G: Game>(
-    game: &G,
-    network: impl Into<Folded>,
-    device: Device,
-) -> Result<Calibration> {
-    let network = &network.into();
-    let speed = |Calibration { batch, precision }| -> Result<f64> {
-        let inference = Inference::new(network, game.shape(), device, precision)?;
-        let positions = sample_batch(game, batch);
-        inference.run_bare(&positions, 1)?;
-        let (trial, mut fastest) = (Instant::now(), Duration::MAX);
-        while trial.elapsed() < TRIAL {
-            let start = Instant::now();
+impl Calibration {
+    /// Times the choices. One that fails on this device, for want of memory or support, is passed over.
+    pub fn measure<G: Game>(game: &G, network: &Folded, device: Device) -> Result<Self> {
+        let speed = |Calibration { batch, precision }| -> Result<f64> {
+            let inference = Inference::load(network, game.shape(), device, precision)?;
+            let positions = sample_batch(game, batch);
             inference.run_bare(&positions, 1)?;
-            fastest = fastest.min(start.elapsed());
-        }
-        Ok(batch as f64 / fastest.as_secs_f64())
-    };
-    let first_good = |candidates: Vec<Calibration>| {
-        let mut speeds: Vec<_> =
-            candidates.into_iter().map(|choice| Ok((choice, speed(choice)?))).collect();
-        let best = speeds.iter().flatten().fold(0.0, |best, &(_, speed)| f64::max(best, speed));
-        let good = speeds.iter().flatten().find(|(_, speed)| *speed >= GOOD_ENOUGH * best);
-        good.map(|&(choice, _)| choice).ok_or_else(|| {
-            let error: Option<anyhow::Error> = speeds.pop().and_then(Result::err);
-            error
-                .unwrap_or_else(|| anyhow!("no setting works"))
-                .context(format!("{device} cannot run the network"))
-        })
-    };
-    let (sizes, by_rule) = (Calibration::batch_sizes(device), Calibration::by_rule(device));
-    let at = |batch, precision| Calibration { batch, precision };
-    // On a GPU these trials time launches more than arithmetic, which makes every precision look alike
-    // and the largest batch look best. Self-play has fewer launches, and is slowed by more games.
-    let (for_precision, largest) = if device.is_gpu() {
-        (sizes[sizes.len() - 1], by_rule.batch)
-    } else {
-        (by_rule.batch, usize::MAX)
-    };
-    let best_at = |batch| first_good(device.precisions().iter().map(|&p| at(batch, p)).collect());
-    // The largest batch of a large network may not fit.
-    let precision = best_at(for_precision).or_else(|_| best_at(sizes[0]))?.precision;
-    first_good(
-        sizes
-            .iter()
-            .filter(|&&batch| batch <= largest)
-            .map(|&batch| at(batch, precision))
-            .collect(),
-    )
+            let (trial, mut fastest) = (Instant::now(), Duration::MAX);
+            while trial.elapsed() < TRIAL {
+                let start = Instant::now();
+                inference.run_bare(&positions, 1)?;
+                fastest = fastest.min(start.elapsed());
+            }
+            Ok(batch as f64 / fastest.as_secs_f64())
+        };
+        let first_good = |candidates: Vec<Calibration>| {
+            let mut speeds: Vec<_> =
+                candidates.into_iter().map(|choice| Ok((choice, speed(choice)?))).collect();
+            let best = speeds.iter().flatten().fold(0.0, |best, &(_, speed)| f64::max(best, speed));
+            let good = speeds.iter().flatten().find(|(_, speed)| *speed >= GOOD_ENOUGH * best);
+            good.map(|&(choice, _)| choice).ok_or_else(|| {
+                let error: Option<anyhow::Error> = speeds.pop().and_then(Result::err);
+                error
+                    .unwrap_or_else(|| anyhow!("no setting works"))
+                    .context(format!("{device} cannot run the network"))
+            })
+        };
+        let (sizes, by_rule) = (Calibration::batch_sizes(device), Calibration::by_rule(device));
+        let at = |batch, precision| Calibration { batch, precision };
+        // On a GPU these trials time launches more than arithmetic, which makes every precision look alike
+        // and the largest batch look best. Self-play has fewer launches, and is slowed by more games.
+        let (for_precision, largest) = if device.is_gpu() {
+            (sizes[sizes.len() - 1], by_rule.batch)
+        } else {
+            (by_rule.batch, usize::MAX)
+        };
+        let best_at =
+            |batch| first_good(device.precisions().iter().map(|&p| at(batch, p)).collect());
+        // The largest batch of a large network may not fit.
+        let precision = best_at(for_precision).or_else(|_| best_at(sizes[0]))?.precision;
+        first_good(
+            sizes
+                .iter()
+                .filter(|&&batch| batch <= largest)
+                .map(|&batch| at(batch, precision))
+                .collect(),
+        )
+    }
 }

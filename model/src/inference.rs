@@ -27,8 +27,8 @@ pub struct Inference {
 }
 
 impl Inference {
-    pub fn new(
-        network: impl Into<Folded>,
+    pub fn load(
+        network: &Folded,
         shape: Shape,
         device: Device,
         precision: Precision,
@@ -37,7 +37,7 @@ impl Inference {
         Ok(Self {
             shape,
             device: device.0,
-            network: FoldedNetwork::new(&network.into(), shape, device, precision)?,
+            network: FoldedNetwork::new(network, shape, device, precision)?,
             inputs: Vec::new(),
             indices: Vec::new(),
             answers: Vec::new(),

@@ -15,9 +15,9 @@ mod runtime;
 mod server;
 mod simulated;
 
-pub use calibration::{Calibration, calibrate, sample_batch};
+pub use calibration::{Calibration, sample_batch};
 #[allow(deprecated)]
-pub use compat::{grown_from, initial_weights};
+pub use compat::{calibrate, grown_from, initial_weights};
 pub use device::{Device, Precision, libtorch_version};
 pub use diagnosis::why_no_cuda;
 pub use inference::Inference;

@@ -39,7 +39,7 @@ fn weights_of(architecture: Architecture) -> Weights {
 
 fn evaluated(weights: &Weights, positions: usize, precision: Precision) -> Batch {
     let mut batch = sample_batch(&game(), positions);
-    Inference::new(Folded::new(weights), game().shape(), Device::CPU, precision)
+    Inference::load(&Folded::new(weights), game().shape(), Device::CPU, precision)
         .unwrap()
         .evaluate(&mut batch)
         .unwrap();

@@ -107,6 +107,7 @@ impl fmt::Display for Architecture {
             PolicyHead::Linear => "",
             PolicyHead::Conv => " with a convolutional policy head",
         };
-        write!(f, "{} {block}blocks of {}{head}", self.blocks, self.channels)
+        let plural = if self.blocks == 1 { "" } else { "s" };
+        write!(f, "{} {block}block{plural} of {}{head}", self.blocks, self.channels)
     }
 }

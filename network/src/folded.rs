@@ -50,10 +50,3 @@ impl Folded {
         Self { architecture, layers }
     }
 }
-
-/// Lets a function take either a network or a reference to one.
-impl From<&Self> for Folded {
-    fn from(network: &Self) -> Self {
-        network.clone()
-    }
-}

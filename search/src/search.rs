@@ -46,6 +46,8 @@ pub struct Search<G: Game> {
     only_moves: Vec<G::Move>,
     pub(crate) random: Random,
     root_prepared: bool,
+    /// Whether Dirichlet noise has overwritten the priors of the root.
+    root_has_noise: bool,
     simulations: u32,
     leaf: G::State,
     leaf_moves: Vec<G::Move>,
@@ -65,6 +67,7 @@ impl<G: Game> Search<G> {
             only_moves: Vec::new(),
             random: random::stream(0, "", &[]),
             root_prepared: false,
+            root_has_noise: false,
             simulations: 0,
             leaf_moves: Vec::new(),
             children: Vec::new(),
@@ -91,6 +94,7 @@ impl<G: Game> Search<G> {
     }
 
     pub fn forget(&mut self) {
+        self.root_has_noise = false;
         self.only_moves.clear();
         self.tree.reset(self.game.mover(&self.position));
     }
@@ -104,6 +108,7 @@ impl<G: Game> Search<G> {
     /// Plays a legal move, keeping what is known below it.
     pub fn play(&mut self, choice: G::Move) {
         self.game.play(&mut self.position, choice);
+        self.root_has_noise = false;
         self.only_moves.clear();
         let edge = self.tree.edges(ROOT).iter().find(|edge| edge.choice == choice);
         let child = edge.and_then(|edge| edge.child());
@@ -121,6 +126,9 @@ impl<G: Game> Search<G> {
 
     /// The solver's budget is the plan's: see [`Parameters::plan`].
     pub fn begin_with(&mut self, plan: Plan, parameters: Parameters, random: Random) {
+        if std::mem::take(&mut self.root_has_noise) {
+            self.tree.reset(self.mover());
+        }
         self.parameters = parameters;
         (self.plan, self.random, self.root_prepared, self.simulations) = (plan, random, false, 0);
     }
@@ -277,6 +285,7 @@ impl<G: Game> Search<G> {
                 let alpha = noise_concentration as f32 / edges.len() as f32;
                 let Ok(gamma) = Gamma::new(alpha, 1.0) else { return };
                 let noise: Vec<f32> = random.sample_iter(gamma).take(edges.len()).collect();
+                self.root_has_noise = true;
                 let total = noise.iter().sum::<f32>().max(f32::MIN_POSITIVE);
                 for (edge, noise) in edges.iter_mut().zip(noise) {
                     edge.prior += noise_weight as f32 * (noise / total - edge.prior);

@@ -12,8 +12,8 @@ use sparring_games::{Game, Shape};
 use sparring_search::{Batch, Counts, Evaluator, Uniform};
 
 use crate::{
-    Config, Lockstep, Network, Pace, Parallelism, Played, Record, Replayed, Starts, TrainingTarget,
-    Unfinished, v1,
+    Evaluators, Lockstep, Pace, Parallelism, Played, Record, Replayed, SelfPlayConfig, Starts,
+    TrainingTarget, Unfinished, v1,
 };
 
 #[deprecated = "use `Record`"]
@@ -22,25 +22,12 @@ pub type GameRecord = v1::GameRecord;
 #[deprecated = "use `TrainingTarget`"]
 pub type Lesson = v1::Lesson;
 
-#[deprecated = "use `Config`"]
+#[deprecated = "use `SelfPlayConfig`"]
 pub type Settings = v1::Settings;
 
 impl GameRecord {
     pub fn replay<G: Game>(&self, game: &G) -> Result<Replayed<G>> {
         Record::from(self.clone()).replay(game)
-    }
-
-    #[doc(hidden)]
-    pub fn with_lambda(record: Record, lambda: f64) -> Self {
-        let values = record.value_targets(lambda as f32);
-        let Record { start, actions, targets, outcome } = record;
-        let lesson = |(TrainingTarget { ply, policy, .. }, value)| Lesson { ply, policy, value };
-        Self {
-            start,
-            actions,
-            lessons: targets.into_iter().zip(values).map(lesson).collect(),
-            outcome,
-        }
     }
 }
 
@@ -53,11 +40,11 @@ impl Settings {
     pub const DEFAULT_LAMBDA: f64 = 0.9;
 
     pub fn for_game(shape: &Shape) -> Self {
-        Self::with_lambda(Config::new(shape, 32), Self::DEFAULT_LAMBDA)
+        Self::with_lambda(SelfPlayConfig::new(shape, 32), Self::DEFAULT_LAMBDA)
     }
 
     #[doc(hidden)]
-    pub fn with_lambda(config: Config, lambda: f64) -> Self {
+    pub fn with_lambda(config: SelfPlayConfig, lambda: f64) -> Self {
         Self {
             search: config.search,
             simulations: config.simulations,
@@ -145,8 +132,9 @@ impl<G: Game> SelfPlay<G> {
         stop: &(dyn Fn() -> bool + Sync),
     ) -> Result<Option<Generation>> {
         let lanes = self.layout.lanes();
-        let network = Network { step: None, evaluator: &|worker| evaluator(worker % lanes) };
-        let played = self.lockstep.play(seed, pace, unfinished, &network, stop)?;
+        let evaluators =
+            Evaluators { network_step: None, make: &|worker| evaluator(worker % lanes) };
+        let played = self.lockstep.play(seed, pace, unfinished, &evaluators, stop)?;
         Ok(played.map(|Played { finished, unfinished, moves, counts }| {
             let old = |record| GameRecord::with_lambda(record, self.lambda);
             Generation {

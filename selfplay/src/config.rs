@@ -15,7 +15,7 @@ pub enum SearchRule {
 /// The `[selfplay]` table of a run's settings; `docs/training.md` explains each key.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Config {
+pub struct SelfPlayConfig {
     pub search: SearchRule,
     pub simulations: u32,
     pub root_moves: usize,
@@ -27,7 +27,7 @@ pub struct Config {
     pub generation_moves: usize,
 }
 
-impl Config {
+impl SelfPlayConfig {
     /// The defaults for a game, at so many `simulations` a move.
     pub fn new(shape: &Shape, simulations: u32) -> Self {
         Self {

@@ -8,7 +8,7 @@ use sparring_games::random::{self, Random};
 use sparring_search::{Batcher, Counts, Progress};
 
 use crate::slot::GameSlot;
-use crate::{Config, Record, Starts, Unfinished};
+use crate::{Record, SelfPlayConfig, Starts, Unfinished};
 
 /// Bounds the cache of one generation, which is rarely fuller than this.
 const CACHE_BYTES_PER_GAME: usize = 128 << 10;
@@ -78,7 +78,12 @@ impl<G: Game> GameBatch<G> {
 
     /// Plays on in every slot until it needs the network. Returns whether any does: once the
     /// generation's moves are used up, the searches under way finish and no more begin.
-    pub fn fill_batch(&mut self, game: &G, config: &Config, starts: &Starts<G>) -> Result<bool> {
+    pub fn fill_batch(
+        &mut self,
+        game: &G,
+        config: &SelfPlayConfig,
+        starts: &Starts<G>,
+    ) -> Result<bool> {
         for (ticket, slot) in self.slots[..self.in_use].iter_mut().enumerate() {
             while slot.searching || self.moves_left > 0 {
                 if !slot.searching {

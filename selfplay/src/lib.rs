@@ -15,7 +15,7 @@ pub mod v1;
 
 #[allow(deprecated)]
 pub use compat::{GameRecord, Generation, Layout, Lesson, SelfPlay, Settings, SimulatedDevice};
-pub use config::{Config, SearchRule, Starts};
+pub use config::{SearchRule, SelfPlayConfig, Starts};
 pub use parallelism::Pace;
 pub use record::{MoveTarget, Record, Replayed, SearchInfo, TrainingTarget};
 pub use slot::Unfinished;
@@ -24,7 +24,7 @@ pub use sparring_search::catch_panic;
 #[doc(hidden)]
 pub use {
     game_batch::Played,
-    lockstep::{Lockstep, Network},
+    lockstep::{Evaluators, Lockstep},
     parallelism::Parallelism,
     pipeline::Pipeline,
     td_lambda::td_lambda,

@@ -8,20 +8,20 @@ use sparring_games::{Game, random};
 use sparring_search::{Evaluator, catch_panic, lock};
 
 use crate::game_batch::GameBatch;
-use crate::{Config, Pace, Parallelism, Played, Starts, Unfinished};
+use crate::{Pace, Parallelism, Played, SelfPlayConfig, Starts, Unfinished};
 
-/// What a generation is played with.
-pub struct Network<'a> {
+/// The network that a generation is played with.
+pub struct Evaluators<'a> {
     /// Its training step.
-    pub step: Option<u64>,
+    pub network_step: Option<u64>,
     /// Makes the copy of the worker with this index.
-    pub evaluator: &'a (dyn Fn(usize) -> Result<Box<dyn Evaluator>> + Sync),
+    pub make: &'a (dyn Fn(usize) -> Result<Box<dyn Evaluator>> + Sync),
 }
 
 /// Self-play that takes turns with training: each worker evaluates its own batches.
 pub struct Lockstep<G: Game> {
     game: G,
-    config: Config,
+    config: SelfPlayConfig,
     starts: Starts<G>,
     parallelism: Parallelism,
     pool: Arc<ThreadPool>,
@@ -31,7 +31,7 @@ pub struct Lockstep<G: Game> {
 impl<G: Game> Lockstep<G> {
     pub fn new(
         game: &G,
-        config: Config,
+        config: SelfPlayConfig,
         starts: Starts<G>,
         parallelism: Parallelism,
         pool: Arc<ThreadPool>,
@@ -59,7 +59,7 @@ impl<G: Game> Lockstep<G> {
         seed: u64,
         pace: Pace,
         unfinished: &[Unfinished],
-        network: &Network<'_>,
+        evaluators: &Evaluators<'_>,
         stop: &(dyn Fn() -> bool + Sync),
     ) -> Result<Option<Played>> {
         let Self { game, config, starts, parallelism, pool, game_batches } = self;
@@ -71,7 +71,7 @@ impl<G: Game> Lockstep<G> {
             let games = playing.chunks(slots).nth(index).unwrap_or_default();
             batch.restart(game, games, random::stream(seed, "games", &[index as u64]))?;
             batch.extend(slots, pace.moves_each);
-            batch.network_step = network.step;
+            batch.network_step = evaluators.network_step;
             anyhow::Ok(())
         };
         let fill = |batch: &mut GameBatch<G>| batch.fill_batch(game, config, starts);
@@ -79,7 +79,7 @@ impl<G: Game> Lockstep<G> {
             game_batches.par_iter_mut().enumerate().try_for_each(restart)?;
             let queue = Mutex::new(game_batches.iter_mut().collect());
             let work =
-                |worker| play_game_batches(&queue, &mut *(network.evaluator)(worker)?, fill, stop);
+                |worker| play_game_batches(&queue, &mut *(evaluators.make)(worker)?, fill, stop);
             (0..parallelism.workers).into_par_iter().map(work).collect()
         };
         if catch_panic(|| pool.install(play))?.contains(&false) {

@@ -14,7 +14,7 @@ use sparring_games::{Game, random};
 use sparring_search::{Evaluator, catch_panic, lock};
 
 use crate::game_batch::GameBatch;
-use crate::{Config, Played, Starts, Unfinished};
+use crate::{Played, SelfPlayConfig, Starts, Unfinished};
 
 /// Ends a game batch's turn where the cache and the solver answer everything.
 const MOST_MOVES_IN_A_TURN: usize = 8;
@@ -27,7 +27,7 @@ pub struct Pipeline<G: Game> {
 
 struct Shared<G: Game> {
     game: G,
-    config: Config,
+    config: SelfPlayConfig,
     starts: Starts<G>,
     pool: Arc<ThreadPool>,
     exchange: Mutex<Exchange>,
@@ -65,7 +65,7 @@ impl<G: Game> Pipeline<G> {
     /// them. They start at the first [`Pipeline::set_limits`].
     pub fn new(
         game: &G,
-        config: Config,
+        config: SelfPlayConfig,
         starts: Starts<G>,
         pool: Arc<ThreadPool>,
         (evaluators, games_each): (Vec<Box<dyn Evaluator>>, usize),

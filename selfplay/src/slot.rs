@@ -7,7 +7,7 @@ use sparring_games::random::{self, Random};
 use sparring_games::{Game, Outcome};
 use sparring_search::{Search, Target, Tried};
 
-use crate::{Config, MoveTarget, Record, SearchInfo, Starts, TrainingTarget};
+use crate::{MoveTarget, Record, SearchInfo, SelfPlayConfig, Starts, TrainingTarget};
 
 /// The temperature of PUCT self-play lasts for this many plies for each square of the board.
 const TEMPERATURE_PLIES_PER_SQUARE: f32 = 0.3;
@@ -80,7 +80,7 @@ impl<G: Game> GameSlot<G> {
         Ok(())
     }
 
-    pub fn begin_search(&mut self, config: &Config) {
+    pub fn begin_search(&mut self, config: &SelfPlayConfig) {
         if let Some(game) = &self.game {
             self.search.begin_with(config.plan(), config.parameters, game.random("noise"));
             self.searching = true;
@@ -91,7 +91,7 @@ impl<G: Game> GameSlot<G> {
     pub fn play(
         &mut self,
         game: &G,
-        config: &Config,
+        config: &SelfPlayConfig,
         network_step: Option<u64>,
     ) -> Result<Option<Record>> {
         let record = &mut self.game.as_mut().context("no game is being played")?.record;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use sparring_games::{Outcome, Side};
 use sparring_search::Parameters;
 
-use crate::{Config, MoveTarget, Record, SearchInfo, SearchRule, TrainingTarget};
+use crate::{MoveTarget, Record, SearchInfo, SearchRule, SelfPlayConfig, TrainingTarget};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct GameRecord {
@@ -21,6 +21,21 @@ pub struct Lesson {
     pub ply: u16,
     pub policy: Vec<MoveTarget>,
     pub value: [f32; 4],
+}
+
+impl GameRecord {
+    /// The record as version 1 would have stored it.
+    pub fn with_lambda(record: Record, lambda: f64) -> Self {
+        let values = record.value_targets(lambda as f32);
+        let Record { start, actions, targets, outcome } = record;
+        let lesson = |(TrainingTarget { ply, policy, .. }, value)| Lesson { ply, policy, value };
+        Self {
+            start,
+            actions,
+            lessons: targets.into_iter().zip(values).map(lesson).collect(),
+            outcome,
+        }
+    }
 }
 
 impl From<GameRecord> for Record {
@@ -63,7 +78,7 @@ pub struct Settings {
 }
 
 /// `result_weight` is λ, which self-play no longer needs.
-impl From<Settings> for Config {
+impl From<Settings> for SelfPlayConfig {
     fn from(old: Settings) -> Self {
         let Settings {
             search,

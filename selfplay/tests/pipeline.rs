@@ -9,7 +9,7 @@ use anyhow::Result;
 use rayon::ThreadPool;
 use sparring_games::{Clobber, Game};
 use sparring_search::{Batch, Evaluator, Uniform};
-use sparring_selfplay::{Config, Pipeline, Record, Starts, Unfinished};
+use sparring_selfplay::{Pipeline, Record, SelfPlayConfig, Starts, Unfinished};
 
 /// Counts the positions that it is asked about.
 #[derive(Clone, Default)]
@@ -32,7 +32,7 @@ impl Fixture {
     /// Three game batches of up to four games, on one thread.
     fn new(game: &str, unfinished: Vec<Unfinished>) -> Self {
         let (game, evaluations) = (Clobber::new(game.parse().unwrap()), Counting::default());
-        let mut config = Config::new(&game.shape(), 32);
+        let mut config = SelfPlayConfig::new(&game.shape(), 32);
         (config.parameters.solver_budget, config.random_plies) = (Some(0), 0);
         let pool = Arc::new(rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap());
         let evaluators = (0..3).map(|_| Box::new(evaluations.clone()) as _).collect();

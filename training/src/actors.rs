@@ -73,7 +73,7 @@ pub struct Actors<G: Game> {
     pub pipeline: Pipeline<G>,
     servers: Servers,
     game: G,
-    settings: sparring_selfplay::Config,
+    settings: sparring_selfplay::SelfPlayConfig,
     most_games: usize,
 }
 
@@ -82,7 +82,7 @@ impl<G: Game> Actors<G> {
     pub fn new(
         game: &G,
         servers: Servers,
-        settings: sparring_selfplay::Config,
+        settings: sparring_selfplay::SelfPlayConfig,
         starts: Starts<G>,
         pool: Arc<ThreadPool>,
         unfinished: Vec<Unfinished>,

@@ -9,9 +9,9 @@ use rayon::ThreadPool;
 use sparring_arena::Stop;
 use sparring_cluster::{Assignment, LearnerStatus, RunConfig, WorkerClient};
 use sparring_games::{Game, random};
-use sparring_model::{Calibration, calibrate};
+use sparring_model::Calibration;
 use sparring_network::{Architecture, Folded};
-use sparring_selfplay::{Lockstep, Network};
+use sparring_selfplay::{Evaluators, Lockstep};
 
 use crate::actors::{Actors, PATIENCE, Servers};
 use crate::machine::Node;
@@ -39,7 +39,8 @@ pub fn run_worker<G: Game>(
     settings.run.batch = config.batch.unwrap_or(settings.run.batch);
     settings.run.precision = config.precision.clone().unwrap_or(settings.run.precision);
     machine.check_memory(&settings, &shape, Node::Worker)?;
-    let calibrated = calibrate(game, Folded::new(&checkpoint.weights), machine.main_device())?;
+    let calibrated =
+        Calibration::measure(game, &Folded::new(&checkpoint.weights), machine.main_device())?;
     let calibration = settings.run.overrule(calibrated)?;
     let Calibration { batch, precision } = calibration;
     say(format!("playing {} on {}: {precision}, batch {batch}", game.name(), machine.describe()));
@@ -94,7 +95,7 @@ impl<G: Game> Worker<'_, G> {
             );
             let evaluators = machine.lockstep_evaluators(weights, shape, calibration.precision);
             let network =
-                Network { step: Some(checkpoint.description.step), evaluator: &evaluators };
+                Evaluators { network_step: Some(checkpoint.description.step), make: &evaluators };
             let (seed, began) = (self.seed(status, generation), Instant::now());
             let Some(played) = selfplay.play(seed, pace, &unfinished, &network, self.stop)? else {
                 break;

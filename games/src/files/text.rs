@@ -1,7 +1,7 @@
 //! Text as editors save it, with any line ending, and perhaps compressed with zstd.
 //!
-//! A byte-order mark selects UTF-16, and all else is read as UTF-8. Notation is ASCII, so a Latin-1
-//! file reads too, with a space for each accented letter.
+//! A byte-order mark selects UTF-16, and all else is read as UTF-8. A Latin-1 file reads too: its
+//! accented letters become spaces, and only names and comments have those.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
@@ -86,6 +86,8 @@ impl<'a> Lines<'a> {
         Ok(bytes.map(|bytes| {
             // Joined files keep their marks, and text from the web its no-break spaces.
             let line = String::from_utf8_lossy(&bytes).replace('\u{feff}', "");
+            // `½-½` is all the notation that Latin-1 has beyond ASCII.
+            let line = line.replace("\u{fffd}-\u{fffd}", "½-½");
             line.replace(['\u{a0}', char::REPLACEMENT_CHARACTER], " ")
         }))
     }
@@ -111,7 +113,11 @@ impl<'a> Lines<'a> {
                 return Err(io::Error::other(format!("longer than {MAX_LINE_BYTES} bytes")));
             }
             match terminator {
-                Some(0) => return Err(io::Error::other("this is binary data, not text")),
+                Some(0) => {
+                    return Err(io::Error::other(
+                        "this is binary data, or UTF-16 without its byte-order mark",
+                    ));
+                }
                 Some(byte) => {
                     self.after_carriage_return = byte == b'\r';
                     return Ok(Some(line));

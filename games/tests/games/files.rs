@@ -39,9 +39,9 @@ fn text_reads_the_same_however_it_was_saved() {
 
 #[test]
 fn a_latin_1_file_has_the_same_games() {
-    let text = GAME.replace("2. exd5 ", "2.\u{a0}exd5\u{a0}{déjà vu} ");
+    let text = GAME.replace("2. exd5 ", "2.\u{a0}exd5\u{a0}{déjà vu} ").replace("1-0", "½-½");
     let bytes: Vec<u8> = text.chars().map(|letter| letter as u8).collect();
-    assert_eq!(read(&bytes), ["e2e4 d7d5 e4d5 d8d5 P@e4 1-0"]);
+    assert_eq!(read(&bytes), ["e2e4 d7d5 e4d5 d8d5 P@e4 1/2-1/2"]);
 }
 
 #[test]

@@ -47,6 +47,15 @@ fn noise_takes_its_share_of_the_prior() {
 }
 
 #[test]
+fn noise_does_not_outlast_its_search() {
+    let mut search =
+        searched(&Crazyhouse, Crazyhouse.start(), 5, "noise_weight=1", 0, &mut Uniform);
+    search.begin(Parameters::PLAY.plan(5, Duration::MAX), random::stream(0, "", &[]));
+    Batcher::new(&Crazyhouse, 0).finish(&mut search, &mut Uniform).unwrap();
+    assert!(search.lines().iter().all(|line| line.prior == 0.05));
+}
+
+#[test]
 fn a_temperature_draws_moves_by_a_power_of_their_visits_or_of_the_prior() {
     for (simulations, temperature) in [(50, 1.0), (50, 2.0), (0, 0.5)] {
         let changes = format!("temperature={temperature}");

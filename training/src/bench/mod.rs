@@ -14,7 +14,7 @@ use anyhow::Result;
 use rayon::ThreadPool;
 use serde::Serialize;
 use sparring_games::{Game, refuse};
-use sparring_model::{Precision, calibrate};
+use sparring_model::{Calibration, Precision};
 use sparring_network::{Folded, Weights};
 
 pub use self::check::{DeviceCheck, check_device, check_fast_paths};
@@ -63,7 +63,7 @@ pub fn benchmark<G: Game>(
     machine.check_memory(settings, &game.shape(), Node::Standalone)?;
     let weights = Weights::initial(settings.architecture(&game.shape()), settings.seed);
     let (network, pool) = (&Folded::new(&weights), &thread_pool(machine.threads)?);
-    let calibration = settings.run.overrule(calibrate(game, network, device)?)?;
+    let calibration = settings.run.overrule(Calibration::measure(game, network, device)?)?;
     let setup = Setup { game, machine, settings, network, calibration, pool };
     let (search_simulations_per_second, games) = setup.search_alone(time / 20)?;
     let under_way = setup.games_under_way()?;

@@ -8,7 +8,7 @@ use sparring_games::Game;
 use sparring_model::{Calibration, Inference, Verdict, sample_batch};
 use sparring_network::{Folded, Weights};
 use sparring_search::{Counts, Evaluator, Uniform};
-use sparring_selfplay::{Lockstep, Network, Pace, Parallelism, Record, Starts, Unfinished};
+use sparring_selfplay::{Evaluators, Lockstep, Pace, Parallelism, Record, Starts, Unfinished};
 
 use super::Rate;
 use crate::trainer::SimulatedRun;
@@ -86,7 +86,7 @@ impl<G: Game> Session<G> {
                 self.generations,
                 self.pace,
                 &self.unfinished,
-                &Network { step: None, evaluator },
+                &Evaluators { network_step: None, make: evaluator },
                 &|| false,
             )?;
             let mut played = played.context("self-play stopped")?;
@@ -125,7 +125,7 @@ impl<G: Game> Setup<'_, G> {
 
     fn inference(&self, device: usize) -> Result<Inference> {
         let device = self.machine.devices[device % self.machine.devices.len()];
-        Ok(Inference::new(self.network, self.game.shape(), device, self.calibration.precision)?)
+        Ok(Inference::load(self.network, self.game.shape(), device, self.calibration.precision)?)
     }
 
     /// Adds the bare network to `rate`: on every device of a pipeline, or else on every thread.

@@ -59,5 +59,5 @@ impl Machine {
 /// Lets the arena play with `weights`, with a copy of the network for each thread.
 pub fn own_evaluators(weights: &Weights, device: Device, precision: Precision) -> EvaluatorFactory {
     let network = Folded::new(weights);
-    Arc::new(move |shape| Ok(Box::new(Inference::new(&network, shape, device, precision)?)))
+    Arc::new(move |shape| Ok(Box::new(Inference::load(&network, shape, device, precision)?)))
 }

@@ -19,7 +19,7 @@ impl Machine {
     /// work is bounded; by counting, because timing would make runs unrepeatable.
     pub(crate) fn pace(
         &self,
-        selfplay: &sparring_selfplay::Config,
+        selfplay: &sparring_selfplay::SelfPlayConfig,
         network: Architecture,
         shape: &Shape,
         parallelism: Parallelism,
@@ -40,7 +40,7 @@ impl Machine {
 /// How much to play with one network, when the run has `positions`. A young run changes fast, so its
 /// network is renewed often, and its games are fewer than `most_games` so that they end soon.
 pub(crate) fn pace_by_age(
-    selfplay: &sparring_selfplay::Config,
+    selfplay: &sparring_selfplay::SelfPlayConfig,
     shape: &Shape,
     most_games: usize,
     positions: u64,

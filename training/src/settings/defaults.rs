@@ -28,14 +28,14 @@ impl Hardware {
     }
 
     /// The slower the network, the more the solver can do in the time of one evaluation.
-    fn selfplay(self, shape: &Shape) -> sparring_selfplay::Config {
+    fn selfplay(self, shape: &Shape) -> sparring_selfplay::SelfPlayConfig {
         let (simulations, solver_budget) = match (self, is_rich(shape)) {
             (Self::Cpu | Self::CpuWithBf16, false) => (16, 128),
             (Self::Cpu | Self::CpuWithBf16, true) => (16, 25),
             (Self::Gpu, false) => (32, 32),
             (Self::Gpu, true) => (32, 12),
         };
-        let mut config = sparring_selfplay::Config::new(shape, simulations);
+        let mut config = sparring_selfplay::SelfPlayConfig::new(shape, simulations);
         config.parameters.solver_budget = Some(solver_budget);
         config
     }

@@ -29,7 +29,7 @@ pub struct Config {
     /// Imported games to learn from first; empty for none.
     pub data: String,
     pub network: NetworkSettings,
-    pub selfplay: sparring_selfplay::Config,
+    pub selfplay: sparring_selfplay::SelfPlayConfig,
     pub training: TrainingSettings,
     pub replay: ReplaySettings,
     pub run: RunSettings,

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use sparring_games::Game;
-use sparring_selfplay::{Lockstep, Network};
+use sparring_selfplay::{Evaluators, Lockstep};
 
 use super::Trainer;
 
@@ -25,7 +25,7 @@ impl<G: Game> Trainer<'_, G> {
             self.generation_seed(),
             pace,
             &self.pending.unfinished,
-            &Network { step: Some(self.learner.steps()), evaluator: &evaluators },
+            &Evaluators { network_step: Some(self.learner.steps()), make: &evaluators },
             stop,
         )?;
         if let Some(played) = played {

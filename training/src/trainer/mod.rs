@@ -218,7 +218,7 @@ impl<G: Game> Trainer<'_, G> {
         let (network, device) =
             (Folded::new(&self.learner.ema_weights()?), self.job.machine.main_device());
         let mut inference =
-            Inference::new(&network, self.game.shape(), device, self.calibration.precision)?;
+            Inference::load(&network, self.game.shape(), device, self.calibration.precision)?;
         self.journal.accuracy = imported.accuracy(self.game, &mut inference)?;
         if let Some(accuracy) = self.journal.accuracy {
             self.journal.tell(Event::Note(format!(

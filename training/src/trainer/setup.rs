@@ -9,7 +9,7 @@ use sparring_checkpoints::{RunFolder, Series, atomic};
 use sparring_cluster::{Intake, RunConfig, Store};
 use sparring_games::files::book;
 use sparring_games::{BadInput, Game, random, refuse};
-use sparring_model::{Calibration, calibrate};
+use sparring_model::Calibration;
 use sparring_network::{Folded, Weights};
 use sparring_search::Parameters;
 use sparring_selfplay::{Lockstep, SearchRule, Starts};
@@ -146,8 +146,15 @@ pub fn open<'a, G: Game>(
         Some(trainer.settings.run.batch).filter(|&batch| batch > 0),
         trainer.settings.run.chosen_precision()?.map(|chosen| chosen.to_string()),
     );
-    let config =
-        RunConfig::new(accounts.run.clone(), game, selfplay, store_settings, inference, &starts);
+    let config = RunConfig::new(
+        accounts.run.clone(),
+        game,
+        selfplay,
+        trainer.settings.training.td_lambda,
+        store_settings,
+        inference,
+        &starts,
+    );
     trainer.intake = Some(Intake::open(store, config, accounts)?);
     Ok((trainer, None))
 }
@@ -214,7 +221,13 @@ fn fit_network<G: Game>(
         refuse!("this run's network was not made for {}", game.name());
     }
     old.check_grows_into(&new)?;
-    tell(Event::Note(format!("growing the network from {old}")));
+    if (old.blocks, old.channels) != (new.blocks, new.channels) {
+        tell(Event::Note(format!("growing the network from {old}")));
+    }
+    if old.move_value_head != new.move_value_head {
+        let change = if new.move_value_head { "adding" } else { "dropping" };
+        tell(Event::Note(format!("{change} the move value head")));
+    }
     Ok(stored.grown(new, settings.seed))
 }
 
@@ -241,7 +254,7 @@ fn calibration<G: Game>(
         _ if !device.is_gpu() && (job.config.is_some() || job.overrides.mention("seed")?) => {
             job.machine.calibration_by_rule()
         }
-        _ => calibrate(game, Folded::new(weights), device)?,
+        _ => Calibration::measure(game, &Folded::new(weights), device)?,
     };
     counters.calibration = Some((kind, chosen));
     Ok(chosen)

@@ -41,7 +41,7 @@ fn accuracy<G: Game>(game: &G, device: &str, games: u64, seed: u64) -> [[f64; 3]
     [0, *run.numbers(Series::Checkpoints).unwrap().last().unwrap()].map(|step| {
         let network = Folded::new(&run.read_checkpoint(step, &mut drop).unwrap().unwrap().weights);
         let mut inference =
-            Inference::new(&network, game.shape(), Device::CPU, Precision::F32).unwrap();
+            Inference::load(&network, game.shape(), Device::CPU, Precision::F32).unwrap();
         let (mut moves, mut values, mut chance) = (Vec::new(), Vec::new(), 0.0);
         for seed in 0..POSITIONS {
             let mut state = game.start();

@@ -73,11 +73,11 @@ fn a_panic_in_search_sampling_or_rating_is_an_error_and_loses_no_save() {
         let job = |games| job(folder.path(), device, games, &format!("{SETTINGS} {more}"));
         let newest =
             || RunFolder::open(folder.path()).ok()?.numbers(Series::Checkpoints).ok()?.pop();
-        let arm = || {
+        let break_after_a_save = || {
             game.1.fetch_or(newest() > Some(0), Ordering::Relaxed);
             false
         };
-        let error = job(None).run(&game, &arm, &mut |_| {}).unwrap_err();
+        let error = job(None).run(&game, &break_after_a_save, &mut |_| {}).unwrap_err();
         assert!(error.to_string().contains(&format!("{method} broke")), "{error}");
 
         let (saved, mut notes) = (newest().unwrap(), Vec::new());

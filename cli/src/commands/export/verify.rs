@@ -42,7 +42,7 @@ impl<'a, G: Game> Reference<'a, G> {
         };
         let lines: Vec<_> = (0..POSITIONS).map(line).collect();
         let network = Folded::new(&checkpoint.weights);
-        let mut libtorch = Inference::new(network, game.shape(), Device::CPU, Precision::F32)?;
+        let mut libtorch = Inference::load(&network, game.shape(), Device::CPU, Precision::F32)?;
         let mut expected = batch_of(game, &lines);
         libtorch.evaluate(&mut expected)?;
         Ok(Self { game, libtorch, lines, expected })
