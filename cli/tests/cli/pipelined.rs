@@ -58,9 +58,9 @@ fn running_out_of_memory_splits_the_training_batch_or_ends_the_run_and_loses_no_
     ));
     let steps = || workspace.json("status run")["steps"].as_u64();
     let before = steps();
-    // The batch's activations are about 2 GB, and the process may have 1.5.
-    let large = "--set training.batch=12000 --set training.samples_per_position=1000";
-    let script = format!("-c 'ulimit -d 1500000; exec \"$0\" {train} --games 9 {large}' {BINARY}");
+    // The batch's activations are about 1 GB, and the whole process may have 1.1.
+    let large = "--set training.batch=6000 --set training.samples_per_position=1000";
+    let script = format!("-c 'ulimit -d 1100000; exec \"$0\" {train} --games 9 {large}' {BINARY}");
     let mut child = workspace.program("/bin/sh", &script).spawn().unwrap();
     let mut said = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
     let complaint = said.find(|line| line.contains("memory")).unwrap();
