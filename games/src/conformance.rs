@@ -131,8 +131,8 @@ fn check_solver<G: Game>(game: &G, state: &G::State) {
     let Some(solution) = game.solve(state, &moves, SOLVER_BUDGET) else { return };
     let known = moves.iter().filter_map(|&choice| {
         let next = game.after(state, choice);
-        game.ending(&next)
-            .or_else(|| Some(game.solve(&next, &game.moves(&next), SOLVER_BUDGET)?.outcome))
+        let solve = |factor| game.solve(&next, &game.moves(&next), factor * SOLVER_BUDGET);
+        game.ending(&next).or_else(|| Some(solve(1).or_else(|| solve(16))?.outcome))
     });
     let best = known.max_by_key(|outcome| outcome.score(game.mover(state)));
     assert_eq!(best, Some(solution.outcome), "wrong solution in {}", game.fen(state));

@@ -41,7 +41,7 @@ pub trait Game: Clone + Send + Sync + 'static {
 
     /// The solver: the exact result of an unfinished position, if it can be found in about the time
     /// that a search of `budget` simulations can spend at each leaf. If a position is solved, so is
-    /// the one after a best move, unless that ends the game.
+    /// the one after a best move, with this budget or sixteen times it, unless that ends the game.
     fn solve(&self, state: &Self::State, legal: &[Self::Move], budget: u32) -> Option<Solution> {
         #[allow(deprecated)]
         self.foresee(state, legal, budget)

@@ -1,4 +1,5 @@
 mod endgame;
+mod values;
 
 use crate::files::epd;
 use crate::grid::{Bitboard, Grid, GridMove};
@@ -18,9 +19,6 @@ const PLANES: &[&str] = &[
     "stone in a group of two",
     "stone in a group of at most five",
 ];
-
-/// Clobber endgames with more live stones than this are never solved: each stone doubles the work.
-const MOST_ENDGAME_STONES: u32 = 20;
 
 /// Clobber and Cannibal Clobber on a board of up to `64 * WORDS` squares.
 #[derive(Clone, Debug)]
@@ -121,15 +119,11 @@ impl<const WORDS: usize> Game for Clobber<WORDS> {
         if self.cannibal {
             return None;
         }
-        let [own, opposing] = self.live(state);
-        let stones = (own | opposing).len();
-        // The leaves of a longer search share more of their endgames, so each can afford a larger one.
-        let affordable = (2 + u64::from(budget.max(1)).pow(2).ilog2()).min(MOST_ENDGAME_STONES);
-        (stones <= affordable as usize).then(|| {
-            let wins = endgame::mover_wins(&self.grid, own, opposing);
-            let outcome = Outcome::win(if wins { state.mover } else { !state.mover });
-            Solution { outcome, plies: stones as u16 - 1 }
-        })
+        let Stones { own, opposing, mover } = *state;
+        let stones = if mover == Side::White { [own, opposing] } else { [opposing, own] };
+        let wins = endgame::mover_wins(&self.grid, stones, mover, budget)?;
+        let plies = endgame::live(&self.grid, own, opposing).len().saturating_sub(1) as u16;
+        Some(Solution { outcome: Outcome::win(if wins { mover } else { !mover }), plies })
     }
 
     crate::compat::foresee_by_solving!();

@@ -1,6 +1,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod conformance;
+mod endgames;
 mod files;
 mod mates;
 mod notation;

@@ -17,6 +17,24 @@ fn perft_of_the_clobber_family() {
 }
 
 #[test]
+fn the_clobber_solver_agrees_with_published_and_solved_positions() {
+    for (name, column) in [("published", "mover"), ("solved-clobber-10x10", "value")] {
+        let (rows, mut solved) = (rows(&format!("clobber/{name}.tsv")), 0);
+        for row in &rows {
+            let spec = row["game"].parse::<GameSpec>().unwrap().sized_for(&row["fen"]).unwrap();
+            let wins = with_game!(spec, game => {
+                let state = game.parse_fen(&row["fen"]).unwrap();
+                let solution = game.solve(&state, &game.moves(&state), 1000);
+                solution.map(|solution| solution.outcome.winner == Some(game.mover(&state)))
+            });
+            assert!(wins.is_none_or(|wins| wins == (row[column] == "win")), "{row:?}");
+            solved += usize::from(wins.is_some());
+        }
+        assert!(solved >= rows.len() / 4, "{name}: {solved}");
+    }
+}
+
+#[test]
 fn perft_of_crazyhouse() {
     for row in rows("crazyhouse/perft.tsv") {
         let state = Crazyhouse.parse_fen(&row["fen"]).unwrap();
