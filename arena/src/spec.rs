@@ -5,7 +5,7 @@ use std::time::Duration;
 use sparring_games::{BadInput, bad_input, refuse, suggestion};
 use sparring_search::Parameters;
 
-const OPTIONS: [&str; 6] = ["sims", "nodes", "movetime", "tc", "patience", "option.NAME"];
+const OPTIONS: [&str; 7] = ["sims", "nodes", "movetime", "tc", "int8", "patience", "option.NAME"];
 const MAX_COUNT: u32 = 1_000_000_000;
 const MAX_SECONDS: f64 = 1e6;
 
@@ -77,15 +77,27 @@ impl FromStr for PlayerSpec {
 impl PlayerSpec {
     /// The search parameters that `text` sets, over the defaults of play.
     pub fn parameters(&self) -> Result<Parameters, BadInput> {
-        parse(&self.text).map(|(_, parameters)| parameters)
+        parse(&self.text).map(|(_, options)| options.parameters)
+    }
+
+    /// Whether `text` asks for the network to run in int8, as it does in self-play on a CPU.
+    #[doc(hidden)]
+    pub fn int8(&self) -> bool {
+        parse(&self.text).is_ok_and(|(_, options)| options.int8)
     }
 }
 
-fn parse(text: &str) -> Result<(PlayerSpec, Parameters), BadInput> {
+/// What a [`PlayerSpec`] has no field for.
+struct Options {
+    parameters: Parameters,
+    int8: bool,
+}
+
+fn parse(text: &str) -> Result<(PlayerSpec, Options), BadInput> {
     parse_fields(text.trim()).map_err(|error| error.at(format!("player '{text}'")))
 }
 
-fn parse_fields(text: &str) -> Result<(PlayerSpec, Parameters), BadInput> {
+fn parse_fields(text: &str) -> Result<(PlayerSpec, Options), BadInput> {
     let keys = [&OPTIONS[..], Parameters::NAMES].concat();
     let (name, options) = split_options(text);
     let mut source = match name.to_lowercase().as_str() {
@@ -95,7 +107,7 @@ fn parse_fields(text: &str) -> Result<(PlayerSpec, Parameters), BadInput> {
         lower if lower.starts_with("uci:") => Source::Engine(parse_engine(&name[4..])?),
         _ => Source::Network(name.into()),
     };
-    let (mut limit, mut parameters) = (None, Parameters::PLAY);
+    let (mut limit, mut parameters, mut int8) = (None, Parameters::PLAY, false);
     for option in options {
         let Some((key, value)) = option.split_once('=').map(|(k, v)| (k.trim(), v.trim())) else {
             refuse!("'{option}' is not KEY=VALUE; the keys are {}", keys.join(", "));
@@ -105,6 +117,12 @@ fn parse_fields(text: &str) -> Result<(PlayerSpec, Parameters), BadInput> {
             ("sims" | "nodes", _) => Limit::Count(count(key, value)?),
             ("movetime", _) => Limit::MoveTime(milliseconds(key, value)?),
             ("tc", _) => time_control(value)?,
+            ("int8", Source::Network(name)) if !name.to_lowercase().ends_with(".onnx") => {
+                let parsed = value.to_lowercase().parse();
+                int8 = parsed.map_err(|_| bad_input!("int8 is true or false, not '{value}'"))?;
+                continue;
+            }
+            ("int8", _) => refuse!("'{key}' is for checkpoints only"),
             ("patience", Source::Engine(engine)) => {
                 engine.patience = milliseconds(key, value)?;
                 continue;
@@ -136,7 +154,7 @@ fn parse_fields(text: &str) -> Result<(PlayerSpec, Parameters), BadInput> {
     if matches!(source, Source::Engine(_)) && limit == Some(Limit::Count(0)) {
         refuse!("an engine needs at least one node");
     }
-    Ok((PlayerSpec { text: text.into(), source, limit }, parameters))
+    Ok((PlayerSpec { text: text.into(), source, limit }, Options { parameters, int8 }))
 }
 
 /// A comma belongs to the name as long as that makes a path that exists.

@@ -38,6 +38,8 @@ struct Metadata {
     description: Description,
     network: Architecture,
     crc32: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    age: Option<u64>,
 }
 
 /// A trained network, stored as safetensors.
@@ -46,6 +48,9 @@ struct Metadata {
 pub struct Checkpoint {
     pub description: Description,
     pub weights: Weights,
+    /// The positions that the network has learned from, with those of imported games and of the
+    /// runs that its own was started from.
+    pub age: u64,
 }
 
 /// Loads what the user calls a checkpoint: a file, a run folder's newest, or a shipped player.
@@ -65,7 +70,7 @@ pub fn load(source: &str, warn: &mut dyn FnMut(String)) -> Result<Checkpoint> {
 
 impl Checkpoint {
     pub fn new(description: Description, weights: Weights) -> Self {
-        Self { description, weights }
+        Self { age: description.positions, description, weights }
     }
 
     pub fn write(&self, path: &Path) -> Result<()> {
@@ -86,6 +91,7 @@ impl Checkpoint {
             description: self.description.clone(),
             network: *architecture,
             crc32: checksum(&self.description, &bytes),
+            age: Some(self.age).filter(|&age| age != self.description.positions),
         };
         let metadata = HashMap::from([(METADATA_KEY.into(), serde_json::to_string(&metadata)?)]);
         Ok(safetensors::serialize(tensors, Some(metadata))?)
@@ -117,7 +123,7 @@ impl Checkpoint {
     }
 
     fn unpack(bytes: &[u8], metadata: serde_json::Value) -> Result<Self> {
-        let Metadata { description, network, crc32, .. } = serde_json::from_value(metadata)?;
+        let Metadata { description, network, crc32, age, .. } = serde_json::from_value(metadata)?;
         network.check_limits()?;
         let tensors = SafeTensors::deserialize(bytes)?;
         let mut data = Vec::new();
@@ -130,7 +136,8 @@ impl Checkpoint {
         ensure!(checksum(&description, &data) == crc32, "its checksum does not match");
         let values: Vec<f32> = data.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect();
         ensure!(values.iter().all(|value| value.is_finite()), "its weights are not finite");
-        Ok(Self { description, weights: Weights::new(network, values) })
+        let age = age.unwrap_or(description.positions);
+        Ok(Self { description, weights: Weights::new(network, values), age })
     }
 
     /// Accepts the same rules on any size of board.

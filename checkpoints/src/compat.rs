@@ -173,14 +173,16 @@ impl TryFrom<checkpoint::Checkpoint> for Checkpoint {
     type Error = anyhow::Error;
 
     fn try_from(
-        checkpoint::Checkpoint { description, weights }: checkpoint::Checkpoint,
+        checkpoint::Checkpoint { description, weights, .. }: checkpoint::Checkpoint,
     ) -> Result<Self> {
-        if !weights.architecture.has_default_layers() {
-            refuse!("only `checkpoint::Checkpoint` can hold this network's block type and heads");
-        }
         let network::Architecture { planes, move_planes, blocks, channels, .. } =
             weights.architecture;
         let architecture = Architecture { planes, move_planes, blocks, channels };
+        // 1×1 kernels are padded, so that the networks of a default run can still be loaded.
+        if weights.architecture.check_grows_into(&architecture.into()).is_err() {
+            refuse!("only `checkpoint::Checkpoint` can hold this network's block type and heads");
+        }
+        let weights = weights.grown(network::Weights::initial(architecture.into(), 0));
         Ok(Self { description, weights: Weights { architecture, values: weights.values } })
     }
 }

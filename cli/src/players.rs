@@ -8,9 +8,9 @@ use anyhow::Result;
 use sparring_arena::{Brain, EvaluatorFactory, Limit, Player, PlayerSpec, Source, TunedPlayer};
 use sparring_checkpoints::checkpoint::{self, Checkpoint};
 use sparring_games::refuse;
-use sparring_model::Precision;
+use sparring_model::{Precision, Quantisation};
 use sparring_player::OnnxNetwork;
-use sparring_training::Machine;
+use sparring_training::{Machine, int8_evaluators};
 
 use crate::{AnyGame, Catalog, console};
 
@@ -64,12 +64,18 @@ impl Loaded {
     ) -> Result<Self> {
         let game = catalog.find(&checkpoint.description.game)?;
         game.commands().check_checkpoint(checkpoint)?;
-        let device = machine.main_device();
         // Every GPU is fast in f16; older ones are not in bf16.
-        let precision = if device.is_gpu() { Precision::F16 } else { device.precisions()[0] };
-        let evaluator =
-            machine.evaluators(&checkpoint.weights, game.commands().plane_kinds(), precision);
-        let brain = Brain::Network { evaluator, fingerprint: checkpoint.weights.fingerprint() };
+        let precision =
+            if machine.main_device().is_gpu() { Precision::F16 } else { Precision::F32 };
+        let (weights, commands) = (&checkpoint.weights, game.commands());
+        let evaluator = if spec.int8() {
+            int8_evaluators(weights, commands.shape(), &commands.sample(Quantisation::SAMPLE))?
+        } else {
+            machine.evaluators(weights, commands.plane_kinds(), precision)
+        };
+        // Ratings keep the two apart.
+        let fingerprint = weights.fingerprint() ^ u32::from(spec.int8());
+        let brain = Brain::Network { evaluator, fingerprint };
         Ok(Self { game: Some(game), ..Self::of(spec, brain, default)? })
     }
 

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use sparring_checkpoints::checkpoint::Checkpoint;
 use sparring_games::{Game, refuse};
-use sparring_selfplay::Record;
+use sparring_selfplay::{Record, SelfPlayConfig};
 
 use crate::notices::{Notice, WEIGHTS, unique_name, unless_damaged};
 use crate::store::OutageWatch;
@@ -53,6 +53,8 @@ pub struct Intake {
     /// The step of the weights in the store, and when they were written.
     published: Option<(u64, Instant)>,
     has_posted: bool,
+    /// The store still has the config of an earlier `call`.
+    has_new_config: bool,
     last_sync: Option<Instant>,
     outages: OutageWatch,
 }
@@ -84,9 +86,17 @@ impl Intake {
             early: HashSet::new(),
             published: None,
             has_posted: false,
+            has_new_config: false,
             last_sync: None,
             outages: OutageWatch::default(),
         })
+    }
+
+    /// Has the workers play by `selfplay` from the next [`Intake::sync`] on. To them it is a new call.
+    #[doc(hidden)]
+    pub fn change_selfplay(&mut self, selfplay: SelfPlayConfig) {
+        (self.config.selfplay, self.call) = (selfplay, unique_name());
+        (self.has_posted, self.has_new_config, self.published) = (false, true, None);
     }
 
     /// The time left before the next [`Intake::sync`].
@@ -155,8 +165,9 @@ impl Intake {
         if self.published.as_ref().is_some_and(is_current) {
             return Ok(());
         }
-        if self.published.is_some_and(|(known, _)| known == step) {
+        if self.has_new_config || self.published.is_some_and(|(known, _)| known == step) {
             self.store.put(RunConfig::KEY, self.config.to_bytes()?)?;
+            self.has_new_config = false;
         }
         self.store.put(WEIGHTS, checkpoint()?.to_bytes()?)?;
         self.published = Some((step, Instant::now()));

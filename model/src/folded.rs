@@ -19,10 +19,10 @@ pub struct FoldedNetwork {
     pub weights: Tensor,
     /// Whether cuDNN does a convolution with its addition and ReLU in one launch, where it can.
     pub is_fused: bool,
-    architecture: Architecture,
-    shape: Shape,
+    pub architecture: Architecture,
+    pub shape: Shape,
     /// The weight and the bias of each layer.
-    layers: HashMap<String, (Tensor, Tensor)>,
+    pub layers: HashMap<String, (Tensor, Tensor)>,
 }
 
 /// Every weight and bias on the host, in the order in which [`FoldedNetwork::new`] takes them.
@@ -59,9 +59,14 @@ impl FoldedNetwork {
 
     /// The policy's logits, laid out as activations, and `[positions, 4]` of the value head.
     pub fn forward(&self, inputs: &Tensor) -> Result<(Tensor, Tensor)> {
-        let board = layers::board(inputs, &self.shape, self.weights.f_kind()?)?;
-        let heads = self.architecture.forward(&mut &*self, &board)?;
+        let heads = self.architecture.forward(&mut &*self, &self.board(inputs)?)?;
         Ok((heads.policy, heads.value))
+    }
+
+    pub fn board(&self, inputs: &Tensor) -> Result<Tensor> {
+        let positions = inputs.numel() / self.shape.input_len();
+        let group_size = layers::group_size(&self.shape, positions, inputs.device());
+        layers::board(inputs, &self.shape, group_size, self.weights.f_kind()?)
     }
 }
 
@@ -99,12 +104,4 @@ impl Ops for &FoldedNetwork {
     fn broadcast(&mut self, vector: &Tensor, board: &Tensor) -> Result<Tensor> {
         layers::broadcast(vector, board)
     }
-}
-
-/// Turns a row of the value head into what a [`Batch`](sparring_search::Batch) holds.
-pub fn wdl_and_margin([win, draw, loss, margin]: [f32; 4], shape: &Shape) -> [f32; 4] {
-    let highest = win.max(draw).max(loss);
-    let [win, draw, loss] = [win, draw, loss].map(|logit| (logit - highest).exp());
-    let total = win + draw + loss;
-    [win / total, draw / total, loss / total, if shape.max_margin > 0 { margin } else { 0.0 }]
 }

@@ -8,6 +8,7 @@ use tch::{Kind, Tensor};
 
 use crate::Precision;
 use crate::layers::{self, Result};
+use crate::winograd::Winograd;
 
 /// How quickly batch norm's running statistics follow the batches.
 const NORM_MOMENTUM: f64 = 0.1;
@@ -47,6 +48,7 @@ pub struct Network {
     kind: Kind,
     tensors: HashMap<String, Tensor>,
     trainable: Vec<Tensor>,
+    winograd: Option<Winograd>,
 }
 
 impl Network {
@@ -68,24 +70,45 @@ impl Network {
             }
             tensors.insert(part.name, tensor);
         }
-        Ok(Self { architecture, shape, kind: precision.kind(), tensors, trainable })
+        let is_cpu_f32 = precision == Precision::F32 && values.device() == tch::Device::Cpu;
+        let winograd = if is_cpu_f32 { Winograd::new(&shape)? } else { None };
+        Ok(Self { architecture, shape, kind: precision.kind(), tensors, trainable, winograd })
     }
 
     /// `inputs` are encoded positions, as bytes on the network's device.
     pub fn forward(&self, inputs: &Tensor, mode: Mode) -> Result<Outputs> {
-        let board = layers::board(inputs, &self.shape, self.kind)?;
-        let Heads { policy, move_values, value } =
+        Ok(self.all_heads(inputs, mode)?.0)
+    }
+
+    /// Also gives the soft policy's logits, laid out as the policy's, if the network has that head.
+    #[doc(hidden)]
+    pub fn all_heads(&self, inputs: &Tensor, mode: Mode) -> Result<(Outputs, Option<Tensor>)> {
+        let positions = inputs.numel() / self.shape.input_len();
+        let group_size = match (&self.winograd, self.kind) {
+            (Some(_), _) => positions,
+            // In groups, oneDNN takes twice as long over an f32 weight gradient.
+            (None, Kind::Float) => 1,
+            (None, _) => layers::group_size(&self.shape, positions, inputs.device()),
+        };
+        let board = layers::board(inputs, &self.shape, group_size, self.kind)?;
+        let Heads { policy, move_values, soft_policy, value } =
             self.architecture.forward(&mut Pass { network: self, mode }, &board)?;
         let policy = layers::by_position(&policy)?;
         let move_values =
             move_values.map_or_else(|| policy.f_zeros_like(), |head| layers::by_position(&head))?;
-        Ok(Outputs { policy, move_values, value: value.f_to_kind(Kind::Float)? })
+        let outputs = Outputs { policy, move_values, value: value.f_to_kind(Kind::Float)? };
+        Ok((outputs, soft_policy.as_ref().map(layers::by_position).transpose()?))
     }
 
     /// The gradient of `loss`, laid out as the trainable start of the flat tensor.
     pub fn gradient(&self, loss: &Tensor) -> Result<Tensor> {
         let gradients = Tensor::f_run_backward(&[loss], &self.trainable, false, false)?;
-        let flat: Result<Vec<_>> = gradients.iter().map(|part| part.f_reshape([-1])).collect();
+        // A head that the loss leaves out has no gradient.
+        let flatten = |(gradient, tensor): (&Tensor, &Tensor)| match gradient.defined() {
+            true => gradient.f_reshape([-1]),
+            false => tensor.f_zeros_like()?.f_view([-1]),
+        };
+        let flat: Result<Vec<_>> = gradients.iter().zip(&self.trainable).map(flatten).collect();
         Tensor::f_cat(&flat?, 0)
     }
 }
@@ -115,13 +138,17 @@ impl Ops for Pass<'_> {
 
     fn conv_relu(
         &mut self,
-        Conv { name, .. }: Conv,
+        Conv { name, kernel, .. }: Conv,
         board: &Tensor,
         skip: Option<&Tensor>,
     ) -> Result<Tensor> {
         let running =
             |statistic| (self.mode != Mode::TrainShard).then(|| self.tensor(&name, statistic));
-        let convolved = layers::convolve(board, &self.cast(&name, "weight")?, None)?;
+        let weight = self.cast(&name, "weight")?;
+        let convolved = match self.network.winograd.as_ref().filter(|_| kernel == 3) {
+            Some(winograd) => winograd.convolve(board, &weight)?,
+            None => layers::convolve(board, &weight, None)?,
+        };
         let normed = convolved.f_flatten(0, 3)?.f_batch_norm(
             Some(self.tensor(&name, "scale")),
             Some(self.tensor(&name, "bias")),

@@ -14,6 +14,9 @@ pub struct Architecture {
     pub move_planes: usize,
     pub blocks: usize,
     pub channels: usize,
+    /// The side of the first convolution's kernel: 1 or 3.
+    #[serde(default = "full_kernel")]
+    pub stem_kernel: usize,
     #[serde(default)]
     pub block: BlockType,
     #[serde(default)]
@@ -21,9 +24,16 @@ pub struct Architecture {
     /// Whether training also predicts each move's value. Play never uses that head.
     #[serde(default = "has_move_value_head")]
     pub move_value_head: bool,
+    /// Whether training also predicts a flattened policy. Play never uses that head either.
+    #[serde(default)]
+    pub soft_policy_head: bool,
 }
 
-/// For stored networks that do not say.
+// These two are for stored networks that do not say.
+fn full_kernel() -> usize {
+    3
+}
+
 fn has_move_value_head() -> bool {
     true
 }
@@ -46,18 +56,29 @@ impl Architecture {
     /// Win, draw, loss and margin.
     pub const VALUE_OUTPUTS: usize = 4;
 
-    /// With the default block type and heads.
+    /// With the layers of format version 1: residual blocks, a 3×3 stem and linear heads.
     pub fn new(shape: &Shape, blocks: usize, channels: usize) -> Self {
         Self::with_sizes(shape.planes.len(), shape.move_planes, blocks, channels)
     }
 
     #[doc(hidden)]
     pub fn with_sizes(planes: usize, move_planes: usize, blocks: usize, channels: usize) -> Self {
-        let (block, policy_head) = Default::default();
-        Self { planes, move_planes, blocks, channels, block, policy_head, move_value_head: true }
+        let (block, policy_head, soft_policy_head) = Default::default();
+        let (stem_kernel, move_value_head) = (full_kernel(), has_move_value_head());
+        Self {
+            planes,
+            move_planes,
+            blocks,
+            channels,
+            stem_kernel,
+            block,
+            policy_head,
+            move_value_head,
+            soft_policy_head,
+        }
     }
 
-    /// Whether the block type and the heads are those of [`Architecture::new`].
+    /// Whether the layers are those of [`Architecture::new`].
     pub fn has_default_layers(&self) -> bool {
         *self == Self::with_sizes(self.planes, self.move_planes, self.blocks, self.channels)
     }
@@ -78,18 +99,25 @@ impl Architecture {
                 refuse!("a network has 1 to {most} {name}, not {size}");
             }
         }
+        if ![1, 3].contains(&self.stem_kernel) {
+            refuse!("a network's stem has a kernel of 1 or 3, not {}", self.stem_kernel);
+        }
         Ok(())
     }
 
     /// Refuses a `larger` network that [`Weights::grown`](crate::Weights::grown) could not make
     /// play the same as this one.
     pub fn check_grows_into(&self, larger: &Self) -> Result<(), BadInput> {
-        if (self.block, self.policy_head) != (larger.block, larger.policy_head) {
+        let blocks_fit = self.block == larger.block || self.block.widened() == larger.block;
+        if !blocks_fit || self.policy_head != larger.policy_head {
             refuse!(
                 "a trained network keeps its block type and policy head: {self} cannot become {larger}"
             );
         }
-        if larger.blocks < self.blocks || larger.channels < self.channels {
+        if larger.blocks < self.blocks
+            || larger.channels < self.channels
+            || larger.stem_kernel < self.stem_kernel
+        {
             refuse!("a network can grow, but not shrink from {self} to {larger}");
         }
         Ok(())
@@ -103,9 +131,11 @@ impl fmt::Display for Architecture {
             BlockType::Residual => String::new(),
             other => format!("{other:?} ").to_lowercase(),
         };
-        let head = match self.policy_head {
-            PolicyHead::Linear => "",
-            PolicyHead::Conv => " with a convolutional policy head",
+        let head = match (self.stem_kernel, self.policy_head) {
+            (1, PolicyHead::Linear) => " with a 1x1 stem",
+            (1, PolicyHead::Conv) => " with a 1x1 stem and a convolutional policy head",
+            (_, PolicyHead::Linear) => "",
+            (_, PolicyHead::Conv) => " with a convolutional policy head",
         };
         let plural = if self.blocks == 1 { "" } else { "s" };
         write!(f, "{} {block}block{plural} of {}{head}", self.blocks, self.channels)

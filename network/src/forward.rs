@@ -1,5 +1,7 @@
 //! The forward pass. The layers' names are part of the checkpoint format.
 
+use sparring_games::Shape;
+
 use crate::{Architecture, Conv, Linear, Ops, PolicyHead};
 
 pub struct Heads<T> {
@@ -7,6 +9,8 @@ pub struct Heads<T> {
     pub policy: T,
     /// In training: what each move is worth, laid out as `policy`.
     pub move_values: Option<T>,
+    /// In training: the logits of a flattened policy, laid out as `policy`.
+    pub soft_policy: Option<T>,
     /// A vector of the win, draw and loss logits and the margin.
     pub value: T,
 }
@@ -19,7 +23,8 @@ impl Architecture {
         ops: &mut O,
         planes: &O::Tensor,
     ) -> Result<Heads<O::Tensor>, O::Error> {
-        let mut trunk = ops.conv_relu(Conv::new("stem", 3, self.channels), planes, None)?;
+        let mut trunk =
+            ops.conv_relu(Conv::new("stem", self.stem_kernel, self.channels), planes, None)?;
         for index in 0..self.blocks {
             trunk = self.block.forward(ops, index, self.channels, &trunk)?;
         }
@@ -32,16 +37,26 @@ impl Architecture {
         };
         let mut per_move = |name: &str| {
             let layer = Linear::new(name, self.move_planes).small_init();
-            ops.linear(layer, hidden.as_ref().unwrap_or(&trunk))
+            ops.linear(Linear { is_per_move: true, ..layer }, hidden.as_ref().unwrap_or(&trunk))
         };
         let policy = per_move("policy")?;
-        let move_values = (O::IS_TRAINING && self.move_value_head).then(|| per_move("move_values"));
-        let move_values = move_values.transpose()?;
+        let mut auxiliary =
+            |name, exists| (O::IS_TRAINING && exists).then(|| per_move(name)).transpose();
+        let move_values = auxiliary("move_values", self.move_value_head)?;
+        let soft_policy = auxiliary("soft_policy", self.soft_policy_head)?;
 
         let pooled = ops.global_pool(&trunk)?;
         let hidden = ops.linear(Linear::new("value.hidden", 2 * self.channels), &pooled)?;
         let hidden = ops.relu(hidden)?;
         let output = Linear::new("value.output", Self::VALUE_OUTPUTS).small_init();
-        Ok(Heads { policy, move_values, value: ops.linear(output, &hidden)? })
+        Ok(Heads { policy, move_values, soft_policy, value: ops.linear(output, &hidden)? })
     }
+}
+
+/// Turns a row of the value head into the chances to win, draw and lose, and the margin.
+pub fn wdl_and_margin([win, draw, loss, margin]: [f32; 4], shape: &Shape) -> [f32; 4] {
+    let highest = win.max(draw).max(loss);
+    let [win, draw, loss] = [win, draw, loss].map(|logit| (logit - highest).exp());
+    let total = win + draw + loss;
+    [win / total, draw / total, loss / total, if shape.max_margin > 0 { margin } else { 0.0 }]
 }

@@ -1,9 +1,9 @@
 //! The network, described once.
 //!
 //! `forward.rs` and `blocks/` write the forward pass against a few operations. libtorch training,
-//! libtorch inference and the ONNX writer each implement those. Tracing the same pass gives the
-//! tensors' names and shapes, and from them the initial weights, the optimiser's groups, growing
-//! and the folding of batch norm.
+//! libtorch inference, the SIMD kernels and the ONNX writer each implement those. Tracing the same
+//! pass gives the tensors' names and shapes, and from them the initial weights, the optimiser's
+//! groups, growing and the folding of batch norm.
 //!
 //! ```
 //! use sparring_games::{Crazyhouse, Game};
@@ -32,7 +32,7 @@ pub use weights::Weights;
 // For Sparring's own crates. These may change in any release.
 #[doc(hidden)]
 pub use {
-    forward::Heads,
+    forward::{Heads, wdl_and_margin},
     ops::{Conv, Linear, Ops},
     parameters::{Algorithm, ParameterGroup},
 };

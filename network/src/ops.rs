@@ -28,13 +28,16 @@ impl Conv {
 pub struct Linear {
     pub name: String,
     pub outputs: usize,
+    /// Whether it is a head with an output for each move plane at each square. No other linear layer
+    /// is applied to a board, and none follows such a head.
+    pub is_per_move: bool,
     /// Multiplies the initial weights.
     pub(crate) gain: f32,
 }
 
 impl Linear {
     pub(crate) fn new(name: impl Into<String>, outputs: usize) -> Self {
-        Self { name: name.into(), outputs, gain: 1.0 }
+        Self { name: name.into(), outputs, is_per_move: false, gain: 1.0 }
     }
 
     /// Makes the output small at the start.

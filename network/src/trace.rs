@@ -39,7 +39,7 @@ impl<const IS_TRAINING: bool> Ops for Tracer<IS_TRAINING> {
 
     fn linear(
         &mut self,
-        Linear { name, outputs, gain }: Linear,
+        Linear { name, outputs, gain, .. }: Linear,
         input: &Vec<usize>,
     ) -> Result<Vec<usize>, Infallible> {
         let shape = [&[outputs], &input[..]].concat();

@@ -33,8 +33,8 @@ impl Weights {
     }
 
     /// Copies this network into an untrained `larger` one, which then computes the same: its new
-    /// blocks are the identity, and its new channels feed nothing into the old ones until training
-    /// connects them. [`Architecture::check_grows_into`] says whether it fits.
+    /// blocks are the identity, and its new channels and the rims of its wider kernels feed nothing
+    /// into the old ones until training connects them. [`Architecture::check_grows_into`] says whether it fits.
     pub fn grown(&self, mut larger: Self) -> Self {
         let old_parameters = self.architecture.parameters();
         for new in larger.architecture.parameters() {
@@ -43,12 +43,14 @@ impl Weights {
             };
             let (target, source) = (&mut larger.values[new.range], &self.values[old.range.clone()]);
             let last = new.shape.len() - 1;
-            for (to, from) in target.chunks_mut(new.shape[last]).zip(source.chunks(old.shape[last]))
-            {
+            // A 1×1 kernel becomes the middle one of the nine taps.
+            let taps = if last == 3 && new.shape[1] > old.shape[1] { 9 } else { 1 };
+            let rows = target.chunks_mut(taps * new.shape[last]);
+            for (to, from) in rows.zip(source.chunks(old.shape[last])) {
                 if last > 0 {
                     to.fill(0.0);
                 }
-                to[..from.len()].copy_from_slice(from);
+                to[taps / 2 * new.shape[last]..][..from.len()].copy_from_slice(from);
             }
         }
         larger

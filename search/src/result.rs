@@ -36,7 +36,8 @@ pub struct Tried<M> {
 #[derive(Clone, Debug)]
 pub struct Target<M> {
     /// The moves that search tried. What their shares lack of 1 belongs to the untried moves.
-    /// All shares are 0 if every move is proved to lose alike.
+    /// All shares are 0 if each of these moves is proved to lose; unless the value is `exact`, the
+    /// untried moves then have everything.
     pub policy: Vec<Tried<M>>,
     /// The value of following that policy. The root's own mean would count the bad moves that
     /// were only tried to be sure.

@@ -24,8 +24,8 @@ pub struct Record {
 #[non_exhaustive]
 pub struct TrainingTarget {
     pub ply: u16,
-    /// The legal moves that are not listed have the rest of the policy between them. If no
-    /// move has a share, there is nothing to teach the policy.
+    /// The legal moves that are not listed have the rest of the policy between them, which is all of
+    /// it if every listed move loses. A position that is proved lost has nothing to teach the policy.
     pub policy: Vec<MoveTarget>,
     /// The mover's chances to win, draw and lose, and margin. With `search`, this is search's own
     /// value, from which [`Record::value_targets`] makes the target. Without, it is the target.
@@ -61,6 +61,10 @@ pub struct MoveTarget(pub [u16; 3]);
 impl MoveTarget {
     const PER_SHARE: f32 = u16::MAX as f32;
     const PER_UTILITY: f32 = 1000.0;
+
+    /// The utility of a move whose worth is not known. No game has margins that come near it.
+    #[doc(hidden)]
+    pub const NO_UTILITY: f32 = i16::MIN as f32 / Self::PER_UTILITY;
 
     pub fn new(action: u16, share: f32, utility: f32) -> Self {
         let (share, utility) = (share * Self::PER_SHARE, utility * Self::PER_UTILITY);

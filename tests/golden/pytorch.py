@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-UNTRIED, PADDING = -1.0, -2.0
+UNTRIED, PADDING, NO_UTILITY = -1.0, -2.0, -32.768
 # The trainable tensors of one bottleneck block of four channels, in the order of storage.
 TRUNK = [(2, 4), (2, 18), (2, 18), (2, 18), (2, 18), (4, 2)]
 OTHER_MATRICES = 36 + 4 + 4 + 64 + 32
@@ -31,34 +31,40 @@ def loss() -> dict[str, list[float]]:
         [
             [0.5, UNTRIED, 0.2, UNTRIED],
             [0.25, 0.75, PADDING, PADDING],
-            [0.0, 0.0, 0.0, PADDING],
+            [0.0, 0.0, UNTRIED, PADDING],
             [UNTRIED, 0.0, 1.0, UNTRIED],
         ]
     )
-    utilities = wave(16, 0.1).view(4, 4)
+    utilities = wave(16, 0.1).view(4, 4).masked_fill(policy < 0, NO_UTILITY)
     value = torch.tensor(
         [[0.6, 0.1, 0.3, 0.2], [1, 0, 0, 1.5], [0, 0, 1, -2], [0.2, 0.5, 0.3, -0.1]]
     )
-    heads = [(3 * wave(4 * width, width + i)).view(4, width) for i, width in enumerate([6, 6, 4])]
-    logits, move_values, values = (head.requires_grad_() for head in heads)
+    heads = [(3 * wave(4 * n, n + i)).view(4, n) for i, n in enumerate([6, 6, 6, 4])]
+    logits, move_values, soft_logits, values = (head.requires_grad_() for head in heads)
 
-    policy_loss = move_value_loss = torch.zeros(())
-    for row in range(4):
+    def cross_entropy(head: Tensor, row: int, temperature: float) -> Tensor:
         tried, untried = policy[row] >= 0, policy[row] == UNTRIED
-        classes, shares = logits[row, actions[row, tried]], policy[row, tried]
+        classes, shares = head[row, actions[row, tried]], policy[row, tried]
         if untried.any():
-            merged = logits[row, actions[row, untried]].logsumexp(0, keepdim=True)
+            merged = head[row, actions[row, untried]].logsumexp(0, keepdim=True)
             classes, shares = (
                 torch.cat([classes, merged]),
                 torch.cat([shares, 1 - shares.sum()[None]]),
             )
-        policy_loss = policy_loss + functional.cross_entropy(classes, shares) / 4
+        return functional.cross_entropy(classes, (shares.log() / temperature).softmax(0))
+
+    policy_loss = soft_policy_loss = move_value_loss = torch.zeros(())
+    for row in range(4):
+        tried = policy[row] >= 0
+        policy_loss = policy_loss + cross_entropy(logits, row, 1) / 4
+        soft_policy_loss = soft_policy_loss + cross_entropy(soft_logits, row, 4) / 4
         predicted = move_values[row, actions[row, tried]]
-        errors = functional.huber_loss(predicted, utilities[row, tried], "sum", 2.0)
-        move_value_loss = move_value_loss + errors / 4
+        errors = functional.huber_loss(predicted, utilities[row, tried], "mean", 2.0)
+        move_value_loss = move_value_loss + 8 * errors / 4
     value_loss = functional.cross_entropy(values[:, :3], value[:, :3])
     margin_loss = functional.huber_loss(values[:, 3], value[:, 3], delta=0.5)
     total = policy_loss + 0.7 * (value_loss + 2 * margin_loss) + 0.3 * move_value_loss
+    total = total + soft_policy_loss
     return {
         "actions": listed(actions),
         "policy": listed(policy),
@@ -66,6 +72,7 @@ def loss() -> dict[str, list[float]]:
         "value": listed(value),
         "policy_head": listed(logits),
         "move_value_head": listed(move_values),
+        "soft_policy_head": listed(soft_logits),
         "value_head": listed(values),
         "losses": listed(policy_loss, value_loss, margin_loss, move_value_loss),
         "gradients": listed(*torch.autograd.grad(total, heads)),

@@ -13,10 +13,10 @@ use sparring_cluster::{StoreSettings, Uplink};
 use sparring_games::{Game, Shape};
 use sparring_model::{Device, Precision};
 
-use crate::settings::RENAMED_KEYS;
+use crate::settings::{RENAMED_KEYS, SOFT_POLICY_WEIGHT};
 use crate::{
-    Config, Event, Machine, NetworkSettings, Overrides, ReplaySettings, RunSettings, TrainingJob,
-    TrainingSettings,
+    Config, Event, GrowthSettings, Machine, NetworkSettings, Overrides, ReplaySettings,
+    RunSettings, TrainingJob, TrainingSettings,
 };
 
 #[deprecated = "use `TrainingJob`"]
@@ -40,7 +40,7 @@ pub fn train<G: Game>(
 ) -> Result<()> {
     let Job { folder, machine, overrides, from, store, time, games } = job.clone();
     let from = from.as_ref().map(Into::into);
-    TrainingJob { folder, machine, config: None, overrides, from, store, time, games }
+    TrainingJob { overrides, from, store, time, games, ..TrainingJob::new(folder, machine) }
         .run(game, stop, tell)
 }
 
@@ -119,7 +119,7 @@ impl Training {
     }
 
     fn with_lambda(self, td_lambda: f64) -> TrainingSettings {
-        convert_training!(self => TrainingSettings { td_lambda, ema_steps: self.average_steps })
+        convert_training!(self => TrainingSettings { td_lambda, soft_policy_weight: SOFT_POLICY_WEIGHT, ema_steps: self.average_steps })
     }
 }
 
@@ -128,7 +128,21 @@ impl From<Settings> for Config {
         let Settings { version, game, seed, start, data, network, replay, run, store, .. } = old;
         let (selfplay, training) =
             (old.selfplay.into(), old.training.with_lambda(old.selfplay.result_weight));
-        Self { version, game, seed, start, data, network, selfplay, training, replay, run, store }
+        let growth = GrowthSettings::default();
+        Self {
+            version,
+            game,
+            seed,
+            start,
+            data,
+            network,
+            selfplay,
+            training,
+            replay,
+            growth,
+            run,
+            store,
+        }
     }
 }
 

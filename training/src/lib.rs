@@ -18,6 +18,7 @@ mod settings;
 mod state;
 mod storage;
 mod strength;
+mod teacher;
 mod trainer;
 mod worker;
 
@@ -27,11 +28,12 @@ pub use compat::{Job, Settings, evaluator_factory, train, work};
 pub use import::{ImportReport, import};
 pub use machine::{Machine, thread_pool};
 pub use settings::{
-    Config, NetworkSettings, Overrides, ReplaySettings, RunSettings, TrainingSettings,
+    Config, GrowthSettings, NetworkSettings, Overrides, ReplaySettings, RunSettings,
+    TrainingSettings,
 };
 pub use state::saved_accounts;
 pub use trainer::{Event, TrainingJob};
 pub use worker::run_worker;
 // For Sparring's own crates. These may change in any release.
 #[doc(hidden)]
-pub use {bench::check_fast_paths, import::import_games};
+pub use {bench::check_fast_paths, import::import_games, machine::int8_evaluators};

@@ -1,14 +1,17 @@
 //! The loss, as a mean over the batch:
 //!
-//! `policy + value_weight · (value + 2 · margin) + move_value_weight · move values`
+//! `policy + value_weight · (value + 2 · margin) + move_value_weight · move values
+//! + soft_policy_weight · soft policy`
 //!
 //! The policy and value terms are AlphaZero's cross-entropies (Silver et al., 2018), with the value as
-//! win, draw and loss. The margin and the moves' values take Huber losses.
+//! win, draw and loss. The margin and the moves' values take Huber losses. The soft policy is
+//! KataGo's auxiliary target, which makes the network tell apart the moves that are not the best.
 
 use std::ops::Range;
 
 use ndarray::{Array2, s};
 use sparring_model::{Outputs, upload};
+use sparring_selfplay::MoveTarget;
 use tch::kind::Element;
 use tch::{Device, Kind, TchError, Tensor};
 
@@ -22,6 +25,9 @@ const MARGIN_HUBER_DELTA: f64 = 0.5;
 const MARGIN_WEIGHT: f64 = 2.0;
 /// The distance from a loss to a win; only margins can be further off.
 const MOVE_VALUE_HUBER_DELTA: f64 = 2.0;
+/// The mean over a position's moves counts as the sum over this many would.
+const MOVE_VALUE_FACTOR: f64 = 8.0;
+const SOFT_POLICY_TEMPERATURE: f64 = 4.0;
 
 /// [`Samples`] on a device.
 pub struct Targets {
@@ -64,7 +70,7 @@ impl Targets {
             // A GPU would add up the zero gradients of equal actions one at a time.
             actions: Array2::from_shape_fn((rows, moves), |(_, column)| column as i64),
             policy: Array2::from_elem((rows, moves), PADDING),
-            utilities: Array2::zeros((rows, moves)),
+            utilities: Array2::from_elem((rows, moves), MoveTarget::NO_UTILITY),
             value: Array2::zeros((rows, 4)),
         };
         Self::upload(&samples, device)
@@ -74,6 +80,7 @@ impl Targets {
     /// moving any tensor.
     pub fn load(&mut self, other: &Self) -> Result<(), TchError> {
         drop(self.policy.f_fill_(f64::from(PADDING))?);
+        drop(self.utilities.f_fill_(f64::from(MoveTarget::NO_UTILITY))?);
         let copy = |to: &Tensor, from: &Tensor| to.f_narrow(1, 0, from.size()[1])?.f_copy_(from);
         copy(&self.actions, &other.actions)?;
         copy(&self.policy, &other.policy)?;
@@ -99,33 +106,51 @@ impl Targets {
         ])
     }
 
-    /// Summed over the moves that search tried.
+    /// Each position's mean over the moves that search tried, so that its weight does not depend on how
+    /// many those are.
     fn move_value_loss(&self, move_values: &Tensor) -> Result<Tensor, TchError> {
         let legal = move_values.f_gather(1, &self.actions, false)?.f_to_kind(Kind::Float)?;
         let errors =
             legal.f_huber_loss(&self.utilities, tch::Reduction::None, MOVE_VALUE_HUBER_DELTA)?;
-        errors.f_mul(&self.policy.f_ge(0.0)?)?.f_sum(None)
+        let known = self.utilities.f_gt(f64::from(MoveTarget::NO_UTILITY))?;
+        let moves = known.f_sum_dim_intlist(1, true, Kind::Float)?.f_clamp_min(1.0)?;
+        errors.f_mul(&known)?.f_div(&moves)?.f_sum(None)?.f_mul_scalar(MOVE_VALUE_FACTOR)
     }
 
     /// `Σ target · ln p` over the tried moves, plus `rest · ln Σ p` over the untried ones, where `p`
     /// is the softmax over legal moves and `rest` is what the targets lack of 1. Search says how much
     /// the untried moves deserve together, and nothing about how to share it.
     fn policy_loss(&self, logits: &Tensor) -> Result<Tensor, TchError> {
+        self.log_likelihood(logits, &self.shares()?)
+    }
+
+    /// The mean loss against a target in proportion to `policy^(1 / temperature)`.
+    pub fn soft_policy_loss(&self, logits: &Tensor) -> Result<Tensor, TchError> {
+        let flattened = self.shares()?.f_pow_tensor_scalar(1.0 / SOFT_POLICY_TEMPERATURE)?;
+        let total = flattened.f_sum_dim_intlist(1, true, None)?.f_clamp_min(1.0)?;
+        let rows = self.value.size()[0] as f64;
+        self.log_likelihood(logits, &flattened.f_div(&total)?)?.f_div_scalar(-rows)
+    }
+
+    /// A column for each legal move, and a last one for the untried moves together.
+    fn shares(&self) -> Result<Tensor, TchError> {
+        let shares = self.policy.f_clamp_min(0.0)?;
+        let rest = shares.f_sum_dim_intlist(1, true, None)?.f_neg()?.f_add_scalar(1.0)?;
+        let has_untried = self.policy.f_eq(f64::from(UNTRIED))?.f_any_dim(1, true)?;
+        Tensor::f_cat(&[shares, rest.f_clamp_min(0.0)?.f_mul(&has_untried)?], 1)
+    }
+
+    fn log_likelihood(&self, logits: &Tensor, shares: &Tensor) -> Result<Tensor, TchError> {
         let legal = logits.f_gather(1, &self.actions, false)?.f_to_kind(Kind::Float)?;
         let log_policy = legal.f_masked_fill(&self.policy.f_eq(f64::from(PADDING))?, MASKED)?;
         let log_policy = log_policy.f_log_softmax(1, None)?;
-        let shares = self.policy.f_clamp_min(0.0)?;
-        let untried = self.policy.f_eq(f64::from(UNTRIED))?;
-        let listed = shares.f_sum_dim_intlist(1, false, None)?;
-        let rest = listed.f_sign()?.f_sub(&listed)?.f_clamp_min(0.0)?;
-        let rest = rest.f_mul(&untried.f_any_dim(1, false)?)?;
-        let log_rest =
-            log_policy.f_masked_fill(&untried.f_logical_not()?, MASKED)?.f_logsumexp(1, false)?;
-        log_policy.f_mul(&shares)?.f_sum(None)?.f_add(&log_rest.f_mul(&rest)?.f_sum(None)?)
+        let is_other = self.policy.f_ne(f64::from(UNTRIED))?;
+        let log_rest = log_policy.f_masked_fill(&is_other, MASKED)?.f_logsumexp(1, true)?;
+        Tensor::f_cat(&[log_policy, log_rest], 1)?.f_mul(shares)?.f_sum(None)
     }
 }
 
-/// What training minimises.
+/// What training minimises, but for the soft policy.
 pub fn total(losses: &[Tensor; 4], settings: &TrainingSettings) -> Result<Tensor, TchError> {
     let [policy, value, margin, move_values] = losses;
     let values = value.f_add(&margin.f_mul_scalar(MARGIN_WEIGHT)?)?;
@@ -146,11 +171,13 @@ fn upload_matrix<T: Element>(
 #[cfg(test)]
 mod tests {
     use ndarray::array;
-    use sparring_games::{Crazyhouse, Game, random};
+    use sparring_games::{Crazyhouse, Game, Outcome, Side, random};
     use sparring_model::Packing;
+    use sparring_selfplay::{Record, TrainingTarget};
 
     use super::*;
     use crate::learner::random_games;
+    use crate::replay::ReplayBuffer;
     use crate::samples::Sampler;
 
     /// The policy and move value losses, when both heads say `outputs` and each move is worth 1.
@@ -159,7 +186,9 @@ mod tests {
             inputs: vec![0],
             actions: array![[0, 1, 2, 3]],
             policy: Array2::from(vec![policy]),
-            utilities: Array2::ones((1, 4)),
+            utilities: Array2::from(vec![
+                policy.map(|share| if share < 0.0 { MoveTarget::NO_UTILITY } else { 1.0 }),
+            ]),
             value: array![[1.0, 0.0, 0.0, 0.0]],
         };
         let [policy, move_values] = [(); 2].map(|()| Tensor::from_slice(&outputs).view([1, 5]));
@@ -217,18 +246,20 @@ mod tests {
             utilities: matrix("utilities"),
             value: matrix("value"),
         };
-        let heads = ["policy_head", "move_value_head", "value_head"].map(|name| {
-            Tensor::from_slice(&numbers(name)).view([rows as i64, -1]).set_requires_grad(true)
-        });
-        let [policy, move_values, value] = heads.each_ref().map(Tensor::shallow_clone);
+        let heads =
+            ["policy_head", "move_value_head", "soft_policy_head", "value_head"].map(|name| {
+                Tensor::from_slice(&numbers(name)).view([rows as i64, -1]).set_requires_grad(true)
+            });
+        let [policy, move_values, soft_policy, value] = heads.each_ref().map(Tensor::shallow_clone);
         let targets = Targets::upload(&samples, Device::Cpu).unwrap();
         let losses = targets.losses(&Outputs { policy, move_values, value }).unwrap();
         let mut settings =
             crate::Config::defaults(&Crazyhouse, &crate::Machine::new("cpu", None).unwrap(), 0)
                 .training;
         (settings.value_weight, settings.move_value_weight) = (0.7, 0.3);
-        let gradients =
-            Tensor::run_backward(&[total(&losses, &settings).unwrap()], &heads, false, false);
+        let loss =
+            total(&losses, &settings).unwrap() + targets.soft_policy_loss(&soft_policy).unwrap();
+        let gradients = Tensor::run_backward(&[loss], &heads, false, false);
         let gradients: Vec<_> = gradients.iter().map(|gradient| gradient.view([-1])).collect();
         for (name, actual) in
             [("losses", Tensor::stack(&losses, 0)), ("gradients", Tensor::cat(&gradients, 0))]
@@ -241,8 +272,37 @@ mod tests {
     }
 
     #[test]
-    fn a_lost_position_teaches_the_values_of_its_tried_moves_alone() {
-        assert_eq!(losses([0.0, 1.0, 7.0, 7.0, 7.0], [0.0, 0.0, UNTRIED, PADDING]), [0.0, 0.5]);
+    fn the_move_value_loss_does_not_depend_on_how_many_moves_were_tried() {
+        for policy in [[1.0, UNTRIED, UNTRIED, PADDING], [0.25; 4]] {
+            assert_eq!(losses([0.0; 5], policy)[1], MOVE_VALUE_FACTOR * 0.5);
+        }
+    }
+
+    #[test]
+    fn the_untried_moves_get_everything_if_all_tried_ones_lose_and_the_position_is_not_lost() {
+        let game = &Crazyhouse;
+        let actions: Vec<_> =
+            game.moves(&game.start()).into_iter().map(|m| game.action(&game.start(), m)).collect();
+        // With even logits, the 15 untried moves have three quarters of the policy.
+        for (loss, proved, expected) in [(0.9, false, -0.75f64.ln()), (1.0, true, 0.0)] {
+            let refuted = actions[..5].iter().map(|&action| MoveTarget::new(action, 0.0, -1.0));
+            let mut target =
+                TrainingTarget::new(0, refuted.collect(), [1.0 - loss, 0.0, loss, 0.0]);
+            let info = serde_json::json!({ "mover": "white", "proved": proved });
+            target.search = serde_json::from_value(info).unwrap();
+            let (mut record, mut buffer) = (Record::default(), ReplayBuffer::new(game, 1));
+            (record.actions, record.targets) = (vec![actions[0]], vec![target]);
+            record.outcome = Some(Outcome::win(Side::Black));
+            buffer.add(&record).unwrap();
+            let sampler =
+                Sampler { game, buffer: &buffer, window: 1, symmetries: false, td_lambda: 1.0 };
+            let samples = sampler.draw(1, &mut random::stream(0, "", &[]));
+            let logits =
+                Tensor::zeros([1, game.shape().actions() as i64], (Kind::Float, Device::Cpu));
+            let actual =
+                Targets::upload(&samples, Device::Cpu).unwrap().policy_loss(&logits).unwrap();
+            assert!((actual.double_value(&[]) + expected).abs() < 1e-5, "{actual}");
+        }
     }
 
     #[test]
@@ -252,6 +312,5 @@ mod tests {
         assert!((policy_loss(logits, [1.0, 0.0, 0.0, PADDING]) + third).abs() < 1e-5);
         let shared = policy_loss(logits, [0.5, UNTRIED, UNTRIED, PADDING]);
         assert!((shared + 0.5 * third + 0.5 * (2.0f64 / 3.0).ln()).abs() < 1e-5);
-        assert!(policy_loss(logits, [UNTRIED, UNTRIED, UNTRIED, PADDING]).abs() < 1e-5);
     }
 }

@@ -58,12 +58,14 @@ pub struct Example<'a, G: Game> {
     /// The bits of each [`MoveTarget`], up to the first [`NO_ACTION`].
     pub policy: ArrayView1<'a, [u16; 3]>,
     pub value: [f32; 4],
+    /// Whether the mover is proved to lose. That is not so if only the moves that were tried are.
+    pub is_lost: bool,
 }
 
 impl<G: Game> Example<'_, G> {
-    pub fn target_of(&self, action: u16) -> Option<MoveTarget> {
+    pub fn targets(&self) -> impl Iterator<Item = MoveTarget> {
         let targets = self.policy.iter().map(|&bits| MoveTarget(bits));
-        targets.take_while(|t| t.action() != NO_ACTION).find(|t| t.action() == action)
+        targets.take_while(|target| target.action() != NO_ACTION)
     }
 }
 
@@ -157,7 +159,7 @@ impl<G: Game> ReplayBuffer<G> {
 
     /// The position with `age` newer ones, and its TD(`lambda`) value target.
     pub fn example(&self, age: usize, lambda: f32) -> Example<'_, G> {
-        let Position { game, ply, side, value, .. } = self.position(age);
+        let Position { game, ply, side, value, is_final } = self.position(age);
         let stored = &self.games[game.wrapping_sub(self.first_game) as usize];
         let mut state = stored.start.as_deref().unwrap_or(&self.start).clone();
         for &choice in &stored.moves[..ply.into()] {
@@ -172,8 +174,9 @@ impl<G: Game> ReplayBuffer<G> {
             let Position { value, is_final, .. } = self.position(age);
             Some(td_lambda(value, is_final, next, lambda))
         });
+        let is_lost = is_final && value.seen_by(side).loss >= 1.0;
         let value = target.unwrap_or(value).seen_by(side).to_array();
-        Example { state, policy: self.policies.row(self.row(age)), value }
+        Example { state, policy: self.policies.row(self.row(age)), value, is_lost }
     }
 
     fn position(&self, age: usize) -> Position {
@@ -255,7 +258,7 @@ mod tests {
             buffer.add(&record).unwrap();
         }
         for (age, expected) in expected.into_iter().rev().take(300).enumerate() {
-            let Example { state, policy, value } = buffer.example(age, 0.9);
+            let Example { state, policy, value, .. } = buffer.example(age, 0.9);
             assert_eq!((game.fen(&state), policy[0][0], value), expected);
         }
         assert!(buffer.bytes() / buffer.len() < BYTES_PER_POSITION);

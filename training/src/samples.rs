@@ -8,12 +8,13 @@ use sparring_games::random::{self, Random};
 use sparring_games::{Game, Symmetry};
 use sparring_model::Packing;
 use sparring_search::Batch;
+use sparring_selfplay::MoveTarget;
 
 use crate::replay::{Example, ReplayBuffer};
 
 /// The target of a legal move that search never tried.
 pub const UNTRIED: f32 = -1.0;
-/// The target in the columns after a position's last legal move.
+/// The target in the columns after a position's last legal move, and of a move that teaches nothing.
 pub const PADDING: f32 = -2.0;
 
 /// Few enough to share a batch among many threads.
@@ -59,7 +60,7 @@ pub struct Samples {
     pub actions: Array2<i64>,
     /// Laid out as `actions`: a probability, [`UNTRIED`] or [`PADDING`].
     pub policy: Array2<f32>,
-    /// Laid out as `actions`: what each move that was tried is worth.
+    /// Laid out as `actions`: what each move is worth, or [`MoveTarget::NO_UTILITY`].
     pub utilities: Array2<f32>,
     /// Win, draw, loss, and the margin in the network's unit.
     pub value: Array2<f32>,
@@ -76,10 +77,13 @@ impl Samples {
         let margin_unit = game.shape().margin_unit().max(1.0);
         for (example, symmetry) in examples {
             let Example { ref state, value: [win, draw, loss, margin], .. } = example;
+            let has_policy = !example.is_lost || example.targets().any(|t| t.share() > 0.0);
+            let unlisted = (if has_policy { UNTRIED } else { PADDING }, MoveTarget::NO_UTILITY);
             game.legal_moves(state, &mut moves);
             for choice in &mut moves {
-                let target = example.target_of(game.action(state, *choice));
-                targets.push(target.map_or((UNTRIED, 0.0), |t| (t.share(), t.utility())));
+                let action = game.action(state, *choice);
+                let target = example.targets().find(|target| target.action() == action);
+                targets.push(target.map_or(unlisted, |t| (t.share(), t.utility())));
                 *choice = game.transform_move(*choice, symmetry);
             }
             batch.push(game, &game.transform(state, symmetry), &moves);
@@ -88,7 +92,7 @@ impl Samples {
         let size =
             (batch.len(), (0..batch.len()).map(|row| batch.span(row).len()).max().unwrap_or(0));
         let (mut actions, mut policy) = (Array2::zeros(size), Array2::from_elem(size, PADDING));
-        let mut utilities = Array2::zeros(size);
+        let mut utilities = Array2::from_elem(size, MoveTarget::NO_UTILITY);
         for row in 0..batch.len() {
             for (column, at) in batch.span(row).enumerate() {
                 actions[[row, column]] = batch.actions[at].into();
@@ -103,7 +107,7 @@ impl Samples {
             inputs: parts.iter().map(|part| &part.inputs[..]).collect::<Vec<_>>().concat(),
             actions: stack(parts.iter().map(|part| &part.actions), 0),
             policy: stack(parts.iter().map(|part| &part.policy), PADDING),
-            utilities: stack(parts.iter().map(|part| &part.utilities), 0.0),
+            utilities: stack(parts.iter().map(|part| &part.utilities), MoveTarget::NO_UTILITY),
             value: stack(parts.iter().map(|part| &part.value), 0.0),
         }
     }
@@ -127,7 +131,6 @@ fn stack<'a, T: Copy + 'a>(
 #[cfg(test)]
 mod tests {
     use sparring_games::Clobber;
-    use sparring_selfplay::MoveTarget;
 
     use super::*;
 
@@ -138,7 +141,12 @@ mod tests {
         let taught = game.parse_move(&state, "a1b1").unwrap();
         let policy = ndarray::arr1(&[MoveTarget::new(game.action(&state, taught), 1.0, 0.0).0]);
         for &symmetry in game.symmetries(&state) {
-            let example = Example { state, policy: policy.view(), value: [1.0, 0.0, 0.0, 0.0] };
+            let example = Example {
+                state,
+                policy: policy.view(),
+                value: [1.0, 0.0, 0.0, 0.0],
+                is_lost: false,
+            };
             let samples = Samples::new(&game, [(example, symmetry)].into_iter());
             let column = samples.policy.iter().position(|&share| share == 1.0).unwrap();
             let action = samples.actions[[0, column]] as usize;

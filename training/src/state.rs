@@ -15,7 +15,8 @@ use sparring_model::Calibration;
 use sparring_network::Architecture;
 use sparring_selfplay::{Record, Unfinished, v1};
 
-use crate::optimiser::Snapshot;
+use crate::TrainingSettings;
+use crate::optimiser::{Schedule, Snapshot};
 
 const FORMAT: Format = Format { tag: *b"STAT", version: 2, max_frame_bytes: 3 << 30 };
 
@@ -31,6 +32,12 @@ pub struct Counters {
     pub imported_games: u64,
     pub imported_positions: u64,
     pub import_finished: bool,
+    /// The age of the network that the run began with, in positions.
+    pub inherited_positions: u64,
+    /// The positions that a teacher has yet to label for the network.
+    pub positions_to_distil: u64,
+    /// What the optimiser's moments were gathered under.
+    pub trained_with: Option<TrainingSettings>,
     pub generations: u64,
     /// Samples that the positions so far have earned and training has not yet drawn.
     pub samples_owed: f64,
@@ -40,6 +47,8 @@ pub struct Counters {
     pub metrics_bytes: u64,
     /// With the machine it was made for.
     pub calibration: Option<(String, Calibration)>,
+    /// Whether int8 is faster there.
+    pub int8_is_faster: Option<bool>,
     /// The replay files that the window reaches into, oldest first, with their positions.
     pub segments: VecDeque<(u64, u64)>,
     /// In a run that has had workers.
@@ -47,8 +56,9 @@ pub struct Counters {
 }
 
 impl Counters {
-    pub fn all_positions(&self) -> u64 {
-        self.positions + self.imported_positions
+    /// The positions that the network has learned from, in this run and before it.
+    pub fn age(&self) -> u64 {
+        self.inherited_positions.saturating_add(self.positions + self.imported_positions)
     }
 }
 
@@ -101,7 +111,8 @@ fn read_version_1(reader: &mut Reader) -> Result<(Pending, Snapshot)> {
     let ([planes, move_planes, blocks, channels], steps, weights, ema, momentum, squares) =
         reader.frame()?;
     let architecture = Architecture::with_sizes(planes, move_planes, blocks, channels);
-    Ok((pending, Snapshot { architecture, steps, weights, ema, momentum, squares }))
+    let schedule = Schedule::default();
+    Ok((pending, Snapshot { architecture, steps, schedule, weights, ema, momentum, squares }))
 }
 
 fn read_counters(reader: &mut Reader) -> Result<Counters> {

@@ -65,7 +65,7 @@ impl Storage {
             writer.finish()?;
             counters.segments.push_back((self.save, positions));
         }
-        let window = replay.window(counters.all_positions()) as u64;
+        let window = replay.window(counters.age()) as u64;
         while counters.segments.len() > 1
             && counters.segments.iter().skip(1).map(|s| s.1).sum::<u64>() >= window
         {
@@ -88,7 +88,9 @@ impl Storage {
 
     pub fn checkpoint(&self, counters: &Counters, step: u64, weights: Weights) -> Checkpoint {
         let (game, games, positions) = (self.game.clone(), counters.games, counters.positions);
-        Checkpoint::new(Description { game, step, games, positions }, weights)
+        let mut checkpoint = Checkpoint::new(Description { game, step, games, positions }, weights);
+        checkpoint.age = counters.age();
+        checkpoint
     }
 
     fn write_checkpoint(&self, counters: &Counters, optimiser: &Snapshot) -> Result<()> {

@@ -14,7 +14,7 @@ use sparring_network::{Architecture, Folded};
 use sparring_selfplay::{Evaluators, Lockstep};
 
 use crate::actors::{Actors, PATIENCE, Servers};
-use crate::machine::Node;
+use crate::machine::{Arithmetic, Node, int8_is_faster};
 use crate::{Config, Machine, thread_pool};
 
 /// A pipelined worker talks to its store at least this often.
@@ -39,12 +39,13 @@ pub fn run_worker<G: Game>(
     settings.run.batch = config.batch.unwrap_or(settings.run.batch);
     settings.run.precision = config.precision.clone().unwrap_or(settings.run.precision);
     machine.check_memory(&settings, &shape, Node::Worker)?;
-    let calibrated =
-        Calibration::measure(game, &Folded::new(&checkpoint.weights), machine.main_device())?;
-    let calibration = settings.run.overrule(calibrated)?;
-    let Calibration { batch, precision } = calibration;
-    say(format!("playing {} on {}: {precision}, batch {batch}", game.name(), machine.describe()));
-    let worker = Worker { game, machine, settings, calibration, pool, stop };
+    let network = Folded::new(&checkpoint.weights);
+    let calibrated = Calibration::measure(game, &network, machine.main_device())?;
+    let is_faster = || int8_is_faster(game, &checkpoint.weights);
+    let (calibration, arithmetic) = machine.inference(&settings.run, calibrated, is_faster)?;
+    let batch = calibration.batch;
+    say(format!("playing {} on {}: {arithmetic}, batch {batch}", game.name(), machine.describe()));
+    let worker = Worker { game, machine, settings, calibration, arithmetic, pool, stop };
     if machine.is_pipelined() {
         worker.play_pipelined(client, say)
     } else {
@@ -57,6 +58,7 @@ struct Worker<'a, G: Game> {
     machine: &'a Machine,
     settings: Config,
     calibration: Calibration,
+    arithmetic: Arithmetic,
     pool: Arc<ThreadPool>,
     stop: Stop<'a>,
 }
@@ -93,9 +95,11 @@ impl<G: Game> Worker<'_, G> {
                 parallelism,
                 own_share(status),
             );
-            let evaluators = machine.lockstep_evaluators(weights, shape, calibration.precision);
-            let network =
-                Evaluators { network_step: Some(checkpoint.description.step), make: &evaluators };
+            let (evaluators, _) = machine.self_play_evaluators(game, weights, self.arithmetic)?;
+            let network = Evaluators {
+                network_step: Some(checkpoint.description.step),
+                make: &|_| evaluators(shape),
+            };
             let (seed, began) = (self.seed(status, generation), Instant::now());
             let Some(played) = selfplay.play(seed, pace, &unfinished, &network, self.stop)? else {
                 break;

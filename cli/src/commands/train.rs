@@ -38,7 +38,7 @@ pub struct Arguments {
     /// Change one setting, such as selfplay.simulations=64
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
-    /// Start from this network, which may be smaller or of another board size
+    /// Start from this network, which may be of another size, board or related game
     #[arg(long, value_name = "CHECKPOINT")]
     from: Option<String>,
     /// Learn from the output of `import` before self-play
@@ -81,6 +81,7 @@ pub fn run(catalog: &dyn Catalog, arguments: Arguments) -> Result<Output> {
         dir.unwrap_or_else(|| Path::new("runs").join(catalog.short_name(&game).replace(':', "-")));
     let mut job = TrainingJob::new(folder, machine.resolve()?);
     job.overrides = Overrides { file: config, assignments: set };
+    job.from_run = from.as_ref().map(PathBuf::from).filter(|from| from.is_dir());
     job.from = from.map(|from| checkpoint::load(&from, &mut console::warn)).transpose()?;
     (job.store, job.time, job.games) = (store, time, games);
     let mut display = Display::new(&job);

@@ -4,14 +4,14 @@ use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
 
 use anyhow::anyhow;
-use sparring_network::{Architecture, Folded};
+use sparring_network::{Architecture, Folded, wdl_and_margin};
 use sparring_search::catch_panic;
 use tch::{Kind, Tensor};
 
 use super::ServerOptions;
 use super::queue::{Job, Queue, Usage};
 use crate::cuda::{Event, Graph, Stream, copy_async, with_cudnn_benchmark};
-use crate::folded::{FoldedNetwork, wdl_and_margin};
+use crate::folded::FoldedNetwork;
 use crate::layers::{self, Result};
 use crate::runtime::in_fitting_pieces;
 use crate::{Launched, Unpacker, prepare_thread, upload};

@@ -13,7 +13,7 @@ pub fn forward<O: Ops>(
 ) -> Result<O::Tensor, O::Error> {
     let (layer, half) = (|layer| format!("{name}.{layer}"), channels.div_ceil(2));
     let inner = ops.conv_relu(Conv::new(layer("reduce"), 1, half), input, None)?;
-    let inner = residual::forward(ops, &layer("inner1"), half, is_pooled, &inner)?;
-    let inner = residual::forward(ops, &layer("inner2"), half, false, &inner)?;
+    let inner = residual::forward(ops, &layer("inner1"), half, 3, is_pooled, &inner)?;
+    let inner = residual::forward(ops, &layer("inner2"), half, 3, false, &inner)?;
     ops.conv_relu(Conv::new(layer("expand"), 1, channels).zero_init(), &inner, Some(input))
 }

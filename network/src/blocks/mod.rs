@@ -18,9 +18,17 @@ pub enum BlockType {
     Residual,
     /// Two residual blocks at half the width, between 1×1 convolutions.
     Bottleneck,
+    /// A 3×3 convolution, then a 1×1.
+    Pointwise,
 }
 
 impl BlockType {
+    /// The type that this one becomes if its kernels grow.
+    #[doc(hidden)]
+    pub fn widened(self) -> Self {
+        if self == Self::Pointwise { Self::Residual } else { self }
+    }
+
     pub(crate) fn forward<O: Ops>(
         self,
         ops: &mut O,
@@ -30,7 +38,8 @@ impl BlockType {
     ) -> Result<O::Tensor, O::Error> {
         let (name, is_pooled) = (&format!("block{index}"), index % 2 == 1);
         match self {
-            Self::Residual => residual::forward(ops, name, channels, is_pooled, trunk),
+            Self::Residual => residual::forward(ops, name, channels, 3, is_pooled, trunk),
+            Self::Pointwise => residual::forward(ops, name, channels, 1, is_pooled, trunk),
             Self::Bottleneck => bottleneck::forward(ops, name, channels, is_pooled, trunk),
         }
     }

@@ -36,6 +36,7 @@ pub fn check_device<G: Game>(
     let mut settings = Config::defaults(game, &machine, 0);
     (settings.network, settings.training.batch) =
         (Architecture::new(&shape, 2, 32).into(), POSITIONS);
+    settings.network.soft_policy_head = true;
     let weights = Weights::for_checks(settings.architecture(&shape));
 
     let mut batch = sample_batch(game, POSITIONS);

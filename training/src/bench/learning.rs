@@ -6,7 +6,7 @@ use sparring_games::Game;
 use sparring_model::{Mode, Network, Precision, Verdict, sample_batch, upload};
 use sparring_network::Weights;
 use sparring_selfplay::Record;
-use tch::Kind;
+use tch::{Kind, Tensor};
 
 use super::Rate;
 use super::playing::Setup;
@@ -59,8 +59,11 @@ pub fn measure<G: Game>(
         )?;
         let inputs = upload(&positions.inputs, device)?;
         Ok(move || {
-            let outputs = network.forward(&inputs, Mode::Train)?;
-            let loss = outputs.sum_of(|head| head.f_sum(Kind::Float))?;
+            let (outputs, soft_policy) = network.all_heads(&inputs, Mode::Train)?;
+            let sum = |head: &Tensor| head.f_sum(Kind::Float);
+            let loss = soft_policy
+                .iter()
+                .try_fold(outputs.sum_of(sum)?, |loss, head| loss.f_add(&sum(head)?))?;
             network.gradient(&loss)?.f_double_value(&[0])?;
             Ok(size as u64)
         })

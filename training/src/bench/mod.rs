@@ -20,7 +20,7 @@ use sparring_network::{Folded, Weights};
 pub use self::check::{DeviceCheck, check_device, check_fast_paths};
 use self::learning::Learning;
 use self::playing::{Playing, Setup};
-use crate::machine::Node;
+use crate::machine::{Node, int8_is_faster};
 use crate::{Config, Machine, Overrides, thread_pool};
 
 #[derive(Debug, Serialize)]
@@ -63,8 +63,10 @@ pub fn benchmark<G: Game>(
     machine.check_memory(settings, &game.shape(), Node::Standalone)?;
     let weights = Weights::initial(settings.architecture(&game.shape()), settings.seed);
     let (network, pool) = (&Folded::new(&weights), &thread_pool(machine.threads)?);
-    let calibration = settings.run.overrule(Calibration::measure(game, network, device)?)?;
-    let setup = Setup { game, machine, settings, network, calibration, pool };
+    let calibrated = Calibration::measure(game, network, device)?;
+    let is_faster = || int8_is_faster(game, &weights);
+    let (calibration, arithmetic) = machine.inference(&settings.run, calibrated, is_faster)?;
+    let setup = Setup { game, machine, settings, network, calibration, arithmetic, pool };
     let (search_simulations_per_second, games) = setup.search_alone(time / 20)?;
     let under_way = setup.games_under_way()?;
     let self_play = if machine.is_pipelined() {

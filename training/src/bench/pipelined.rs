@@ -95,6 +95,9 @@ pub fn simulate<G: Game>(
     overrides
         .assignments
         .extend(["replay.max_window=1000000", "seed=0", "data="].map(String::from));
+    if settings.run.chose_int8() {
+        overrides.assignments.push("run.precision=auto".into());
+    }
     let job = TrainingJob { overrides, ..TrainingJob::new(folder.path(), machine) };
     Ok((busy_alone.min(1.0), simulate_run(game, &job, repeated(under_way, first_games), run_time)?))
 }

@@ -11,6 +11,7 @@ use sparring_search::{Counts, Evaluator, Uniform};
 use sparring_selfplay::{Evaluators, Lockstep, Pace, Parallelism, Record, Starts, Unfinished};
 
 use super::Rate;
+use crate::machine::Arithmetic;
 use crate::trainer::SimulatedRun;
 use crate::{Config, Machine, thread_pool};
 
@@ -20,6 +21,8 @@ const LARGEST_BATCH_ALONE: usize = 512;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Playing {
+    /// Whether self-play ran in int8. The raw figure never does.
+    pub int8: bool,
     /// Cache hits are not counted.
     pub evals_per_second: f64,
     pub raw_evals_per_second: f64,
@@ -61,6 +64,7 @@ pub struct Setup<'a, G: Game> {
     pub settings: &'a Config,
     pub network: &'a Folded,
     pub calibration: Calibration,
+    pub arithmetic: Arithmetic,
     pub pool: &'a Arc<ThreadPool>,
 }
 
@@ -158,11 +162,9 @@ impl<G: Game> Setup<'_, G> {
     }
 
     pub fn play_in_lockstep(&self, weights: &Weights, time: Duration) -> Result<Playing> {
-        let evaluators = &self.machine.lockstep_evaluators(
-            weights,
-            self.game.shape(),
-            self.calibration.precision,
-        );
+        let (factory, int8) =
+            self.machine.self_play_evaluators(self.game, weights, self.arithmetic)?;
+        let evaluators = &|_| factory(self.game.shape());
         let (parallelism, raw_batch) =
             (self.machine.parallelism(self.calibration.batch), self.best_raw_batch(time / 40));
         let (mut session, mut raw, start) =
@@ -184,6 +186,7 @@ impl<G: Game> Setup<'_, G> {
         }
         let Session { counts, moves, .. } = session;
         Ok(Playing {
+            int8,
             speed_up: alone.map(|alone| moves.per_second() / alone.moves.per_second()),
             batch_fill: parallelism.batch_fill(counts),
             ..Playing::new(counts, moves, (raw_batch, raw))

@@ -15,7 +15,7 @@ use sparring_model::{
     Device, Event, Launched, Mode, Network, Packing, Precision, SimulatedGpu, Unpacker,
     is_out_of_memory, prepare_thread,
 };
-use sparring_network::Weights;
+use sparring_network::{Architecture, Weights};
 use sparring_search::catch_panic;
 use tch::{TchError, Tensor};
 
@@ -56,11 +56,16 @@ impl Shard {
         settings: &TrainingSettings,
     ) -> Result<(Tensor, Tensor), TchError> {
         let unpacked = self.unpacker.as_ref().map(|unpacker| unpacker.unpack(&targets.inputs));
-        let outputs = self
+        let (outputs, soft_policy) = self
             .network
-            .forward(unpacked.transpose()?.as_ref().unwrap_or(&targets.inputs), mode)?;
+            .all_heads(unpacked.transpose()?.as_ref().unwrap_or(&targets.inputs), mode)?;
         let losses = targets.losses(&outputs)?;
-        let gradient = self.network.gradient(&loss::total(&losses, settings)?)?;
+        let mut total = loss::total(&losses, settings)?;
+        if let Some(logits) = soft_policy {
+            let loss = targets.soft_policy_loss(&logits)?;
+            total = total.f_add(&loss.f_mul_scalar(settings.soft_policy_weight)?)?;
+        }
+        let gradient = self.network.gradient(&total)?;
         Ok((gradient, Tensor::f_stack(&losses, 0)?.f_detach()?))
     }
 }
@@ -129,6 +134,15 @@ impl<G: Game> Learner<G> {
 
     pub fn steps(&self) -> u64 {
         self.optimiser.steps
+    }
+
+    /// Of the next step.
+    pub fn learning_rate(&self) -> f64 {
+        self.optimiser.schedule.learning_rate(&self.settings, self.steps())
+    }
+
+    pub fn architecture(&self) -> Architecture {
+        self.optimiser.architecture
     }
 
     /// Learns from a batch of the newest `window` positions, chosen by the seed and step alone.

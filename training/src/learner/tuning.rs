@@ -144,7 +144,7 @@ mod tests {
 
     #[test]
     fn a_wrong_rate_loss_or_optimiser_is_told_from_the_right_one() {
-        for wrong in ["learning_rate=0.008", "value_weight=0.5", "muon=false"] {
+        for wrong in ["learning_rate=0.008", "value_weight=1", "muon=false"] {
             let error = error(&format!("training.{wrong}"), |_, _| {});
             assert!(error > TOLERANCE, "{wrong}: {error}");
         }

@@ -2,27 +2,16 @@
 
 use std::sync::{Arc, Mutex, Weak};
 
-use anyhow::Result;
 use sparring_arena::EvaluatorFactory;
-use sparring_games::{PlaneKind, Shape};
+use sparring_games::PlaneKind;
 use sparring_model::{Calibration, Device, Inference, Packing, Precision, Server, ServerOptions};
 use sparring_network::{Folded, Weights};
-use sparring_search::{Evaluator, lock};
+use sparring_search::lock;
+use sparring_simd::SimdNetwork;
 
 use super::Machine;
 
 impl Machine {
-    /// Makes each thread's network for self-play in lockstep.
-    pub(crate) fn lockstep_evaluators(
-        &self,
-        weights: &Weights,
-        shape: Shape,
-        precision: Precision,
-    ) -> impl Fn(usize) -> Result<Box<dyn Evaluator>> + Send + Sync + use<> {
-        let factory = own_evaluators(weights, self.main_device(), precision);
-        move |_| factory(shape)
-    }
-
     /// Lets the arena play with `weights` on the main device. On a GPU, all who play at once share
     /// one inference server. `kinds` are those of the game's planes.
     pub fn evaluators(
@@ -56,8 +45,19 @@ impl Machine {
     }
 }
 
-/// Lets the arena play with `weights`, with a copy of the network for each thread.
+/// Lets the arena play with `weights`, with an evaluator for each thread.
 pub fn own_evaluators(weights: &Weights, device: Device, precision: Precision) -> EvaluatorFactory {
     let network = Folded::new(weights);
-    Arc::new(move |shape| Ok(Box::new(Inference::load(&network, shape, device, precision)?)))
+    if device.is_gpu() || precision != Precision::F32 {
+        return Arc::new(move |shape| {
+            Ok(Box::new(Inference::load(&network, shape, device, precision)?))
+        });
+    }
+    let prepared = Mutex::new(None);
+    Arc::new(move |shape| {
+        let mut prepared = lock(&prepared);
+        prepared.take_if(|(made_for, _)| *made_for != shape);
+        let (_, ready) = prepared.get_or_insert_with(|| (shape, SimdNetwork::new(&network, shape)));
+        Ok(Box::new(ready.clone()))
+    })
 }

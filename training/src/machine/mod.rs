@@ -1,5 +1,6 @@
 //! Where a run works. None of this is part of what it learns.
 
+mod arithmetic;
 mod evaluators;
 mod pace;
 
@@ -13,6 +14,8 @@ use sparring_model::{
 };
 use sparring_selfplay::Parallelism;
 
+pub use self::arithmetic::int8_evaluators;
+pub(crate) use self::arithmetic::{Arithmetic, int8_is_faster};
 pub(crate) use self::evaluators::own_evaluators;
 pub(crate) use self::pace::pace_by_age;
 use crate::Config;
@@ -178,7 +181,7 @@ impl Machine {
 }
 
 /// In bytes: the machine's memory, or its container's if that is less.
-fn memory_limit() -> Option<f64> {
+pub(crate) fn memory_limit() -> Option<f64> {
     let first_number = |path| {
         std::fs::read_to_string(path)
             .ok()?

@@ -1,6 +1,7 @@
 //! Muon for the trunk's convolutions and AdamW for the rest, on flat tensors, with an exponential
 //! moving average (EMA) of the weights. tch's own optimisers cannot save their state.
 
+mod schedule;
 #[cfg(test)]
 mod tests;
 mod update;
@@ -13,17 +14,17 @@ use sparring_model::{Device, Precision, upload};
 use sparring_network::{Algorithm, Architecture, ParameterGroup, Weights};
 use tch::{Kind, TchError, Tensor};
 
-use self::update::Schedule;
+pub use self::schedule::Schedule;
+use self::update::Factors;
 pub use self::update::Update;
 use crate::settings::TrainingSettings;
-
-const WARM_UP_STEPS: f64 = 30.0;
 
 /// All that an optimiser needs to go on exactly where it stopped.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Snapshot {
     pub architecture: Architecture,
     pub steps: u64,
+    pub schedule: Schedule,
     pub weights: Vec<f32>,
     pub ema: Vec<f32>,
     /// The running means of the gradients, and of their squares.
@@ -35,7 +36,16 @@ impl Snapshot {
     pub fn fresh(Weights { architecture, values, .. }: Weights) -> Self {
         let zeros = vec![0.0; architecture.trainable()];
         let (ema, momentum) = (values.clone(), zeros.clone());
-        Self { architecture, steps: 0, weights: values, ema, momentum, squares: zeros }
+        let schedule = Schedule::default();
+        Self { architecture, steps: 0, schedule, weights: values, ema, momentum, squares: zeros }
+    }
+
+    /// Starts the moments afresh, and with them a warm-up. Those that were gathered for another
+    /// network, loss or optimiser would give steps of the wrong size.
+    pub fn restarted(self) -> Self {
+        let (schedule, zeros) =
+            (self.schedule.restarted(self.steps), vec![0.0; self.momentum.len()]);
+        Self { schedule, momentum: zeros.clone(), squares: zeros, ..self }
     }
 
     /// The same run with a larger network, which plays the same until trained further.
@@ -43,7 +53,7 @@ impl Snapshot {
         let larger = Weights::initial(architecture, seed);
         let grow = |values| Weights::new(self.architecture, values).grown(larger.clone());
         let (weights, ema) = (grow(self.weights), grow(self.ema).values);
-        Self { steps: self.steps, ema, ..Self::fresh(weights) }
+        Self { steps: self.steps, schedule: self.schedule, ema, ..Self::fresh(weights) }.restarted()
     }
 
     pub fn check(&self) -> Result<()> {
@@ -53,6 +63,10 @@ impl Snapshot {
         ensure!(
             tensors.map(Vec::len) == [all, all, trainable, trainable],
             "a tensor has the wrong size"
+        );
+        ensure!(
+            self.schedule.warm_up_start <= self.steps,
+            "its warm-up starts after its last step"
         );
         ensure!(tensors.into_iter().flatten().all(|x| x.is_finite()), "the weights are not finite");
         Ok(())
@@ -77,27 +91,19 @@ impl Snapshot {
     }
 }
 
-impl TrainingSettings {
-    /// `learning_rate / √(1 + step / decay_steps)` after a linear warm-up, which needs no knowledge
-    /// of the run's length.
-    pub fn learning_rate_at(&self, step: u64) -> f64 {
-        let warm_up = ((step + 1) as f64 / WARM_UP_STEPS).min(1.0);
-        self.learning_rate * warm_up / (1.0 + step as f64 / self.decay_steps as f64).sqrt()
-    }
-}
-
 pub struct Optimiser {
     pub weights: Tensor,
     pub steps: u64,
-    architecture: Architecture,
+    pub schedule: Schedule,
+    pub architecture: Architecture,
     settings: TrainingSettings,
     kind: Kind,
     groups: Vec<ParameterGroup>,
     ema: Tensor,
     momentum: Tensor,
     squares: Tensor,
-    /// The numbers of a [`Schedule`]. They are on the device so that a CUDA graph can read them.
-    schedule: Tensor,
+    /// The numbers of a [`Factors`]. They are on the device so that a CUDA graph can read them.
+    factors: Tensor,
 }
 
 impl Optimiser {
@@ -107,10 +113,11 @@ impl Optimiser {
         device: Device,
         precision: Precision,
     ) -> Result<Self, TchError> {
-        let Snapshot { architecture, steps, .. } = *snapshot;
+        let Snapshot { architecture, steps, schedule, .. } = *snapshot;
         Ok(Self {
             weights: upload(&snapshot.weights, device.0)?,
             steps,
+            schedule,
             architecture,
             settings,
             kind: precision.kind(),
@@ -118,7 +125,7 @@ impl Optimiser {
             ema: upload(&snapshot.ema, device.0)?,
             momentum: upload(&snapshot.momentum, device.0)?,
             squares: upload(&snapshot.squares, device.0)?,
-            schedule: upload(&Schedule::numbers(0.0, 0.0, 1, 1.0), device.0)?,
+            factors: upload(&Factors::numbers(0.0, 0.0, 1, 1.0), device.0)?,
         })
     }
 
@@ -135,6 +142,7 @@ impl Optimiser {
         Ok(Snapshot {
             architecture: self.architecture,
             steps: self.steps,
+            schedule: self.schedule,
             weights: Vec::try_from(&self.weights)?,
             ema: Vec::try_from(&self.ema)?,
             momentum: Vec::try_from(&self.momentum)?,
@@ -148,12 +156,13 @@ impl Optimiser {
 
     /// Counts a step, and sets the rates with which its [`Optimiser::updates`] will run.
     pub fn advance(&mut self) -> Result<(), TchError> {
-        let rate = self.settings.learning_rate_at(self.steps);
+        let Self { settings, schedule, .. } = self;
+        let rate = schedule.learning_rate(settings, self.steps);
         self.steps += 1;
-        // Early on the weights move too fast for a long average.
-        let horizon = (1.0 + self.steps as f64 / 20.0).min(self.settings.ema_steps as f64);
-        let numbers = Schedule::numbers(rate, self.settings.weight_decay, self.steps, horizon);
-        self.schedule.f_copy_(&upload(&numbers, self.schedule.device())?)
+        let (updates, horizon) =
+            (self.steps - schedule.warm_up_start, schedule.ema_horizon(settings, self.steps));
+        let numbers = Factors::numbers(rate, settings.weight_decay, updates, horizon);
+        self.factors.f_copy_(&upload(&numbers, self.factors.device())?)
     }
 
     /// One update from the sum of `gradients`, as at least `parts` jobs that touch different
@@ -161,7 +170,7 @@ impl Optimiser {
     pub fn updates(&self, gradients: &[Tensor], parts: usize) -> Result<Vec<Update>, TchError> {
         let trainable = self.groups.last().map_or(0, |group| group.range.end as i64);
         let statistics = |flat: &Tensor| flat.f_slice(0, trainable, None, 1);
-        let ema_share = Schedule::of(&self.schedule)?.ema_share;
+        let ema_share = Factors::of(&self.factors)?.ema_share;
         drop(statistics(&self.ema)?.f_lerp_tensor_(&statistics(&self.weights)?, &ema_share)?);
 
         let update = |ParameterGroup { range, algorithm, decays }| {
@@ -175,7 +184,7 @@ impl Optimiser {
                 algorithm: if self.settings.muon { algorithm } else { Algorithm::Adam },
                 kind: self.kind,
                 decays,
-                schedule: Schedule::of(&self.schedule)?,
+                factors: Factors::of(&self.factors)?,
             })
         };
         self.groups.iter().flat_map(|group| split(group, parts)).map(update).collect()

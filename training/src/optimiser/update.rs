@@ -13,7 +13,7 @@ const NEWTON_SCHULZ_STEPS: usize = 5;
 const MUON_UPDATE_RMS: f64 = 0.2;
 
 /// The factors that change from step to step, each as a tensor of one number.
-pub struct Schedule {
+pub struct Factors {
     rate: Tensor,
     /// What weight decay leaves of a weight.
     retained: Tensor,
@@ -24,15 +24,15 @@ pub struct Schedule {
     pub ema_share: Tensor,
 }
 
-impl Schedule {
-    /// For `step`, which counts from 1, and an EMA over `horizon` steps.
+impl Factors {
+    /// For the `step`th update of the moments, counting from 1, and an EMA over `horizon` steps.
     pub fn numbers(rate: f64, decay: f64, step: u64, horizon: f64) -> [f32; 5] {
         let bias = |decay: f64| 1.0 - decay.powf(step as f64);
         [rate, 1.0 - rate * decay, bias(MOMENTUM), bias(SQUARES_DECAY), 1.0 / horizon]
             .map(|number| number as f32)
     }
 
-    /// Views of a tensor that holds [`Schedule::numbers`].
+    /// Views of a tensor that holds [`Factors::numbers`].
     pub fn of(numbers: &Tensor) -> Result<Self, TchError> {
         Ok(Self {
             rate: numbers.f_get(0)?,
@@ -55,7 +55,7 @@ pub struct Update {
     /// The precision of Muon's matrix products.
     pub(super) kind: Kind,
     pub(super) decays: bool,
-    pub(super) schedule: Schedule,
+    pub(super) factors: Factors,
 }
 
 impl Update {
@@ -71,15 +71,15 @@ impl Update {
             }
         };
         if self.decays {
-            self.weights = self.weights.f_mul_(&self.schedule.retained)?;
+            self.weights = self.weights.f_mul_(&self.factors.retained)?;
         }
         let weights = self.weights.f_sub_(&change)?;
-        self.ema.f_lerp_tensor_(&weights, &self.schedule.ema_share).map(drop)
+        self.ema.f_lerp_tensor_(&weights, &self.factors.ema_share).map(drop)
     }
 
     /// AdamW (Loshchilov and Hutter, 2019): `rate · m̂ / (√v̂ + ε)`.
     fn adam(&mut self, gradient: &Tensor) -> Result<Tensor, TchError> {
-        let Schedule { rate, momentum_bias, squares_bias, .. } = &self.schedule;
+        let Factors { rate, momentum_bias, squares_bias, .. } = &self.factors;
         let squares = self.squares.f_lerp_(&gradient.f_mul(gradient)?, 1.0 - SQUARES_DECAY)?;
         let spread = squares.f_div(squares_bias)?.f_sqrt_()?.f_add_scalar_(1e-8)?;
         self.momentum.f_div(&spread)?.f_mul_(&rate.f_div(momentum_bias)?)
@@ -97,7 +97,7 @@ impl Update {
             update = update.f_baddbmm(&gram.f_baddbmm(&gram, &gram, b, c)?, &update, a, 1.0)?;
         }
         let scale =
-            self.schedule.rate.f_mul_scalar(MUON_UPDATE_RMS * (rows.max(columns) as f64).sqrt())?;
+            self.factors.rate.f_mul_scalar(MUON_UPDATE_RMS * (rows.max(columns) as f64).sqrt())?;
         update.f_view([-1])?.f_to_kind(Kind::Float)?.f_mul_(&scale)
     }
 }

@@ -2,12 +2,17 @@
 
 use sparring_cluster::StoreSettings;
 use sparring_games::{Game, Shape};
-use sparring_network::Architecture;
+use sparring_network::{Architecture, BlockType};
 
-use super::{Config, NetworkSettings, ReplaySettings, RunSettings, TrainingSettings, VERSION};
-use crate::machine::{Hardware, Machine};
+use super::{
+    Config, GrowthSettings, NetworkSettings, ReplaySettings, RunSettings, TrainingSettings, VERSION,
+};
+use crate::machine::{Hardware, Machine, memory_limit};
+use crate::replay::BYTES_PER_POSITION;
 
+pub const SOFT_POLICY_WEIGHT: f64 = 3.0;
 const GPU_BATCH: usize = 1024;
+const REPLAY_MEMORY_SHARE: f64 = 0.25;
 
 /// Whether the game has pieces of many kinds, as Crazyhouse does.
 fn is_rich(shape: &Shape) -> bool {
@@ -18,13 +23,18 @@ impl Hardware {
     fn network(self, shape: &Shape) -> NetworkSettings {
         let (blocks, channels) = match (self, is_rich(shape), shape.squares()) {
             (Self::Cpu | Self::CpuWithBf16, false, _) => (6, 32),
-            (Self::Cpu, true, _) => (4, 32),
-            (Self::CpuWithBf16, true, _) => (4, 48),
+            (Self::Cpu | Self::CpuWithBf16, true, _) => (3, 48),
             (Self::Gpu, false, ..=36) => (6, 64),
             (Self::Gpu, false, _) => (8, 96),
             (Self::Gpu, true, _) => (10, 128),
         };
-        Architecture::new(shape, blocks, channels).into()
+        let mut architecture = Architecture::new(shape, blocks, channels);
+        architecture.soft_policy_head = true;
+        // Rich planes already tell a square what bears on it from afar.
+        if self != Self::Gpu && is_rich(shape) {
+            (architecture.stem_kernel, architecture.block) = (1, BlockType::Pointwise);
+        }
+        architecture.into()
     }
 
     /// The slower the network, the more the solver can do in the time of one evaluation.
@@ -40,10 +50,19 @@ impl Hardware {
         config
     }
 
+    /// The window's limit is one that a week does not pass by much, where the memory allows it.
+    fn replay(self) -> ReplaySettings {
+        let (min_window, wanted) =
+            if self == Self::Gpu { (100_000, 32_000_000) } else { (20_000, 8_000_000) };
+        let affordable = memory_limit()
+            .map_or(wanted, |bytes| (REPLAY_MEMORY_SHARE * bytes) as usize / BYTES_PER_POSITION);
+        ReplaySettings { min_window, max_window: wanted.min(affordable) }
+    }
+
     /// Small batches learn more from each position, until the fixed cost of a pass outweighs that.
     fn training_batch(self, threads: usize) -> usize {
         match self {
-            Self::Cpu | Self::CpuWithBf16 => (128 * threads.max(2)).min(GPU_BATCH),
+            Self::Cpu | Self::CpuWithBf16 => (64 * threads.max(2)).min(GPU_BATCH),
             Self::Gpu => GPU_BATCH,
         }
     }
@@ -65,19 +84,18 @@ impl Config {
                 batch: hardware.training_batch(machine.threads),
                 samples_per_position: 3.0,
                 learning_rate: 0.01,
-                decay_steps: 1500,
+                decay_steps: if hardware == Hardware::Gpu { 1500 } else { 3000 },
                 weight_decay: 0.05,
-                value_weight: 1.0,
-                move_value_weight: 0.5,
+                value_weight: 3.0,
+                move_value_weight: 2.0,
+                soft_policy_weight: SOFT_POLICY_WEIGHT,
                 td_lambda: 0.9,
                 ema_steps: 1000,
                 muon: true,
                 symmetries: true,
             },
-            replay: match hardware {
-                Hardware::Gpu => ReplaySettings { min_window: 100_000, max_window: 8_000_000 },
-                _ => ReplaySettings { min_window: 20_000, max_window: 1_000_000 },
-            },
+            replay: hardware.replay(),
+            growth: GrowthSettings { network: true, simulations: true },
             run: RunSettings {
                 batch: 0,
                 precision: "auto".into(),

@@ -18,6 +18,14 @@ pub const RENAMED_KEYS: [(&str, &str); 4] = [
     ("training.average_steps", "training.ema_steps"),
 ];
 
+/// A layer that gives one of these sizes means it, so growth is turned off unless it says otherwise.
+const SIZES: [(&str, &str); 4] = [
+    ("network.block", "growth.network"),
+    ("network.blocks", "growth.network"),
+    ("network.channels", "growth.network"),
+    ("selfplay.simulations", "growth.simulations"),
+];
+
 /// Changes to the settings, as text.
 #[derive(Clone, Debug, Default)]
 pub struct Overrides {
@@ -29,11 +37,13 @@ pub struct Overrides {
 impl Overrides {
     /// Whether they set `key`, even to the value it had.
     pub(crate) fn mention(&self, key: &str) -> Result<bool> {
-        Ok(self.entries()?.iter().any(|entry| entry.key == key))
+        Ok(self.layers()?.iter().flatten().any(|entry| entry.key == key))
     }
 
-    fn entries(&self) -> Result<Vec<Entry>> {
-        let mut entries = self.file.as_deref().map_or(Ok(Vec::new()), read_entries)?;
+    /// The file, then the assignments.
+    fn layers(&self) -> Result<[Vec<Entry>; 2]> {
+        let file = self.file.as_deref().map_or(Ok(Vec::new()), read_entries)?;
+        let mut entries = Vec::new();
         for assignment in &self.assignments {
             let place = format!("'{assignment}'");
             let Some((key, text)) = assignment.split_once('=') else {
@@ -45,7 +55,7 @@ impl Overrides {
                 place,
             });
         }
-        Ok(entries)
+        Ok([file, entries])
     }
 }
 
@@ -62,7 +72,7 @@ impl Config {
     }
 
     pub fn with_overrides(self, overrides: &Overrides) -> Result<Self> {
-        self.with_entries(overrides.entries()?)
+        overrides.layers()?.into_iter().try_fold(self, Self::with_entries)
     }
 
     /// Every dotted key of a settings file with its value, for showing.
@@ -74,6 +84,11 @@ impl Config {
     }
 
     fn with_entries(mut self, entries: Vec<Entry>) -> Result<Self> {
+        for (size, growth) in SIZES {
+            if entries.iter().any(|entry| entry.key == size) {
+                self = self.with_value(growth, Value::Boolean(false))?;
+            }
+        }
         for Entry { key, value, place } in entries {
             self = self.with_value(&key, value).map_err(|error| error.at(place))?;
         }

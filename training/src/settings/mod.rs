@@ -1,6 +1,7 @@
 //! Everything that decides what a run learns. `docs/training.md` explains each key.
 
 mod defaults;
+mod growth;
 mod layers;
 
 use std::fmt::Display;
@@ -12,6 +13,8 @@ use sparring_games::{BadInput, Shape, bad_input, refuse};
 use sparring_model::{Calibration, Precision};
 use sparring_network::{Architecture, BlockType, PolicyHead};
 
+pub(crate) use self::defaults::SOFT_POLICY_WEIGHT;
+pub use self::growth::GrowthSettings;
 pub use self::layers::Overrides;
 pub(crate) use self::layers::RENAMED_KEYS;
 
@@ -32,6 +35,8 @@ pub struct Config {
     pub selfplay: sparring_selfplay::SelfPlayConfig,
     pub training: TrainingSettings,
     pub replay: ReplaySettings,
+    #[serde(default)]
+    pub growth: GrowthSettings,
     pub run: RunSettings,
     pub store: StoreSettings,
 }
@@ -41,12 +46,20 @@ pub struct Config {
 pub struct NetworkSettings {
     pub blocks: usize,
     pub channels: usize,
+    #[serde(default = "three")]
+    pub stem_kernel: usize,
     #[serde(default)]
     pub block: BlockType,
     #[serde(default)]
     pub policy_head: PolicyHead,
     #[serde(default = "yes")]
     pub move_value_head: bool,
+    #[serde(default)]
+    pub soft_policy_head: bool,
+}
+
+fn three() -> usize {
+    3
 }
 
 fn yes() -> bool {
@@ -55,9 +68,25 @@ fn yes() -> bool {
 
 impl From<Architecture> for NetworkSettings {
     fn from(architecture: Architecture) -> Self {
-        let Architecture { blocks, channels, block, policy_head, move_value_head, .. } =
-            architecture;
-        Self { blocks, channels, block, policy_head, move_value_head }
+        let Architecture {
+            blocks,
+            channels,
+            stem_kernel,
+            block,
+            policy_head,
+            move_value_head,
+            soft_policy_head,
+            ..
+        } = architecture;
+        Self {
+            blocks,
+            channels,
+            stem_kernel,
+            block,
+            policy_head,
+            move_value_head,
+            soft_policy_head,
+        }
     }
 }
 
@@ -71,6 +100,7 @@ pub struct TrainingSettings {
     pub weight_decay: f64,
     pub value_weight: f64,
     pub move_value_weight: f64,
+    pub soft_policy_weight: f64,
     pub td_lambda: f64,
     pub ema_steps: u64,
     pub muon: bool,
@@ -90,7 +120,7 @@ pub struct ReplaySettings {
 pub struct RunSettings {
     /// Positions evaluated at a time; 0 to have it chosen.
     pub batch: usize,
-    /// `auto`, `f32`, `bf16` or `f16`.
+    /// `auto`, `f32`, `bf16`, `f16` or `int8`.
     pub precision: String,
     pub save_seconds: f64,
     pub rating_share: f64,
@@ -105,12 +135,17 @@ impl RunSettings {
         })
     }
 
+    pub(crate) fn chose_int8(&self) -> bool {
+        self.precision.eq_ignore_ascii_case("int8")
+    }
+
+    /// The floating-point precision. `int8` leaves that of training open.
     pub(crate) fn chosen_precision(&self) -> Result<Option<Precision>, BadInput> {
         let text = self.precision.to_lowercase();
         let known = [Precision::F32, Precision::Bf16, Precision::F16];
         match known.into_iter().find(|precision| precision.to_string() == text) {
-            None if text != "auto" => {
-                refuse!("run.precision is auto, f32, bf16 or f16, not '{text}'")
+            None if text != "auto" && text != "int8" => {
+                refuse!("run.precision is auto, f32, bf16, f16 or int8, not '{text}'")
             }
             precision => Ok(precision),
         }
@@ -119,11 +154,20 @@ impl RunSettings {
 
 impl Config {
     pub fn architecture(&self, shape: &Shape) -> Architecture {
-        let NetworkSettings { blocks, channels, block, policy_head, move_value_head } =
-            self.network;
+        let NetworkSettings {
+            blocks,
+            channels,
+            stem_kernel,
+            block,
+            policy_head,
+            move_value_head,
+            soft_policy_head,
+        } = self.network;
         let mut architecture = Architecture::new(shape, blocks, channels);
         (architecture.block, architecture.policy_head) = (block, policy_head);
-        architecture.move_value_head = move_value_head;
+        (architecture.move_value_head, architecture.soft_policy_head) =
+            (move_value_head, soft_policy_head);
+        architecture.stem_kernel = stem_kernel;
         architecture
     }
 
@@ -131,6 +175,9 @@ impl Config {
         let Self { network, selfplay, training, replay, run, store, .. } = self;
         within("network.blocks", network.blocks, 1..=Architecture::MAX_BLOCKS)?;
         within("network.channels", network.channels, 1..=Architecture::MAX_CHANNELS)?;
+        if ![1, 3].contains(&network.stem_kernel) {
+            refuse!("network.stem_kernel is {}; set it to 1 or 3", network.stem_kernel);
+        }
         within("selfplay.simulations", selfplay.simulations, 2..=100_000)?;
         within("selfplay.root_moves", selfplay.root_moves, 2..=1024)?;
         within("selfplay.value_scale", selfplay.value_scale, 0.001..=10.0)?;
@@ -145,6 +192,7 @@ impl Config {
         within("training.weight_decay", training.weight_decay, 0.0..=1.0)?;
         within("training.value_weight", training.value_weight, 0.0..=100.0)?;
         within("training.move_value_weight", training.move_value_weight, 0.0..=100.0)?;
+        within("training.soft_policy_weight", training.soft_policy_weight, 0.0..=100.0)?;
         within("training.td_lambda", training.td_lambda, 0.0..=1.0)?;
         within("training.ema_steps", training.ema_steps, 1..=1_000_000)?;
         within("replay.min_window", replay.min_window, 1..=1_000_000_000)?;

@@ -6,26 +6,46 @@ use anyhow::Result;
 use sparring_games::Game;
 use sparring_selfplay::{Evaluators, Lockstep};
 
-use super::Trainer;
+use super::{Event, Trainer};
+use crate::machine::Arithmetic;
 
 impl<G: Game> Trainer<'_, G> {
     /// Plays a generation. One that is stopped is dropped whole, and played again on resuming.
-    pub(super) fn play_generation(&mut self, selfplay: &mut Lockstep<G>) -> Result<()> {
-        let (weights, began) = (self.learner.ema_weights()?, Instant::now());
+    pub(super) fn play_generation(&mut self) -> Result<()> {
+        let (weights, seed, began) =
+            (self.learner.ema_weights()?, self.generation_seed(), Instant::now());
         let (machine, shape, stop) = (&self.job.machine, self.game.shape(), self.stop);
+        let selfplay = self.lockstep.get_or_insert_with(|| {
+            let parallelism = machine.parallelism(self.calibration.batch);
+            Lockstep::new(
+                self.game,
+                self.selfplay,
+                self.starts.clone(),
+                parallelism,
+                self.pool.clone(),
+            )
+        });
         let pace = machine.pace(
-            &self.settings.selfplay,
+            &self.selfplay,
             weights.architecture,
             &shape,
             selfplay.parallelism(),
             self.counters.positions,
         );
-        let evaluators = machine.lockstep_evaluators(&weights, shape, self.calibration.precision);
+        let (evaluators, is_int8) =
+            machine.self_play_evaluators(self.game, &weights, self.arithmetic)?;
+        if self.arithmetic == Arithmetic::Int8WhereAccurate
+            && !is_int8
+            && !std::mem::replace(&mut self.int8_fell_short, true)
+        {
+            let note = "int8 is not accurate enough now; playing in f32 whenever that is so";
+            self.journal.tell(Event::Note(note.into()));
+        }
         let played = selfplay.play(
-            self.generation_seed(),
+            seed,
             pace,
             &self.pending.unfinished,
-            &Evaluators { network_step: Some(self.learner.steps()), make: &evaluators },
+            &Evaluators { network_step: Some(self.learner.steps()), make: &|_| evaluators(shape) },
             stop,
         )?;
         if let Some(played) = played {

@@ -5,6 +5,8 @@
 //! and the loop can be saved, stopped and resumed between any two of its actions. The games come
 //! from generations played in lockstep with training, from a pipeline beside it, or from workers.
 
+mod growth;
+mod inheritance;
 mod journal;
 mod lockstep;
 mod pipelined;
@@ -27,7 +29,7 @@ use sparring_cluster::Intake;
 use sparring_games::{Game, random};
 use sparring_model::{Calibration, Inference};
 use sparring_network::Folded;
-use sparring_selfplay::{Played, Record, Starts};
+use sparring_selfplay::{Lockstep, Played, Record, SelfPlayConfig, Starts};
 
 use self::journal::Journal;
 use self::pipelined::Pipelined;
@@ -35,6 +37,7 @@ use self::rating::Rating;
 pub use self::simulated::{SimulatedRun, simulate_run};
 use crate::imported::ImportedGames;
 use crate::learner::Learner;
+use crate::machine::Arithmetic;
 use crate::metrics::Metrics;
 use crate::replay::ReplayBuffer;
 use crate::state::{Counters, Pending};
@@ -70,6 +73,8 @@ pub struct TrainingJob {
     pub overrides: Overrides,
     /// The network that a new run starts from.
     pub from: Option<Checkpoint>,
+    /// The run that `from` is of. If it has the same game, its games fill the first replay window.
+    pub from_run: Option<PathBuf>,
     /// Where workers bring their games. With one, this machine plays none.
     pub store: Option<String>,
     /// Limits this call.
@@ -89,8 +94,18 @@ pub enum Event<'a> {
 impl TrainingJob {
     /// With the default settings, and no limit.
     pub fn new(folder: impl Into<PathBuf>, machine: Machine) -> Self {
-        let (config, overrides, from, store, time, games) = Default::default();
-        Self { folder: folder.into(), machine, config, overrides, from, store, time, games }
+        let (config, overrides, from, from_run, store, time, games) = Default::default();
+        Self {
+            folder: folder.into(),
+            machine,
+            config,
+            overrides,
+            from,
+            from_run,
+            store,
+            time,
+            games,
+        }
     }
 
     /// Trains until a limit is reached or `stop` comes true, and saves.
@@ -102,16 +117,18 @@ impl TrainingJob {
     ) -> Result<()> {
         let began = Instant::now();
         let stop = || self.time.is_some_and(|time| began.elapsed() >= time) || stop();
-        let (mut trainer, mut lockstep) = setup::open(game, self, &stop, tell)?;
+        let mut trainer = setup::open(game, self, &stop, tell)?;
         while trainer.learn()? {
             // Rates only make sense over whole rounds of playing and learning.
             if trainer.journal.is_due(0.0) {
                 trainer.write_metrics()?;
             }
-            match &mut lockstep {
-                Some(selfplay) => trainer.play_generation(selfplay)?,
-                None if trainer.intake.is_some() => trainer.collect()?,
-                None => trainer.take_from_pipeline()?,
+            if trainer.intake.is_some() {
+                trainer.collect()?;
+            } else if self.machine.is_pipelined() {
+                trainer.take_from_pipeline()?;
+            } else {
+                trainer.play_generation()?;
             }
         }
         trainer.finish()
@@ -123,7 +140,12 @@ struct Trainer<'a, G: Game> {
     job: &'a TrainingJob,
     stop: Stop<'a>,
     settings: Config,
+    /// The settings' own, as far as they have grown.
+    selfplay: SelfPlayConfig,
     calibration: Calibration,
+    arithmetic: Arithmetic,
+    /// Whether the user has been told that a network was too inaccurate in it.
+    int8_fell_short: bool,
     pool: Arc<ThreadPool>,
     counters: Counters,
     pending: Pending,
@@ -132,7 +154,8 @@ struct Trainer<'a, G: Game> {
     imported: Option<ImportedGames>,
     intake: Option<Intake>,
     starts: Starts<G>,
-    /// Started when games are first wanted of it.
+    /// One of these two is started when games are wanted of it.
+    lockstep: Option<Lockstep<G>>,
     pipelined: Option<Pipelined<G>>,
     storage: Storage,
     journal: Journal<'a>,
@@ -145,11 +168,14 @@ impl<G: Game> Trainer<'_, G> {
     /// Learns from the games at hand. Returns whether more are wanted.
     fn learn(&mut self) -> Result<bool> {
         while !(self.stop)() {
+            self.grow()?;
             self.do_periodic_work()?;
             if self.counters.samples_owed >= self.settings.training.batch as f64
-                && self.buffer.len() > 0
+                && self.buffer.len() >= self.least_positions()
             {
                 self.step()?;
+            } else if self.counters.positions_to_distil > 0 {
+                self.distil()?;
             } else if self.imported.is_some() {
                 self.take_imported_game()?;
             } else if self.job.games.is_some_and(|most| self.counters.games >= most) {
@@ -166,6 +192,11 @@ impl<G: Game> Trainer<'_, G> {
         Ok(false)
     }
 
+    /// Whether imported games or a teacher's come before self-play.
+    fn has_other_games(&self) -> bool {
+        self.imported.is_some() || self.counters.positions_to_distil > 0
+    }
+
     fn generation_seed(&self) -> u64 {
         random::stream(self.settings.seed, "generation", &[self.counters.generations]).random()
     }
@@ -178,8 +209,7 @@ impl<G: Game> Trainer<'_, G> {
 
     fn step(&mut self) -> Result<()> {
         let pieces = self.learner.pieces;
-        self.learner
-            .step(&self.buffer, self.settings.replay.window(self.counters.all_positions()))?;
+        self.learner.step(&self.buffer, self.settings.replay.window(self.counters.age()))?;
         self.counters.samples_owed -= self.settings.training.batch as f64;
         if self.learner.pieces != pieces {
             let size = self.learner.piece_size();
@@ -231,7 +261,7 @@ impl<G: Game> Trainer<'_, G> {
 
     fn do_periodic_work(&mut self) -> Result<()> {
         self.exchange()?;
-        if self.journal.is_due(if self.imported.is_some() { 0.0 } else { LONGEST_ROUND }) {
+        if self.journal.is_due(if self.has_other_games() { 0.0 } else { LONGEST_ROUND }) {
             self.write_metrics()?;
         }
         if self.last_save.elapsed().as_secs_f64() >= self.settings.run.save_seconds {
@@ -243,7 +273,8 @@ impl<G: Game> Trainer<'_, G> {
     fn write_metrics(&mut self) -> Result<()> {
         let losses = self.learner.take_losses()?;
         let accounts = self.intake.as_ref().map(|intake| &intake.accounts);
-        self.journal.write(&self.counters, &self.settings, self.learner.steps(), losses, accounts)
+        let step = (self.learner.steps(), self.learner.learning_rate());
+        self.journal.write(&self.counters, &self.settings, step, losses, accounts)
     }
 
     fn save(&mut self) -> Result<()> {

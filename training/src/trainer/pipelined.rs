@@ -60,8 +60,7 @@ impl<G: Game> Trainer<'_, G> {
         // The next call must not open the same games.
         self.counters.generations += 1;
         let unfinished = std::mem::take(&mut self.pending.unfinished);
-        let actors =
-            Actors::new(self.game, servers, self.settings.selfplay, starts, pool, unfinished, seed);
+        let actors = Actors::new(self.game, servers, self.selfplay, starts, pool, unfinished, seed);
         actors.pipeline.set_network_step(self.learner.steps());
         self.pipelined = Some(Pipelined {
             actors,

@@ -52,7 +52,7 @@ impl<G: Game> Trainer<'_, G> {
             game: self.game.clone(),
             run: self.storage.run.clone(),
             machine: self.job.machine.clone(),
-            precision: self.calibration.precision,
+            precision: self.arithmetic.float(),
         };
         if self.job.machine.is_pipelined() {
             let games = affordable_games(seconds, *seconds_per_game);

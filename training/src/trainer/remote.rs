@@ -51,14 +51,14 @@ impl<G: Game> Trainer<'_, G> {
 
     fn standing(&self) -> Standing {
         let replay = self.settings.replay;
-        let window = replay.window(self.counters.all_positions());
+        let window = replay.window(self.counters.age());
         Standing {
             step: self.learner.steps(),
             seconds: self.journal.seconds(),
             games: self.counters.games,
             positions: self.counters.positions,
             window: window.max(replay.min_window.min(replay.max_window)) as u64,
-            is_importing: self.imported.is_some(),
+            is_importing: self.has_other_games(),
             games_in_hand: self.pending.finished.len() as u64,
         }
     }

@@ -10,37 +10,37 @@ use sparring_cluster::{Intake, RunConfig, Store};
 use sparring_games::files::book;
 use sparring_games::{BadInput, Game, random, refuse};
 use sparring_model::Calibration;
-use sparring_network::{Folded, Weights};
+use sparring_network::{Architecture, Folded, Weights};
 use sparring_search::Parameters;
-use sparring_selfplay::{Lockstep, SearchRule, Starts};
+use sparring_selfplay::{SearchRule, Starts};
 
 use super::journal::Journal;
 use super::rating::Rating;
-use super::{Event, Trainer, TrainingJob};
+use super::{Event, Trainer, TrainingJob, inheritance};
 use crate::imported::ImportedGames;
 use crate::learner::Learner;
-use crate::machine::Node;
+use crate::machine::{Arithmetic, Node, int8_is_faster};
 use crate::optimiser::Snapshot;
 use crate::replay::ReplayBuffer;
-use crate::state::{Counters, Pending, State};
+use crate::state::{Counters, State};
 use crate::storage::Storage;
 use crate::{Config, saved_accounts, thread_pool};
 
 const CONFIG_HEADING: &str =
     "# Every setting of this run. What is edited here takes effect on resuming.\n";
 
-/// Also gives the self-play of a run that plays in lockstep.
 pub fn open<'a, G: Game>(
     game: &'a G,
     job: &'a TrainingJob,
     stop: Stop<'a>,
     tell: &'a mut dyn FnMut(Event<'_>),
-) -> Result<(Trainer<'a, G>, Option<Lockstep<G>>)> {
+) -> Result<Trainer<'a, G>> {
     let run = RunFolder::for_training(&job.folder)?;
     let settings = resolve_settings(game, job, &run)?;
     let starts = read_starts(game, &settings.start, tell)?;
     let node = if job.store.is_some() { Node::Learner } else { Node::Standalone };
     job.machine.check_memory(&settings, &game.shape(), node)?;
+    job.machine.inference(&settings.run, job.machine.calibration_by_rule(), || false)?;
     let data = Some(Path::new(&settings.data)).filter(|_| !settings.data.is_empty());
     if let Some(data) = data.filter(|_| job.overrides.mention("data").unwrap_or(false)) {
         ImportedGames::open(data, &game.name(), 0)?;
@@ -52,12 +52,14 @@ pub fn open<'a, G: Game>(
     let mut buffer = ReplayBuffer::new(game, settings.replay.max_window);
     let restored = storage.restore(&mut buffer, &mut |warning| tell(Event::Warning(warning)))?;
     let is_new = restored.is_none();
-    let State { mut counters, pending, optimiser } = restored.unwrap_or_else(|| State {
-        counters: Counters::default(),
-        pending: Pending::default(),
-        optimiser: Snapshot::fresh(first_weights(game, job, &settings)),
-    });
-    let optimiser = fit_network(game, optimiser, &settings, tell)?;
+    let State { mut counters, pending, optimiser } = match restored {
+        Some(state) => state,
+        None => inheritance::first_state(game, job, &settings, (&mut buffer, &mut storage), tell)?,
+    };
+    let mut optimiser = fit_network(game, optimiser, &settings, tell)?;
+    if counters.trained_with.replace(settings.training) != Some(settings.training) {
+        optimiser = optimiser.restarted();
+    }
     // A file that has been read to its end may be deleted.
     let imported_file =
         data.and_then(|path| Some((settings.data.clone(), path.metadata().ok()?.len())));
@@ -71,8 +73,8 @@ pub fn open<'a, G: Game>(
         .transpose()?;
 
     let pool = thread_pool(job.machine.threads)?;
-    let calibration = calibration(game, job, &optimiser.ema_weights(), &mut counters)?;
-    let calibration = settings.run.overrule(calibration)?;
+    let (calibration, arithmetic) =
+        calibrate(game, job, &settings, &optimiser.ema_weights(), &mut counters)?;
     let (folder, machine, Calibration { batch, precision }) =
         (job.folder.display(), job.machine.describe(), calibration);
     tell(Event::Note(if is_new {
@@ -89,7 +91,7 @@ pub fn open<'a, G: Game>(
         Some(store) => format!("games from the workers of {}", store.url()),
         None => format!("batch {batch}, {} games at once", job.machine.games_in_flight(batch)),
     };
-    tell(Event::Note(format!("{} on {machine}: {precision}, {games}", optimiser.architecture)));
+    tell(Event::Note(format!("{} on {machine}: {arithmetic}, {games}", optimiser.architecture)));
     if !is_new && job.from.is_some() {
         tell(Event::Warning(
             "only a new run starts from another network; this one goes on with its own".into(),
@@ -115,8 +117,11 @@ pub fn open<'a, G: Game>(
         game,
         job,
         stop,
+        selfplay: settings.selfplay_at(counters.age(), &game.shape()),
         settings,
         calibration,
+        arithmetic,
+        int8_fell_short: false,
         pool,
         counters,
         pending,
@@ -124,39 +129,42 @@ pub fn open<'a, G: Game>(
         imported,
         intake: None,
         starts: starts.clone(),
+        lockstep: None,
         pipelined: None,
         storage,
         last_save: Instant::now(),
         rating: Rating::default(),
         _lock: lock,
     };
-    let Config { selfplay, store: store_settings, .. } = trainer.settings;
+    let missing = trainer.least_positions().saturating_sub(trainer.buffer.len());
+    if missing > 1 && !trainer.has_other_games() {
+        trainer
+            .journal
+            .tell(Event::Note(format!("training starts after {missing} more positions")));
+    }
     let Some(store) = store else {
         if is_new {
             trainer.save()?;
         }
-        let (parallelism, pool) = (job.machine.parallelism(batch), trainer.pool.clone());
-        let lockstep = (!job.machine.is_pipelined())
-            .then(|| Lockstep::new(game, selfplay, starts, parallelism, pool));
-        return Ok((trainer, lockstep));
+        return Ok(trainer);
     };
     let accounts = trainer.counters.accounts.get_or_insert_default().clone();
     trainer.save()?;
     let inference = (
         Some(trainer.settings.run.batch).filter(|&batch| batch > 0),
-        trainer.settings.run.chosen_precision()?.map(|chosen| chosen.to_string()),
+        Some(trainer.settings.run.precision.to_lowercase()).filter(|chosen| chosen != "auto"),
     );
     let config = RunConfig::new(
         accounts.run.clone(),
         game,
-        selfplay,
+        trainer.selfplay,
         trainer.settings.training.td_lambda,
-        store_settings,
+        trainer.settings.store,
         inference,
         &starts,
     );
     trainer.intake = Some(Intake::open(store, config, accounts)?);
-    Ok((trainer, None))
+    Ok(trainer)
 }
 
 fn open_store(url: &str, run: &RunFolder) -> Result<Store> {
@@ -169,15 +177,27 @@ fn resolve_settings<G: Game>(game: &G, job: &TrainingJob, run: &RunFolder) -> Re
     let clock_seed =
         SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().subsec_nanos();
     let mut settings = Config::defaults(game, &job.machine, clock_seed.into());
-    job.from.iter().try_for_each(|from| from.check_plays(game))?;
-    let trained = if run.numbers(Series::States)?.is_empty() {
-        let from = job.from.as_ref().map(|from| from.weights.architecture);
-        settings.network = from.map_or(settings.network, Into::into);
-        from
-    } else {
+    let is_new = run.numbers(Series::States)?.is_empty();
+    // Damage is reported when the run is restored.
+    let newest = (!is_new).then(|| run.read_newest_checkpoint(&mut drop).ok()).flatten();
+    let trained = newest.map(|newest| newest.weights.architecture);
+    if !is_new {
+        // An earlier release's file does not name the layers, nor the heads.
+        settings.network = Architecture::new(&game.shape(), 1, 1).into();
         settings = settings.with_file(&run.config())?;
-        // Damage is reported when the run is restored.
-        run.read_newest_checkpoint(&mut drop).ok().map(|newest| newest.weights.architecture)
+    } else if let Some(from) = &job.from {
+        settings.network = from.weights.architecture.into();
+        settings.network.soft_policy_head = true;
+    }
+    // The file has the sizes with which the last call began.
+    let keep_growth = |settings: &mut Config| {
+        if let Some(trained) = trained.filter(|_| settings.growth.network) {
+            settings.network.blocks = settings.network.blocks.max(trained.blocks);
+            settings.network.channels = settings.network.channels.max(trained.channels);
+            if settings.network.block.widened() == trained.block {
+                settings.network.block = trained.block;
+            }
+        }
     };
     if let Some(config) = &job.config {
         if config.game != settings.game {
@@ -188,8 +208,15 @@ fn resolve_settings<G: Game>(game: &G, job: &TrainingJob, run: &RunFolder) -> Re
         // The run's file has no way to say "as many as the simulations".
         settings.selfplay.parameters.solver_budget.get_or_insert(config.selfplay.simulations);
     }
+    keep_growth(&mut settings);
     settings = settings.with_overrides(&job.overrides)?;
-    trained.map_or(Ok(()), |old| old.check_grows_into(&settings.architecture(&game.shape())))?;
+    keep_growth(&mut settings);
+    job.from.iter().try_for_each(|from| inheritance::check_source(game, from, &settings))?;
+    if let Some(Err(error)) =
+        trained.map(|old| old.check_grows_into(&settings.architecture(&game.shape())))
+    {
+        refuse!("{error}; a new run that starts from this one can be taught any network");
+    }
     // A resumed run may be started from another directory.
     for path in [&mut settings.start, &mut settings.data] {
         if Path::new(path).is_file() && !["standard", "random"].contains(&path.as_str()) {
@@ -221,43 +248,45 @@ fn fit_network<G: Game>(
         refuse!("this run's network was not made for {}", game.name());
     }
     old.check_grows_into(&new)?;
-    if (old.blocks, old.channels) != (new.blocks, new.channels) {
+    if old.to_string() != new.to_string() {
         tell(Event::Note(format!("growing the network from {old}")));
     }
-    if old.move_value_head != new.move_value_head {
-        let change = if new.move_value_head { "adding" } else { "dropping" };
-        tell(Event::Note(format!("{change} the move value head")));
+    for (head, had, has) in [
+        ("move value", old.move_value_head, new.move_value_head),
+        ("soft policy", old.soft_policy_head, new.soft_policy_head),
+    ] {
+        if had != has {
+            let change = if has { "adding" } else { "dropping" };
+            tell(Event::Note(format!("{change} the {head} head")));
+        }
     }
     Ok(stored.grown(new, settings.seed))
 }
 
-fn first_weights<G: Game>(game: &G, job: &TrainingJob, settings: &Config) -> Weights {
-    let untrained = Weights::initial(settings.architecture(&game.shape()), settings.seed);
-    match &job.from {
-        Some(from) => from.weights.grown(untrained),
-        None => untrained,
-    }
-}
-
 /// The choice is kept for as long as the run stays on the same kind of device, because it shapes
 /// the games. With a seed given, a CPU is not timed at all, so that two new runs choose alike.
-fn calibration<G: Game>(
+fn calibrate<G: Game>(
     game: &G,
     job: &TrainingJob,
+    settings: &Config,
     weights: &Weights,
     counters: &mut Counters,
-) -> Result<Calibration> {
-    let device = job.machine.main_device();
+) -> Result<(Calibration, Arithmetic)> {
+    let (device, network) = (job.machine.main_device(), &Folded::new(weights));
     let kind = format!("{device} {}", device.precisions()[0]);
-    let chosen = match &counters.calibration {
-        Some((made_for, calibration)) if *made_for == kind => *calibration,
-        _ if !device.is_gpu() && (job.config.is_some() || job.overrides.mention("seed")?) => {
-            job.machine.calibration_by_rule()
-        }
-        _ => Calibration::measure(game, &Folded::new(weights), device)?,
+    let by_rule = !device.is_gpu() && (job.config.is_some() || job.overrides.mention("seed")?);
+    let stored = counters.calibration.take().filter(|(made_for, _)| *made_for == kind);
+    let mut is_faster = counters.int8_is_faster.filter(|_| stored.is_some());
+    let chosen = match stored {
+        Some((_, calibration)) => calibration,
+        None if by_rule => job.machine.calibration_by_rule(),
+        None => Calibration::measure(game, network, device)?,
     };
-    counters.calibration = Some((kind, chosen));
-    Ok(chosen)
+    let inference = job.machine.inference(&settings.run, chosen, || {
+        *is_faster.get_or_insert_with(|| !by_rule && int8_is_faster(game, weights))
+    })?;
+    (counters.calibration, counters.int8_is_faster) = (Some((kind, chosen)), is_faster);
+    Ok(inference)
 }
 
 fn read_starts<G: Game>(

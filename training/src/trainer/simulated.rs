@@ -37,7 +37,7 @@ pub fn simulate_run<G: Game>(
 ) -> Result<SimulatedRun> {
     let gpu = job.machine.simulated.as_ref().context("the machine is not simulated")?;
     let (stop, tell) = (&|| false, &mut |_: super::Event<'_>| {});
-    let (mut trainer, _) = setup::open(game, job, stop, tell)?;
+    let mut trainer = setup::open(game, job, stop, tell)?;
     trainer.pending.unfinished = games;
     trainer.start_pipeline()?;
     let (began, busy_before, saves_before) = (Instant::now(), gpu.busy(), trainer.storage.saves());

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod continuing;
 mod learning;
 mod pipelined;
 mod tic_tac_toe;
@@ -60,7 +61,7 @@ fn settings_can_be_given_as_types() {
     config.training.td_lambda = 0.5;
     job.config = Some(config.clone());
     job.run(game, &|| false, &mut |_| {}).unwrap();
-    config.network.channels = 4;
+    (config.network.channels, config.growth.network) = (4, false);
     let stored =
         Config::defaults(game, &job.machine, 0).with_file(&folder.path().join("config.toml"));
     assert_eq!(stored.unwrap(), config);

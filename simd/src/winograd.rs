@@ -1,0 +1,56 @@
+//! The matrices of Winograd's minimal filtering F(m, 3) along one axis (Lavin and Gray, 2016).
+//!
+//! With n = m + 2 inputs d and a kernel g, the m outputs are `Aᵀ((G g) ⊙ (Bᵀ d))`. That takes n
+//! multiplications instead of 3m, and on a board the saving is squared.
+
+/// The largest n. Beyond it, rounding errors are too large in f32.
+pub const MAX_POINTS: usize = 8;
+/// The first n − 1 of these are used, and then infinity.
+const POINTS: [f32; MAX_POINTS - 1] = [0.0, 1.0, -1.0, 2.0, -2.0, 0.5, -0.5];
+
+pub type Matrix = [[f32; MAX_POINTS]; MAX_POINTS];
+
+/// Bᵀ: the row of a point p has the coefficients of Π (x − q) over the other finite points q.
+pub const fn input_transform(n: usize) -> Matrix {
+    let (mut matrix, mut point) = ([[0.0; MAX_POINTS]; MAX_POINTS], 0);
+    while point < n {
+        let (row, mut other) = (&mut matrix[point], 0);
+        row[0] = 1.0;
+        while other < n - 1 {
+            let mut power = if other == point { 0 } else { n };
+            while power > 0 {
+                power -= 1;
+                let lower = if power > 0 { row[power - 1] } else { 0.0 };
+                row[power] = lower - POINTS[other] * row[power];
+            }
+            other += 1;
+        }
+        point += 1;
+    }
+    matrix
+}
+
+/// Aᵀ: the column of a point has its powers.
+pub const fn output_transform(n: usize) -> Matrix {
+    let (mut matrix, mut point) = ([[0.0; MAX_POINTS]; MAX_POINTS], 0);
+    while point < n - 1 {
+        let (mut value, mut power) = (1.0, 0);
+        while power < n - 2 {
+            matrix[power][point] = value;
+            (value, power) = (value * POINTS[point], power + 1);
+        }
+        point += 1;
+    }
+    matrix[n - 3][n - 1] = 1.0;
+    matrix
+}
+
+/// G: the row of a point p is (1, p, p²) / Π (p − q).
+pub fn kernel_transform(n: usize) -> Vec<[f32; 3]> {
+    let finite = &POINTS[..n - 1];
+    let row = |&p: &f32| {
+        let divisor: f32 = finite.iter().filter(|&&q| q != p).map(|q| p - q).product();
+        [1.0, p, p * p].map(|power| power / divisor)
+    };
+    finite.iter().map(row).chain([[0.0, 0.0, 1.0]]).collect()
+}

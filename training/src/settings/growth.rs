@@ -1,0 +1,72 @@
+//! How the network and the simulations grow with a run's age, which is counted in positions.
+//!
+//! A small network and a short search learn fastest at first, and level off soonest.
+
+use serde::{Deserialize, Serialize};
+use sparring_games::Shape;
+use sparring_network::Architecture;
+use sparring_selfplay::SelfPlayConfig;
+
+use super::Config;
+
+/// From each age on: the blocks and the channels.
+const NETWORKS: [(u64, (usize, usize)); 5] = [
+    (1_500_000, (6, 48)),
+    (4_000_000, (6, 64)),
+    (12_000_000, (8, 96)),
+    (35_000_000, (10, 128)),
+    (120_000_000, (15, 192)),
+];
+/// From this age on, pointwise blocks become residual ones.
+const WIDER_KERNELS: u64 = 4_000_000;
+/// From each age on: the simulations.
+const SIMULATIONS: [(u64, u32); 3] = [(2_500_000, 32), (20_000_000, 64), (80_000_000, 128)];
+
+/// What a run may raise as it ages. It never lowers anything.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct GrowthSettings {
+    pub network: bool,
+    pub simulations: bool,
+}
+
+impl Config {
+    /// What the `current` network should be at `age`.
+    pub(crate) fn architecture_at(
+        &self,
+        age: u64,
+        shape: &Shape,
+        current: Architecture,
+    ) -> Architecture {
+        let mut grown = current;
+        let age = if self.growth.network { pace(shape) * age as f64 } else { 0.0 };
+        if let Some((blocks, channels)) = stage(&NETWORKS, age) {
+            (grown.blocks, grown.channels) =
+                (blocks.max(grown.blocks), channels.max(grown.channels));
+        }
+        if age >= WIDER_KERNELS as f64 {
+            grown.block = grown.block.widened();
+        }
+        grown
+    }
+
+    pub(crate) fn selfplay_at(&self, age: u64, shape: &Shape) -> SelfPlayConfig {
+        let mut grown = self.selfplay;
+        let due = stage(&SIMULATIONS, pace(shape) * age as f64).filter(|_| self.growth.simulations);
+        if let Some(simulations) = due.filter(|&due| due > grown.simulations) {
+            let root_moves = SelfPlayConfig::new(shape, simulations).root_moves;
+            (grown.simulations, grown.root_moves) = (simulations, root_moves.max(grown.root_moves));
+        }
+        grown
+    }
+}
+
+/// A board below 8×8 gives positions more cheaply, and they say less, so it ages more slowly.
+fn pace(shape: &Shape) -> f64 {
+    (shape.squares() as f64 / 64.0).min(1.0).powi(2)
+}
+
+/// The last one that a run has reached.
+fn stage<T: Copy>(stages: &[(u64, T)], age: f64) -> Option<T> {
+    stages.iter().rfind(|&&(from, _)| age >= from as f64).map(|&(_, stage)| stage)
+}

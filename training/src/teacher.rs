@@ -1,0 +1,92 @@
+//! Knowledge distillation (Hinton et al., 2015): games in which a trained network draws each move from
+//! its bare policy, and gives that policy and its value as the targets. A position costs one evaluation,
+//! and its targets are free of search's noise.
+
+use anyhow::Result;
+use rand::Rng;
+use rand::seq::IndexedRandom;
+use sparring_arena::Stop;
+use sparring_games::Game;
+use sparring_games::random::{self, Random};
+use sparring_search::{Batch, Evaluator};
+use sparring_selfplay::{MoveTarget, Record, Starts, TrainingTarget};
+
+/// The games that one thread plays at once.
+const GAMES: usize = 128;
+
+pub struct Teacher<'a, G: Game> {
+    pub game: &'a G,
+    pub starts: &'a Starts<G>,
+    /// Games open with up to so many random moves, as in self-play.
+    pub random_plies: usize,
+}
+
+impl<G: Game> Teacher<'_, G> {
+    /// `None` if `stop` came true.
+    pub fn play(
+        &self,
+        network: &mut dyn Evaluator,
+        random: &mut Random,
+        stop: Stop<'_>,
+    ) -> Result<Option<Vec<Record>>> {
+        let (game, shape) = (self.game, self.game.shape());
+        let mut playing: Vec<_> = (0..GAMES).map(|_| self.open(random)).collect();
+        let (mut finished, mut batch) = (Vec::new(), Batch::default());
+        while !playing.is_empty() {
+            if stop() {
+                return Ok(None);
+            }
+            batch.clear();
+            let legal: Vec<_> = playing.iter().map(|(state, _)| game.moves(state)).collect();
+            playing
+                .iter()
+                .zip(&legal)
+                .for_each(|((state, _), moves)| batch.push(game, state, moves));
+            network.evaluate(&mut batch)?;
+            for (row, ((state, record), moves)) in playing.iter_mut().zip(legal).enumerate() {
+                let policy = policy(&batch, row);
+                let &(index, _) = policy.choose_weighted(random, |&(_, share)| share)?;
+                let action = |index: usize| batch.actions[batch.span(row)][index];
+                let likeliest =
+                    policy.iter().take(TrainingTarget::MOST_MOVES).map(|&(index, share)| {
+                        MoveTarget::new(action(index), share, MoveTarget::NO_UTILITY)
+                    });
+                let (ply, mut value) = (record.actions.len() as u16, batch.values[row]);
+                value[3] *= shape.margin_unit();
+                record.targets.push(TrainingTarget::new(ply, likeliest.collect(), value));
+                record.actions.push(action(index));
+                game.play(state, moves[index]);
+                record.outcome = game.ending(state);
+            }
+            let is_over = |(_, record): &mut (_, Record)| {
+                record.outcome.is_some() || record.actions.len() >= shape.max_plies
+            };
+            finished.extend(playing.extract_if(.., is_over).map(|(_, record)| record));
+        }
+        Ok(Some(finished))
+    }
+
+    fn open(&self, random: &mut Random) -> (G::State, Record) {
+        let (game, start) = (self.game, self.starts.draw(self.game, random));
+        let mut record = Record::default();
+        record.start = start.as_ref().map(|state| game.fen(state));
+        let mut state = start.unwrap_or_else(|| game.start());
+        let plies = random.random_range(0..=self.random_plies);
+        for choice in random::wander(game, &mut state.clone(), plies, random) {
+            record.actions.push(game.action(&state, choice));
+            game.play(&mut state, choice);
+        }
+        (state, record)
+    }
+}
+
+/// The index and the probability of each legal move, the likeliest first.
+fn policy(batch: &Batch, row: usize) -> Vec<(usize, f32)> {
+    let logits = &batch.logits[batch.span(row)];
+    let highest = logits.iter().copied().fold(f32::MIN, f32::max);
+    let weights = logits.iter().map(|logit| (logit - highest).exp());
+    let total: f32 = weights.clone().sum();
+    let mut policy: Vec<_> = weights.map(|weight| weight / total).enumerate().collect();
+    policy.sort_by(|a, b| b.1.total_cmp(&a.1));
+    policy
+}

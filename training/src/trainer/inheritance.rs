@@ -1,0 +1,150 @@
+//! Starting a new run from a trained network, without harming it.
+//!
+//! The run takes over the network's age, and so its learning rate, EMA and replay window. A network
+//! that cannot grow into the run's architecture teaches a new one instead.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use rayon::prelude::*;
+use sparring_checkpoints::checkpoint::Checkpoint;
+use sparring_checkpoints::{RunFolder, Series};
+use sparring_games::{BadInput, Game, random, refuse};
+use sparring_network::Weights;
+
+use super::{Event, Trainer, TrainingJob};
+use crate::Config;
+use crate::games_file::GamesReader;
+use crate::optimiser::{Schedule, Snapshot};
+use crate::replay::ReplayBuffer;
+use crate::state::{Counters, Pending, State};
+use crate::storage::Storage;
+use crate::teacher::Teacher;
+
+/// On another board or under other rules a network has much to learn, so it counts as young.
+const MOST_AGE_FROM_ANOTHER_GAME: u64 = 50_000;
+/// The teacher labels a position for so many that it has learned from.
+const DISTILLATION_DIVISOR: u64 = 3;
+/// Training waits for a position for so many that were inherited, up to `replay.min_window`.
+const FIRST_STEP_DIVISOR: u64 = 10;
+
+/// Related rules are those with the same planes and moves.
+pub fn check_source<G: Game>(
+    game: &G,
+    from: &Checkpoint,
+    settings: &Config,
+) -> Result<(), BadInput> {
+    let architecture = from.weights.architecture;
+    match from.check_plays(game) {
+        Err(error) if !architecture.fits(&game.shape()) => Err(error),
+        Err(_) if architecture.check_grows_into(&settings.architecture(&game.shape())).is_err() => {
+            let trained = &from.description.game;
+            refuse!("a network of {trained} can only be kept or grown: it is {architecture}")
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The state of a new run. The games of the run that it starts from go into `buffer` and `storage`.
+pub fn first_state<G: Game>(
+    game: &G,
+    job: &TrainingJob,
+    settings: &Config,
+    (buffer, storage): (&mut ReplayBuffer<G>, &mut Storage),
+    tell: &mut dyn FnMut(Event<'_>),
+) -> Result<State> {
+    let untrained = Weights::initial(settings.architecture(&game.shape()), settings.seed);
+    let (mut counters, pending) = (Counters::default(), Pending::default());
+    let Some(from) = &job.from else {
+        return Ok(State { counters, pending, optimiser: Snapshot::fresh(untrained) });
+    };
+    let is_same_game = from.description.game == game.name();
+    let age = if is_same_game { from.age } else { from.age.min(MOST_AGE_FROM_ANOTHER_GAME) };
+    counters.inherited_positions = age;
+    if let Some(run) = job.from_run.as_ref().filter(|_| is_same_game) {
+        copy_games(game, &RunFolder::open(run)?, (buffer, storage), tell)?;
+    }
+    let (reuse, old) = (settings.training.samples_per_position, from.weights.architecture);
+    let optimiser = if old.check_grows_into(&untrained.architecture).is_ok() {
+        let steps =
+            |positions: u64| (positions as f64 * reuse) as u64 / settings.training.batch as u64;
+        // The full rate on a window that is still small would overfit.
+        let missing = settings.replay.window(age).saturating_sub(buffer.len()) as u64;
+        let schedule = Schedule::continuing(steps(age), steps(missing));
+        Snapshot { schedule, ..Snapshot::fresh(from.weights.grown(untrained)) }
+    } else {
+        tell(Event::Note(format!("{old} will teach the new network before self-play")));
+        counters.samples_owed = buffer.len() as f64 * reuse;
+        counters.positions_to_distil = (from.age / DISTILLATION_DIVISOR).max(1);
+        from.write(&teacher_path(&storage.run))?;
+        Snapshot::fresh(untrained)
+    };
+    Ok(State { counters, pending, optimiser })
+}
+
+/// The other run may be training, and delete its oldest files meanwhile.
+fn copy_games<G: Game>(
+    game: &G,
+    run: &RunFolder,
+    (buffer, storage): (&mut ReplayBuffer<G>, &mut Storage),
+    tell: &mut dyn FnMut(Event<'_>),
+) -> Result<()> {
+    for number in run.numbers(Series::Replay)? {
+        let mut games = GamesReader::open(&run.path(Series::Replay, number), &game.name());
+        while let Ok(reader) = &mut games {
+            match reader
+                .next_game()
+                .and_then(|next| next.map(|r| buffer.add(&r).map(|()| r)).transpose())
+            {
+                Ok(Some(record)) => storage.add_game(record)?,
+                Ok(None) => break,
+                Err(error) => games = Err(error),
+            }
+        }
+        if let Err(error) = games {
+            tell(Event::Warning(format!("{error:#}; going on without the rest of its games")));
+        }
+    }
+    tell(Event::Note(format!("took {} positions from {}", buffer.len(), run.root().display())));
+    Ok(())
+}
+
+fn teacher_path(run: &RunFolder) -> PathBuf {
+    run.root().join("teacher.safetensors")
+}
+
+impl<G: Game> Trainer<'_, G> {
+    /// How many positions the buffer must hold for a step.
+    pub(super) fn least_positions(&self) -> usize {
+        let (replay, inherited) = (self.settings.replay, self.counters.inherited_positions);
+        replay.window(inherited / FIRST_STEP_DIVISOR).min(replay.min_window).max(1)
+    }
+
+    /// Takes a round of the teacher's games. One that is stopped is played again on resuming.
+    pub(super) fn distil(&mut self) -> Result<()> {
+        let Self { game, job, stop, .. } = *self;
+        let weights = Checkpoint::read(&teacher_path(&self.storage.run))?.weights;
+        let (evaluators, _) = job.machine.self_play_evaluators(game, &weights, self.arithmetic)?;
+        let (seed, left) = (self.settings.seed, self.counters.positions_to_distil);
+        let teacher = Teacher {
+            game,
+            starts: &self.starts,
+            random_plies: self.settings.selfplay.random_plies,
+        };
+        let play = |thread: usize| {
+            let random = &mut random::stream(seed, "teacher", &[left, thread as u64]);
+            teacher.play(&mut *evaluators(game.shape())?, random, stop)
+        };
+        let round: Result<Option<Vec<_>>> =
+            self.pool.install(|| (0..job.machine.threads).into_par_iter().map(play).collect());
+        for record in round?.into_iter().flatten().flatten() {
+            let left = &mut self.counters.positions_to_distil;
+            *left = left.saturating_sub(record.targets.len() as u64);
+            self.take(record)?;
+        }
+        if self.counters.positions_to_distil == 0 {
+            self.journal.tell(Event::Note("the teacher is done; going on by self-play".into()));
+        }
+        Ok(())
+    }
+}

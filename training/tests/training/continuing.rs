@@ -1,0 +1,155 @@
+//! Runs that start from a trained network, change their settings, or grow.
+
+use std::path::Path;
+
+use sparring_checkpoints::checkpoint::{self, Checkpoint};
+use sparring_games::{Clobber, Game};
+use sparring_model::{Device, Inference, Precision, relative_error, sample_batch};
+use sparring_network::Folded;
+use sparring_search::Evaluator;
+use sparring_training::{Event, TrainingJob};
+
+use crate::job;
+
+const SMALL: &str = "seed=1 training.batch=32 run.batch=16 selfplay.simulations=8 \
+    selfplay.solver_budget=1 run.rating_share=0 replay.min_window=200";
+
+fn clobber(name: &str) -> Clobber<1> {
+    Clobber::new(name.parse().unwrap())
+}
+
+fn newest(run: &Path) -> Checkpoint {
+    checkpoint::load(run.to_str().unwrap(), &mut drop).unwrap()
+}
+
+/// Returns the notes.
+fn train(game: &Clobber<1>, job: &TrainingJob) -> String {
+    let mut notes = String::new();
+    let mut tell = |event: Event<'_>| {
+        if let Event::Note(note) = event {
+            notes += &note;
+        }
+    };
+    job.run(game, &|| false, &mut tell).unwrap();
+    notes
+}
+
+fn trained(game: &Clobber<1>, folder: &Path, games: u64) -> Checkpoint {
+    let settings = format!("{SMALL} network.blocks=1 network.channels=16");
+    train(game, &job(folder, "cpu", Some(games), &settings));
+    newest(folder)
+}
+
+/// The mean Kullback–Leibler divergence of one policy from another.
+fn divergence(game: &Clobber<1>, checkpoints: [&Checkpoint; 2]) -> f32 {
+    let [p, q] = checkpoints.map(|checkpoint| {
+        let (network, mut batch) = (Folded::new(&checkpoint.weights), sample_batch(game, 200));
+        let inference = Inference::load(&network, game.shape(), Device::CPU, Precision::F32);
+        inference.unwrap().evaluate(&mut batch).unwrap();
+        let softmax = |row| {
+            let weights = batch.logits[batch.span(row)].iter().map(|logit| logit.exp());
+            let total: f32 = weights.clone().sum();
+            weights.map(move |weight| weight / total)
+        };
+        (0..200).flat_map(softmax).collect::<Vec<_>>()
+    });
+    p.iter().zip(q).map(|(p, q)| p * (p / q).ln()).sum::<f32>() / 200.0
+}
+
+#[test]
+fn the_first_steps_from_a_shipped_player_hardly_change_it_and_its_age_is_handed_on() {
+    let (folder, game) = (tempfile::tempdir().unwrap(), &clobber("clobber"));
+    let shipped = checkpoint::load("pretrained:clobber", &mut drop).unwrap();
+    let mut job = job(folder.path(), "cpu", Some(3), SMALL);
+    job.from = Some(shipped.clone());
+    assert!(train(game, &job).contains("training starts after 200 more positions"));
+    assert_eq!(divergence(game, [&shipped, &newest(folder.path())]), 0.0);
+
+    job.games = Some(30);
+    train(game, &job);
+    let continued = newest(folder.path());
+    assert!(continued.description.step > 20);
+    assert!((1e-9..0.01).contains(&divergence(game, [&shipped, &continued])));
+    assert_eq!(continued.age, shipped.age + continued.description.positions);
+}
+
+#[test]
+fn a_network_of_related_rules_is_kept() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut job = job(folder.path(), "cpu", Some(0), SMALL);
+    job.from = Some(checkpoint::load("pretrained:clobber", &mut drop).unwrap());
+    let (game, shipped) = (&clobber("cannibal:4x4"), job.from.as_ref().unwrap());
+    train(game, &job);
+    let kept = newest(folder.path());
+    assert_eq!(
+        (&*kept.description.game, divergence(game, [shipped, &kept])),
+        ("cannibal:4x4", 0.0)
+    );
+}
+
+#[test]
+fn a_change_of_optimiser_takes_no_larger_steps_than_going_on() {
+    let game = &clobber("clobber:4x4");
+    let [same, changed] = ["", "training.muon=false"].map(|change| {
+        let folder = tempfile::tempdir().unwrap();
+        let before = trained(game, folder.path(), 400).weights.values;
+        train(game, &job(folder.path(), "cpu", Some(440), change));
+        relative_error(&newest(folder.path()).weights.values, &before)
+    });
+    assert!(0.0 < changed && changed < same, "{changed} {same}");
+}
+
+#[test]
+fn another_architecture_is_taught_by_the_old_run() {
+    let (folder, game) = (tempfile::tempdir().unwrap(), &clobber("clobber:4x4"));
+    let mut teacher = trained(game, &folder.path().join("old"), 1500);
+    teacher.age = 20_000;
+    let settings = format!("{SMALL} network.block=bottleneck network.channels=32");
+    let mut job = job(&folder.path().join("new"), "cpu", Some(0), &settings);
+    (job.from, job.from_run) = (Some(teacher.clone()), Some(folder.path().join("old")));
+    job.time = Some(Default::default());
+    assert!(train(game, &job).contains("positions from"));
+    let untaught = divergence(game, [&teacher, &newest(&job.folder)]);
+
+    // Resuming needs nothing but the run's own folder.
+    (job.from, job.from_run, job.time) = (None, None, None);
+    assert!(train(game, &job).contains("the teacher is done"));
+    let student = newest(&job.folder);
+    let taught = divergence(game, [&teacher, &student]);
+    assert!(student.description.games == 0 && taught < untaught / 4.0, "{untaught} {taught}");
+}
+
+#[test]
+fn a_run_grows_at_the_same_game_however_it_is_stopped() {
+    let game = &clobber("clobber:4x4");
+    let mut old = trained(game, tempfile::tempdir().unwrap().path(), 0);
+    let settings = format!("{SMALL} growth.simulations=true");
+    // A board of 16 squares ages a sixteenth as fast.
+    for (age, note) in [(24_000_000, "to 6 blocks of 48"), (40_000_000, "32 simulations")] {
+        old.age = age - 60;
+        let [whole, stopped, _] = [("cpu", &[30][..]), ("cpu", &[3, 20, 30]), ("cpu:0,1", &[30])]
+            .map(|(device, stops)| {
+                let (folder, mut notes) = (tempfile::tempdir().unwrap(), String::new());
+                for &games in stops {
+                    let mut job = job(folder.path(), device, Some(games), &settings);
+                    job.from = Some(old.clone());
+                    notes += &train(game, &job);
+                }
+                assert_eq!(notes.matches(note).count(), 1, "{notes}");
+                newest(folder.path())
+            });
+        assert_eq!((whole.weights.architecture.channels, &whole), (48, &stopped));
+    }
+}
+
+#[test]
+fn a_size_that_the_user_gives_does_not_grow() {
+    let (folder, game) = (tempfile::tempdir().unwrap(), &clobber("clobber:4x4"));
+    let mut old = trained(game, &folder.path().join("old"), 0);
+    old.age = 1 << 40;
+    let settings = format!("{SMALL} network.channels=24");
+    let mut job = job(&folder.path().join("new"), "cpu", Some(1), &settings);
+    job.from = Some(old);
+    assert!(!train(game, &job).contains("simulations"));
+    assert_eq!(newest(&job.folder).weights.architecture.to_string(), "1 block of 24");
+}
