@@ -113,6 +113,6 @@ def steps(*, muon: bool) -> list[list[float]]:
 
 if __name__ == "__main__":
     # PyTorch's Muon always rounds to bf16, which would hide small differences.
-    torch.Tensor.bfloat16 = torch.Tensor.clone
+    torch.Tensor.bfloat16, torch.bfloat16 = torch.Tensor.clone, torch.float32
     golden = {"loss": loss(), "adamw": steps(muon=False), "muon": steps(muon=True)}
     print(json.dumps({"torch": torch.__version__, **golden}))

@@ -5,7 +5,7 @@ use std::os::unix::process::CommandExt;
 
 use crate::workspace::{BINARY, TINY, Workspace, result, signal, stderr, succeeded, wait_until};
 
-const RESUME: &str = "train clobber --dir run --json --games";
+const RESUME: &str = "train clobber --dir run --threads 2 --json --games";
 
 #[test]
 fn a_damaged_file_is_set_aside_and_the_run_goes_on_as_if_whole() {

@@ -102,7 +102,7 @@ pub struct Optimiser {
     ema: Tensor,
     momentum: Tensor,
     squares: Tensor,
-    /// The numbers of a [`Factors`]. They are on the device so that a CUDA graph can read them.
+    /// The numbers of the [`Factors`]. They are on the device so that a CUDA graph can read them.
     factors: Tensor,
 }
 

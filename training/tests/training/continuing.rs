@@ -102,7 +102,8 @@ fn a_change_of_optimiser_takes_no_larger_steps_than_going_on() {
 #[test]
 fn another_architecture_is_taught_by_the_old_run() {
     let (folder, game) = (tempfile::tempdir().unwrap(), &clobber("clobber:4x4"));
-    let mut teacher = trained(game, &folder.path().join("old"), 1500);
+    let mut teacher = trained(game, &folder.path().join("old"), 50);
+    teacher.weights = checkpoint::load("pretrained:clobber", &mut drop).unwrap().weights;
     teacher.age = 20_000;
     let settings = format!("{SMALL} network.block=bottleneck network.channels=32");
     let mut job = job(&folder.path().join("new"), "cpu", Some(0), &settings);
