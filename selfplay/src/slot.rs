@@ -46,8 +46,8 @@ impl Unfinished {
         random::stream(self.seed, purpose, &[self.record.actions.len() as u64])
     }
 
-    /// Keeps only a share of the proved positions that end the game: they are easy to learn, and
-    /// where a game has a solver, search seldom asks the network about them.
+    /// Keeps only a share of the proved positions that end the game. Where a game has a solver,
+    /// search seldom asks the network about them.
     fn finish(self, outcome: Option<Outcome>, proved_share: f64) -> Record {
         let (mut random, mut record) = (self.random("targets"), self.record);
         let is_proved = |target: &&TrainingTarget| target.search.is_some_and(|info| info.proved);

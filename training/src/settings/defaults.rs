@@ -12,6 +12,7 @@ use crate::replay::BYTES_PER_POSITION;
 
 pub const SOFT_POLICY_WEIGHT: f64 = 3.0;
 const GPU_BATCH: usize = 1024;
+const LARGE_BOARD: usize = 64;
 const REPLAY_MEMORY_SHARE: f64 = 0.25;
 
 /// Whether the game has pieces of many kinds, as Crazyhouse does.
@@ -20,8 +21,15 @@ fn is_rich(shape: &Shape) -> bool {
 }
 
 impl Hardware {
+    /// Whether a run starts with fewer blocks, simulations and samples. On a large board the value is
+    /// learned from many games, of which a CPU plays few.
+    fn starts_light(self, shape: &Shape) -> bool {
+        self != Self::Gpu && !is_rich(shape) && shape.squares() >= LARGE_BOARD
+    }
+
     fn network(self, shape: &Shape) -> NetworkSettings {
         let (blocks, channels) = match (self, is_rich(shape), shape.squares()) {
+            _ if self.starts_light(shape) => (4, 32),
             (Self::Cpu | Self::CpuWithBf16, false, _) => (6, 32),
             (Self::Cpu | Self::CpuWithBf16, true, _) => (3, 48),
             (Self::Gpu, false, ..=36) => (6, 64),
@@ -40,6 +48,7 @@ impl Hardware {
     /// The slower the network, the more the solver can do in the time of one evaluation.
     fn selfplay(self, shape: &Shape) -> sparring_selfplay::SelfPlayConfig {
         let (simulations, solver_budget) = match (self, is_rich(shape)) {
+            _ if self.starts_light(shape) => (8, 128),
             (Self::Cpu | Self::CpuWithBf16, false) => (16, 128),
             (Self::Cpu | Self::CpuWithBf16, true) => (16, 25),
             (Self::Gpu, false) => (32, 32),
@@ -47,6 +56,10 @@ impl Hardware {
         };
         let mut config = sparring_selfplay::SelfPlayConfig::new(shape, simulations);
         config.parameters.solver_budget = Some(solver_budget);
+        // A long proved ending has the simple positions from which the network learns the harder ones.
+        if !is_rich(shape) {
+            config.proved_share = 1.0;
+        }
         config
     }
 
@@ -82,11 +95,11 @@ impl Config {
             selfplay: hardware.selfplay(&shape),
             training: TrainingSettings {
                 batch: hardware.training_batch(machine.threads),
-                samples_per_position: 3.0,
+                samples_per_position: if hardware.starts_light(&shape) { 2.0 } else { 3.0 },
                 learning_rate: 0.01,
                 decay_steps: if hardware == Hardware::Gpu { 1500 } else { 3000 },
                 weight_decay: 0.05,
-                value_weight: 3.0,
+                value_weight: 6.0,
                 move_value_weight: 2.0,
                 soft_policy_weight: SOFT_POLICY_WEIGHT,
                 td_lambda: 0.9,
@@ -103,6 +116,22 @@ impl Config {
                 rating_share: 0.04,
             },
             store: StoreSettings::default(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use sparring_games::Clobber;
+
+    use super::*;
+
+    /// Thinning them cost 10×10 Clobber about 260 Elo after ten minutes.
+    #[test]
+    fn clobber_learns_from_every_proved_position() {
+        let game = Clobber::<2>::new("clobber:10x10".parse().unwrap());
+        for hardware in [Hardware::Cpu, Hardware::CpuWithBf16, Hardware::Gpu] {
+            assert_eq!(hardware.selfplay(&game.shape()).proved_share, 1.0);
         }
     }
 }

@@ -20,7 +20,8 @@ const NETWORKS: [(u64, (usize, usize)); 5] = [
 /// From this age on, pointwise blocks become residual ones.
 const WIDER_KERNELS: u64 = 4_000_000;
 /// From each age on: the simulations.
-const SIMULATIONS: [(u64, u32); 3] = [(2_500_000, 32), (20_000_000, 64), (80_000_000, 128)];
+const SIMULATIONS: [(u64, u32); 4] =
+    [(600_000, 16), (2_500_000, 32), (20_000_000, 64), (80_000_000, 128)];
 
 /// What a run may raise as it ages. It never lowers anything.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
