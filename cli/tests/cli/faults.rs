@@ -129,7 +129,7 @@ fn a_second_signal_exits_without_saving() {
 #[test]
 fn a_closed_stdout_and_stderr_do_no_harm() {
     let workspace = Workspace::new();
-    let mut child = workspace.spawn(&format!("{RESUME} 30 {TINY}"));
+    let mut child = workspace.spawn(&format!("train clobber --dir run --json --games 30 {TINY}"));
     drop((child.stdout.take(), child.stderr.take()));
     assert!(child.wait().unwrap().success());
     assert_eq!(workspace.json("status run")["games"], 30);
