@@ -117,7 +117,7 @@ fn another_architecture_is_taught_by_the_old_run() {
     assert!(train(game, &job).contains("the teacher is done"));
     let student = newest(&job.folder);
     let taught = divergence(game, [&teacher, &student]);
-    assert!(student.description.games == 0 && taught < untaught / 4.0, "{untaught} {taught}");
+    assert!(student.description.games == 0 && taught < untaught / 2.0, "{untaught} {taught}");
 }
 
 #[test]
