@@ -1,22 +1,18 @@
-//! Compiles the C++ files, and links libtorch as the other crates do.
+//! Compiles `src/cuda.cpp`, and links libtorch as the other crates do.
 
 #[path = "build.rs"]
 mod link;
 
 use std::path::{Path, PathBuf};
 
-const SOURCES: [&str; 2] = ["src/cuda.cpp", "src/int8/onednn.cpp"];
-
 fn main() {
     link::main();
-    for file in SOURCES.into_iter().chain(["src/status.h"]) {
-        println!("cargo::rerun-if-changed={file}");
-    }
+    println!("cargo::rerun-if-changed=src/cuda.cpp");
     println!("cargo::rerun-if-env-changed=CUDA_HOME");
     let libraries = PathBuf::from(std::env::var("DEP_TCH_LIBTORCH_LIB").unwrap_or_default());
     let torch = libraries.parent().unwrap_or(&libraries);
     let mut build = cc::Build::new();
-    build.cpp(true).std("c++20").opt_level(1).warnings(false).files(SOURCES);
+    build.cpp(true).std("c++20").opt_level(1).warnings(false).file("src/cuda.cpp");
     build.includes(["include", "include/torch/csrc/api/include"].map(|at| torch.join(at)));
     build.define("GLOG_USE_GLOG_EXPORT", None);
 
@@ -24,13 +20,13 @@ fn main() {
         let mut with_graphs = build.clone();
         with_graphs.includes(cuda_headers(torch)).define("WITH_CUDA_GRAPHS", None);
         // CUDA's headers may be missing, or of another release. Only graphs need them.
-        if with_graphs.try_compile("sparring_extension").is_ok() {
+        if with_graphs.try_compile("sparring_cuda").is_ok() {
             println!("cargo::rustc-link-lib=c10_cuda");
             return;
         }
         println!("cargo::warning=building without CUDA graphs; set CUDA_HOME to have them");
     }
-    build.compile("sparring_extension");
+    build.compile("sparring_cuda");
 }
 
 /// NVIDIA's wheels beside PyTorch come first. They lack `crt/`, which Triton and a toolkit have.

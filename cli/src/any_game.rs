@@ -12,7 +12,6 @@ use sparring_checkpoints::checkpoint::Checkpoint;
 use sparring_cluster::WorkerClient;
 use sparring_games::files::puzzles::Puzzle;
 use sparring_games::{BadInput, Game, PlaneKind, Shape};
-use sparring_search::Batch;
 use sparring_training::{Benchmark, Event, Machine, Overrides, Simulation, TrainingJob};
 
 use crate::commands::{analyse, doctor, export, import, matches, perft, play, puzzles, rate};
@@ -71,7 +70,6 @@ commands! {
     fn name() -> String = G::name;
     fn shape() -> Shape = G::shape;
     fn plane_kinds() -> Vec<PlaneKind> = G::plane_kinds;
-    fn sample(positions: usize) -> Batch = sparring_model::sample_batch;
     fn check_fen(fen: &str) -> Result<(), BadInput> = check_fen;
     fn check_checkpoint(checkpoint: &Checkpoint) -> Result<(), BadInput> = check_checkpoint;
     fn check_puzzle(puzzle: &Puzzle) -> Result<(), BadInput> = puzzles::check;

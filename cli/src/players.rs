@@ -8,9 +8,9 @@ use anyhow::Result;
 use sparring_arena::{Brain, EvaluatorFactory, Limit, Player, PlayerSpec, Source, TunedPlayer};
 use sparring_checkpoints::checkpoint::{self, Checkpoint};
 use sparring_games::refuse;
-use sparring_model::{Precision, Quantisation};
+use sparring_model::Precision;
 use sparring_player::OnnxNetwork;
-use sparring_training::{Machine, int8_evaluators};
+use sparring_training::{Machine, simd_evaluators};
 
 use crate::{AnyGame, Catalog, console};
 
@@ -69,7 +69,7 @@ impl Loaded {
             if machine.main_device().is_gpu() { Precision::F16 } else { Precision::F32 };
         let (weights, commands) = (&checkpoint.weights, game.commands());
         let evaluator = if spec.int8() {
-            int8_evaluators(weights, commands.shape(), &commands.sample(Quantisation::SAMPLE))?
+            simd_evaluators(weights, true)
         } else {
             machine.evaluators(weights, commands.plane_kinds(), precision)
         };

@@ -86,6 +86,10 @@ impl GameSpec {
         if self.board == DEFAULT_BOARD { self.name.into() } else { self.to_string() }
     }
 
+    pub(crate) fn on_default_board(self) -> Self {
+        Self { board: DEFAULT_BOARD, ..self }
+    }
+
     /// The same rules on the board that `text`, a FEN or EPD line, shows.
     pub fn sized_for(self, text: &str) -> Result<Self, BadInput> {
         if !self.resizable {

@@ -28,6 +28,12 @@ pub trait Game: Clone + Send + Sync + 'static {
         None
     }
 
+    /// The same rules on a board where the network learns faster what it needs on this one. A new run
+    /// starts there.
+    fn smaller(&self) -> Option<Self> {
+        None
+    }
+
     fn mover(&self, state: &Self::State) -> Side;
 
     /// Replaces the contents of `moves` with the legal moves.

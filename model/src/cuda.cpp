@@ -1,4 +1,5 @@
-// What tch lacks of libtorch's GPU interface. `cuda.rs` is the only caller.
+// What tch lacks of libtorch's GPU interface. `cuda.rs` is the only caller. Each function returns
+// null, or the text of an error, which is valid until that thread's next call.
 
 #include <ATen/Context.h>
 #include <ATen/core/Tensor.h>
@@ -12,10 +13,22 @@
 
 #include <memory>
 #include <stdexcept>
-
-#include "status.h"
+#include <string>
 
 namespace {
+
+template <class Work> const char* caught(Work work) {
+  thread_local std::string message;
+  try {
+    work();
+    return nullptr;
+  } catch (const c10::Error& error) {
+    message = error.what_without_backtrace();
+  } catch (const std::exception& error) {
+    message = error.what();
+  }
+  return message.c_str();
+}
 
 // As in tch, a negative index stands for the CPU.
 c10::Device device_at(int index) {

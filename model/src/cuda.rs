@@ -1,6 +1,6 @@
 //! Streams, events and CUDA graphs, which tch lacks. `cuda.cpp` is the other half.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr::null_mut;
 use std::time::Duration;
 
@@ -9,10 +9,11 @@ use torch_sys::C_tensor;
 
 use crate::Device;
 use crate::layers::Result;
-use crate::status::{Status, check};
 
 /// CUDA's own wait spins, which would take a core from search.
 const POLL_INTERVAL: Duration = Duration::from_micros(50);
+
+type Status = *const c_char;
 
 unsafe extern "C" {
     safe fn sparring_allow_tf32() -> Status;
@@ -26,6 +27,14 @@ unsafe extern "C" {
     fn sparring_end_capture(graph: *mut c_void) -> Status;
     fn sparring_replay_graph(graph: *mut c_void) -> Status;
     fn sparring_free_graph(graph: *mut c_void);
+}
+
+fn check(status: Status) -> Result<()> {
+    if status.is_null() {
+        return Ok(());
+    }
+    // SAFETY: the status has just been returned, so it is a live C string of this thread's.
+    Err(TchError::Torch(unsafe { CStr::from_ptr(status) }.to_string_lossy().into()))
 }
 
 fn index(device: Device) -> c_int {

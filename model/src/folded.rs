@@ -19,10 +19,10 @@ pub struct FoldedNetwork {
     pub weights: Tensor,
     /// Whether cuDNN does a convolution with its addition and ReLU in one launch, where it can.
     pub is_fused: bool,
-    pub architecture: Architecture,
-    pub shape: Shape,
+    architecture: Architecture,
+    shape: Shape,
     /// The weight and the bias of each layer.
-    pub layers: HashMap<String, (Tensor, Tensor)>,
+    layers: HashMap<String, (Tensor, Tensor)>,
 }
 
 /// Every weight and bias on the host, in the order in which [`FoldedNetwork::new`] takes them.
@@ -59,14 +59,9 @@ impl FoldedNetwork {
 
     /// The policy's logits, laid out as activations, and `[positions, 4]` of the value head.
     pub fn forward(&self, inputs: &Tensor) -> Result<(Tensor, Tensor)> {
-        let heads = self.architecture.forward(&mut &*self, &self.board(inputs)?)?;
+        let board = layers::board(inputs, &self.shape, self.weights.f_kind()?)?;
+        let heads = self.architecture.forward(&mut &*self, &board)?;
         Ok((heads.policy, heads.value))
-    }
-
-    pub fn board(&self, inputs: &Tensor) -> Result<Tensor> {
-        let positions = inputs.numel() / self.shape.input_len();
-        let group_size = layers::group_size(&self.shape, positions, inputs.device());
-        layers::board(inputs, &self.shape, group_size, self.weights.f_kind()?)
     }
 }
 

@@ -7,7 +7,6 @@ use sparring_search::{Batch, Evaluator};
 use tch::{Kind, Tensor};
 
 use crate::folded::FoldedNetwork;
-use crate::int8::{Int8Network, Quantisation};
 use crate::layers::{self, Result};
 use crate::runtime::in_fitting_pieces;
 use crate::{Device, Precision, prepare_thread, upload};
@@ -21,24 +20,10 @@ static LARGEST_GPU_BATCH: AtomicUsize = AtomicUsize::new(usize::MAX);
 pub struct Inference {
     shape: Shape,
     device: tch::Device,
-    network: Backend,
+    network: FoldedNetwork,
     inputs: Vec<u8>,
     indices: Vec<i64>,
     answers: Vec<f32>,
-}
-
-enum Backend {
-    Float(FoldedNetwork),
-    Int8(Int8Network),
-}
-
-impl Backend {
-    fn forward(&self, inputs: &Tensor) -> Result<(Tensor, Tensor)> {
-        match self {
-            Self::Float(network) => network.forward(inputs),
-            Self::Int8(network) => network.forward(inputs),
-        }
-    }
 }
 
 impl Inference {
@@ -49,21 +34,14 @@ impl Inference {
         precision: Precision,
     ) -> Result<Self> {
         prepare_thread();
-        let network = FoldedNetwork::new(network, shape, device, precision)?;
-        Ok(Self::with(Backend::Float(network), shape, device))
-    }
-
-    /// On the CPU, in int8. The `quantisation` must have been measured on this `network`.
-    #[doc(hidden)]
-    pub fn quantised(network: &Folded, shape: Shape, quantisation: &Quantisation) -> Result<Self> {
-        prepare_thread();
-        let network = Int8Network::new(network, shape, quantisation)?;
-        Ok(Self::with(Backend::Int8(network), shape, Device::CPU))
-    }
-
-    fn with(network: Backend, shape: Shape, Device(device): Device) -> Self {
-        let (inputs, indices, answers) = Default::default();
-        Self { shape, device, network, inputs, indices, answers }
+        Ok(Self {
+            shape,
+            device: device.0,
+            network: FoldedNetwork::new(network, shape, device, precision)?,
+            inputs: Vec::new(),
+            indices: Vec::new(),
+            answers: Vec::new(),
+        })
     }
 
     /// Runs the bare network `times` times on positions that stay on the device.
@@ -80,11 +58,10 @@ impl Inference {
     /// Only the legal logits and the values come back from the device, in one copy.
     fn evaluate_rows(&mut self, batch: &mut Batch, rows: Range<usize>) -> Result<()> {
         let (input_len, positions) = (self.shape.input_len(), padded(rows.len()));
+        let group_size = layers::group_size(&self.shape, positions, self.device);
         self.inputs.clear();
         self.inputs.extend_from_slice(&batch.inputs[rows.start * input_len..rows.end * input_len]);
         self.inputs.resize(positions * input_len, 0);
-        let (policy, value) = self.network.forward(&upload(&self.inputs, self.device)?)?;
-        let group_size = policy.size()[3] as usize;
         self.indices.clear();
         for (place, row) in rows.clone().enumerate() {
             let legal = &batch.actions[batch.span(row)];
@@ -92,6 +69,7 @@ impl Inference {
                 |&action: &u16| layers::policy_index(&self.shape, group_size, place, action.into());
             self.indices.extend(legal.iter().map(|action| index(action) as i64));
         }
+        let (policy, value) = self.network.forward(&upload(&self.inputs, self.device)?)?;
         let logits =
             policy.f_view([-1])?.f_index_select(0, &upload(&self.indices, self.device)?)?;
         let answers = Tensor::f_cat(&[logits, value.f_view([-1])?], 0)?.f_to_kind(Kind::Float)?;

@@ -20,22 +20,19 @@ pub fn group_size(shape: &Shape, positions: usize, device: Device) -> usize {
 }
 
 /// Turns the bytes of [`Game::encode`](sparring_games::Game::encode) into activations.
-pub fn board(bytes: &Tensor, shape: &Shape, group_size: usize, kind: Kind) -> Result<Tensor> {
+pub fn board(bytes: &Tensor, shape: &Shape, kind: Kind) -> Result<Tensor> {
+    let group_size = group_size(shape, bytes.numel() / shape.input_len(), bytes.device());
     let [group_size, ranks, files, planes] =
         [group_size, shape.ranks, shape.files, shape.planes.len()].map(|size| size as i64);
     let by_position = bytes.f_view([-1, group_size, ranks, files, planes])?;
-    let by_square =
-        as_words(&by_position)?.f_permute([0, 2, 3, 1, 4])?.f_reshape([-1])?.f_contiguous()?;
+    // libtorch moves short runs of bytes slowly, and the same bytes as one word quickly.
+    let words =
+        by_position.f_view_dtype(if planes % 8 == 0 { Kind::Int64 } else { Kind::Uint8 })?;
+    let by_square = words.f_permute([0, 2, 3, 1, 4])?.f_reshape([-1])?.f_contiguous()?;
     by_square
         .f_view_dtype(Kind::Uint8)?
         .f_view([-1, ranks, files, group_size, planes])?
         .f_to_kind(kind)
-}
-
-/// libtorch moves short runs of bytes slowly, and the same bytes as words quickly.
-pub fn as_words(bytes: &Tensor) -> Result<Tensor> {
-    let fits = bytes.size().last().is_some_and(|length| length % 8 == 0);
-    bytes.f_view_dtype(if fits { Kind::Int64 } else { Kind::Uint8 })
 }
 
 /// `weight` is `[out, 3, 3, in]` or `[out, 1, 1, in]`.

@@ -8,15 +8,12 @@ mod diagnosis;
 mod fast_paths;
 mod folded;
 mod inference;
-mod int8;
 mod layers;
 mod network;
 mod packing;
 mod runtime;
 mod server;
 mod simulated;
-mod status;
-mod winograd;
 
 pub use calibration::{Calibration, sample_batch};
 #[allow(deprecated)]
@@ -32,7 +29,6 @@ pub use {
     cuda::{Event, Graph, Stream, with_cudnn_benchmark},
     diagnosis::{fault_of_gpu, why_gpu_is_unused},
     fast_paths::{FastPath, Trial, Verdict, adopt_fast_paths, first_line, relative_error},
-    int8::{Quantisation, QuantisationError},
     packing::{Packing, Unpacker},
     server::{BATCHES_IN_FLIGHT, Client, Server, ServerOptions, Usage},
     simulated::{Launched, SimulatedGpu},

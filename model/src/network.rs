@@ -3,15 +3,13 @@
 use std::collections::HashMap;
 
 use sparring_games::Shape;
-use sparring_network::{Architecture, Conv, Heads, Linear, NORM_EPSILON, Ops, ParameterKind};
+use sparring_network::{
+    Architecture, Conv, Heads, Linear, NORM_EPSILON, NORM_MOMENTUM, Ops, ParameterKind,
+};
 use tch::{Kind, Tensor};
 
 use crate::Precision;
 use crate::layers::{self, Result};
-use crate::winograd::Winograd;
-
-/// How quickly batch norm's running statistics follow the batches.
-const NORM_MOMENTUM: f64 = 0.1;
 
 /// What batch norm normalises by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,7 +46,6 @@ pub struct Network {
     kind: Kind,
     tensors: HashMap<String, Tensor>,
     trainable: Vec<Tensor>,
-    winograd: Option<Winograd>,
 }
 
 impl Network {
@@ -70,34 +67,22 @@ impl Network {
             }
             tensors.insert(part.name, tensor);
         }
-        let is_cpu_f32 = precision == Precision::F32 && values.device() == tch::Device::Cpu;
-        let winograd = if is_cpu_f32 { Winograd::new(&shape)? } else { None };
-        Ok(Self { architecture, shape, kind: precision.kind(), tensors, trainable, winograd })
+        Ok(Self { architecture, shape, kind: precision.kind(), tensors, trainable })
     }
 
     /// `inputs` are encoded positions, as bytes on the network's device.
     pub fn forward(&self, inputs: &Tensor, mode: Mode) -> Result<Outputs> {
-        Ok(self.all_heads(inputs, mode)?.0)
+        let Heads { policy, move_values, value, .. } = self.all_heads(inputs, mode)?;
+        let move_values = move_values.map_or_else(|| policy.f_zeros_like(), Ok)?;
+        Ok(Outputs { policy, move_values, value })
     }
 
-    /// Also gives the soft policy's logits, laid out as the policy's, if the network has that head.
+    /// Laid out as in [`Outputs`].
     #[doc(hidden)]
-    pub fn all_heads(&self, inputs: &Tensor, mode: Mode) -> Result<(Outputs, Option<Tensor>)> {
-        let positions = inputs.numel() / self.shape.input_len();
-        let group_size = match (&self.winograd, self.kind) {
-            (Some(_), _) => positions,
-            // In groups, oneDNN takes twice as long over an f32 weight gradient.
-            (None, Kind::Float) => 1,
-            (None, _) => layers::group_size(&self.shape, positions, inputs.device()),
-        };
-        let board = layers::board(inputs, &self.shape, group_size, self.kind)?;
-        let Heads { policy, move_values, soft_policy, value } =
-            self.architecture.forward(&mut Pass { network: self, mode }, &board)?;
-        let policy = layers::by_position(&policy)?;
-        let move_values =
-            move_values.map_or_else(|| policy.f_zeros_like(), |head| layers::by_position(&head))?;
-        let outputs = Outputs { policy, move_values, value: value.f_to_kind(Kind::Float)? };
-        Ok((outputs, soft_policy.as_ref().map(layers::by_position).transpose()?))
+    pub fn all_heads(&self, inputs: &Tensor, mode: Mode) -> Result<Heads<Tensor>> {
+        let board = layers::board(inputs, &self.shape, self.kind)?;
+        let heads = self.architecture.forward(&mut Pass { network: self, mode }, &board)?;
+        heads.try_map_moves(layers::by_position, |value| value.f_to_kind(Kind::Float))
     }
 
     /// The gradient of `loss`, laid out as the trainable start of the flat tensor.
@@ -138,17 +123,13 @@ impl Ops for Pass<'_> {
 
     fn conv_relu(
         &mut self,
-        Conv { name, kernel, .. }: Conv,
+        Conv { name, .. }: Conv,
         board: &Tensor,
         skip: Option<&Tensor>,
     ) -> Result<Tensor> {
         let running =
             |statistic| (self.mode != Mode::TrainShard).then(|| self.tensor(&name, statistic));
-        let weight = self.cast(&name, "weight")?;
-        let convolved = match self.network.winograd.as_ref().filter(|_| kernel == 3) {
-            Some(winograd) => winograd.convolve(board, &weight)?,
-            None => layers::convolve(board, &weight, None)?,
-        };
+        let convolved = layers::convolve(board, &self.cast(&name, "weight")?, None)?;
         let normed = convolved.f_flatten(0, 3)?.f_batch_norm(
             Some(self.tensor(&name, "scale")),
             Some(self.tensor(&name, "bias")),

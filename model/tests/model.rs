@@ -5,8 +5,8 @@ use std::task::Waker;
 use rand::Rng;
 use sparring_games::{Game, SanJego, random};
 use sparring_model::{
-    Calibration, Device, Inference, Mode, Network, Packing, Precision, Quantisation, Server,
-    ServerOptions, Verdict, relative_error, sample_batch, upload,
+    Calibration, Device, Inference, Mode, Network, Packing, Precision, Server, ServerOptions,
+    Verdict, relative_error, sample_batch, upload,
 };
 use sparring_network::{Architecture, BlockType, Folded, ParameterKind, PolicyHead, Weights};
 use sparring_search::{Batch, Evaluator};
@@ -103,31 +103,6 @@ fn half_precision_is_close() {
 }
 
 #[test]
-fn int8_is_close_with_every_kind_of_layer_and_size_of_batch() {
-    let (shape, sample) = (game().shape(), sample_batch(&game(), Quantisation::SAMPLE));
-    for weights in architectures().map(Weights::for_checks) {
-        let network = Folded::new(&weights);
-        let quantisation = Quantisation::measure(&network, shape, &sample).unwrap();
-        let mut inference = Inference::quantised(&network, shape, &quantisation).unwrap();
-        for positions in [1, 7, 100] {
-            let exact = evaluated(&weights, positions, Precision::F32);
-            let mut rounded = exact.clone();
-            inference.evaluate(&mut rounded).unwrap();
-            let errors = [
-                relative_error(&rounded.logits, &exact.logits),
-                relative_error(rounded.values.as_flattened(), exact.values.as_flattened()),
-            ];
-            assert!(errors.iter().all(|error| (1e-5..0.04).contains(error)), "{errors:?}");
-        }
-        let mut other = weights.clone();
-        other.values.iter_mut().for_each(|value| *value *= 3.0);
-        let [fitting, clipped] =
-            [network, Folded::new(&other)].map(|n| quantisation.error(&n, shape, &sample).unwrap());
-        assert!(fitting.policy < 1e-3 && clipped.policy > 0.1, "{fitting:?} {clipped:?}");
-    }
-}
-
-#[test]
 fn the_simd_kernels_agree_with_libtorch() {
     // Every size of tile, whole and cut short, and batches that end within a part.
     for (board, positions) in [("1x2", 1), ("5x6", 70), ("8x7", 19), ("10x12", 3), ("13x4", 2)] {
@@ -138,13 +113,14 @@ fn the_simd_kernels_agree_with_libtorch() {
             let mut expected = sample_batch(&game, positions);
             let mut libtorch = Inference::load(&network, game.shape(), Device::CPU, Precision::F32);
             libtorch.as_mut().unwrap().evaluate(&mut expected).unwrap();
-            let mut actual = expected.clone();
-            SimdNetwork::new(&network, game.shape()).evaluate(&mut actual).unwrap();
-            let errors = [
-                distance(&actual.logits, &expected.logits),
-                distance(actual.values.as_flattened(), expected.values.as_flattened()),
-            ];
-            assert!(errors.iter().all(|&error| error < 1e-4), "{board} {architecture}: {errors:?}");
+            for (int8, allowed) in [(false, 0.0..1e-5), (true, 1e-5..0.03)] {
+                let mut actual = expected.clone();
+                SimdNetwork::new(&network, game.shape(), int8).evaluate(&mut actual).unwrap();
+                let [actual, expected] =
+                    [&actual, &expected].map(|b| [&b.logits, b.values.as_flattened()].concat());
+                let error = relative_error(&actual, &expected);
+                assert!(allowed.contains(&error), "{board} {architecture}: {error}");
+            }
         }
     }
 }

@@ -5,6 +5,8 @@ use crate::{Architecture, Weights};
 
 /// Added to a batch norm's variance.
 pub const NORM_EPSILON: f32 = 1e-5;
+/// How quickly batch norm's running statistics follow the batches.
+pub const NORM_MOMENTUM: f64 = 0.1;
 
 /// A convolution or linear layer, shaped as [`Parameter`](crate::Parameter) describes.
 #[derive(Clone, Debug)]

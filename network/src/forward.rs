@@ -15,6 +15,32 @@ pub struct Heads<T> {
     pub value: T,
 }
 
+impl<T> Heads<T> {
+    /// Those that there are, in the order of the fields.
+    pub fn iter(&self) -> impl Iterator<Item = &T> {
+        let auxiliary = self.move_values.iter().chain(&self.soft_policy);
+        [&self.policy].into_iter().chain(auxiliary).chain([&self.value])
+    }
+
+    pub fn try_map<U, E>(&self, change: impl Fn(&T) -> Result<U, E>) -> Result<Heads<U>, E> {
+        self.try_map_moves(&change, &change)
+    }
+
+    /// `change` is for the heads that have an output for each move.
+    pub fn try_map_moves<U, E>(
+        &self,
+        change: impl Fn(&T) -> Result<U, E>,
+        change_value: impl Fn(&T) -> Result<U, E>,
+    ) -> Result<Heads<U>, E> {
+        Ok(Heads {
+            policy: change(&self.policy)?,
+            move_values: self.move_values.as_ref().map(&change).transpose()?,
+            soft_policy: self.soft_policy.as_ref().map(&change).transpose()?,
+            value: change_value(&self.value)?,
+        })
+    }
+}
+
 impl Architecture {
     /// `planes` is the board of a game's input planes.
     #[doc(hidden)]

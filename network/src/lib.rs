@@ -32,6 +32,7 @@ pub use weights::Weights;
 // For Sparring's own crates. These may change in any release.
 #[doc(hidden)]
 pub use {
+    folded::NORM_MOMENTUM,
     forward::{Heads, wdl_and_margin},
     ops::{Conv, Linear, Ops},
     parameters::{Algorithm, ParameterGroup},

@@ -54,6 +54,15 @@ impl Batch {
         row.checked_sub(1).map_or(0, |previous| self.ends[previous])..self.ends[row]
     }
 
+    /// The softmax of a position's logits.
+    pub fn policy(&self, row: usize) -> Vec<f32> {
+        let logits = &self.logits[self.span(row)];
+        let highest = logits.iter().copied().fold(f32::MIN, f32::max);
+        let weights = logits.iter().map(|logit| (logit - highest).exp());
+        let total: f32 = weights.clone().sum();
+        weights.map(|weight| weight / total).collect()
+    }
+
     /// Where each of `actions` lies in a policy of `width` entries a position.
     pub fn flat_actions(&self, width: usize) -> impl Iterator<Item = usize> {
         (0..self.len()).flat_map(move |row| {

@@ -1,8 +1,11 @@
+use rand::Rng;
 use rand::seq::IndexedRandom;
 use serde::{Deserialize, Serialize};
-use sparring_games::random::Random;
+use sparring_games::random::{self, Random};
 use sparring_games::{Game, Shape};
 use sparring_search::{Parameters, Plan, SelectionRule};
+
+use crate::Record;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -72,5 +75,21 @@ impl<G: Game> Starts<G> {
             Self::Random => game.random_start(random).filter(|state| game.ending(state).is_none()),
             Self::Listed(positions) => positions.choose(random).cloned(),
         }
+    }
+
+    /// Begins a game with some random moves, so that the network also meets positions that it would
+    /// avoid. Returns the position after them, and the record so far.
+    #[doc(hidden)]
+    pub fn open(&self, game: &G, most_plies: usize, random: &mut Random) -> (G::State, Record) {
+        let start = self.draw(game, random);
+        let mut record =
+            Record { start: start.as_ref().map(|s| game.fen(s)), ..Default::default() };
+        let mut state = start.unwrap_or_else(|| game.start());
+        let plies = random.random_range(0..=most_plies);
+        for choice in random::wander(game, &mut state.clone(), plies, random) {
+            record.actions.push(game.action(&state, choice));
+            game.play(&mut state, choice);
+        }
+        (state, record)
     }
 }

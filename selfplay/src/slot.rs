@@ -22,23 +22,13 @@ pub struct Unfinished {
 }
 
 impl Unfinished {
-    /// Opens with some random moves, so that the network also meets positions it would avoid.
     pub(crate) fn open<G: Game>(
         game: &G,
         most_plies: usize,
         starts: &Starts<G>,
         seed: u64,
     ) -> Self {
-        let random = &mut random::stream(seed, "opening", &[]);
-        let start = starts.draw(game, random);
-        let mut record =
-            Record { start: start.as_ref().map(|s| game.fen(s)), ..Default::default() };
-        let mut state = start.unwrap_or_else(|| game.start());
-        let plies = random.random_range(0..=most_plies);
-        for choice in random::wander(game, &mut state.clone(), plies, random) {
-            record.actions.push(game.action(&state, choice));
-            game.play(&mut state, choice);
-        }
+        let (_, record) = starts.open(game, most_plies, &mut random::stream(seed, "opening", &[]));
         Self { seed, record }
     }
 

@@ -1,63 +1,83 @@
-//! A convolution with its bias, skip and ReLU.
+//! A convolution in f32.
 
-use rten_simd::ops::NumOps;
 use rten_simd::{Isa, SimdOp};
-use sparring_network::FoldedLayer;
 
-use crate::matmul::{multiply, pack};
-use crate::tensor::{Aligned, LANES, Tensor, padded};
-use crate::tiles::{Axis, Strides};
-use crate::winograd::kernel_transform;
+use crate::activation::Activation;
+use crate::matmul::{multiply, packed_order};
+use crate::tensor::{Aligned, Tensor, add_scaled, padded};
+use crate::tiling::Tiling;
+use crate::vectorised;
 
 /// How many tiles go through the products together. More would use each weight for longer, but push
 /// the weights out of the second-level cache.
 const TILES_AT_ONCE: usize = 16;
 
 pub struct Convolution {
-    /// For each point a packed matrix of inputs by outputs, both padded. A 1×1 kernel has one point.
+    /// For each point a packed matrix of inputs by outputs, both padded.
     weights: Aligned,
-    bias: Aligned,
     outputs: usize,
-    /// Of the ranks and the files, for a 3×3 kernel.
-    axes: Option<[Axis; 2]>,
+    /// For a 3×3 kernel.
+    tiling: Option<Tiling>,
 }
 
 impl Convolution {
-    pub fn new(layer: &FoldedLayer, [ranks, files]: [Axis; 2]) -> Self {
-        let (outputs, kernel, inputs) = (layer.shape[0], layer.shape[1], layer.shape[3]);
-        // For each point, the share of each of the kernel's taps.
-        let mut shares = vec![vec![1.0]];
-        if kernel == 3 {
-            let by_file = kernel_transform(files.points);
-            let outer = |rank: [f32; 3]| {
-                by_file.iter().map(move |file| rank.map(|r| file.map(|f| r * f)).concat())
-            };
-            shares = kernel_transform(ranks.points).into_iter().flat_map(outer).collect();
-        }
-        let size = padded(inputs) * padded(outputs);
-        let mut taps = vec![0.0; kernel * kernel * size];
-        for (index, &weight) in layer.weight.iter().enumerate() {
-            let (output, tap) =
-                (index / inputs / (kernel * kernel), index / inputs % (kernel * kernel));
-            taps[tap * size + index % inputs * padded(outputs) + output] = weight;
-        }
-        let taps: Vec<f32> =
-            taps.chunks(size).flat_map(|tap| pack(tap, padded(outputs))).copied().collect();
-        let mut weights = Aligned::zeros(shares.len() * size);
-        for (point, shares) in weights.chunks_mut(size).zip(shares) {
-            for (tap, share) in taps.chunks(size).zip(shares) {
-                point.iter_mut().zip(tap).for_each(|(sum, weight)| *sum += share * weight);
-            }
-        }
-        let mut bias = Aligned::zeros(outputs);
-        bias[..outputs].copy_from_slice(&layer.bias);
-        Self { weights, bias, outputs, axes: (kernel == 3).then_some([ranks, files]) }
+    /// `weights` are `[outputs, kernel, kernel, inputs]`.
+    pub fn new(weights: &[f32], size @ [_, kernel, inputs]: [usize; 3], tiling: Tiling) -> Self {
+        let taps = kernel * kernel;
+        Self::of(size, tiling, |output, tap, input| weights[(output * taps + tap) * inputs + input])
     }
 
-    /// `relu(convolve(board) + bias + skip)`. The `skip` is a board, or a vector for every square.
-    pub fn apply(&self, board: &Tensor, skip: Option<&Tensor>, scratch: &mut Aligned) -> Tensor {
-        let mut output = Tensor::zeros(board.positions, board.squares, self.outputs);
-        Application { layer: self, board, skip, scratch, output: &mut output }.dispatch();
+    /// The one that takes the gradient of [`Convolution::new`]'s output to that of its input.
+    pub fn transposed(
+        weights: &[f32],
+        [outputs, kernel, inputs]: [usize; 3],
+        tiling: Tiling,
+    ) -> Self {
+        let taps = kernel * kernel;
+        Self::of([inputs, kernel, outputs], tiling, |input, tap, output| {
+            weights[(output * taps + taps - 1 - tap) * inputs + input]
+        })
+    }
+
+    /// `weight` takes an output, a tap and an input.
+    fn of(
+        [outputs, kernel, inputs]: [usize; 3],
+        tiling: Tiling,
+        weight: impl Fn(usize, usize, usize) -> f32,
+    ) -> Self {
+        let size = padded(inputs) * padded(outputs);
+        let mut taps = Vec::with_capacity(kernel * kernel * size);
+        for tap in 0..kernel * kernel {
+            for (input, run) in packed_order(padded(inputs), padded(outputs)) {
+                let is_real = |output| input < inputs && output < outputs;
+                taps.extend(run.map(|at| if is_real(at) { weight(at, tap, input) } else { 0.0 }));
+            }
+        }
+        let shares = tiling.shares(kernel);
+        let mut weights = Aligned::zeros(shares.len() * size);
+        vectorised(
+            #[inline(always)]
+            || {
+                for (point, shares) in weights.chunks_mut(size).zip(&shares) {
+                    for (tap, &share) in taps.chunks(size).zip(shares) {
+                        if share != 0.0 {
+                            add_scaled(point, share, tap);
+                        }
+                    }
+                }
+            },
+        );
+        Self { weights, outputs, tiling: (kernel == 3).then_some(tiling) }
+    }
+
+    pub fn apply(
+        &self,
+        board: &Tensor,
+        activation: Option<Activation<'_>>,
+        scratch: &mut Aligned,
+    ) -> Tensor {
+        let mut output = Tensor::recycled(board.positions, board.squares, self.outputs);
+        Application { layer: self, board, activation, scratch, output: &mut output }.dispatch();
         output
     }
 }
@@ -65,7 +85,7 @@ impl Convolution {
 struct Application<'a> {
     layer: &'a Convolution,
     board: &'a Tensor,
-    skip: Option<&'a Tensor>,
+    activation: Option<Activation<'a>>,
     scratch: &'a mut Aligned,
     output: &'a mut Tensor,
 }
@@ -75,8 +95,8 @@ impl SimdOp for Application<'_> {
 
     #[inline(always)]
     fn eval<I: Isa>(self, isa: I) {
-        match self.layer.axes {
-            Some(axes) => self.by_winograd(isa, axes),
+        match self.layer.tiling {
+            Some(tiling) => self.by_winograd(isa, tiling),
             None => self.pointwise(isa),
         }
     }
@@ -85,123 +105,43 @@ impl SimdOp for Application<'_> {
 impl Application<'_> {
     #[inline(always)]
     fn pointwise(self, isa: impl Isa) {
-        let Self { layer, board, skip, output, .. } = self;
+        let Self { layer, board, activation, output, .. } = self;
         for position in 0..board.positions {
             let output = output.position_mut(position);
-            multiply(isa, board.position(position), &layer.weights, layer.bias.len(), output);
-            activate(isa, output, &layer.bias, skip.map(|skip| skip.position(position)));
+            multiply(isa, board.position(position), &layer.weights, padded(layer.outputs), output);
+            if let Some(activation) = activation {
+                activation.apply(isa, output, position, 1.0);
+            }
         }
     }
 
     #[inline(always)]
-    fn by_winograd(self, isa: impl Isa, [ranks, files]: [Axis; 2]) {
-        let Self { layer, board, skip, scratch, output } = self;
+    fn by_winograd(self, isa: impl Isa, tiling: Tiling) {
+        let Self { layer, board, activation, scratch, output } = self;
         let (inputs, outputs) = (board.width(), output.width());
-        let (tiles, points) = (ranks.tiles * files.tiles, ranks.points * files.points);
-        let (at_once, widest) = (TILES_AT_ONCE.div_ceil(tiles), inputs.max(outputs));
-        // A slot is one point's matrix of `[positions, tiles, channels]`. The extra line keeps the slots
-        // from competing for the same sets of the cache.
-        let slot = at_once * tiles * widest + LANES;
-        // One position, with squares along the ranks and points along the files.
-        let halfway_len = ranks.squares * files.all_points() * widest;
-        let needed = inputs + halfway_len + (points + 1) * slot;
-        if scratch.len() < needed {
-            *scratch = Aligned::zeros(needed);
-        }
-        let (zeros, rest) = scratch.split_at_mut(inputs);
-        let (halfway, slots) = rest.split_at_mut(halfway_len);
-        zeros.fill(0.0);
-        let layout = |width| Layout { ranks, files, slot, width };
-
+        let at_once = TILES_AT_ONCE.div_ceil(tiling.tiles());
+        let (mut transform, slots) =
+            tiling.transform(scratch, [tiling.points() + 1, at_once, inputs.max(outputs)]);
+        let slot = transform.slot;
         for first in (0..board.positions).step_by(at_once) {
-            let count = at_once.min(board.positions - first);
-            for place in 0..count {
-                let (source, at) = (board.position(first + place), layout(inputs));
-                for rank in 0..ranks.squares {
-                    let [squares, points] = at.along_files(rank);
-                    files.to_points(isa, (source, squares), (halfway, points), zeros);
-                }
-                for file in at.file_points() {
-                    let [squares, points] = at.along_ranks(place, file);
-                    ranks.to_points(isa, (halfway, squares), (&mut slots[slot..], points), zeros);
-                }
+            let positions = first..board.positions.min(first + at_once);
+            for (place, position) in positions.clone().enumerate() {
+                let source = board.position(position);
+                transform.fill_slots::<false>(isa, source, (&mut slots[slot..], place));
             }
             // Each product goes to the slot before its input, which has just become free.
             for (point, weights) in layer.weights.chunks_exact(inputs * outputs).enumerate() {
                 let (product, input) = slots[point * slot..].split_at_mut(slot);
-                multiply(isa, input, weights, outputs, &mut product[..count * tiles * outputs]);
+                let product = &mut product[..positions.len() * tiling.tiles() * outputs];
+                multiply(isa, input, weights, outputs, product);
             }
-            for place in 0..count {
-                let (target, at) = (output.position_mut(first + place), layout(outputs));
-                for file in at.file_points() {
-                    let [squares, points] = at.along_ranks(place, file);
-                    ranks.to_squares(isa, (slots, points), (halfway, squares), outputs);
+            for (place, position) in positions.enumerate() {
+                let target = output.position_mut(position);
+                transform.fill_board(isa, (slots, place), target);
+                if let Some(activation) = activation {
+                    activation.apply(isa, target, position, 1.0);
                 }
-                for rank in 0..ranks.squares {
-                    let [squares, points] = at.along_files(rank);
-                    files.to_squares(isa, (halfway, points), (target, squares), outputs);
-                }
-                activate(isa, target, &layer.bias, skip.map(|skip| skip.position(first + place)));
             }
-        }
-    }
-}
-
-/// Where the lines of a board lie, as squares and as points.
-#[derive(Clone, Copy)]
-struct Layout {
-    ranks: Axis,
-    files: Axis,
-    slot: usize,
-    width: usize,
-}
-
-impl Layout {
-    /// One rank in a position, and halfway.
-    #[inline(always)]
-    fn along_files(self, rank: usize) -> [Strides; 2] {
-        let Self { files, width, .. } = self;
-        let start = rank * files.all_points() * width;
-        [
-            Strides::squares(rank * files.squares * width, width),
-            Strides { start, entry: width, tile: files.points * width },
-        ]
-    }
-
-    /// Each tile along the files, with each of its points.
-    #[inline(always)]
-    fn file_points(self) -> impl Iterator<Item = (usize, usize)> {
-        let Axis { tiles, points, .. } = self.files;
-        (0..tiles).flat_map(move |tile| (0..points).map(move |point| (tile, point)))
-    }
-
-    /// One of the [`Self::file_points`] halfway, and in the slots for the position at `place`.
-    #[inline(always)]
-    fn along_ranks(self, place: usize, (tile, point): (usize, usize)) -> [Strides; 2] {
-        let Self { ranks, files, slot, width } = self;
-        let start = point * slot + (place * ranks.tiles * files.tiles + tile) * width;
-        [
-            Strides::squares((tile * files.points + point) * width, files.all_points() * width),
-            Strides { start, entry: files.points * slot, tile: files.tiles * width },
-        ]
-    }
-}
-
-/// Adds `bias` and `skip` to each square of one position, and applies ReLU.
-#[inline(always)]
-fn activate(isa: impl Isa, board: &mut [f32], bias: &[f32], skip: Option<&[f32]>) {
-    let (ops, width) = (isa.f32(), bias.len());
-    let skip_stride = if skip.is_some_and(|skip| skip.len() > width) { width } else { 0 };
-    for (index, square) in board.chunks_exact_mut(width).enumerate() {
-        let added = &skip.unwrap_or(bias)[index * skip_stride..][..width];
-        let terms = bias.chunks_exact(ops.len()).zip(added.chunks_exact(ops.len()));
-        for (vector, (bias, added)) in square.chunks_exact_mut(ops.len()).zip(terms) {
-            let mut sum = ops.add(ops.load(vector), ops.load(bias));
-            if skip.is_some() {
-                sum = ops.add(sum, ops.load(added));
-            }
-            // In this order a NaN stays one, so that a diverged network is noticed.
-            ops.store(ops.max(ops.zero(), sum), vector);
         }
     }
 }

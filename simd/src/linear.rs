@@ -2,51 +2,91 @@
 
 use rten_simd::ops::NumOps;
 use rten_simd::{Isa, SimdOp};
-use sparring_network::FoldedLayer;
 
-use crate::tensor::{Aligned, padded};
+use crate::tensor::Tensor;
 
 pub struct LinearLayer {
-    /// `[outputs, padded(inputs)]`.
-    weights: Aligned,
-    bias: Vec<f32>,
+    /// A vector for each output.
+    pub weights: Tensor,
+    pub bias: Vec<f32>,
+}
+
+/// One output of the layer, at one square of one position. A vector has only square 0.
+#[derive(Clone, Copy)]
+pub struct Wanted {
+    pub position: usize,
+    pub square: usize,
+    pub output: usize,
+}
+
+impl Wanted {
+    /// The logit of an `action`.
+    #[inline(always)]
+    pub fn action(position: usize, action: u16, move_planes: usize) -> Self {
+        let (square, plane) = (action / move_planes as u16, action % move_planes as u16);
+        Self { position, square: square.into(), output: plane.into() }
+    }
+
+    /// Every output of each of so many vectors.
+    #[inline(always)]
+    pub fn all(positions: usize, outputs: usize) -> impl Iterator<Item = Self> {
+        let of =
+            move |position| (0..outputs).map(move |output| Self { position, square: 0, output });
+        (0..positions).flat_map(of)
+    }
+
+    /// Where its input starts in `tensor`.
+    #[inline(always)]
+    pub fn start(self, tensor: &Tensor) -> usize {
+        (self.position * tensor.squares + self.square) * tensor.width()
+    }
 }
 
 impl LinearLayer {
-    pub fn new(layer: &FoldedLayer) -> Self {
-        let inputs = layer.weight.len() / layer.bias.len();
-        let mut weights = Aligned::zeros(layer.bias.len() * padded(inputs));
-        for (row, given) in weights.chunks_mut(padded(inputs)).zip(layer.weight.chunks(inputs)) {
-            row[..inputs].copy_from_slice(given);
-        }
-        Self { weights, bias: layer.bias.clone() }
+    /// `weights` are `[outputs, inputs]`.
+    pub fn new(weights: &[f32], bias: &[f32]) -> Self {
+        Self { weights: Tensor::new(weights, 1, weights.len() / bias.len()), bias: bias.into() }
     }
 
-    /// Fills `results` with what is `wanted`: each is a padded input, and the number of an output.
-    pub fn apply<'a>(&self, wanted: impl Iterator<Item = (&'a [f32], usize)>, results: &mut [f32]) {
-        Application { layer: self, wanted, results }.dispatch();
+    /// Appends what is `wanted` to `results`.
+    pub fn apply(
+        &self,
+        input: &Tensor,
+        wanted: impl Iterator<Item = Wanted>,
+        results: &mut Vec<f32>,
+    ) {
+        Application { layer: self, input, wanted, results }.dispatch();
     }
 }
 
 struct Application<'a, W> {
     layer: &'a LinearLayer,
+    input: &'a Tensor,
     wanted: W,
-    results: &'a mut [f32],
+    results: &'a mut Vec<f32>,
 }
 
-impl<'a, W: Iterator<Item = (&'a [f32], usize)>> SimdOp for Application<'_, W> {
+impl<W: Iterator<Item = Wanted>> SimdOp for Application<'_, W> {
     type Output = ();
 
     #[inline(always)]
     fn eval<I: Isa>(self, isa: I) {
-        let ops = isa.f32();
-        for (result, (input, output)) in self.results.iter_mut().zip(self.wanted) {
-            let weights = &self.layer.weights[output * input.len()..][..input.len()];
+        let (ops, width) = (isa.f32(), self.input.width());
+        let (inputs, weights) = (&self.input.values[..], &self.layer.weights.values[..]);
+        for wanted in self.wanted {
+            let input = inputs[wanted.start(self.input)..][..width].chunks_exact(ops.len());
             let mut sum = ops.zero();
-            for (x, w) in input.chunks_exact(ops.len()).zip(weights.chunks_exact(ops.len())) {
+            for (x, w) in
+                input.zip(weights[wanted.output * width..][..width].chunks_exact(ops.len()))
+            {
                 sum = ops.mul_add(ops.load(x), ops.load(w), sum);
             }
-            *result = ops.sum(sum) + self.layer.bias[output];
+            self.results.push(ops.sum(sum) + self.layer.bias[wanted.output]);
         }
     }
+}
+
+/// Unlike `max`, this keeps a NaN.
+pub fn relu(input: &mut Tensor) {
+    input.values.iter_mut().for_each(|x| *x = if *x < 0.0 { 0.0 } else { *x });
 }

@@ -12,7 +12,7 @@ use crate::tensor::LANES;
 const PREFETCH_DISTANCE: usize = 1024;
 
 /// The columns of each panel, which are as many as the registers can sum at once.
-fn panels(columns: usize) -> impl Iterator<Item = Range<usize>> {
+pub fn panels(columns: usize) -> impl Iterator<Item = Range<usize>> {
     let panel_from = move |start: usize| {
         let lines = match (columns - start) / LANES {
             4 => 2,
@@ -23,14 +23,13 @@ fn panels(columns: usize) -> impl Iterator<Item = Range<usize>> {
     std::iter::successors(panel_from(0), move |last| panel_from(last.end))
 }
 
-/// Lays a `matrix`, which is by rows, out for [`multiply`]: a panel at a time, each by rows. Both of
-/// its sides are multiples of [`LANES`].
-pub fn pack(matrix: &[f32], columns: usize) -> impl Iterator<Item = &f32> {
-    panels(columns)
-        .flat_map(move |panel| matrix.chunks(columns).flat_map(move |row| &row[panel.clone()]))
+/// The row and the columns of each run of numbers in a matrix that is packed for [`multiply`]: a panel
+/// at a time, each by rows. Both of its sides are multiples of [`LANES`].
+pub fn packed_order(rows: usize, columns: usize) -> impl Iterator<Item = (usize, Range<usize>)> {
+    panels(columns).flat_map(move |panel| (0..rows).map(move |row| (row, panel.clone())))
 }
 
-/// `output = input · weights`, where `weights` are [packed](pack) and the others are by rows.
+/// `output = input · weights`, where `weights` are [packed](packed_order) and the others are by rows.
 #[inline(always)]
 pub fn multiply(isa: impl Isa, input: &[f32], weights: &[f32], columns: usize, output: &mut [f32]) {
     let depth = weights.len() / columns;

@@ -1,6 +1,9 @@
 //! Numbers laid out for vector instructions.
 
+use std::cell::RefCell;
 use std::ops::{Deref, DerefMut, Range};
+
+use crate::vectorised;
 
 /// The f32 lanes of the widest vector, which fill a cache line.
 pub const LANES: usize = 16;
@@ -10,17 +13,42 @@ pub fn padded(channels: usize) -> usize {
     channels.next_multiple_of(LANES)
 }
 
+thread_local! {
+    /// The memory of boards that this thread is done with. New memory would have to be zeroed first.
+    static SPARE: RefCell<Vec<Vec<f32>>> = const { RefCell::new(Vec::new()) };
+}
+
 /// A buffer in which no vector straddles two cache lines.
 pub struct Aligned {
     allocation: Vec<f32>,
     used: Range<usize>,
+    is_recycled: bool,
 }
 
 impl Aligned {
     pub fn zeros(len: usize) -> Self {
-        let allocation = vec![0.0; padded(len) + LANES];
+        Self::within(Vec::new(), len, false)
+    }
+
+    fn within(mut allocation: Vec<f32>, len: usize, is_recycled: bool) -> Self {
+        allocation.resize(allocation.len().max(padded(len) + LANES), 0.0);
         let start = LANES - allocation.as_ptr().addr() / size_of::<f32>() % LANES;
-        Self { allocation, used: start..start + padded(len) }
+        Self { allocation, used: start..start + padded(len), is_recycled }
+    }
+
+    /// The `numbers`, and then zeros up to a whole vector.
+    pub fn padding(numbers: &[f32]) -> Self {
+        let mut buffer = Self::zeros(numbers.len());
+        buffer[..numbers.len()].copy_from_slice(numbers);
+        buffer
+    }
+}
+
+impl Drop for Aligned {
+    fn drop(&mut self) {
+        if self.is_recycled {
+            SPARE.with_borrow_mut(|spare| spare.push(std::mem::take(&mut self.allocation)));
+        }
     }
 }
 
@@ -52,6 +80,44 @@ impl Tensor {
         Self { values, positions, squares, channels }
     }
 
+    /// With any numbers, for a caller that overwrites them all, the padding too.
+    pub fn recycled(positions: usize, squares: usize, channels: usize) -> Self {
+        let allocation = SPARE.with_borrow_mut(Vec::pop).unwrap_or_default();
+        let values = Aligned::within(allocation, positions * squares * padded(channels), true);
+        Self { values, positions, squares, channels }
+    }
+
+    pub fn zeros_like(&self) -> Self {
+        Self::zeros(self.positions, self.squares, self.channels)
+    }
+
+    /// From `[positions, squares, channels]` without padding.
+    pub fn new<T: Copy + Into<f32>>(numbers: &[T], squares: usize, channels: usize) -> Self {
+        let positions = numbers.len() / (squares * channels);
+        // Without padding it is one long run, which converts faster than many short ones.
+        let (mut tensor, from, to) = match channels == padded(channels) && squares > 1 {
+            true => (Self::recycled(positions, squares, channels), usize::MAX, usize::MAX),
+            false => (Self::zeros(positions, squares, channels), channels, padded(channels)),
+        };
+        vectorised(
+            #[inline(always)]
+            || {
+                for (run, given) in tensor.values.chunks_mut(to).zip(numbers.chunks(from)) {
+                    for (number, &given) in run.iter_mut().zip(given) {
+                        *number = given.into();
+                    }
+                }
+            },
+        );
+        tensor
+    }
+
+    /// What [`Tensor::new`] takes.
+    pub fn unpadded(&self) -> Vec<f32> {
+        let squares = self.values.chunks(self.width()).map(|square| &square[..self.channels]);
+        squares.collect::<Vec<_>>().concat()
+    }
+
     /// The numbers at each square.
     pub fn width(&self) -> usize {
         padded(self.channels)
@@ -65,5 +131,13 @@ impl Tensor {
     pub fn position_mut(&mut self, index: usize) -> &mut [f32] {
         let len = self.squares * self.width();
         &mut self.values[index * len..][..len]
+    }
+}
+
+/// `sum += factor · term`, for use in [`vectorised`] code.
+#[inline(always)]
+pub fn add_scaled(sum: &mut [f32], factor: f32, term: &[f32]) {
+    for (sum, term) in sum.iter_mut().zip(term) {
+        *sum += factor * term;
     }
 }

@@ -4,7 +4,7 @@
 use rten_simd::Isa;
 use rten_simd::ops::NumOps;
 
-use crate::winograd::{MAX_POINTS, Matrix, input_transform, output_transform};
+use crate::winograd::{MAX_POINTS, Matrix, gradient_transform, input_transform, output_transform};
 
 /// How the ranks, or the files, are cut.
 #[derive(Clone, Copy, Debug)]
@@ -44,9 +44,9 @@ impl Axis {
         self.tiles * self.points
     }
 
-    /// Applies Bᵀ to each tile of a line. `zeros` is an entry off the board.
+    /// Applies Bᵀ to each tile of a line, or A if it is a `GRADIENT`. `zeros` is an entry off the board.
     #[inline(always)]
-    pub fn to_points(
+    pub fn to_points<const GRADIENT: bool>(
         self,
         isa: impl Isa,
         from: (&[f32], Strides),
@@ -54,9 +54,9 @@ impl Axis {
         zeros: &[f32],
     ) {
         match self.points {
-            6 => self.to_points_of::<6>(isa, from, to, zeros),
-            7 => self.to_points_of::<7>(isa, from, to, zeros),
-            _ => self.to_points_of::<8>(isa, from, to, zeros),
+            6 => self.to_points_of::<6, GRADIENT>(isa, from, to, zeros),
+            7 => self.to_points_of::<7, GRADIENT>(isa, from, to, zeros),
+            _ => self.to_points_of::<8, GRADIENT>(isa, from, to, zeros),
         }
     }
 
@@ -77,7 +77,7 @@ impl Axis {
     }
 
     #[inline(always)]
-    fn to_points_of<const N: usize>(
+    fn to_points_of<const N: usize, const GRADIENT: bool>(
         self,
         isa: impl Isa,
         (source, from): (&[f32], Strides),
@@ -93,7 +93,9 @@ impl Axis {
                 }
             }
             let target = &mut target[to.start + tile * to.tile..];
-            transform(isa, &const { input_transform(N) }, entries, N, target, to.entry);
+            let matrix =
+                &const { if GRADIENT { gradient_transform(N) } else { input_transform(N) } };
+            transform(isa, matrix, entries, N, target, to.entry);
         }
     }
 

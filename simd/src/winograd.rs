@@ -45,6 +45,18 @@ pub const fn output_transform(n: usize) -> Matrix {
     matrix
 }
 
+/// A, which takes the outputs' gradients to the points. Its columns are moved by one, to where the
+/// outputs lie among the inputs.
+pub const fn gradient_transform(n: usize) -> Matrix {
+    let (mut matrix, transposed, mut index) =
+        ([[0.0; MAX_POINTS]; MAX_POINTS], output_transform(n), 0);
+    while index < n * (n - 2) {
+        matrix[index % n][1 + index / n] = transposed[index / n][index % n];
+        index += 1;
+    }
+    matrix
+}
+
 /// G: the row of a point p is (1, p, p²) / Π (p − q).
 pub fn kernel_transform(n: usize) -> Vec<[f32; 3]> {
     let finite = &POINTS[..n - 1];

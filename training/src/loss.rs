@@ -10,7 +10,8 @@
 use std::ops::Range;
 
 use ndarray::{Array2, s};
-use sparring_model::{Outputs, upload};
+use sparring_model::upload;
+use sparring_network::Heads;
 use sparring_selfplay::MoveTarget;
 use tch::kind::Element;
 use tch::{Device, Kind, TchError, Tensor};
@@ -89,11 +90,51 @@ impl Targets {
         self.inputs.f_copy_(&other.inputs)
     }
 
+    pub fn rows(&self) -> i64 {
+        self.value.size()[0]
+    }
+
+    /// The action of each column, row by row.
+    pub fn actions(&self) -> Result<Vec<u16>, TchError> {
+        let actions = Vec::<i64>::try_from(self.actions.f_view([-1])?)?;
+        Ok(actions.into_iter().map(|action| action as u16).collect())
+    }
+
+    /// From `heads` with an output for every action, takes those of the targets' columns, in f32.
+    pub fn of_legal_moves(&self, heads: Heads<Tensor>) -> Result<Heads<Tensor>, TchError> {
+        let gather = |head: &Tensor| head.f_gather(1, &self.actions, false)?.f_to_kind(Kind::Float);
+        heads.try_map_moves(gather, |value| Ok(value.shallow_clone()))
+    }
+
+    /// What training minimises, and apart from that the four terms that it reports. The `heads` have
+    /// the targets' columns.
+    pub fn loss(
+        &self,
+        heads: &Heads<Tensor>,
+        settings: &TrainingSettings,
+    ) -> Result<(Tensor, Tensor), TchError> {
+        let terms = self.terms(heads)?;
+        let [policy, value, margin, move_values] = &terms;
+        let values = value.f_add(&margin.f_mul_scalar(MARGIN_WEIGHT)?)?;
+        let mut total = policy
+            .f_add(&values.f_mul_scalar(settings.value_weight)?)?
+            .f_add(&move_values.f_mul_scalar(settings.move_value_weight)?)?;
+        if let Some(logits) = &heads.soft_policy {
+            let soft_policy = self.soft_policy_loss(logits)?;
+            total = total.f_add(&soft_policy.f_mul_scalar(settings.soft_policy_weight)?)?;
+        }
+        Ok((total, Tensor::f_stack(&terms, 0)?.f_detach()?))
+    }
+
     /// The mean policy, value, margin and move value losses.
-    pub fn losses(&self, outputs: &Outputs) -> Result<[Tensor; 4], TchError> {
+    fn terms(&self, outputs: &Heads<Tensor>) -> Result<[Tensor; 4], TchError> {
         let (chances, margin) = (self.value.f_narrow(1, 0, 3)?, self.value.f_select(1, 3)?);
         let log_chances = outputs.value.f_narrow(1, 0, 3)?.f_log_softmax(1, None)?;
-        let rows = self.value.size()[0] as f64;
+        let rows = self.rows() as f64;
+        let move_values = match &outputs.move_values {
+            Some(head) => self.move_value_loss(head)?.f_div_scalar(rows)?,
+            None => Tensor::f_zeros([0; 0], (Kind::Float, self.value.device()))?,
+        };
         Ok([
             self.policy_loss(&outputs.policy)?.f_div_scalar(-rows)?,
             log_chances.f_mul(&chances)?.f_sum(None)?.f_div_scalar(-rows)?,
@@ -102,16 +143,18 @@ impl Targets {
                 tch::Reduction::Mean,
                 MARGIN_HUBER_DELTA,
             )?,
-            self.move_value_loss(&outputs.move_values)?.f_div_scalar(rows)?,
+            move_values,
         ])
     }
 
     /// Each position's mean over the moves that search tried, so that its weight does not depend on how
     /// many those are.
     fn move_value_loss(&self, move_values: &Tensor) -> Result<Tensor, TchError> {
-        let legal = move_values.f_gather(1, &self.actions, false)?.f_to_kind(Kind::Float)?;
-        let errors =
-            legal.f_huber_loss(&self.utilities, tch::Reduction::None, MOVE_VALUE_HUBER_DELTA)?;
+        let errors = move_values.f_huber_loss(
+            &self.utilities,
+            tch::Reduction::None,
+            MOVE_VALUE_HUBER_DELTA,
+        )?;
         let known = self.utilities.f_gt(f64::from(MoveTarget::NO_UTILITY))?;
         let moves = known.f_sum_dim_intlist(1, true, Kind::Float)?.f_clamp_min(1.0)?;
         errors.f_mul(&known)?.f_div(&moves)?.f_sum(None)?.f_mul_scalar(MOVE_VALUE_FACTOR)
@@ -125,10 +168,10 @@ impl Targets {
     }
 
     /// The mean loss against a target in proportion to `policy^(1 / temperature)`.
-    pub fn soft_policy_loss(&self, logits: &Tensor) -> Result<Tensor, TchError> {
+    fn soft_policy_loss(&self, logits: &Tensor) -> Result<Tensor, TchError> {
         let flattened = self.shares()?.f_pow_tensor_scalar(1.0 / SOFT_POLICY_TEMPERATURE)?;
         let total = flattened.f_sum_dim_intlist(1, true, None)?.f_clamp_min(1.0)?;
-        let rows = self.value.size()[0] as f64;
+        let rows = self.rows() as f64;
         self.log_likelihood(logits, &flattened.f_div(&total)?)?.f_div_scalar(-rows)
     }
 
@@ -141,22 +184,12 @@ impl Targets {
     }
 
     fn log_likelihood(&self, logits: &Tensor, shares: &Tensor) -> Result<Tensor, TchError> {
-        let legal = logits.f_gather(1, &self.actions, false)?.f_to_kind(Kind::Float)?;
-        let log_policy = legal.f_masked_fill(&self.policy.f_eq(f64::from(PADDING))?, MASKED)?;
+        let log_policy = logits.f_masked_fill(&self.policy.f_eq(f64::from(PADDING))?, MASKED)?;
         let log_policy = log_policy.f_log_softmax(1, None)?;
         let is_other = self.policy.f_ne(f64::from(UNTRIED))?;
         let log_rest = log_policy.f_masked_fill(&is_other, MASKED)?.f_logsumexp(1, true)?;
         Tensor::f_cat(&[log_policy, log_rest], 1)?.f_mul(shares)?.f_sum(None)
     }
-}
-
-/// What training minimises, but for the soft policy.
-pub fn total(losses: &[Tensor; 4], settings: &TrainingSettings) -> Result<Tensor, TchError> {
-    let [policy, value, margin, move_values] = losses;
-    let values = value.f_add(&margin.f_mul_scalar(MARGIN_WEIGHT)?)?;
-    policy
-        .f_add(&values.f_mul_scalar(settings.value_weight)?)?
-        .f_add(&move_values.f_mul_scalar(settings.move_value_weight)?)
 }
 
 fn upload_matrix<T: Element>(
@@ -180,6 +213,12 @@ mod tests {
     use crate::replay::ReplayBuffer;
     use crate::samples::Sampler;
 
+    /// The four terms, from heads with an output for every action.
+    fn terms(targets: &Targets, [policy, move_values, value]: [Tensor; 3]) -> [Tensor; 4] {
+        let heads = Heads { policy, move_values: Some(move_values), soft_policy: None, value };
+        targets.terms(&targets.of_legal_moves(heads).unwrap()).unwrap()
+    }
+
     /// The policy and move value losses, when both heads say `outputs` and each move is worth 1.
     fn losses(outputs: [f32; 5], policy: [f32; 4]) -> [f64; 2] {
         let samples = Samples {
@@ -194,7 +233,7 @@ mod tests {
         let [policy, move_values] = [(); 2].map(|()| Tensor::from_slice(&outputs).view([1, 5]));
         let value = Tensor::zeros([1, 4], (Kind::Float, Device::Cpu));
         let targets = Targets::upload(&samples, Device::Cpu).unwrap();
-        let losses = targets.losses(&Outputs { policy, move_values, value }).unwrap();
+        let losses = terms(&targets, [policy, move_values, value]);
         [0, 3].map(|index| losses[index].double_value(&[]))
     }
 
@@ -213,14 +252,13 @@ mod tests {
         let wave =
             |width| Tensor::arange(70 * width, (Kind::Float, Device::Cpu)).sin().view([70, width]);
         let actions = game.shape().actions() as i64;
-        let outputs = Outputs { policy: wave(actions), move_values: wave(actions), value: wave(4) };
         let mut widths = Vec::new();
         for _ in 0..6 {
             let samples = sampler.draw_packed(70, &packing, random);
             let plain = Targets::upload(&samples, Device::Cpu).unwrap();
             fixed.load(&plain).unwrap();
             let [actual, expected] = [&fixed, &plain]
-                .map(|targets| Tensor::stack(&targets.losses(&outputs).unwrap(), 0));
+                .map(|targets| Tensor::stack(&terms(targets, [actions, actions, 4].map(wave)), 0));
             assert!(actual.allclose(&expected, 1e-5, 0.0, false) && fixed.inputs == plain.inputs);
             widths.push(samples.actions.ncols());
         }
@@ -252,18 +290,18 @@ mod tests {
             });
         let [policy, move_values, soft_policy, value] = heads.each_ref().map(Tensor::shallow_clone);
         let targets = Targets::upload(&samples, Device::Cpu).unwrap();
-        let losses = targets.losses(&Outputs { policy, move_values, value }).unwrap();
+        let (move_values, soft_policy) = (Some(move_values), Some(soft_policy));
+        let legal =
+            targets.of_legal_moves(Heads { policy, move_values, soft_policy, value }).unwrap();
         let mut settings =
             crate::Config::defaults(&Crazyhouse, &crate::Machine::new("cpu", None).unwrap(), 0)
                 .training;
         (settings.value_weight, settings.move_value_weight) = (0.7, 0.3);
-        let loss =
-            total(&losses, &settings).unwrap() + targets.soft_policy_loss(&soft_policy).unwrap();
+        settings.soft_policy_weight = 1.0;
+        let (loss, losses) = targets.loss(&legal, &settings).unwrap();
         let gradients = Tensor::run_backward(&[loss], &heads, false, false);
         let gradients: Vec<_> = gradients.iter().map(|gradient| gradient.view([-1])).collect();
-        for (name, actual) in
-            [("losses", Tensor::stack(&losses, 0)), ("gradients", Tensor::cat(&gradients, 0))]
-        {
+        for (name, actual) in [("losses", losses), ("gradients", Tensor::cat(&gradients, 0))] {
             assert!(
                 actual.allclose(&Tensor::from_slice(&numbers(name)), 1e-5, 1e-6, false),
                 "{name}: {actual}"
@@ -297,8 +335,7 @@ mod tests {
             let sampler =
                 Sampler { game, buffer: &buffer, window: 1, symmetries: false, td_lambda: 1.0 };
             let samples = sampler.draw(1, &mut random::stream(0, "", &[]));
-            let logits =
-                Tensor::zeros([1, game.shape().actions() as i64], (Kind::Float, Device::Cpu));
+            let logits = Tensor::zeros([1, actions.len() as i64], (Kind::Float, Device::Cpu));
             let actual =
                 Targets::upload(&samples, Device::Cpu).unwrap().policy_loss(&logits).unwrap();
             assert!((actual.double_value(&[]) + expected).abs() < 1e-5, "{actual}");

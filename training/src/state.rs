@@ -36,6 +36,8 @@ pub struct Counters {
     pub inherited_positions: u64,
     /// The positions that a teacher has yet to label for the network.
     pub positions_to_distil: u64,
+    /// The games to play on a smaller board first; 0 once that is done.
+    pub small_board_games: u64,
     /// What the optimiser's moments were gathered under.
     pub trained_with: Option<TrainingSettings>,
     pub generations: u64,
@@ -47,8 +49,6 @@ pub struct Counters {
     pub metrics_bytes: u64,
     /// With the machine it was made for.
     pub calibration: Option<(String, Calibration)>,
-    /// Whether int8 is faster there.
-    pub int8_is_faster: Option<bool>,
     /// The replay files that the window reaches into, oldest first, with their positions.
     pub segments: VecDeque<(u64, u64)>,
     /// In a run that has had workers.

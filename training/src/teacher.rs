@@ -3,11 +3,10 @@
 //! and its targets are free of search's noise.
 
 use anyhow::Result;
-use rand::Rng;
 use rand::seq::IndexedRandom;
 use sparring_arena::Stop;
 use sparring_games::Game;
-use sparring_games::random::{self, Random};
+use sparring_games::random::Random;
 use sparring_search::{Batch, Evaluator};
 use sparring_selfplay::{MoveTarget, Record, Starts, TrainingTarget};
 
@@ -30,7 +29,8 @@ impl<G: Game> Teacher<'_, G> {
         stop: Stop<'_>,
     ) -> Result<Option<Vec<Record>>> {
         let (game, shape) = (self.game, self.game.shape());
-        let mut playing: Vec<_> = (0..GAMES).map(|_| self.open(random)).collect();
+        let open = |_| self.starts.open(game, self.random_plies, random);
+        let mut playing: Vec<_> = (0..GAMES).map(open).collect();
         let (mut finished, mut batch) = (Vec::new(), Batch::default());
         while !playing.is_empty() {
             if stop() {
@@ -65,28 +65,11 @@ impl<G: Game> Teacher<'_, G> {
         }
         Ok(Some(finished))
     }
-
-    fn open(&self, random: &mut Random) -> (G::State, Record) {
-        let (game, start) = (self.game, self.starts.draw(self.game, random));
-        let mut record = Record::default();
-        record.start = start.as_ref().map(|state| game.fen(state));
-        let mut state = start.unwrap_or_else(|| game.start());
-        let plies = random.random_range(0..=self.random_plies);
-        for choice in random::wander(game, &mut state.clone(), plies, random) {
-            record.actions.push(game.action(&state, choice));
-            game.play(&mut state, choice);
-        }
-        (state, record)
-    }
 }
 
 /// The index and the probability of each legal move, the likeliest first.
 fn policy(batch: &Batch, row: usize) -> Vec<(usize, f32)> {
-    let logits = &batch.logits[batch.span(row)];
-    let highest = logits.iter().copied().fold(f32::MIN, f32::max);
-    let weights = logits.iter().map(|logit| (logit - highest).exp());
-    let total: f32 = weights.clone().sum();
-    let mut policy: Vec<_> = weights.map(|weight| weight / total).enumerate().collect();
+    let mut policy: Vec<_> = batch.policy(row).into_iter().enumerate().collect();
     policy.sort_by(|a, b| b.1.total_cmp(&a.1));
     policy
 }

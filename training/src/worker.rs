@@ -10,11 +10,11 @@ use sparring_arena::Stop;
 use sparring_cluster::{Assignment, LearnerStatus, RunConfig, WorkerClient};
 use sparring_games::{Game, random};
 use sparring_model::Calibration;
-use sparring_network::{Architecture, Folded};
+use sparring_network::Architecture;
 use sparring_selfplay::{Evaluators, Lockstep};
 
 use crate::actors::{Actors, PATIENCE, Servers};
-use crate::machine::{Arithmetic, Node, int8_is_faster};
+use crate::machine::{Arithmetic, Node};
 use crate::{Config, Machine, thread_pool};
 
 /// A pipelined worker talks to its store at least this often.
@@ -39,10 +39,8 @@ pub fn run_worker<G: Game>(
     settings.run.batch = config.batch.unwrap_or(settings.run.batch);
     settings.run.precision = config.precision.clone().unwrap_or(settings.run.precision);
     machine.check_memory(&settings, &shape, Node::Worker)?;
-    let network = Folded::new(&checkpoint.weights);
-    let calibrated = Calibration::measure(game, &network, machine.main_device())?;
-    let is_faster = || int8_is_faster(game, &checkpoint.weights);
-    let (calibration, arithmetic) = machine.inference(&settings.run, calibrated, is_faster)?;
+    let calibrated = machine.calibrate(game, &checkpoint.weights)?;
+    let (calibration, arithmetic) = machine.inference(&settings.run, calibrated)?;
     let batch = calibration.batch;
     say(format!("playing {} on {}: {arithmetic}, batch {batch}", game.name(), machine.describe()));
     let worker = Worker { game, machine, settings, calibration, arithmetic, pool, stop };

@@ -20,6 +20,9 @@ const PLANES: &[&str] = &[
     "stone in a group of at most five",
 ];
 
+/// A board of so many squares is learned faster by way of a smaller one.
+const LARGE_BOARD: usize = 64;
+
 /// Clobber and Cannibal Clobber on a board of up to `64 * WORDS` squares.
 #[derive(Clone, Debug)]
 pub struct Clobber<const WORDS: usize> {
@@ -89,6 +92,10 @@ impl<const WORDS: usize> Game for Clobber<WORDS> {
 
     fn random_start(&self, random: &mut Random) -> Option<Self::State> {
         Some(self.full_board(self.grid.random_half(random)))
+    }
+
+    fn smaller(&self) -> Option<Self> {
+        (self.grid.squares() >= LARGE_BOARD).then(|| Self::new(self.spec.on_default_board()))
     }
 
     fn mover(&self, state: &Self::State) -> Side {

@@ -5,7 +5,8 @@ use arrayvec::ArrayVec;
 use shakmaty::zobrist::Zobrist64;
 use shakmaty::{EnPassantMode, Move, Position as _};
 
-use super::{Board, Position, moves, side};
+use super::checks::{evasions, possible_checks};
+use super::{Board, Position, side};
 use crate::{Outcome, Solution};
 
 /// In a sharp position, this many already take as long as a few evaluations.
@@ -22,7 +23,7 @@ pub fn solve(state: &Position, legal: &[Move], checks: u32) -> Option<Solution> 
     let (board, budget) = (&state.board, checks.min(MOST_CHECKS) as f32);
     let search = MateSearch { drawn: &state.twice_seen };
     let won_by = |winner, plies| Solution { outcome: Outcome::win(side(winner)), plies };
-    if let Some(plies) = quickest(|plies| search.attack(board, legal, budget, plies)) {
+    if let Some(plies) = quickest(|plies| search.attack(board, budget, plies)) {
         return Some(won_by(board.turn(), plies));
     }
     let lost =
@@ -45,40 +46,38 @@ struct MateSearch<'a> {
 
 impl MateSearch<'_> {
     /// The length of a mate by the mover, of at most `plies`.
-    fn attack(&self, board: &Board, legal: &[Move], budget: f32, plies: u16) -> Option<u16> {
-        // Each check's number of replies, its position, and those replies.
-        let mut checks =
-            ArrayVec::<(usize, Board, ArrayVec<Move, MOST_REPLIES>), MOST_LINES>::new();
-        for choice in moves::possible_checks(board, legal) {
-            let Some(next) = self.after(board, choice).filter(Board::is_check) else { continue };
-            let replies = next.legal_moves();
-            if replies.is_empty() {
-                return Some(1);
-            }
+    fn attack(&self, board: &Board, budget: f32, plies: u16) -> Option<u16> {
+        // Each check with its number of replies.
+        let (mut checks, mut has_mate) = (ArrayVec::<(usize, Move), MOST_LINES>::new(), false);
+        possible_checks(board, |choice| {
+            let Some(next) = self.after(board, choice).filter(Board::is_check) else { return };
+            let mut replies = 0;
+            evasions(&next, |_| replies += 1);
+            has_mate |= replies == 0;
             if plies >= 3 && !checks.is_full() {
-                checks.push((
-                    replies.len(),
-                    next,
-                    replies.iter().copied().take(MOST_REPLIES).collect(),
-                ));
+                checks.push((replies, choice));
             }
+        });
+        if has_mate {
+            return Some(1);
         }
-        let mut order: ArrayVec<_, MOST_LINES> = checks.iter().collect();
-        order.sort_unstable_by_key(|check| check.0);
+        checks.sort_unstable_by_key(|check| check.0);
         let weight = |replies: usize| 1.0 / (replies * replies) as f32;
-        let total: f32 = order.iter().map(|check| weight(check.0)).sum();
-        let per_weight = (budget - order.len() as f32) / total.max(1.0);
-        let budgets = order.iter().map(|check| (per_weight * weight(check.0), check));
-        budgets.take_while(|&(budget, _)| budget >= 1.0).find_map(|(budget, (_, next, replies))| {
-            Some(1 + self.defend(next, replies, budget, plies - 1)?)
+        let total: f32 = checks.iter().map(|check| weight(check.0)).sum();
+        let per_weight = (budget - checks.len() as f32) / total.max(1.0);
+        let budgets = checks.iter().map(|&(replies, check)| (per_weight * weight(replies), check));
+        budgets.take_while(|&(budget, _)| budget >= 1.0).find_map(|(budget, check)| {
+            let (next, mut replies) =
+                (self.after(board, check)?, ArrayVec::<_, MOST_REPLIES>::new());
+            evasions(&next, |reply| replies.push(reply));
+            Some(1 + self.defend(&next, &replies, budget, plies - 1)?)
         })
     }
 
     /// The longest that the mover can put off a mate of at most `plies`, if no reply escapes it.
     fn defend(&self, board: &Board, legal: &[Move], budget: f32, plies: u16) -> Option<u16> {
         legal.iter().try_fold(0, |longest, &reply| {
-            let next = self.after(board, reply).filter(moves::fit_a_list)?;
-            Some(longest.max(1 + self.attack(&next, &next.legal_moves(), budget, plies - 1)?))
+            Some(longest.max(1 + self.attack(&self.after(board, reply)?, budget, plies - 1)?))
         })
     }
 

@@ -1,3 +1,4 @@
+mod checks;
 mod mate;
 mod moves;
 mod notation;

@@ -2,6 +2,7 @@
 
 use shakmaty::{Bitboard, Color, EnPassantMode, Move, Piece, Position, Role, attacks};
 
+use super::checks::drops;
 use super::{Board, from_setup};
 
 pub const DROPS: [Role; 5] = [Role::Pawn, Role::Knight, Role::Bishop, Role::Rook, Role::Queen];
@@ -24,19 +25,15 @@ pub fn legal(board: &Board, moves: &mut Vec<Move>) {
     setup.pockets = None;
     let without_pockets = from_setup(setup).expect("pockets do not make a position legal");
     moves.extend_from_slice(&without_pockets.legal_moves());
-    for role in droppable(board) {
-        let barred = if role == Role::Pawn { Bitboard::BACKRANKS } else { Bitboard::EMPTY };
-        let targets = !(board.board().occupied() | barred);
-        moves.extend(targets.into_iter().map(|to| Move::Put { role, to }));
-    }
+    drops(board, |_| !board.board().occupied(), |choice| moves.push(choice));
 }
 
 /// Whether shakmaty's list is sure to hold the legal moves.
-pub fn fit_a_list(board: &Board) -> bool {
+fn fit_a_list(board: &Board) -> bool {
     move_bound(board) <= LIST_CAPACITY || board.is_check()
 }
 
-fn droppable(board: &Board) -> impl Iterator<Item = Role> {
+pub fn droppable(board: &Board) -> impl Iterator<Item = Role> {
     DROPS.into_iter().filter(|role| in_pocket(board, role.of(board.turn())) > 0)
 }
 
@@ -51,21 +48,6 @@ fn move_bound(board: &Board) -> usize {
 pub fn checking_squares(board: &Board, piece: Piece) -> Bitboard {
     let Some(king) = board.board().king_of(!piece.color) else { return Bitboard::EMPTY };
     attacks::attacks(king, piece.role.of(!piece.color), board.board().occupied())
-}
-
-/// Every check among `legal`, and a few moves that only look like one.
-pub fn possible_checks(board: &Board, legal: &[Move]) -> impl Iterator<Item = Move> {
-    let us: Color = board.turn();
-    let checks = Role::ALL.map(|role| checking_squares(board, role.of(us)));
-    let checks_from = move |role: Role| checks[role as usize - 1];
-    let shields = shields(board, !us);
-    legal.iter().copied().filter(move |&choice| match choice {
-        Move::Put { role, to } => checks_from(role).contains(to),
-        Move::Normal { role, from, to, promotion: None, .. } => {
-            checks_from(role).contains(to) || shields.contains(from)
-        }
-        _ => true,
-    })
 }
 
 /// The pieces, of either side, that alone stand between the king of `color` and a check.

@@ -74,7 +74,6 @@ pub fn check_fast_paths<G: Game>(game: &G, machine: &Machine) -> Result<Vec<Verd
         (Calibration::by_rule(machine.main_device()), thread_pool(machine.threads)?);
     let mut verdicts = Servers::start(game, machine, calibration, &weights)?.verdicts;
     let start = Snapshot::fresh(weights);
-    verdicts
-        .extend(Learner::tuned(game, &start, &settings, machine, calibration.precision, pool)?.1);
+    verdicts.extend(Learner::tuned(game, &start, &settings, machine, pool)?.1);
     Ok(verdicts)
 }

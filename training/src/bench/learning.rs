@@ -35,7 +35,7 @@ pub fn measure<G: Game>(
     games: &[Record],
     time: Duration,
 ) -> Result<Learning> {
-    let Setup { game, machine, settings, pool, calibration, .. } = *setup;
+    let Setup { game, machine, settings, pool, .. } = *setup;
     let window = settings.replay.min_window.min(settings.replay.max_window);
     let mut buffer = ReplayBuffer::new(game, window);
     let mut records = games.iter().cycle();
@@ -44,7 +44,7 @@ pub fn measure<G: Game>(
     }
     let snapshot = Snapshot::fresh(weights.clone());
     let (mut learner, training_fast_paths) =
-        Learner::tuned(game, &snapshot, settings, machine, calibration.precision, pool.clone())?;
+        Learner::tuned(game, &snapshot, settings, machine, pool.clone())?;
     learner.step(&buffer, window)?;
 
     let (device, precision) = (machine.main_device().0, learner.precision);
@@ -59,11 +59,9 @@ pub fn measure<G: Game>(
         )?;
         let inputs = upload(&positions.inputs, device)?;
         Ok(move || {
-            let (outputs, soft_policy) = network.all_heads(&inputs, Mode::Train)?;
-            let sum = |head: &Tensor| head.f_sum(Kind::Float);
-            let loss = soft_policy
-                .iter()
-                .try_fold(outputs.sum_of(sum)?, |loss, head| loss.f_add(&sum(head)?))?;
+            let sums =
+                network.all_heads(&inputs, Mode::Train)?.try_map(|head| head.f_sum(Kind::Float))?;
+            let loss = Tensor::f_stack(&sums.iter().collect::<Vec<_>>(), 0)?.f_sum(None)?;
             network.gradient(&loss)?.f_double_value(&[0])?;
             Ok(size as u64)
         })

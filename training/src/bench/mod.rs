@@ -14,13 +14,13 @@ use anyhow::Result;
 use rayon::ThreadPool;
 use serde::Serialize;
 use sparring_games::{Game, refuse};
-use sparring_model::{Calibration, Precision};
+use sparring_model::Precision;
 use sparring_network::{Folded, Weights};
 
 pub use self::check::{DeviceCheck, check_device, check_fast_paths};
 use self::learning::Learning;
 use self::playing::{Playing, Setup};
-use crate::machine::{Node, int8_is_faster};
+use crate::machine::Node;
 use crate::{Config, Machine, Overrides, thread_pool};
 
 #[derive(Debug, Serialize)]
@@ -28,6 +28,7 @@ pub struct Benchmark {
     pub blocks: usize,
     pub channels: usize,
     pub simulations: u32,
+    /// Of raw libtorch, and of self-play on a GPU.
     pub precision: Precision,
     pub batch: usize,
     #[serde(flatten)]
@@ -58,14 +59,12 @@ pub fn benchmark<G: Game>(
     if game.ending(&game.start()).is_some() {
         refuse!("{} is over before it starts; choose a larger board", game.name());
     }
-    let device = machine.main_device();
     let settings = &Config::defaults(game, machine, 0).with_overrides(overrides)?;
     machine.check_memory(settings, &game.shape(), Node::Standalone)?;
     let weights = Weights::initial(settings.architecture(&game.shape()), settings.seed);
     let (network, pool) = (&Folded::new(&weights), &thread_pool(machine.threads)?);
-    let calibrated = Calibration::measure(game, network, device)?;
-    let is_faster = || int8_is_faster(game, &weights);
-    let (calibration, arithmetic) = machine.inference(&settings.run, calibrated, is_faster)?;
+    let calibrated = machine.calibrate(game, &weights)?;
+    let (calibration, arithmetic) = machine.inference(&settings.run, calibrated)?;
     let setup = Setup { game, machine, settings, network, calibration, arithmetic, pool };
     let (search_simulations_per_second, games) = setup.search_alone(time / 20)?;
     let under_way = setup.games_under_way()?;

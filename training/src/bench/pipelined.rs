@@ -92,9 +92,9 @@ pub fn simulate<G: Game>(
     let mut overrides = overrides.clone();
     overrides.assignments.push(format!("run.save_seconds={save_seconds}"));
     // A GPU's full window would be refused on a small machine, and is never reached.
-    overrides
-        .assignments
-        .extend(["replay.max_window=1000000", "seed=0", "data="].map(String::from));
+    overrides.assignments.extend(
+        ["replay.max_window=1000000", "seed=0", "data=", "growth.board=false"].map(String::from),
+    );
     if settings.run.chose_int8() {
         overrides.assignments.push("run.precision=auto".into());
     }

@@ -2,6 +2,7 @@
 //! a batch while the device works on the one before.
 
 mod captured;
+mod shard;
 mod tuning;
 
 use std::sync::Arc;
@@ -20,8 +21,9 @@ use sparring_search::catch_panic;
 use tch::{TchError, Tensor};
 
 use self::captured::CapturedStep;
+use self::shard::Shard;
 pub use self::tuning::random_games;
-use crate::loss::{self, Targets};
+use crate::loss::Targets;
 use crate::optimiser::{Optimiser, Snapshot, Update};
 use crate::replay::ReplayBuffer;
 use crate::samples::Sampler;
@@ -40,36 +42,6 @@ pub type Losses = [f64; 4];
 /// Gives a shard the targets of one of its pieces, by the piece's index and size.
 type Draw<'a> = dyn Fn(usize, usize, &mut Random) -> Result<Targets, TchError> + Sync + 'a;
 
-/// The network, as one thread sees it.
-struct Shard {
-    network: Network,
-    /// In a pipeline, where planes come packed.
-    unpacker: Option<Unpacker>,
-}
-
-impl Shard {
-    /// The gradient and the four losses.
-    fn gradient(
-        &self,
-        targets: &Targets,
-        mode: Mode,
-        settings: &TrainingSettings,
-    ) -> Result<(Tensor, Tensor), TchError> {
-        let unpacked = self.unpacker.as_ref().map(|unpacker| unpacker.unpack(&targets.inputs));
-        let (outputs, soft_policy) = self
-            .network
-            .all_heads(unpacked.transpose()?.as_ref().unwrap_or(&targets.inputs), mode)?;
-        let losses = targets.losses(&outputs)?;
-        let mut total = loss::total(&losses, settings)?;
-        if let Some(logits) = soft_policy {
-            let loss = targets.soft_policy_loss(&logits)?;
-            total = total.f_add(&loss.f_mul_scalar(settings.soft_policy_weight)?)?;
-        }
-        let gradient = self.network.gradient(&total)?;
-        Ok((gradient, Tensor::f_stack(&losses, 0)?.f_detach()?))
-    }
-}
-
 pub struct Learner<G: Game> {
     game: G,
     settings: TrainingSettings,
@@ -78,7 +50,6 @@ pub struct Learner<G: Game> {
     pool: Arc<ThreadPool>,
     optimiser: Optimiser,
     pub precision: Precision,
-    /// All are views of the optimiser's weights.
     shards: Vec<Shard>,
     /// In a pipeline.
     packing: Option<Arc<Packing>>,
@@ -107,10 +78,13 @@ impl<G: Game> Learner<G> {
         let packing =
             machine.is_pipelined().then(|| Packing::new(game.shape(), &game.plane_kinds()));
         let shard = |_| {
+            if precision == Precision::F32 && !machine.is_pipelined() {
+                return Ok(Shard::simd(snapshot.architecture, &optimiser.weights, game.shape())?);
+            }
             let network =
                 Network::new(snapshot.architecture, &optimiser.weights, game.shape(), precision)?;
             let unpacker = packing.as_ref().map(|packing| Unpacker::new(packing, device));
-            Ok(Shard { network, unpacker: unpacker.transpose()? })
+            Ok(Shard::Libtorch { network, unpacker: unpacker.transpose()? })
         };
         Ok(Self {
             shards: (0..machine.shards(settings.training.batch))

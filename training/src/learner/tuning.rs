@@ -41,12 +41,10 @@ impl<G: Game> Learner<G> {
         snapshot: &Snapshot,
         settings: &Config,
         machine: &Machine,
-        playing: Precision,
         pool: Arc<ThreadPool>,
     ) -> Result<(Self, Vec<Verdict>)> {
         let chosen = settings.run.chosen_precision()?;
-        let automatic = if machine.main_device().is_gpu() { Precision::F32 } else { playing };
-        let plain = Options { precision: chosen.unwrap_or(automatic), graph: false };
+        let plain = Options { precision: chosen.unwrap_or(Precision::F32), graph: false };
         let build = |snapshot: &Snapshot, options: Options| -> Result<Self> {
             let mut learner =
                 Self::new(game, snapshot, settings, machine, options.precision, pool.clone())?;

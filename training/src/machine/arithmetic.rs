@@ -1,27 +1,23 @@
 //! Which arithmetic self-play uses: floating point, or on a CPU int8.
 
-use std::sync::Arc;
-use std::time::{Duration, Instant};
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 use sparring_arena::EvaluatorFactory;
-use sparring_games::{BadInput, Game, Shape, refuse};
-use sparring_model::{
-    Calibration, Device, Inference, Precision, Quantisation, QuantisationError, sample_batch,
-};
+use sparring_games::{BadInput, Game, refuse};
+use sparring_model::{Calibration, Precision, sample_batch};
 use sparring_network::{Folded, Weights};
 use sparring_search::Batch;
+use sparring_simd::int8_is_fast;
 
-use super::{Machine, own_evaluators};
+use super::{Machine, simd_evaluators};
 use crate::RunSettings;
 
-/// With fewer positions, setting up each convolution takes a large share of the time.
-const INT8_BATCH: usize = 128;
 /// More games at once gain nothing in the SIMD kernels, and their trees fall out of the cache.
 const SIMD_BATCH: usize = 64;
-/// Beyond either of these, a network plays in f32.
-const TOLERANCE: QuantisationError = QuantisationError { policy: 0.01, value: 0.03 };
-const TRIAL: Duration = Duration::from_millis(50);
+/// On so many positions int8 is compared with f32.
+const SAMPLE: usize = 32;
+/// Beyond this mean KL divergence of the policy, or this mean error of the value, a network plays in f32.
+const POLICY_TOLERANCE: f32 = 0.01;
+const VALUE_TOLERANCE: f32 = 0.03;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Arithmetic {
@@ -32,14 +28,19 @@ pub enum Arithmetic {
 }
 
 impl Machine {
-    /// How self-play evaluates, given what was `calibrated` for libtorch and what the user has
-    /// chosen. The precision in the result's calibration is that of training. `int8_is_faster` is
-    /// asked only if that choice is open.
+    /// How libtorch runs `weights` best. A CPU is not timed, since it seldom plays through libtorch.
+    pub(crate) fn calibrate<G: Game>(&self, game: &G, weights: &Weights) -> Result<Calibration> {
+        match self.main_device() {
+            device if device.is_gpu() => Calibration::measure(game, &Folded::new(weights), device),
+            _ => Ok(self.calibration_by_rule()),
+        }
+    }
+
+    /// How self-play evaluates, given what was `calibrated` for libtorch and what the user has chosen.
     pub(crate) fn inference(
         &self,
         settings: &RunSettings,
         mut calibrated: Calibration,
-        int8_is_faster: impl FnOnce() -> bool,
     ) -> Result<(Calibration, Arithmetic), BadInput> {
         let arithmetic = match (settings.chosen_precision()?, self.is_pipelined()) {
             (Some(precision), _) => Arithmetic::Float(precision),
@@ -48,15 +49,11 @@ impl Machine {
             }
             (None, true) => Arithmetic::Float(calibrated.precision),
             (None, false) if settings.chose_int8() => Arithmetic::Int8,
-            (None, false) if int8_is_faster() => Arithmetic::Int8WhereAccurate,
+            (None, false) if int8_is_fast() => Arithmetic::Int8WhereAccurate,
             (None, false) => Arithmetic::Float(Precision::F32),
         };
-        match arithmetic {
-            Arithmetic::Float(Precision::F32) if !self.is_pipelined() => {
-                calibrated.batch = SIMD_BATCH
-            }
-            Arithmetic::Float(_) => {}
-            Arithmetic::Int8 | Arithmetic::Int8WhereAccurate => calibrated.batch = INT8_BATCH,
+        if arithmetic.float() == Precision::F32 && !self.is_pipelined() {
+            calibrated.batch = SIMD_BATCH;
         }
         Ok((settings.overrule(calibrated)?, arithmetic))
     }
@@ -68,23 +65,31 @@ impl Machine {
         weights: &Weights,
         arithmetic: Arithmetic,
     ) -> Result<(EvaluatorFactory, bool)> {
-        let (shape, sample) = (game.shape(), || sample_batch(game, Quantisation::SAMPLE));
-        match arithmetic {
-            Arithmetic::Int8 => return Ok((int8_evaluators(weights, shape, &sample())?, true)),
-            Arithmetic::Int8WhereAccurate => {
-                let (network, sample) = (Folded::new(weights), sample());
-                let quantisation = Quantisation::measure(&network, shape, &sample)?;
-                // A libtorch without the operators gives an error here.
-                if quantisation.error(&network, shape, &sample).is_ok_and(|error| {
-                    error.policy <= TOLERANCE.policy && error.value <= TOLERANCE.value
-                }) {
-                    return Ok((factory(network, quantisation), true));
-                }
-            }
-            Arithmetic::Float(_) => {}
+        let float = self.evaluators(weights, game.plane_kinds(), arithmetic.float());
+        if let Arithmetic::Float(_) = arithmetic {
+            return Ok((float, false));
         }
-        Ok((self.evaluators(weights, game.plane_kinds(), arithmetic.float()), false))
+        let int8 = simd_evaluators(weights, true);
+        let answers = |evaluators: &EvaluatorFactory| -> Result<Batch> {
+            let mut sample = sample_batch(game, SAMPLE);
+            evaluators(game.shape())?.evaluate(&mut sample).map(|()| sample)
+        };
+        let is_int8 =
+            arithmetic == Arithmetic::Int8 || are_close(&answers(&float)?, &answers(&int8)?);
+        Ok((if is_int8 { int8 } else { float }, is_int8))
     }
+}
+
+fn are_close(exact: &Batch, rounded: &Batch) -> bool {
+    let (mut divergence, mut value_error) = (0.0, 0.0);
+    for row in 0..exact.len() {
+        let pairs = exact.policy(row).into_iter().zip(rounded.policy(row));
+        divergence += pairs.map(|(p, q)| p * ((p + 1e-9) / (q + 1e-9)).ln()).sum::<f32>();
+        let [a, b] = [exact, rounded].map(|batch| batch.values[row][0] - batch.values[row][2]);
+        value_error += (a - b).abs();
+    }
+    let rows = exact.len() as f32;
+    divergence <= POLICY_TOLERANCE * rows && value_error <= VALUE_TOLERANCE * rows
 }
 
 impl Arithmetic {
@@ -106,43 +111,28 @@ impl std::fmt::Display for Arithmetic {
     }
 }
 
-/// Times int8 and f32 in turns, and compares the fastest pass of each.
-pub fn int8_is_faster<G: Game>(game: &G, weights: &Weights) -> bool {
-    let compare = || -> Result<bool> {
-        let (shape, mut positions) = (game.shape(), sample_batch(game, INT8_BATCH));
-        let mut trials = [
-            (int8_evaluators(weights, shape, &positions)?(shape)?, Duration::MAX),
-            (own_evaluators(weights, Device::CPU, Precision::F32)(shape)?, Duration::MAX),
-        ];
-        let began = Instant::now();
-        // The first pass compiles kernels.
-        for _ in (0..).take_while(|&pass| pass < 2 || began.elapsed() < TRIAL) {
-            for (evaluator, fastest) in &mut trials {
-                let start = Instant::now();
-                evaluator.evaluate(&mut positions)?;
-                *fastest = start.elapsed().min(*fastest);
-            }
-        }
-        Ok(trials[0].1 < trials[1].1)
-    };
-    compare().unwrap_or(false)
-}
+#[cfg(test)]
+mod tests {
+    use sparring_games::Crazyhouse;
+    use sparring_network::Architecture;
 
-/// Lets the arena play with `weights` in int8, however accurate that is. `sample` holds positions of
-/// this `shape`.
-pub fn int8_evaluators(
-    weights: &Weights,
-    shape: Shape,
-    sample: &Batch,
-) -> Result<EvaluatorFactory> {
-    let network = Folded::new(weights);
-    let quantisation = Quantisation::measure(&network, shape, sample)?;
-    Ok(factory(network, quantisation))
-}
+    use super::*;
 
-fn factory(network: Folded, quantisation: Quantisation) -> EvaluatorFactory {
-    Arc::new(move |shape| {
-        let inference = Inference::quantised(&network, shape, &quantisation);
-        Ok(Box::new(inference.context("this libtorch cannot run the network in int8")?))
-    })
+    #[test]
+    fn a_network_that_int8_would_spoil_plays_in_f32() {
+        let mut weights = Weights::for_checks(Architecture::new(&Crazyhouse.shape(), 1, 16));
+        let machine = Machine::new("cpu", Some(1)).unwrap();
+        let is_int8 = |weights: &Weights| {
+            machine
+                .self_play_evaluators(&Crazyhouse, weights, Arithmetic::Int8WhereAccurate)
+                .unwrap()
+                .1
+        };
+        assert!(is_int8(&weights));
+        // Very sharp logits magnify the rounding.
+        let mut parameters = weights.architecture.parameters().into_iter();
+        let policy = parameters.find(|part| part.name == "policy.weight").unwrap();
+        weights.values[policy.range].iter_mut().for_each(|weight| *weight *= 3000.0);
+        assert!(!is_int8(&weights));
+    }
 }

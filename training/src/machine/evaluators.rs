@@ -47,17 +47,23 @@ impl Machine {
 
 /// Lets the arena play with `weights`, with an evaluator for each thread.
 pub fn own_evaluators(weights: &Weights, device: Device, precision: Precision) -> EvaluatorFactory {
-    let network = Folded::new(weights);
-    if device.is_gpu() || precision != Precision::F32 {
-        return Arc::new(move |shape| {
-            Ok(Box::new(Inference::load(&network, shape, device, precision)?))
-        });
+    if !device.is_gpu() && precision == Precision::F32 {
+        return simd_evaluators(weights, false);
     }
+    let network = Folded::new(weights);
+    Arc::new(move |shape| Ok(Box::new(Inference::load(&network, shape, device, precision)?)))
+}
+
+/// Lets the arena play with `weights` on the CPU's vector units: in f32, or in `int8` however accurate
+/// and fast that is.
+pub fn simd_evaluators(weights: &Weights, int8: bool) -> EvaluatorFactory {
+    let network = Folded::new(weights);
     let prepared = Mutex::new(None);
     Arc::new(move |shape| {
         let mut prepared = lock(&prepared);
         prepared.take_if(|(made_for, _)| *made_for != shape);
-        let (_, ready) = prepared.get_or_insert_with(|| (shape, SimdNetwork::new(&network, shape)));
+        let (_, ready) =
+            prepared.get_or_insert_with(|| (shape, SimdNetwork::new(&network, shape, int8)));
         Ok(Box::new(ready.clone()))
     })
 }

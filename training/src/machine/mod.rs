@@ -9,14 +9,12 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use sparring_games::{BadInput, Shape, refuse};
-use sparring_model::{
-    BATCHES_IN_FLIGHT, Calibration, Device, Precision, SimulatedGpu, prepare_thread,
-};
+use sparring_model::{BATCHES_IN_FLIGHT, Calibration, Device, SimulatedGpu, prepare_thread};
 use sparring_selfplay::Parallelism;
 
-pub use self::arithmetic::int8_evaluators;
-pub(crate) use self::arithmetic::{Arithmetic, int8_is_faster};
+pub(crate) use self::arithmetic::Arithmetic;
 pub(crate) use self::evaluators::own_evaluators;
+pub use self::evaluators::simd_evaluators;
 pub(crate) use self::pace::pace_by_age;
 use crate::Config;
 use crate::replay::BYTES_PER_POSITION;
@@ -25,11 +23,9 @@ const MAX_THREADS: usize = 1024;
 /// A smaller shard would give batch norm too few positions.
 const LEAST_SHARD: usize = 32;
 
-/// Each runs a network several times as fast as the one before.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Hardware {
     Cpu,
-    CpuWithBf16,
     Gpu,
 }
 
@@ -93,11 +89,8 @@ impl Machine {
     }
 
     pub(crate) fn hardware(&self) -> Hardware {
-        match self.main_device() {
-            device if device.is_gpu() || self.simulated.is_some() => Hardware::Gpu,
-            device if device.precisions()[0] == Precision::F32 => Hardware::Cpu,
-            _ => Hardware::CpuWithBf16,
-        }
+        let is_gpu = self.main_device().is_gpu() || self.simulated.is_some();
+        if is_gpu { Hardware::Gpu } else { Hardware::Cpu }
     }
 
     /// Whether self-play goes on beside training, through inference servers. Otherwise the two take

@@ -4,14 +4,14 @@ use sparring_games::Shape;
 use sparring_network::Architecture;
 use sparring_selfplay::{Pace, Parallelism};
 
-use super::{Hardware, Machine};
+use super::Machine;
 
 /// A generation adds at most this share to the run's positions, but has at least so many moves.
 const GENERATION_SHARE: f64 = 0.05;
 const FEWEST_MOVES: f64 = 4.0;
 /// The share of the most games that a new run plays at once.
 const FIRST_GAMES_SHARE: f64 = 0.25;
-/// About ten seconds of a core that has bf16.
+/// About ten seconds of a core.
 const GENERATION_OPERATIONS: f64 = 2.5e12;
 
 impl Machine {
@@ -25,15 +25,14 @@ impl Machine {
         parallelism: Parallelism,
         positions: u64,
     ) -> Pace {
-        let operations = match self.hardware() {
-            Hardware::Cpu => GENERATION_OPERATIONS / 3.0,
-            _ => GENERATION_OPERATIONS,
-        };
         let pace = pace_by_age(selfplay, shape, parallelism.games_in_flight(), positions);
         let per_evaluation = 2.0 * (network.size() * shape.squares()) as f64;
         let games_per_worker = pace.games as f64 / parallelism.workers as f64;
         let per_move = per_evaluation * f64::from(selfplay.simulations) * games_per_worker;
-        Pace { moves_each: ((operations / per_move) as usize).clamp(1, pace.moves_each), ..pace }
+        Pace {
+            moves_each: ((GENERATION_OPERATIONS / per_move) as usize).clamp(1, pace.moves_each),
+            ..pace
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::settings::TrainingSettings;
+use crate::settings::{Config, TrainingSettings};
 
 const FIRST_WARM_UP_STEPS: u64 = 30;
 /// A trained network has more to lose from a step of the wrong size.
@@ -26,8 +26,17 @@ impl Default for Schedule {
 }
 
 impl Schedule {
-    /// For a new run whose network is as good as `inherited_steps` of training would make it.
-    pub fn continuing(inherited_steps: u64, warm_up_steps: u64) -> Self {
+    /// For a new run whose network has this `age`, and whose buffer holds so many `positions`. The full
+    /// rate on a window that is still small would overfit, so the warm-up lasts until it has filled.
+    pub fn inherited(Config { training, replay, .. }: &Config, age: u64, positions: usize) -> Self {
+        let steps = |positions: u64| {
+            (positions as f64 * training.samples_per_position) as u64 / training.batch as u64
+        };
+        Self::continuing(steps(age), steps(replay.window(age).saturating_sub(positions) as u64))
+    }
+
+    /// For a network that is as good as `inherited_steps` of training would make it.
+    pub(super) fn continuing(inherited_steps: u64, warm_up_steps: u64) -> Self {
         let warm_up_steps = warm_up_steps.max(LEAST_LATER_WARM_UP_STEPS);
         Self { inherited_steps, warm_up_start: 0, warm_up_steps }
     }

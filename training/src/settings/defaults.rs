@@ -21,7 +21,7 @@ fn is_rich(shape: &Shape) -> bool {
 }
 
 impl Hardware {
-    /// Whether a run starts with fewer blocks, simulations and samples. On a large board the value is
+    /// Whether a run starts with fewer simulations and samples. On a large board the value is
     /// learned from many games, of which a CPU plays few.
     fn starts_light(self, shape: &Shape) -> bool {
         self != Self::Gpu && !is_rich(shape) && shape.squares() >= LARGE_BOARD
@@ -29,9 +29,8 @@ impl Hardware {
 
     fn network(self, shape: &Shape) -> NetworkSettings {
         let (blocks, channels) = match (self, is_rich(shape), shape.squares()) {
-            _ if self.starts_light(shape) => (4, 32),
-            (Self::Cpu | Self::CpuWithBf16, false, _) => (6, 32),
-            (Self::Cpu | Self::CpuWithBf16, true, _) => (3, 48),
+            (Self::Cpu, false, _) => (6, 32),
+            (Self::Cpu, true, _) => (3, 48),
             (Self::Gpu, false, ..=36) => (6, 64),
             (Self::Gpu, false, _) => (8, 96),
             (Self::Gpu, true, _) => (10, 128),
@@ -49,8 +48,8 @@ impl Hardware {
     fn selfplay(self, shape: &Shape) -> sparring_selfplay::SelfPlayConfig {
         let (simulations, solver_budget) = match (self, is_rich(shape)) {
             _ if self.starts_light(shape) => (8, 128),
-            (Self::Cpu | Self::CpuWithBf16, false) => (16, 128),
-            (Self::Cpu | Self::CpuWithBf16, true) => (16, 25),
+            (Self::Cpu, false) => (16, 128),
+            (Self::Cpu, true) => (16, 25),
             (Self::Gpu, false) => (32, 32),
             (Self::Gpu, true) => (32, 12),
         };
@@ -75,7 +74,7 @@ impl Hardware {
     /// Small batches learn more from each position, until the fixed cost of a pass outweighs that.
     fn training_batch(self, threads: usize) -> usize {
         match self {
-            Self::Cpu | Self::CpuWithBf16 => (64 * threads.max(2)).min(GPU_BATCH),
+            Self::Cpu => (64 * threads.max(2)).min(GPU_BATCH),
             Self::Gpu => GPU_BATCH,
         }
     }
@@ -108,7 +107,7 @@ impl Config {
                 symmetries: true,
             },
             replay: hardware.replay(),
-            growth: GrowthSettings { network: true, simulations: true },
+            growth: GrowthSettings { network: true, simulations: true, board: true },
             run: RunSettings {
                 batch: 0,
                 precision: "auto".into(),
@@ -130,7 +129,7 @@ mod tests {
     #[test]
     fn clobber_learns_from_every_proved_position() {
         let game = Clobber::<2>::new("clobber:10x10".parse().unwrap());
-        for hardware in [Hardware::Cpu, Hardware::CpuWithBf16, Hardware::Gpu] {
+        for hardware in [Hardware::Cpu, Hardware::Gpu] {
             assert_eq!(hardware.selfplay(&game.shape()).proved_share, 1.0);
         }
     }

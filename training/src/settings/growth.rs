@@ -29,6 +29,9 @@ const SIMULATIONS: [(u64, u32); 4] =
 pub struct GrowthSettings {
     pub network: bool,
     pub simulations: bool,
+    /// Whether a new run starts on a [smaller board](sparring_games::Game::smaller).
+    #[serde(default)]
+    pub board: bool,
 }
 
 impl Config {

@@ -34,8 +34,8 @@ impl<G: Game> Trainer<'_, G> {
         self.stop_self_play()?;
         self.journal.tell(Event::Note(format!("growing the network from {old} to {new}")));
         let snapshot = self.learner.snapshot()?.grown(new, grown.seed);
-        let (precision, pool) = (self.calibration.precision, self.pool.clone());
-        self.learner = Learner::tuned(self.game, &snapshot, &grown, machine, precision, pool)?.0;
+        let pool = self.pool.clone();
+        self.learner = Learner::tuned(self.game, &snapshot, &grown, machine, pool)?.0;
         Ok(())
     }
 

@@ -22,7 +22,7 @@ use crate::storage::Storage;
 use crate::teacher::Teacher;
 
 /// On another board or under other rules a network has much to learn, so it counts as young.
-const MOST_AGE_FROM_ANOTHER_GAME: u64 = 50_000;
+pub const MOST_AGE_FROM_ANOTHER_GAME: u64 = 50_000;
 /// The teacher labels a position for so many that it has learned from.
 const DISTILLATION_DIVISOR: u64 = 3;
 /// Training waits for a position for so many that were inherited, up to `replay.min_window`.
@@ -66,11 +66,7 @@ pub fn first_state<G: Game>(
     }
     let (reuse, old) = (settings.training.samples_per_position, from.weights.architecture);
     let optimiser = if old.check_grows_into(&untrained.architecture).is_ok() {
-        let steps =
-            |positions: u64| (positions as f64 * reuse) as u64 / settings.training.batch as u64;
-        // The full rate on a window that is still small would overfit.
-        let missing = settings.replay.window(age).saturating_sub(buffer.len()) as u64;
-        let schedule = Schedule::continuing(steps(age), steps(missing));
+        let schedule = Schedule::inherited(settings, age, buffer.len());
         Snapshot { schedule, ..Snapshot::fresh(from.weights.grown(untrained)) }
     } else {
         tell(Event::Note(format!("{old} will teach the new network before self-play")));

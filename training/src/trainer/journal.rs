@@ -60,6 +60,11 @@ impl<'a> Journal<'a> {
         self.seconds_before + self.began.elapsed().as_secs_f64()
     }
 
+    /// Leaves the time since the last line out of the next one's rates.
+    pub fn skip_interval(&mut self) {
+        self.last_line = self.seconds();
+    }
+
     /// Whether a line has been due for `grace` seconds.
     pub fn is_due(&self, grace: f64) -> bool {
         let interval =

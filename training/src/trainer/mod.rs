@@ -14,6 +14,7 @@ mod rating;
 mod remote;
 mod setup;
 mod simulated;
+mod small_board;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -180,6 +181,8 @@ impl<G: Game> Trainer<'_, G> {
                 self.take_imported_game()?;
             } else if self.job.games.is_some_and(|most| self.counters.games >= most) {
                 break;
+            } else if self.counters.small_board_games > 0 {
+                self.learn_on_small_board()?;
             } else if let Some(record) = self.pending.finished.pop_front() {
                 self.counters.games += 1;
                 self.counters.positions += record.targets.len() as u64;

@@ -10,16 +10,16 @@ use sparring_cluster::{Intake, RunConfig, Store};
 use sparring_games::files::book;
 use sparring_games::{BadInput, Game, random, refuse};
 use sparring_model::Calibration;
-use sparring_network::{Architecture, Folded, Weights};
+use sparring_network::{Architecture, Weights};
 use sparring_search::Parameters;
 use sparring_selfplay::{SearchRule, Starts};
 
 use super::journal::Journal;
 use super::rating::Rating;
-use super::{Event, Trainer, TrainingJob, inheritance};
+use super::{Event, Trainer, TrainingJob, inheritance, small_board};
 use crate::imported::ImportedGames;
 use crate::learner::Learner;
-use crate::machine::{Arithmetic, Node, int8_is_faster};
+use crate::machine::{Arithmetic, Node};
 use crate::optimiser::Snapshot;
 use crate::replay::ReplayBuffer;
 use crate::state::{Counters, State};
@@ -40,7 +40,7 @@ pub fn open<'a, G: Game>(
     let starts = read_starts(game, &settings.start, tell)?;
     let node = if job.store.is_some() { Node::Learner } else { Node::Standalone };
     job.machine.check_memory(&settings, &game.shape(), node)?;
-    job.machine.inference(&settings.run, job.machine.calibration_by_rule(), || false)?;
+    job.machine.inference(&settings.run, job.machine.calibration_by_rule())?;
     let data = Some(Path::new(&settings.data)).filter(|_| !settings.data.is_empty());
     if let Some(data) = data.filter(|_| job.overrides.mention("data").unwrap_or(false)) {
         ImportedGames::open(data, &game.name(), 0)?;
@@ -56,6 +56,8 @@ pub fn open<'a, G: Game>(
         Some(state) => state,
         None => inheritance::first_state(game, job, &settings, (&mut buffer, &mut storage), tell)?,
     };
+    let due = small_board::games_due(game, job, &settings);
+    counters.small_board_games = if is_new { due } else { due.min(counters.small_board_games) };
     let mut optimiser = fit_network(game, optimiser, &settings, tell)?;
     if counters.trained_with.replace(settings.training) != Some(settings.training) {
         optimiser = optimiser.restarted();
@@ -75,8 +77,8 @@ pub fn open<'a, G: Game>(
     let pool = thread_pool(job.machine.threads)?;
     let (calibration, arithmetic) =
         calibrate(game, job, &settings, &optimiser.ema_weights(), &mut counters)?;
-    let (folder, machine, Calibration { batch, precision }) =
-        (job.folder.display(), job.machine.describe(), calibration);
+    let (folder, machine, batch) =
+        (job.folder.display(), job.machine.describe(), calibration.batch);
     tell(Event::Note(if is_new {
         format!("starting {} in {folder}", game.name())
     } else {
@@ -109,7 +111,7 @@ pub fn open<'a, G: Game>(
         format!("{CONFIG_HEADING}{}", toml::to_string(&settings)?).as_bytes(),
     )?;
     let (learner, verdicts) =
-        Learner::tuned(game, &optimiser, &settings, &job.machine, precision, pool.clone())?;
+        Learner::tuned(game, &optimiser, &settings, &job.machine, pool.clone())?;
     verdicts.iter().for_each(|verdict| tell(Event::Note(verdict.to_string())));
     let mut trainer = Trainer {
         learner,
@@ -264,7 +266,7 @@ fn fit_network<G: Game>(
 }
 
 /// The choice is kept for as long as the run stays on the same kind of device, because it shapes
-/// the games. With a seed given, a CPU is not timed at all, so that two new runs choose alike.
+/// the games.
 fn calibrate<G: Game>(
     game: &G,
     job: &TrainingJob,
@@ -272,21 +274,14 @@ fn calibrate<G: Game>(
     weights: &Weights,
     counters: &mut Counters,
 ) -> Result<(Calibration, Arithmetic)> {
-    let (device, network) = (job.machine.main_device(), &Folded::new(weights));
+    let device = job.machine.main_device();
     let kind = format!("{device} {}", device.precisions()[0]);
-    let by_rule = !device.is_gpu() && (job.config.is_some() || job.overrides.mention("seed")?);
-    let stored = counters.calibration.take().filter(|(made_for, _)| *made_for == kind);
-    let mut is_faster = counters.int8_is_faster.filter(|_| stored.is_some());
-    let chosen = match stored {
-        Some((_, calibration)) => calibration,
-        None if by_rule => job.machine.calibration_by_rule(),
-        None => Calibration::measure(game, network, device)?,
+    let chosen = match counters.calibration.take() {
+        Some((made_for, calibration)) if made_for == kind => calibration,
+        _ => job.machine.calibrate(game, weights)?,
     };
-    let inference = job.machine.inference(&settings.run, chosen, || {
-        *is_faster.get_or_insert_with(|| !by_rule && int8_is_faster(game, weights))
-    })?;
-    (counters.calibration, counters.int8_is_faster) = (Some((kind, chosen)), is_faster);
-    Ok(inference)
+    counters.calibration = Some((kind, chosen));
+    Ok(job.machine.inference(&settings.run, chosen)?)
 }
 
 fn read_starts<G: Game>(

@@ -1,6 +1,7 @@
 //! Runs that start from a trained network, change their settings, or grow.
 
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use sparring_checkpoints::checkpoint::{self, Checkpoint};
 use sparring_games::{Clobber, Game};
@@ -46,12 +47,7 @@ fn divergence(game: &Clobber<1>, checkpoints: [&Checkpoint; 2]) -> f32 {
         let (network, mut batch) = (Folded::new(&checkpoint.weights), sample_batch(game, 200));
         let inference = Inference::load(&network, game.shape(), Device::CPU, Precision::F32);
         inference.unwrap().evaluate(&mut batch).unwrap();
-        let softmax = |row| {
-            let weights = batch.logits[batch.span(row)].iter().map(|logit| logit.exp());
-            let total: f32 = weights.clone().sum();
-            weights.map(move |weight| weight / total)
-        };
-        (0..200).flat_map(softmax).collect::<Vec<_>>()
+        (0..200).flat_map(|row| batch.policy(row)).collect::<Vec<_>>()
     });
     p.iter().zip(q).map(|(p, q)| p * (p / q).ln()).sum::<f32>() / 200.0
 }
@@ -153,4 +149,28 @@ fn a_size_that_the_user_gives_does_not_grow() {
     job.from = Some(old);
     assert!(!train(game, &job).contains("simulations"));
     assert_eq!(newest(&job.folder).weights.architecture.to_string(), "1 block of 24");
+}
+
+#[test]
+fn a_large_board_is_learned_on_a_small_one_first_however_the_run_is_stopped() {
+    let game = &clobber("clobber:8x8");
+    let settings = format!("{SMALL} network.blocks=1 network.channels=16 replay.min_window=100");
+    let [whole, stopped, direct] =
+        [("", false), ("", true), ("growth.board=false", false)].map(|(change, is_stopped)| {
+            let folder = tempfile::tempdir().unwrap();
+            let job = job(folder.path(), "cpu", Some(30), &format!("{settings} {change}"));
+            let first_save = folder.path().join("small-board/state");
+            let looks = AtomicUsize::new(0);
+            if is_stopped {
+                let stop = || first_save.exists() && looks.fetch_add(1, Ordering::Relaxed) > 200;
+                job.run(game, &stop, &mut |_| {}).unwrap();
+                assert!(first_save.exists() && newest(folder.path()).description.games == 0);
+            }
+            assert_eq!(train(game, &job).contains("learning clobber:5x6 first"), change.is_empty());
+            assert!(!first_save.exists());
+            newest(folder.path())
+        });
+    assert_eq!(whole, stopped);
+    assert!(whole.age > whole.description.positions + 100);
+    assert_eq!(direct.age, direct.description.positions);
 }

@@ -79,8 +79,11 @@ fn describe(result: &Benchmark, ratio: f64, training_ratio: f64) -> Vec<(&'stati
     let search = result.search_simulations_per_second;
     let int8 = if playing.int8 { " in int8" } else { "" };
     let mut rows = vec![
-        ("network", format!("{blocks} blocks of {channels}, {precision}, batch {batch}")),
-        ("raw libtorch", format!("{raw:.0} evaluations/s at batch {}", playing.raw_batch)),
+        ("network", format!("{blocks} blocks of {channels}, batch {batch}")),
+        (
+            "raw libtorch",
+            format!("{raw:.0} evaluations/s in {precision} at batch {}", playing.raw_batch),
+        ),
         ("self-play", format!("{evals:.0} evaluations/s{int8}, {} of raw", percent(ratio))),
         ("", format!("{simulations:.0} simulations/s, {positions:.0} positions/s")),
         ("", format!("cache hits {hits}, batch fill {fill}")),

@@ -1,0 +1,42 @@
+//! What follows each convolution.
+
+use rten_simd::Isa;
+use rten_simd::ops::NumOps;
+
+use crate::tensor::Tensor;
+
+/// `relu(scale · x + bias + skip)`, with a scale and a bias for each padded channel.
+#[derive(Clone, Copy)]
+pub struct Activation<'a> {
+    pub scale: &'a [f32],
+    pub bias: &'a [f32],
+    /// A board, or a vector for every square.
+    pub skip: Option<&'a Tensor>,
+}
+
+impl Activation<'_> {
+    /// To the `board` of one `position`, with every scale multiplied by `factor`.
+    #[inline(always)]
+    pub fn apply(self, isa: impl Isa, board: &mut [f32], position: usize, factor: f32) {
+        let (ops, width) = (isa.f32(), self.bias.len());
+        let skip = self.skip.map(|skip| skip.position(position));
+        for channel in (0..width).step_by(ops.len()) {
+            let scale = ops.mul(ops.load(&self.scale[channel..]), ops.splat(factor));
+            let mut bias = ops.load(&self.bias[channel..]);
+            if let Some(vector) = skip.filter(|skip| skip.len() < board.len()) {
+                bias = ops.add(bias, ops.load(&vector[channel..]));
+            }
+            let skip = skip.filter(|skip| skip.len() == board.len());
+            let mut at = channel;
+            while let Some(vector) = board.get_mut(at..at + ops.len()) {
+                let mut sum = ops.mul_add(ops.load(vector), scale, bias);
+                if let Some(skip) = skip {
+                    sum = ops.add(sum, ops.load(&skip[at..at + ops.len()]));
+                }
+                // In this order a NaN stays one, so that a diverged network is noticed.
+                ops.store(ops.max(ops.zero(), sum), vector);
+                at += width;
+            }
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! The sums of an int8 convolution.
+
+use std::ops::Range;
+
+use bytemuck::{Pod, cast};
+
+use crate::matmul::panels;
+use crate::tensor::LANES;
+
+/// The bytes of so many input channels are multiplied and summed in one 32-bit lane.
+pub const GROUP: usize = 4;
+/// So many squares are summed at once, in registers.
+pub const BLOCK: usize = 8;
+
+/// Where the inputs of [`BLOCK`] squares lie.
+pub struct Block {
+    /// Of each square's first run. Squares beyond the board have any place.
+    pub starts: [usize; BLOCK],
+    /// The kernel's ranks, less those that lie off the board for all of these squares.
+    pub ranks: Range<usize>,
+}
+
+/// One position's convolution. Lengths count groups.
+pub struct Product<'a> {
+    /// Unsigned bytes.
+    pub board: &'a [u32],
+    pub blocks: &'a [Block],
+    /// A square's inputs are a `run` in each of the kernel's `ranks`, `rank_len` apart.
+    pub ranks: usize,
+    pub rank_len: usize,
+    pub run: usize,
+    /// Signed bytes, as `[width / LANES, ranks, run]` vectors of outputs.
+    pub weights: &'a [[u32; LANES]],
+    /// The padded outputs of a square.
+    pub width: usize,
+    pub output: &'a mut [f32],
+}
+
+/// Whether this CPU has the instructions that make int8 faster than f32: those of AVX-512 VNNI. With
+/// older ones, Winograd's method in f32 is as fast.
+pub fn int8_is_fast() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return is_x86_feature_detected!("avx512vnni");
+    #[cfg(not(target_arch = "x86_64"))]
+    false
+}
+
+impl Product<'_> {
+    pub fn compute(self) {
+        #[cfg(target_arch = "x86_64")]
+        if int8_is_fast() {
+            // SAFETY: the CPU has just been found to have the function's target feature.
+            return unsafe { self.with_vnni() };
+        }
+        self.portably();
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx512vnni")]
+    fn with_vnni(self) {
+        self.with(|sums, inputs, weights| {
+            std::arch::x86_64::_mm512_dpbusd_epi32(sums, inputs, weights)
+        });
+    }
+
+    fn portably(self) {
+        #[inline(never)]
+        fn dot(
+            mut sums: [i32; LANES],
+            inputs: [i32; LANES],
+            weights: [i32; LANES],
+        ) -> [i32; LANES] {
+            let (inputs, weights): ([u8; 64], [i8; 64]) = (cast(inputs), cast(weights));
+            for (index, (input, weight)) in inputs.into_iter().zip(weights).enumerate() {
+                sums[index / GROUP] += i32::from(input) * i32::from(weight);
+            }
+            sums
+        }
+        self.with(dot);
+    }
+
+    /// `dot` adds the products of each lane's inputs and weights to its sum.
+    #[inline(always)]
+    fn with<V: Pod>(mut self, dot: impl Fn(V, V, V) -> V) {
+        for panel in panels(self.width) {
+            match panel.len() / LANES {
+                3 => self.panel::<V, 3>(&dot, panel.start),
+                2 => self.panel::<V, 2>(&dot, panel.start),
+                _ => self.panel::<V, 1>(&dot, panel.start),
+            }
+        }
+    }
+
+    /// Writes so many `VECTORS` of each square's outputs, from `column` on.
+    #[inline(always)]
+    fn panel<V: Pod, const VECTORS: usize>(&mut self, dot: &impl Fn(V, V, V) -> V, column: usize) {
+        let Self { board, ranks, rank_len, run, width, .. } = *self;
+        for (block, output) in self.blocks.iter().zip(self.output.chunks_mut(BLOCK * width)) {
+            let mut sums = [[V::zeroed(); VECTORS]; BLOCK];
+            for rank in block.ranks.clone() {
+                let (mut inputs, mut weights) = ([board; BLOCK], [self.weights; VECTORS]);
+                for (inputs, start) in inputs.iter_mut().zip(block.starts) {
+                    *inputs = &board[start + rank * rank_len..][..run];
+                }
+                for (vector, weights) in weights.iter_mut().enumerate() {
+                    *weights = &weights[((column / LANES + vector) * ranks + rank) * run..][..run];
+                }
+                for step in 0..run {
+                    for (sums, inputs) in sums.iter_mut().zip(inputs) {
+                        for (sum, weights) in sums.iter_mut().zip(weights) {
+                            *sum = dot(*sum, cast([inputs[step]; LANES]), cast(weights[step]));
+                        }
+                    }
+                }
+            }
+            for (square, sums) in sums.iter().enumerate() {
+                let start = square * width + column;
+                let Some(outputs) = output.get_mut(start..start + VECTORS * LANES) else {
+                    continue;
+                };
+                for (outputs, &sum) in outputs.as_chunks_mut::<LANES>().0.iter_mut().zip(sums) {
+                    for (output, sum) in outputs.iter_mut().zip(cast::<V, [i32; LANES]>(sum)) {
+                        *output = sum as f32;
+                    }
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_portable_sums_are_those_of_this_cpu() {
+        let bytes = |index: u32| index.wrapping_mul(0x9e37_79b9);
+        let board: Vec<_> = (0..40).map(bytes).collect();
+        let weights: Vec<_> =
+            (0..30).map(|row| std::array::from_fn(|at| bytes(99 * row + at as u32))).collect();
+        let blocks = [Block { starts: [0, 3, 6, 9, 12, 15, 0, 0], ranks: 0..2 }];
+        let [native, portable] = [true, false].map(|is_native| {
+            let mut output = vec![0.0; 6 * 80];
+            let (ranks, rank_len, run, width) = (2, 20, 3, 80);
+            let (board, blocks, weights) = (&board[..], &blocks[..], &weights[..]);
+            let product = Product {
+                board,
+                blocks,
+                ranks,
+                rank_len,
+                run,
+                weights,
+                width,
+                output: &mut output,
+            };
+            if is_native {
+                product.compute()
+            } else {
+                product.portably()
+            }
+            output
+        });
+        assert!(native == portable && !native.contains(&0.0));
+    }
+}

@@ -1,0 +1,72 @@
+//! A curriculum: a new run on a large board learns on a small one first.
+//!
+//! Games there are short, cheap to evaluate and mostly solved exactly, and no weight depends on the
+//! board's size. They are a run of their own in a subfolder, so they resume as any run does.
+
+use anyhow::{Context, Result};
+use sparring_checkpoints::RunFolder;
+use sparring_games::Game;
+
+use super::inheritance::MOST_AGE_FROM_ANOTHER_GAME;
+use super::{Event, Trainer, TrainingJob};
+use crate::learner::Learner;
+use crate::optimiser::{Schedule, Snapshot};
+use crate::{Config, GrowthSettings};
+
+const FOLDER: &str = "small-board";
+/// The games on the small board, for each position of `replay.min_window`.
+const GAMES_PER_WINDOW_POSITION: f64 = 0.3;
+/// A call with a time limit spends at most this share of it there.
+const TIME_SHARE: f64 = 1.0 / 3.0;
+
+/// How many games a new run plays on the small board. One that has anything else to learn from plays none.
+pub fn games_due<G: Game>(game: &G, job: &TrainingJob, settings: &Config) -> u64 {
+    let is_alone = job.from.is_none() && job.store.is_none() && settings.data.is_empty();
+    let is_due = is_alone && settings.growth.board && game.smaller().is_some();
+    if is_due { (GAMES_PER_WINDOW_POSITION * settings.replay.min_window as f64) as u64 } else { 0 }
+}
+
+impl<G: Game> Trainer<'_, G> {
+    /// Plays the games that are due, or goes on with them, and takes over the network.
+    pub(super) fn learn_on_small_board(&mut self) -> Result<()> {
+        let Self { game, job, stop, .. } = *self;
+        let small = &game.smaller().context("this game has no smaller board")?;
+        let mut first = TrainingJob::new(job.folder.join(FOLDER), job.machine.clone());
+        let due = self.counters.small_board_games;
+        first.games = Some(job.games.map_or(due, |games| games.min(due)));
+        first.time = job.time.map(|time| time.mul_f64(TIME_SHARE));
+        let defaults = Config::defaults(small, &job.machine, self.settings.seed);
+        let Config { network, replay, mut run, .. } = self.settings.clone();
+        run.rating_share = 0.0;
+        first.config =
+            Some(Config { network, replay, run, growth: GrowthSettings::default(), ..defaults });
+
+        let mut quarters_told = 0;
+        self.journal.tell(Event::Note(format!("learning {} first", small.name())));
+        first.run(small, stop, &mut |event| match event {
+            Event::Metrics(line) if 4 * line.games / due > quarters_told => {
+                quarters_told = 4 * line.games / due;
+                self.journal.tell(Event::Note(format!("{} of {due} games there", line.games)));
+            }
+            Event::Warning(_) => self.journal.tell(event),
+            _ => {}
+        })?;
+        self.journal.skip_interval();
+        let learned = RunFolder::open(&first.folder)?.read_newest_checkpoint(&mut drop)?;
+        let age = learned.age.min(MOST_AGE_FROM_ANOTHER_GAME);
+        self.counters.inherited_positions = age;
+        let snapshot = Snapshot {
+            schedule: Schedule::inherited(&self.settings, age, 0),
+            ..Snapshot::fresh(learned.weights)
+        };
+        let pool = self.pool.clone();
+        self.learner = Learner::tuned(game, &snapshot, &self.settings, &job.machine, pool)?.0;
+        if stop() {
+            return Ok(());
+        }
+        self.counters.small_board_games = 0;
+        self.save()?;
+        self.journal.tell(Event::Note(format!("going on with {}", game.name())));
+        Ok(std::fs::remove_dir_all(&first.folder)?)
+    }
+}
