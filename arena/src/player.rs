@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use sparring_games::{Game, Shape};
-use sparring_search::{Evaluator, Parameters};
+use sparring_search::{Evaluator, Parameters, SearchThreads};
 
 use crate::agent::{Evaluation, RandomAgent, SearchAgent};
 use crate::uci::EngineAgent;
@@ -38,6 +38,8 @@ pub struct Player {
 pub struct TunedPlayer {
     pub player: Player,
     pub parameters: Parameters,
+    /// Of one search of a network. With several, a search cannot be repeated exactly.
+    pub threads: usize,
 }
 
 impl<P: Borrow<Player>> From<P> for TunedPlayer {
@@ -56,7 +58,7 @@ impl Deref for TunedPlayer {
 
 impl Player {
     pub fn with(self, parameters: Parameters) -> TunedPlayer {
-        TunedPlayer { player: self, parameters }
+        TunedPlayer { player: self, parameters, threads: 1 }
     }
 
     pub fn random() -> Self {
@@ -93,7 +95,9 @@ impl Player {
 impl TunedPlayer {
     /// Equal for players that play alike, whatever they are called.
     pub fn identity(&self) -> String {
-        self.player.identity() + &self.parameters.changes()
+        let threads =
+            if self.threads > 1 { format!(",threads={}", self.threads) } else { String::new() };
+        self.player.identity() + &self.parameters.changes() + &threads
     }
 
     /// An agent for so many games at once. An engine is started here, and refused if it lacks
@@ -111,7 +115,10 @@ impl TunedPlayer {
             Brain::Random => Box::new(RandomAgent(game.clone())),
             Brain::Rollouts => searching(Evaluation::Rollouts),
             Brain::Network { evaluator, .. } => {
-                searching(Evaluation::Network(evaluator(game.shape())?))
+                // Many games at once fill their batches without more threads.
+                let threads = if slots == 1 { self.threads } else { 1 };
+                let threads = SearchThreads::new(threads, || evaluator(game.shape()))?;
+                searching(Evaluation::Network(threads))
             }
             Brain::Engine(engine) => Box::new(EngineAgent::start(game, engine, self.limit, stop)?),
         })

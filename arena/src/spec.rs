@@ -5,8 +5,10 @@ use std::time::Duration;
 use sparring_games::{BadInput, bad_input, refuse, suggestion};
 use sparring_search::Parameters;
 
-const OPTIONS: [&str; 7] = ["sims", "nodes", "movetime", "tc", "int8", "patience", "option.NAME"];
+const OPTIONS: [&str; 8] =
+    ["sims", "nodes", "movetime", "tc", "threads", "int8", "patience", "option.NAME"];
 const MAX_COUNT: u32 = 1_000_000_000;
+const MAX_THREADS: u32 = 256;
 const MAX_SECONDS: f64 = 1e6;
 
 /// How much a player may think about one move.
@@ -80,17 +82,23 @@ impl PlayerSpec {
         parse(&self.text).map(|(_, options)| options.parameters)
     }
 
-    /// Whether `text` asks for the network to run in int8, as it does in self-play on a CPU.
+    /// Whether the network is to run in int8, if `text` says.
     #[doc(hidden)]
-    pub fn int8(&self) -> bool {
-        parse(&self.text).is_ok_and(|(_, options)| options.int8)
+    pub fn int8(&self) -> Option<bool> {
+        parse(&self.text).ok()?.1.int8
+    }
+
+    /// How many threads one search of the network gets.
+    pub fn threads(&self) -> usize {
+        parse(&self.text).map_or(1, |(_, options)| options.threads)
     }
 }
 
 /// What a [`PlayerSpec`] has no field for.
 struct Options {
     parameters: Parameters,
-    int8: bool,
+    int8: Option<bool>,
+    threads: usize,
 }
 
 fn parse(text: &str) -> Result<(PlayerSpec, Options), BadInput> {
@@ -107,7 +115,7 @@ fn parse_fields(text: &str) -> Result<(PlayerSpec, Options), BadInput> {
         lower if lower.starts_with("uci:") => Source::Engine(parse_engine(&name[4..])?),
         _ => Source::Network(name.into()),
     };
-    let (mut limit, mut parameters, mut int8) = (None, Parameters::PLAY, false);
+    let (mut limit, mut parameters, mut int8, mut threads) = (None, Parameters::PLAY, None, 1);
     for option in options {
         let Some((key, value)) = option.split_once('=').map(|(k, v)| (k.trim(), v.trim())) else {
             refuse!("'{option}' is not KEY=VALUE; the keys are {}", keys.join(", "));
@@ -117,12 +125,23 @@ fn parse_fields(text: &str) -> Result<(PlayerSpec, Options), BadInput> {
             ("sims" | "nodes", _) => Limit::Count(count(key, value)?),
             ("movetime", _) => Limit::MoveTime(milliseconds(key, value)?),
             ("tc", _) => time_control(value)?,
-            ("int8", Source::Network(name)) if !name.to_lowercase().ends_with(".onnx") => {
+            ("int8", Source::Network(_)) => {
                 let parsed = value.to_lowercase().parse();
-                int8 = parsed.map_err(|_| bad_input!("int8 is true or false, not '{value}'"))?;
+                int8 =
+                    Some(parsed.map_err(|_| bad_input!("int8 is true or false, not '{value}'"))?);
                 continue;
             }
-            ("int8", _) => refuse!("'{key}' is for checkpoints only"),
+            ("threads", Source::Network(_)) => {
+                threads = match count(key, value) {
+                    Ok(threads @ 1..=MAX_THREADS) => threads as usize,
+                    _ => {
+                        refuse!("threads is a whole number from 1 to {MAX_THREADS}, not '{value}'")
+                    }
+                };
+                continue;
+            }
+            ("threads", Source::Engine(_)) => refuse!("an engine takes option.Threads={value}"),
+            ("int8" | "threads", _) => refuse!("'{key}' is for networks only"),
             ("patience", Source::Engine(engine)) => {
                 engine.patience = milliseconds(key, value)?;
                 continue;
@@ -154,7 +173,7 @@ fn parse_fields(text: &str) -> Result<(PlayerSpec, Options), BadInput> {
     if matches!(source, Source::Engine(_)) && limit == Some(Limit::Count(0)) {
         refuse!("an engine needs at least one node");
     }
-    Ok((PlayerSpec { text: text.into(), source, limit }, Options { parameters, int8 }))
+    Ok((PlayerSpec { text: text.into(), source, limit }, Options { parameters, int8, threads }))
 }
 
 /// A comma belongs to the name as long as that makes a path that exists.

@@ -13,7 +13,6 @@ use sparring_network as network;
 #[deprecated = "use `sparring_network::ParameterKind`"]
 pub use sparring_network::ParameterKind as Role;
 
-use crate::onnx::Style;
 use crate::{Description, RunFolder, checkpoint};
 
 #[deprecated = "renamed to `container`"]
@@ -219,8 +218,8 @@ pub fn load(source: &str, warn: &mut dyn FnMut(String)) -> Result<Checkpoint> {
 }
 
 #[deprecated = "use `checkpoint::Checkpoint::to_onnx`"]
-pub fn encode<G: Game>(game: &G, checkpoint: &Checkpoint, style: Style) -> Vec<u8> {
-    checkpoint::Checkpoint::from(checkpoint).to_onnx(game, style)
+pub fn encode<G: Game>(game: &G, checkpoint: &Checkpoint, _style: Style) -> Vec<u8> {
+    checkpoint::Checkpoint::from(checkpoint).to_onnx(game)
 }
 
 impl RunFolder {
@@ -237,4 +236,11 @@ impl RunFolder {
     pub fn newest_checkpoint(&self, warn: &mut dyn FnMut(String)) -> Result<Checkpoint> {
         self.read_newest_checkpoint(warn)?.try_into()
     }
+}
+
+/// Both now give the same graph.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Style {
+    Convolutions,
+    MatrixProducts,
 }

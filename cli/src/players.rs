@@ -10,7 +10,7 @@ use sparring_checkpoints::checkpoint::{self, Checkpoint};
 use sparring_games::refuse;
 use sparring_model::Precision;
 use sparring_player::OnnxNetwork;
-use sparring_training::{Machine, simd_evaluators};
+use sparring_training::{Machine, int8_is_fast, simd_evaluators};
 
 use crate::{AnyGame, Catalog, console};
 
@@ -42,8 +42,10 @@ impl Loaded {
                 let game = catalog.find(network.game()).map_err(|error| error.at(path))?;
                 let (shape, fingerprint) =
                     (game.commands().shape(), crc32fast::hash(&std::fs::read(path)?));
-                let evaluator: EvaluatorFactory =
-                    Arc::new(move |_| Ok(Box::new(network.evaluator(shape, 1))));
+                let int8 = plays_in_int8(spec, default, true);
+                let (make, fingerprint) =
+                    (network.fast_evaluators(shape, int8), fingerprint ^ u32::from(int8));
+                let evaluator: EvaluatorFactory = Arc::new(move |_| Ok(make()));
                 let loaded = Self::of(spec, Brain::Network { evaluator, fingerprint }, default)?;
                 Ok(Self { game: Some(game), fixed_board: true, ..loaded })
             }
@@ -68,13 +70,14 @@ impl Loaded {
         let precision =
             if machine.main_device().is_gpu() { Precision::F16 } else { Precision::F32 };
         let (weights, commands) = (&checkpoint.weights, game.commands());
-        let evaluator = if spec.int8() {
+        let int8 = plays_in_int8(spec, default, !machine.main_device().is_gpu());
+        let evaluator = if int8 {
             simd_evaluators(weights, true)
         } else {
             machine.evaluators(weights, commands.plane_kinds(), precision)
         };
         // Ratings keep the two apart.
-        let fingerprint = weights.fingerprint() ^ u32::from(spec.int8());
+        let fingerprint = weights.fingerprint() ^ u32::from(int8);
         let brain = Brain::Network { evaluator, fingerprint };
         Ok(Self { game: Some(game), ..Self::of(spec, brain, default)? })
     }
@@ -82,7 +85,9 @@ impl Loaded {
     fn of(spec: &PlayerSpec, brain: Brain, default: Limit) -> Result<Self> {
         let player =
             Player { name: spec.text.clone(), brain, limit: spec.limit.unwrap_or(default) };
-        Ok(Self { player: player.with(spec.parameters()?), game: None, fixed_board: false })
+        let mut player = player.with(spec.parameters()?);
+        player.threads = spec.threads();
+        Ok(Self { player, game: None, fixed_board: false })
     }
 
     /// A checkpoint plays its own rules on a board of any size.
@@ -97,6 +102,11 @@ impl Loaded {
             _ => Ok(()),
         }
     }
+}
+
+/// Unless the user says, a CPU that is faster in int8 uses it under a clock.
+fn plays_in_int8(spec: &PlayerSpec, default: Limit, is_on_cpu: bool) -> bool {
+    spec.int8().unwrap_or(is_on_cpu && int8_is_fast() && spec.limit.unwrap_or(default).is_timed())
 }
 
 /// The game that was asked for, or else the one that the networks were trained on.

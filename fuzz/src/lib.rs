@@ -6,9 +6,9 @@ use std::sync::mpsc::channel;
 
 use sparring_arena::PlayerSpec;
 use sparring_arena::stats::Sprt;
+use sparring_checkpoints::Description;
 use sparring_checkpoints::checkpoint::Checkpoint;
 use sparring_checkpoints::container::{Format, Reader};
-use sparring_checkpoints::{Description, onnx};
 use sparring_games::files::{pgn, puzzles};
 use sparring_games::{Crazyhouse, Game, GameSpec, with_game};
 use sparring_network::{Architecture, Folded, Weights};
@@ -89,8 +89,7 @@ fn uci(data: &[u8]) {
         let architecture = Architecture::new(&Crazyhouse.shape(), 1, 1);
         let weights = Weights::new(architecture, vec![0.01; architecture.size()]);
         let description = Description { game: Crazyhouse.name(), step: 0, games: 0, positions: 0 };
-        let model =
-            Checkpoint::new(description, weights).to_onnx(&Crazyhouse, onnx::Style::MatrixProducts);
+        let model = Checkpoint::new(description, weights).to_onnx(&Crazyhouse);
         Network::parse(model).expect("an export can be read")
     });
     let (input, lines) = channel();

@@ -47,8 +47,32 @@ impl Folded {
         Self::from_layers(weights.architecture, layers.collect())
     }
 
+    /// `tensor` is given a name such as `stem.weight`, and the shape that is expected. `None` if it has no
+    /// such tensor, or one of another size.
+    #[doc(hidden)]
+    pub fn from_tensors(
+        architecture: Architecture,
+        tensor: impl Fn(&str, &[usize]) -> Option<Vec<f32>>,
+    ) -> Option<Self> {
+        let read = |Layer { name, shape, .. }| {
+            let sized = |part: &str, shape: &[usize]| {
+                let numbers = tensor(&format!("{name}.{part}"), shape)?;
+                (numbers.len() == shape.iter().product::<usize>()).then_some(numbers)
+            };
+            let (weight, bias) = (sized("weight", &shape)?, sized("bias", &shape[..1])?);
+            Some((name, FoldedLayer { shape, weight, bias }))
+        };
+        let layers = architecture.layers::<false>().into_iter().map(read);
+        Some(Self::from_layers(architecture, layers.collect::<Option<_>>()?))
+    }
+
     #[doc(hidden)]
     pub fn from_layers(architecture: Architecture, layers: BTreeMap<String, FoldedLayer>) -> Self {
         Self { architecture, layers }
     }
+}
+
+/// A matrix that is by rows, by columns.
+pub fn transposed(matrix: &[f32], columns: usize) -> impl Iterator<Item = f32> {
+    (0..columns).flat_map(move |column| matrix[column..].iter().step_by(columns).copied())
 }

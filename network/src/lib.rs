@@ -1,7 +1,7 @@
 //! The network, described once.
 //!
-//! `forward.rs` and `blocks/` write the forward pass against a few operations. libtorch training,
-//! libtorch inference, the SIMD kernels and the ONNX writer each implement those. Tracing the same
+//! `forward.rs` and `blocks/` write the forward pass against a few operations. Training and
+//! inference, on libtorch and on the SIMD kernels, and the ONNX writer each implement those. Tracing the same
 //! pass gives the tensors' names and shapes, and from them the initial weights, the optimiser's
 //! groups, growing and the folding of batch norm.
 //!
@@ -32,7 +32,7 @@ pub use weights::Weights;
 // For Sparring's own crates. These may change in any release.
 #[doc(hidden)]
 pub use {
-    folded::NORM_MOMENTUM,
+    folded::{NORM_MOMENTUM, transposed},
     forward::{Heads, wdl_and_margin},
     ops::{Conv, Linear, Ops},
     parameters::{Algorithm, ParameterGroup},

@@ -2,11 +2,14 @@ use anyhow::Result;
 use sparring_games::files::book::Opening;
 use sparring_games::random::Random;
 use sparring_games::{BadInput, Game};
-use sparring_search::{Batcher, Parameters, Plan, Search};
+use sparring_search::{Batcher, Parameters, Plan, Search, SearchThreads};
+use sparring_simd::int8_is_fast;
 
-use crate::{NetworkEvaluator, OnnxNetwork};
+use crate::OnnxNetwork;
 
-const BATCH_PER_THREAD: usize = 16;
+/// A search of at most so many simulations is over in a moment, so it evaluates exactly. A longer one
+/// evaluates in int8 where that is faster.
+const MOST_EXACT_SIMULATIONS: u32 = 1000;
 
 /// A search that follows a game which is sent to it whole before each move.
 pub struct Engine<G: Game> {
@@ -14,27 +17,33 @@ pub struct Engine<G: Game> {
     pub search: Search<G>,
     line: Opening<G>,
     batcher: Batcher<G>,
-    evaluator: NetworkEvaluator,
-    batch: usize,
+    exact: SearchThreads,
+    int8: Option<SearchThreads>,
+    is_exact: bool,
     tree_bytes: usize,
     restricted: bool,
 }
 
 impl<G: Game> Engine<G> {
     /// The tree and the cache together stay within `bytes`.
-    pub fn new(game: &G, network: &OnnxNetwork, threads: usize, bytes: usize) -> Self {
+    pub fn new(game: &G, network: &OnnxNetwork, threads: usize, bytes: usize) -> Result<Self> {
         let (mut search, tree_bytes) = (Search::new(game, game.start()), bytes / 8 * 5);
         search.reserve(tree_bytes);
-        Self {
+        let start_threads = |int8| {
+            let evaluator = network.fast_evaluators(game.shape(), int8);
+            SearchThreads::new(threads, || Ok(evaluator()))
+        };
+        Ok(Self {
             game: game.clone(),
             search,
             line: Opening { start: game.start(), moves: Vec::new() },
             batcher: Batcher::new(game, bytes / 4),
-            evaluator: network.evaluator(game.shape(), threads),
-            batch: BATCH_PER_THREAD * threads,
+            exact: start_threads(false)?,
+            int8: int8_is_fast().then(|| start_threads(true)).transpose()?,
+            is_exact: true,
             tree_bytes,
             restricted: false,
-        }
+        })
     }
 
     /// Reads a game; `None` is the standard start.
@@ -72,12 +81,14 @@ impl<G: Game> Engine<G> {
         {
             self.search.restrict(only);
         }
+        self.is_exact = plan.simulations <= MOST_EXACT_SIMULATIONS;
         self.search.begin_with(plan, parameters, random);
     }
 
-    /// Searches one batch further. Returns whether the search is done.
+    /// Searches a little further. Returns whether the search is done.
     pub fn deepen(&mut self) -> Result<bool> {
         self.search.prune_to(self.tree_bytes);
-        self.batcher.deepen(&mut self.search, &mut self.evaluator, self.batch)
+        let threads = self.int8.as_ref().filter(|_| !self.is_exact).unwrap_or(&self.exact);
+        threads.deepen(&mut self.batcher, &mut self.search)
     }
 }

@@ -1,6 +1,7 @@
 //! A trained player without libtorch: its ONNX network, a UCI engine, and the web page's core.
 
 mod engine;
+mod layers;
 mod network;
 mod program;
 mod skill;

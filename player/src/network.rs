@@ -4,7 +4,9 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow, ensure};
 use rten::{Model, ModelOptions, NodeId, RunOptions, ThreadPool, ValueView};
 use sparring_games::{BadInput, Game, GameSpec, Shape, bad_input, refuse, with_game};
+use sparring_network::Folded;
 use sparring_search::{Batch, Evaluator};
+use sparring_simd::SimdNetwork;
 
 const VERSION: u32 = 1;
 /// An ONNX file cannot be larger.
@@ -47,6 +49,7 @@ impl TryFrom<OnnxNetwork> for Network {
 #[derive(Clone)]
 pub struct OnnxNetwork {
     model: Arc<Model>,
+    layers: Option<Arc<Folded>>,
     game: String,
     input: NodeId,
     outputs: [NodeId; 3],
@@ -66,6 +69,7 @@ impl OnnxNetwork {
         let foreign = |cause: &dyn std::fmt::Display| {
             bad_input!("not a whole ONNX export of Sparring: {cause}")
         };
+        let layers = crate::layers::read(&bytes).map(Arc::new);
         let model = ModelOptions::with_all_ops()
             .prepack_weights(true)
             .load(bytes)
@@ -80,7 +84,7 @@ impl OnnxNetwork {
         }
         let node = |name| model.node_id(name).map_err(|error| foreign(&error));
         let (input, outputs) = (node("planes")?, [node("policy")?, node("wdl")?, node("margin")?]);
-        Ok(Self { game: field("game")?.into(), input, outputs, model: Arc::new(model) })
+        Ok(Self { game: field("game")?.into(), input, outputs, layers, model: Arc::new(model) })
     }
 
     /// The [`Game::name`] of the game that it plays.
@@ -88,7 +92,24 @@ impl OnnxNetwork {
         &self.game
     }
 
-    /// `shape` is that game's.
+    /// Makes evaluators that share their weights, and use the SIMD kernels if the file allows it: in
+    /// f32, or in `int8`.
+    #[doc(hidden)]
+    pub fn fast_evaluators(
+        &self,
+        shape: Shape,
+        int8: bool,
+    ) -> impl Fn() -> Box<dyn Evaluator> + Send + Sync + use<> {
+        let layers = self.layers.as_ref().filter(|layers| layers.architecture.fits(&shape));
+        let (simd, onnx) =
+            (layers.map(|layers| SimdNetwork::new(layers, shape, int8)), self.clone());
+        move || match &simd {
+            Some(network) => Box::new(network.clone()),
+            None => Box::new(onnx.evaluator(shape, 1)),
+        }
+    }
+
+    /// Runs the file's own graph. `shape` is that game's.
     pub fn evaluator(&self, shape: Shape, threads: usize) -> NetworkEvaluator {
         NetworkEvaluator {
             network: self.clone(),
@@ -142,5 +163,9 @@ impl Evaluator for NetworkEvaluator {
             |(&[win, draw, loss], margin): (&[f32; 3], f32)| [win, draw, loss, margin / unit];
         batch.values = chances.as_chunks().0.iter().zip(margins).map(value).collect();
         Ok(())
+    }
+
+    fn batch_for_play(&self) -> usize {
+        16
     }
 }

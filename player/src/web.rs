@@ -31,7 +31,11 @@ pub fn responder(network: &Network) -> Responder {
     with_game!(network.game(), game => {
         let mut engine = Engine::new(&game, &network.onnx, 1, MEMORY_BYTES);
         Box::new(move |request| {
-            respond(&mut engine, request).unwrap_or_else(|error| json!({ "error": error.to_string() })).to_string()
+            let reply = match &mut engine {
+                Ok(engine) => respond(engine, request).map_err(|error| error.to_string()),
+                Err(error) => Err(error.to_string()),
+            };
+            reply.unwrap_or_else(|error| json!({ "error": error })).to_string()
         })
     })
 }

@@ -80,6 +80,12 @@ pub trait Evaluator: Send {
     /// Replaces the batch's `logits` and `values`.
     fn evaluate(&mut self, batch: &mut Batch) -> Result<()>;
 
+    /// The fewest positions that it evaluates about as fast as many. A single search gathers no more at
+    /// once, because it chooses each without knowing the others' values.
+    fn batch_for_play(&self) -> usize {
+        32
+    }
+
     /// Starts on `batch`, and wakes `ready` once collecting it would not wait for another thread.
     fn submit(&mut self, _batch: &Batch, ready: &Waker) -> Result<()> {
         ready.wake_by_ref();

@@ -1,3 +1,4 @@
+use std::mem::take;
 use std::ops::AddAssign;
 
 use anyhow::{Result, ensure};
@@ -33,6 +34,12 @@ impl AddAssign for Counts {
         self.cache_hits += other.cache_hits;
         self.batches += other.batches;
     }
+}
+
+/// A batch on its way to another thread and back.
+pub(crate) struct Request {
+    pub batch: Batch,
+    tickets: Vec<(usize, Leaf)>,
 }
 
 /// Gathers the leaves of many searches into one batch for one network, through a cache.
@@ -137,6 +144,13 @@ impl<G: Game> Batcher<G> {
         evaluator: &mut dyn Evaluator,
         width: usize,
     ) -> Result<bool> {
+        let progress = self.gather(search, width);
+        self.flush(evaluator, |_, leaf, wdl, logits| search.resume(leaf, wdl, logits))?;
+        Ok(progress == Progress::Done)
+    }
+
+    /// Adds at most `width` leaves of one search to the batch.
+    pub(crate) fn gather(&mut self, search: &mut Search<G>, width: usize) -> Progress {
         // A batch that is large beside the tree would be chosen blindly.
         let width = width.min(1 + search.simulations() as usize / 8);
         let (mut progress, before) = (Progress::Queued, search.simulations());
@@ -144,8 +158,23 @@ impl<G: Game> Batcher<G> {
         while progress == Progress::Queued && self.batch.len() < width && is_brief(search) {
             progress = self.advance(0, search);
         }
-        self.flush(evaluator, |_, leaf, wdl, logits| search.resume(leaf, wdl, logits))?;
-        Ok(progress == Progress::Done)
+        progress
+    }
+
+    /// Takes the batch away, if it holds anything, to be evaluated elsewhere.
+    pub(crate) fn take_request(&mut self) -> Option<Request> {
+        let (batch, tickets) = (take(&mut self.batch), take(&mut self.tickets));
+        (!batch.is_empty()).then_some(Request { batch, tickets })
+    }
+
+    /// The batcher's own batch must be empty.
+    pub(crate) fn deliver_request(
+        &mut self,
+        answered: Request,
+        search: &mut Search<G>,
+    ) -> Result<()> {
+        (self.batch, self.tickets) = (answered.batch, answered.tickets);
+        self.deliver(|_, leaf, wdl, logits| search.resume(leaf, wdl, logits))
     }
 
     /// Runs one search to its end, a position at a time.

@@ -26,6 +26,7 @@ mod compat;
 mod gumbel;
 mod halving;
 mod panics;
+mod parallel;
 mod parameters;
 mod plan;
 mod puct;
@@ -42,10 +43,10 @@ pub use clock::Clock;
 #[allow(deprecated)]
 pub use compat::{Prospect, Rule, Step};
 pub use panics::catch_panic;
-#[doc(hidden)]
-pub use panics::lock;
 pub use parameters::Parameters;
 pub use plan::{Plan, SelectionRule};
 pub use result::{Line, Target, Tried};
 pub use search::{Leaf, Search, SearchStep};
 pub use value::{Value, Wdl};
+#[doc(hidden)]
+pub use {panics::lock, parallel::SearchThreads};

@@ -69,6 +69,8 @@ parameters! {
     /// First play urgency (FPU) reduction: how much worse than its parent PUCT takes an untried move
     /// to be, once the tried ones hold all of the prior.
     fpu: f64 = 0.3, 0.3, 0.0..=10.0;
+    /// The policy's logits are divided by this, as in lc0. Above 1, search tries more moves.
+    policy_temperature: f64 = 1.7, 1.0, 0.1..=10.0;
     /// 0 plays the best move. PUCT draws the move in proportion to visits^(1 / temperature); Gumbel
     /// search multiplies its Gumbel noise by it.
     temperature: f64 = 0.0, 1.0, 0.0..=100.0;

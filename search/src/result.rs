@@ -15,6 +15,7 @@ const LONGEST_LINE: usize = 40;
 pub struct Line<M> {
     /// Begins with the root move.
     pub moves: Vec<M>,
+    /// The network's own policy, without the policy temperature. With Dirichlet noise, what search used.
     pub prior: f32,
     pub visits: u32,
     /// `None` if the move was never tried.
@@ -90,6 +91,13 @@ impl<G: Game> Search<G> {
     pub fn lines(&self) -> Vec<Line<G::Move>> {
         let best = self.best_move();
         let mut lines: Vec<_> = (0..self.tree.edges(ROOT).len()).map(|at| self.line(at)).collect();
+        if self.policy_temperature() != 1.0 && !self.root_has_noise {
+            lines
+                .iter_mut()
+                .for_each(|line| line.prior = line.prior.powf(self.policy_temperature()));
+            let total: f32 = lines.iter().map(|line| line.prior).sum();
+            lines.iter_mut().for_each(|line| line.prior /= total);
+        }
         lines.sort_by_key(|line| (Some(line.moves[0]) != best, std::cmp::Reverse(line.visits)));
         lines
     }

@@ -47,7 +47,7 @@ pub struct Search<G: Game> {
     pub(crate) random: Random,
     root_prepared: bool,
     /// Whether Dirichlet noise has overwritten the priors of the root.
-    root_has_noise: bool,
+    pub(crate) root_has_noise: bool,
     simulations: u32,
     leaf: G::State,
     leaf_moves: Vec<G::Move>,
@@ -118,9 +118,13 @@ impl<G: Game> Search<G> {
         }
     }
 
-    /// With the default parameters of play, or of self-play if the plan explores.
+    /// With the default parameters of play, or of self-play if the plan explores. Play's policy
+    /// temperature suits PUCT only.
     pub fn begin(&mut self, plan: Plan, random: Random) {
-        let parameters = if plan.explore { Parameters::SELF_PLAY } else { Parameters::PLAY };
+        let mut parameters = if plan.explore { Parameters::SELF_PLAY } else { Parameters::PLAY };
+        if plan.rule != SelectionRule::Puct {
+            parameters.policy_temperature = Parameters::SELF_PLAY.policy_temperature;
+        }
         self.begin_with(plan, parameters, random);
     }
 
@@ -201,13 +205,18 @@ impl<G: Game> Search<G> {
             id = self.tree.child(id, index, self.game.mover(&self.leaf));
             match self.tree.nodes[id].stage {
                 Stage::Awaiting => return SearchStep::Blocked,
-                Stage::Evaluated | Stage::Ranked => self.tree.rank(id),
+                Stage::Evaluated | Stage::Ranked => self.tree.rank(id, self.policy_temperature()),
                 Stage::Bare => {
                     self.simulations += 1;
                     return self.reach_leaf(id);
                 }
             }
         }
+    }
+
+    /// The bare policy is the network's own.
+    pub(crate) fn policy_temperature(&self) -> f32 {
+        if self.plan.simulations == 0 { 1.0 } else { self.parameters.policy_temperature as f32 }
     }
 
     /// An unsolved node always has an open edge.
@@ -266,7 +275,7 @@ impl<G: Game> Search<G> {
         if !self.only_moves.is_empty() && self.tree.nodes[ROOT].stage == Stage::Evaluated {
             self.tree.keep_edges(ROOT, |choice| self.only_moves.contains(&choice));
         }
-        self.tree.rank(ROOT);
+        self.tree.rank(ROOT, self.policy_temperature());
         if self.plan.simulations > 0 {
             self.solve_root_moves();
         }

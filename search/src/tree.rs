@@ -162,14 +162,15 @@ impl<M: Copy> Tree<M> {
         self.nodes[id].edge_count = edges.partition_point(|edge| keep(edge.choice)) as u16;
     }
 
-    pub fn rank(&mut self, id: NodeId) {
+    /// Turns a node's logits into priors: `softmax(logits / temperature)`.
+    pub fn rank(&mut self, id: NodeId, temperature: f32) {
         if self.nodes[id].stage != Stage::Evaluated {
             return;
         }
         self.nodes[id].stage = Stage::Ranked;
         let edges = self.edges_mut(id);
         let highest = edges.iter().fold(f32::MIN, |highest, edge| highest.max(edge.prior));
-        edges.iter_mut().for_each(|edge| edge.prior = (edge.prior - highest).exp());
+        edges.iter_mut().for_each(|edge| edge.prior = ((edge.prior - highest) / temperature).exp());
         let total: f32 = edges.iter().map(|edge| edge.prior).sum();
         edges.iter_mut().for_each(|edge| edge.prior = (edge.prior / total).max(LEAST_PRIOR));
         edges.sort_unstable_by_key(|edge| Reverse(edge.prior.to_bits()));

@@ -3,16 +3,18 @@
 use anyhow::{Context, Result};
 use rand::Rng;
 use serde::{Deserialize, Serialize};
+use sparring_games::Game;
 use sparring_games::random::{self, Random};
-use sparring_games::{Game, Outcome};
-use sparring_search::{Search, Target, Tried};
+use sparring_search::{Line, Search, Target, Tried};
 
 use crate::{MoveTarget, Record, SearchInfo, SelfPlayConfig, Starts, TrainingTarget};
 
 /// The temperature of PUCT self-play lasts for this many plies for each square of the board.
 const TEMPERATURE_PLIES_PER_SQUARE: f32 = 0.3;
-/// Of the proved positions that end a game, so many are always learned from.
+/// Of the proved positions in a row, the first so many are always learned from.
 const PROVED_PLIES_KEPT: usize = 2;
+/// A later one is learned from with a chance of `proved_share · (1 + this · surprise)`.
+const SURPRISE_WEIGHT: f64 = 10.0;
 
 /// All there is to a game between two moves. It is stored with the trainer's state.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,20 +36,6 @@ impl Unfinished {
 
     fn random(&self, purpose: &str) -> Random {
         random::stream(self.seed, purpose, &[self.record.actions.len() as u64])
-    }
-
-    /// Keeps only a share of the proved positions that end the game. Where a game has a solver,
-    /// search seldom asks the network about them.
-    fn finish(self, outcome: Option<Outcome>, proved_share: f64) -> Record {
-        let (mut random, mut record) = (self.random("targets"), self.record);
-        let is_proved = |target: &&TrainingTarget| target.search.is_some_and(|info| info.proved);
-        let proved = record.targets.iter().rev().take_while(is_proved).count();
-        let mut end = record
-            .targets
-            .split_off(record.targets.len() - proved.saturating_sub(PROVED_PLIES_KEPT));
-        end.retain(|_| random.random_bool(proved_share));
-        record.targets.append(&mut end);
-        Record { outcome, ..record }
     }
 }
 
@@ -84,30 +72,51 @@ impl<G: Game> GameSlot<G> {
         config: &SelfPlayConfig,
         network_step: Option<u64>,
     ) -> Result<Option<Record>> {
-        let record = &mut self.game.as_mut().context("no game is being played")?.record;
+        let unfinished = self.game.as_mut().context("no game is being played")?;
+        let (mut random, record) = (unfinished.random("targets"), &mut unfinished.record);
         let ply = record.actions.len();
         let is_early = (ply as f32) < TEMPERATURE_PLIES_PER_SQUARE * game.shape().squares() as f32;
         let choice = if is_early { self.search.choose_move() } else { self.search.best_move() };
         let choice = choice.context("search found no move in an unfinished game")?;
 
-        record.targets.push(training_target(game, &self.search, ply, network_step));
+        let target = self.search.target();
+        let is_proved = |target: &&TrainingTarget| target.search.is_some_and(|info| info.proved);
+        let proved_before = record.targets.iter().rev().take_while(is_proved).count();
+        let chance =
+            || config.proved_share * (1.0 + SURPRISE_WEIGHT * surprise(&self.search, &target));
+        if !target.exact || proved_before < PROVED_PLIES_KEPT || random.random::<f64>() < chance() {
+            record.targets.push(training_target(game, &self.search, target, ply, network_step));
+        }
         record.actions.push(game.action(self.search.position(), choice));
         self.search.play(choice);
         self.searching = false;
 
         let outcome = game.ending(self.search.position());
         let is_over = outcome.is_some() || ply + 1 >= game.shape().max_plies;
-        Ok(self.game.take_if(|_| is_over).map(|played| played.finish(outcome, config.proved_share)))
+        Ok(self.game.take_if(|_| is_over).map(|played| Record { outcome, ..played.record }))
     }
+}
+
+/// How wrong the network is about a proved position: the error of its chance to win, plus its policy's
+/// share of the moves that are not best. This is KataGo's surprise weighting, where the labels are exact.
+fn surprise<G: Game>(search: &Search<G>, target: &Target<G::Move>) -> f64 {
+    let [exact, guessed] =
+        [target.value, search.network_value()].map(|v| v.seen_by(search.mover()).win);
+    let best: Vec<_> =
+        target.policy.iter().filter(|tried| tried.share > 0.0).map(|t| t.choice).collect();
+    let is_wrong = |line: &Line<G::Move>| !best.is_empty() && !best.contains(&line.moves[0]);
+    let wasted: f32 = search.lines().into_iter().filter(is_wrong).map(|line| line.prior).sum();
+    ((exact - guessed).abs() + wasted).into()
 }
 
 fn training_target<G: Game>(
     game: &G,
     search: &Search<G>,
+    Target { mut policy, value, exact: proved }: Target<G::Move>,
     ply: usize,
     network_step: Option<u64>,
 ) -> TrainingTarget {
-    let (Target { mut policy, value, exact: proved }, mover) = (search.target(), search.mover());
+    let mover = search.mover();
     if policy.len() > TrainingTarget::MOST_MOVES {
         policy.sort_by(|a, b| b.share.total_cmp(&a.share));
         policy.truncate(TrainingTarget::MOST_MOVES);

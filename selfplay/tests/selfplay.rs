@@ -162,3 +162,15 @@ fn only_the_settled_end_of_a_game_is_thinned() {
     }
     assert!(dropped > all.finished.len());
 }
+
+#[test]
+fn a_proved_position_that_the_network_gets_wrong_is_likelier_to_be_kept() {
+    let [none, tenth, all] = [0.0, 0.1, 1.0].map(|share| {
+        let mut selfplay = selfplay(&clobber(), INLINE, |settings| settings.settled_share = share);
+        let games = play(&mut selfplay, &[], Uniform).finished;
+        games.iter().map(|game| game.lessons.len() as f64).sum::<f64>()
+    });
+    // Its value is always off by a half, which makes the chance at least 0.6.
+    let kept = (tenth - none) / (all - none);
+    assert!((0.5..0.9).contains(&kept), "{none} {tenth} {all}");
+}

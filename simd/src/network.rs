@@ -97,6 +97,10 @@ impl Evaluator for SimdNetwork {
         }
         Ok(())
     }
+
+    fn batch_for_play(&self) -> usize {
+        3
+    }
 }
 
 /// Evaluates some `rows` of a batch.

@@ -36,4 +36,7 @@ pub use trainer::{Event, TrainingJob};
 pub use worker::run_worker;
 // For Sparring's own crates. These may change in any release.
 #[doc(hidden)]
-pub use {bench::check_fast_paths, import::import_games, machine::simd_evaluators};
+pub use {
+    bench::check_fast_paths, import::import_games, machine::simd_evaluators,
+    sparring_simd::int8_is_fast,
+};

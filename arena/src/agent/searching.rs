@@ -6,20 +6,18 @@ use rand::Rng;
 use rand::seq::IndexedRandom;
 use sparring_games::random::{self, Random};
 use sparring_games::{Game, Outcome};
-use sparring_search::{Batcher, Evaluator, Parameters, Progress, Search, SearchStep, Value};
+use sparring_search::{Batcher, Parameters, Progress, Search, SearchStep, SearchThreads, Value};
 
 use super::{Agent, Reply, Turn};
 use crate::{Limit, Stop};
 
 const CACHE_BYTES: usize = 16 << 20;
 const TREE_BYTES: usize = 1 << 30;
-/// Leaves per batch when one search has the core to itself. One at a time is ten times slower.
-const SOLO_BATCH: usize = 32;
 const MOVE_OVERHEAD: Duration = Duration::from_millis(2);
 
 /// What values a leaf.
 pub enum Evaluation {
-    Network(Box<dyn Evaluator>),
+    Network(SearchThreads),
     Rollouts,
 }
 
@@ -64,9 +62,7 @@ impl<'a, G: Game> SearchAgent<'a, G> {
         let (search, start) = (&mut self.slots[slot].0, Instant::now());
         loop {
             let done = match &mut self.evaluation {
-                Evaluation::Network(network) => {
-                    self.batcher.deepen(search, &mut **network, SOLO_BATCH)?
-                }
+                Evaluation::Network(network) => network.deepen(&mut self.batcher, search)?,
                 Evaluation::Rollouts => simulate_by_rollout(&self.game, search, random),
             };
             search.prune_to(TREE_BYTES);
@@ -112,7 +108,7 @@ impl<G: Game> Agent<G> for SearchAgent<'_, G> {
     fn submit(&mut self) -> Result<()> {
         let Evaluation::Network(network) = &mut self.evaluation else { return Ok(()) };
         if !self.is_submitted && !self.batcher.batch.is_empty() {
-            network.submit(&self.batcher.batch, Waker::noop())?;
+            network.own().submit(&self.batcher.batch, Waker::noop())?;
             self.is_submitted = true;
         }
         Ok(())
@@ -122,7 +118,7 @@ impl<G: Game> Agent<G> for SearchAgent<'_, G> {
         self.submit()?;
         let Evaluation::Network(network) = &mut self.evaluation else { return Ok(()) };
         if std::mem::take(&mut self.is_submitted) {
-            network.collect(&mut self.batcher.batch)?;
+            network.own().collect(&mut self.batcher.batch)?;
         }
         self.batcher.deliver(|slot, leaf, wdl, logits| {
             self.slots[slot].0.resume(leaf, wdl, logits);

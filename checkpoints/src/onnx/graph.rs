@@ -39,40 +39,44 @@ impl Graph {
         self.output.push(port(name, sizes));
     }
 
-    pub fn floats(&mut self, shape: &[usize], values: &[f32]) -> String {
-        self.constant(shape, proto::FLOAT, values.iter().flat_map(|x| x.to_le_bytes()).collect())
+    pub fn floats(&mut self, name: &str, shape: &[usize], values: &[f32]) -> String {
+        let bytes = values.iter().flat_map(|x| x.to_le_bytes()).collect();
+        self.constant(name.into(), shape, proto::FLOAT, bytes)
     }
 
-    pub fn integers(&mut self, shape: &[usize], values: &[i64]) -> String {
-        self.constant(shape, proto::INT64, values.iter().flat_map(|x| x.to_le_bytes()).collect())
-    }
-
-    /// An operator whose second input is a constant list, such as `Reshape`.
-    pub fn rearrange(&mut self, operator: &str, input: &str, list: &[i64]) -> String {
-        let list = self.integers(&[list.len()], list);
-        self.add(operator, &[input, &list], Vec::new())
-    }
-
-    fn constant(&mut self, shape: &[usize], data_type: i32, raw_data: Vec<u8>) -> String {
+    pub fn integers(&mut self, values: &[i64]) -> String {
+        let bytes = values.iter().flat_map(|x| x.to_le_bytes()).collect();
         let name = format!("constant{}", self.initializer.len());
+        self.constant(name, &[values.len()], proto::INT64, bytes)
+    }
+
+    /// A layer's weight and bias, under the names by which the engine finds them.
+    pub fn layer(
+        &mut self,
+        name: &str,
+        shape: &[usize],
+        weight: &[f32],
+        bias: &[f32],
+    ) -> [String; 2] {
+        let weight = self.floats(&format!("{name}.weight"), shape, weight);
+        [weight, self.floats(&format!("{name}.bias"), &[bias.len()], bias)]
+    }
+
+    fn constant(
+        &mut self,
+        name: String,
+        shape: &[usize],
+        data_type: i32,
+        raw_data: Vec<u8>,
+    ) -> String {
         let dims = shape.iter().map(|&size| size as i64).collect();
         self.initializer.push(Tensor { dims, data_type, name: name.clone(), raw_data });
         name
     }
 
-    pub fn linear(&mut self, input: &str, weight: &[f32], bias: &[f32]) -> String {
-        let weight = self.floats(&[bias.len(), weight.len() / bias.len()], weight);
-        let bias = self.floats(&[bias.len()], bias);
-        self.add("Gemm", &[input, &weight, &bias], vec![int("transB", 1)])
-    }
-
     /// Some columns of a matrix.
     pub fn columns(&mut self, input: &str, indices: &[i64]) -> String {
-        let indices = self.integers(&[indices.len()], indices);
+        let indices = self.integers(indices);
         self.add("Gather", &[input, &indices], vec![int("axis", 1)])
-    }
-
-    pub fn relu(&mut self, input: &str) -> String {
-        self.add("Relu", &[input], Vec::new())
     }
 }

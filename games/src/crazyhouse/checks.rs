@@ -1,36 +1,44 @@
 //! Checks and the replies to them, for the mate search. Listing these alone is several times as fast as
-//! listing all moves. A position in which a rarer kind of move may count is left to shakmaty.
+//! listing all moves. A position in which castling or en passant may count is left to shakmaty.
 
 use shakmaty::{Bitboard, CastlingSide, Move, Position, Rank, Role, Square, attacks};
 
 use super::Board;
-use super::moves::{self, checking_squares, droppable, shields};
+use super::moves::{self, DROPS, checking_squares, droppable, shields};
 
 /// Calls `found` with every legal check, and a few legal moves that only look like one.
 pub fn possible_checks(board: &Board, mut found: impl FnMut(Move)) {
     let (us, pieces, occupied) = (board.turn(), board.board(), board.board().occupied());
-    let may_castle = CastlingSide::ALL.into_iter().any(|wing| {
-        board.castles().has(us, wing) && board.castles().path(us, wing).is_disjoint(occupied)
+    let checks = Role::ALL.map(|role| checking_squares(board, role.of(us)));
+    let checks_from = |role: Role| checks[role as usize - 1];
+    let castling_may_check = CastlingSide::ALL.into_iter().any(|wing| {
+        board.castles().has(us, wing)
+            && (checks_from(Role::Rook).contains(wing.rook_to(us))
+                || board.their(Role::King).intersects(us.backrank()))
     });
-    let uncovering = shields(board, !us) & board.us();
-    let king = pieces.king_of(us).filter(|&king| !uncovering.contains(king));
-    let Some(king) = king.filter(|_| !may_castle && !has_rare_pawn_move(board)) else {
+    let is_plain = !castling_may_check && board.legal_ep_square().is_none();
+    let Some(king) = pieces.king_of(us).filter(|_| is_plain) else {
         let mut legal = Vec::new();
         moves::legal(board, &mut legal);
         return legal.into_iter().for_each(found);
     };
-    let checks = Role::ALL.map(|role| checking_squares(board, role.of(us)));
-    let checks_from = |role: Role| checks[role as usize - 1];
+    // These pieces may check from any square: by uncovering another, or by promoting.
+    let promoting = board.our(Role::Pawn) & Bitboard::from(us.relative_rank(Rank::Seventh));
+    let anywhere = (shields(board, !us) & board.us()) | promoting;
     if board.is_check() {
         return evasions(board, |choice| {
-            let uncovers = choice.from().is_some_and(|from| uncovering.contains(from));
-            if uncovers || checks_from(choice.role()).contains(choice.to()) {
+            if choice.from().is_some_and(|from| anywhere.contains(from))
+                || checks_from(choice.role()).contains(choice.to())
+            {
                 found(choice);
             }
         });
     }
     let targets =
-        |role, from| if uncovering.contains(from) { Bitboard::FULL } else { checks_from(role) };
+        |role, from| if anywhere.contains(from) { Bitboard::FULL } else { checks_from(role) };
+    if anywhere.contains(king) {
+        king_moves(board, king, &mut found);
+    }
     let pinned = shields(board, us);
     piece_moves(board, board.us().without(king), targets, |choice| {
         let stays_in_line = |from| attacks::aligned(from, choice.to(), king);
@@ -44,14 +52,10 @@ pub fn possible_checks(board: &Board, mut found: impl FnMut(Move)) {
 /// Calls `found` with every legal move of a side that is in check.
 pub fn evasions(board: &Board, mut found: impl FnMut(Move)) {
     let (us, pieces) = (board.turn(), board.board());
-    let Some(king) = pieces.king_of(us).filter(|_| !has_rare_pawn_move(board)) else {
+    let Some(king) = pieces.king_of(us).filter(|_| board.maybe_ep_square().is_none()) else {
         return board.legal_moves().iter().copied().for_each(found);
     };
-    for to in attacks::king_attacks(king) & !board.us() {
-        if pieces.attacks_to(to, !us, pieces.occupied().without(king)).is_empty() {
-            found(normal(board, Role::King, king, to));
-        }
-    }
+    king_moves(board, king, &mut found);
     let Some(checker) = board.checkers().single_square() else { return };
     let between = attacks::between(king, checker);
     // A pinned piece stays on a line that meets the check's only at the king.
@@ -63,10 +67,14 @@ pub fn evasions(board: &Board, mut found: impl FnMut(Move)) {
     drops(board, |_| between, found);
 }
 
-/// Whether a pawn might promote, or capture en passant.
-fn has_rare_pawn_move(board: &Board) -> bool {
-    let seventh = Bitboard::from(board.turn().relative_rank(Rank::Seventh));
-    board.maybe_ep_square().is_some() || board.our(Role::Pawn).intersects(seventh)
+/// Without castling.
+fn king_moves(board: &Board, king: Square, mut found: impl FnMut(Move)) {
+    let others = board.board().occupied().without(king);
+    for to in attacks::king_attacks(king) & !board.us() {
+        if board.board().attacks_to(to, !board.turn(), others).is_empty() {
+            found(normal(board, Role::King, [king, to], None));
+        }
+    }
 }
 
 /// The moves of the `movers` onto the `targets` of each, whether or not they expose the king.
@@ -86,13 +94,21 @@ fn piece_moves(
                 let second_step = advance(step) & Bitboard::from(us.relative_rank(Rank::Fourth));
                 reach = (reach & occupied) | step | second_step;
             }
-            (reach & targets(role, from)).for_each(|to| found(normal(board, role, from, to)));
+            for to in reach & targets(role, from) {
+                if role == Role::Pawn && Bitboard::BACKRANKS.contains(to) {
+                    DROPS[1..]
+                        .iter()
+                        .for_each(|&new| found(normal(board, role, [from, to], Some(new))));
+                } else {
+                    found(normal(board, role, [from, to], None));
+                }
+            }
         }
     }
 }
 
-fn normal(board: &Board, role: Role, from: Square, to: Square) -> Move {
-    Move::Normal { role, from, to, capture: board.board().role_at(to), promotion: None }
+fn normal(board: &Board, role: Role, [from, to]: [Square; 2], promotion: Option<Role>) -> Move {
+    Move::Normal { role, from, to, capture: board.board().role_at(to), promotion }
 }
 
 /// The `targets` must be empty squares.
@@ -138,5 +154,20 @@ mod tests {
             }
         }
         assert!(positions_in_check > 1000);
+    }
+
+    #[test]
+    fn rare_checks_are_listed() {
+        for (fen, check) in [
+            ("5k2/8/8/8/8/8/8/4K2R[] w K - 0 1", "O-O"),
+            ("8/8/8/8/8/8/8/1k2K2R[] w K - 0 1", "O-O"),
+            ("8/8/8/k2pP2R/8/8/8/4K3[] w - d6 0 2", "exd6"),
+            ("8/1P1k4/8/8/8/8/8/4K3[] w - - 0 1", "b8=N"),
+            ("4k3/8/8/8/8/8/4K3/4R3[] w - - 0 1", "Kd2"),
+        ] {
+            let (state, mut listed) = (Crazyhouse.parse_fen(fen).unwrap(), Vec::new());
+            possible_checks(&state.board, |choice| listed.push(choice));
+            assert!(listed.contains(&Crazyhouse.parse_move(&state, check).unwrap()), "{fen}");
+        }
     }
 }

@@ -44,7 +44,7 @@ pub(crate) fn serve_game<G: Game>(
     let options = Options::new(&game.name());
     Session {
         network,
-        engine: Engine::new(game, network, options.threads(), options.hash_bytes()),
+        engine: Engine::new(game, network, options.threads(), options.hash_bytes())?,
         line: Some(Opening { start: game.start(), moves: Vec::new() }),
         options,
         random: random::stream(seed, "skill", &[]),
@@ -91,7 +91,7 @@ impl<G: Game> Session<'_, G> {
                 }
                 "position" => {
                     let line = self.parse_position(&words);
-                    (self.line, refusal) = (line.clone().ok(), line.err());
+                    (self.line, refusal) = (line.clone().ok(), line.err().map(Into::into));
                 }
                 "go" => self.go(&words)?,
                 "quit" => break,
@@ -118,13 +118,13 @@ impl<G: Game> Session<'_, G> {
         self.send("uciok")
     }
 
-    fn set_option(&mut self, words: &[&str]) -> Result<(), BadInput> {
+    fn set_option(&mut self, words: &[&str]) -> Result<()> {
         let resources = |options: &Options| (options.threads(), options.hash_bytes());
         let before = resources(&self.options);
         self.options.set(words)?;
         let (threads, bytes) = resources(&self.options);
         if (threads, bytes) != before {
-            self.engine = Engine::new(&self.engine.game, self.network, threads, bytes);
+            self.engine = Engine::new(&self.engine.game, self.network, threads, bytes)?;
         }
         Ok(())
     }

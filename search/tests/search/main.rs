@@ -3,6 +3,7 @@
 mod behaviour;
 mod mctx;
 mod memory;
+mod parallel;
 mod parameters;
 mod proofs;
 #[path = "../../../tests/reference_data.rs"]

@@ -52,7 +52,7 @@ fn noise_does_not_outlast_its_search() {
         searched(&Crazyhouse, Crazyhouse.start(), 5, "noise_weight=1", 0, &mut Uniform);
     search.begin(Parameters::PLAY.plan(5, Duration::MAX), random::stream(0, "", &[]));
     Batcher::new(&Crazyhouse, 0).finish(&mut search, &mut Uniform).unwrap();
-    assert!(search.lines().iter().all(|line| line.prior == 0.05));
+    assert!(search.lines().iter().all(|line| (line.prior - 0.05).abs() < 1e-6));
 }
 
 #[test]
@@ -105,4 +105,20 @@ fn a_wrong_value_is_named_and_changes_nothing() {
         assert!(error.0.contains(cause), "{error}");
     }
     assert_eq!(parameters, Parameters::PLAY);
+}
+
+#[test]
+fn the_policy_temperature_widens_the_search_but_leaves_the_reported_policy() {
+    let [bare, sharp, flat] = [(0, 4.0), (60, 0.2), (60, 4.0)].map(|(simulations, temperature)| {
+        let changes = format!("cpuct=100 policy_temperature={temperature}");
+        let mut lines =
+            searched(&Endless, Endless.start(), simulations, &changes, 0, &mut Hashed).lines();
+        lines.sort_by(|a, b| b.prior.total_cmp(&a.prior));
+        (lines[0].prior, lines[0].visits)
+    });
+    assert!(
+        (bare.0 - sharp.0).abs() < 1e-4 && (bare.0 - flat.0).abs() < 1e-4,
+        "{bare:?} {sharp:?} {flat:?}"
+    );
+    assert!(sharp.1 > 2 * flat.1, "{sharp:?} {flat:?}");
 }

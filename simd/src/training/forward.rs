@@ -47,7 +47,7 @@ impl Ops for Tape<'_> {
         let size = [layer.outputs, layer.kernel, board.channels];
         let convolution = Convolution::new(self.tensor(name, "weight"), size, self.network.tiling);
         let convolved = convolution.apply(board, None, &mut self.scratch);
-        let statistics = Measure(&convolved).dispatch();
+        let statistics = Box::new(Measure(&convolved).dispatch());
         self.write(name, "mean", &statistics.mean);
         self.write(name, "variance", &statistics.unbiased_variance);
         let normalise = Normalise {

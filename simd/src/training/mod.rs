@@ -83,7 +83,7 @@ struct Step {
 }
 
 enum Operation {
-    ConvRelu { layer: Conv, skip: Option<Id>, convolved: Tensor, statistics: Statistics },
+    ConvRelu { layer: Conv, skip: Option<Id>, convolved: Tensor, statistics: Box<Statistics> },
     Linear(Linear),
     Relu,
     GlobalPool,

@@ -4,6 +4,7 @@
 //! both alike.
 
 mod check;
+mod engine;
 mod learning;
 mod pipelined;
 mod playing;
@@ -73,6 +74,7 @@ pub fn benchmark<G: Game>(
     } else {
         setup.play_in_lockstep(&weights, time * 2 / 5)?
     };
+    let play_evals_per_second = engine::measure(game, network, &games, time / 20)?;
     let learning = learning::measure(&setup, weights, &games, time / 5)?;
     let peak_memory_bytes = peak_memory();
     let (simulated_device_busy, simulated_run) =
@@ -83,7 +85,7 @@ pub fn benchmark<G: Game>(
         simulations: settings.selfplay.simulations,
         precision: calibration.precision,
         batch: calibration.batch,
-        playing: Playing { simulated_run, peak_memory_bytes, ..self_play },
+        playing: Playing { play_evals_per_second, simulated_run, peak_memory_bytes, ..self_play },
         learning,
         search_simulations_per_second,
         simulated_device_busy,

@@ -26,6 +26,8 @@ pub struct Playing {
     /// Cache hits are not counted.
     pub evals_per_second: f64,
     pub raw_evals_per_second: f64,
+    /// Of one search under a clock, on one core, halfway through games.
+    pub play_evals_per_second: f64,
     /// The batch size at which the raw figure was best.
     pub raw_batch: usize,
     pub simulations_per_second: f64,

@@ -75,6 +75,7 @@ impl Shard {
 
 #[cfg(test)]
 mod tests {
+    use rand::Rng;
     use sparring_games::{Crazyhouse, Game, SanJego, random};
     use sparring_model::{Precision, relative_error};
     use sparring_network::{BlockType, PolicyHead, Weights};
@@ -91,7 +92,10 @@ mod tests {
         architecture.blocks = 2;
         change(&mut architecture);
         let sampler = Sampler { game, buffer, window: 2000, symmetries: true, td_lambda: 0.9 };
-        let samples = sampler.draw(positions, &mut random::stream(0, "", &[]));
+        let random = &mut random::stream(0, "", &[]);
+        let mut samples = sampler.draw(positions, random);
+        // Real planes repeat a pattern, which makes many squares tie for a maximum.
+        samples.inputs.fill_with(|| random.random_range(0..3));
         let targets = Targets::upload(&samples, tch::Device::Cpu).unwrap();
         let [actual, expected] = [true, false].map(|is_simd| {
             let weights = Tensor::from_slice(&Weights::for_checks(architecture).values);

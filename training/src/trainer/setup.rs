@@ -230,7 +230,8 @@ fn resolve_settings<G: Game>(game: &G, job: &TrainingJob, run: &RunFolder) -> Re
 
 /// Whether a parameter that only PUCT uses has been changed.
 fn tunes_puct(mut parameters: Parameters) -> bool {
-    let Parameters { temperature, solver_budget, .. } = Parameters::SELF_PLAY;
+    let Parameters { temperature, policy_temperature, solver_budget, .. } = Parameters::SELF_PLAY;
+    parameters.policy_temperature = policy_temperature;
     (parameters.temperature, parameters.solver_budget) = (temperature, solver_budget);
     parameters != Parameters::SELF_PLAY
 }

@@ -93,6 +93,7 @@ fn describe(result: &Benchmark, ratio: f64, training_ratio: f64) -> Vec<(&'stati
     rows.extend(playing.inference_fast_paths.iter().map(|verdict| ("", verdict.to_string())));
     rows.extend([
         ("search alone", format!("{search:.0} simulations/s on one core")),
+        ("play", format!("{:.0} evaluations/s on one core", playing.play_evals_per_second)),
         ("bare pass", format!("{bare:.0} samples/s in {}", learning.training_precision)),
         ("training", format!("{samples:.0} samples/s, {} of bare", percent(training_ratio))),
     ]);

@@ -10,7 +10,6 @@ use serde::Serialize;
 use serde_json::json;
 use sparring_checkpoints::atomic;
 use sparring_checkpoints::checkpoint::{self, Checkpoint};
-use sparring_checkpoints::onnx::Style;
 use sparring_games::{Game, refuse};
 use sparring_player::{NETWORK_FILE, OnnxNetwork};
 
@@ -83,8 +82,7 @@ pub fn export<G: Game>(
     checkpoint.check_plays(game)?;
     // A signal now lets the export finish or clear up, instead of leaving half of it.
     let stop = signals::watch()?;
-    let style = if format == Format::Onnx { Style::Convolutions } else { Style::MatrixProducts };
-    let model = checkpoint.to_onnx(game, style);
+    let model = checkpoint.to_onnx(game);
     let mut reference = Reference::new(game, checkpoint)?;
     let difference = reference.compare(&OnnxNetwork::parse(model.clone())?)?;
     let step = checkpoint.description.step;

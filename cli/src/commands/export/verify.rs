@@ -48,9 +48,16 @@ impl<'a, G: Game> Reference<'a, G> {
         Ok(Self { game, libtorch, lines, expected })
     }
 
-    /// Returns the largest difference in any output.
+    /// Returns the largest difference in any output, of the ONNX graph or of the layers as the engine
+    /// reads them.
     pub fn compare(&self, network: &OnnxNetwork) -> Result<f32> {
-        let (mut evaluator, mut largest) = (network.evaluator(self.game.shape(), 1), 0f32);
+        let shape = self.game.shape();
+        let of_graph = self.difference(&mut network.evaluator(shape, 1))?;
+        Ok(of_graph.max(self.difference(&mut *network.fast_evaluators(shape, false)())?))
+    }
+
+    fn difference(&self, evaluator: &mut dyn Evaluator) -> Result<f32> {
+        let mut largest = 0f32;
         for size in BATCHES {
             let (mut logits, mut values) = (Vec::new(), Vec::new());
             for lines in self.lines.chunks(size) {
