@@ -27,6 +27,12 @@ fn a_bottleneck_network_trains_grows_and_exports() {
         assert!(export["max_difference"].as_f64() < Some(1e-4), "{export}");
     }
     assert!((policy("player.onnx") / policy("run") - 1.0).abs() < 0.02);
+    // Only the SIMD kernels round to int8, so this shows that they found the export's layers.
+    let rounding = (policy("player.onnx,int8=true") / policy("player.onnx") - 1.0).abs();
+    assert!(0.0 < rounding && rounding < 0.1, "{rounding}");
+    let threaded = workspace.json("analyse player.onnx,sims=100,threads=3");
+    let visits = threaded["moves"].as_array().unwrap().iter().flat_map(|m| m["visits"].as_u64());
+    assert!(visits.sum::<u64>() >= 100);
 
     workspace.refuses(&format!("{train} --set network.block=residual"), "keeps its block type");
     workspace.refuses("train clobber --set network.block=wide", "bottleneck");
