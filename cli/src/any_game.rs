@@ -14,7 +14,9 @@ use sparring_games::files::puzzles::Puzzle;
 use sparring_games::{BadInput, Game, PlaneKind, Shape};
 use sparring_training::{Benchmark, Event, Machine, Overrides, Simulation, TrainingJob};
 
-use crate::commands::{analyse, doctor, export, import, matches, perft, play, puzzles, rate};
+use crate::commands::{
+    analyse, doctor, export, import, matches, perft, play, puzzles, rate, solve,
+};
 use crate::console::Output;
 
 /// Equal to another of the same name.
@@ -91,6 +93,8 @@ commands! {
         -> Result<Output> = matches::play;
     fn rate(entries: &[rate::Entry], ledger: &mut Ledger, games_each: u64, machine: &Machine)
         -> Result<u64> = rate::play;
+    fn solve(player: Option<&TunedPlayer>, threads: usize, arguments: &solve::Arguments)
+        -> Result<Output> = solve::solve;
     fn train(job: &TrainingJob, stop: Stop<'_>, tell: &mut dyn FnMut(Event<'_>)) -> Result<()>
         = train;
     fn work(

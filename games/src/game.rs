@@ -3,7 +3,10 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use crate::grid::fen;
 use crate::random::Random;
-use crate::{BadInput, Diagram, Outcome, PlaneKind, Shape, Side, Solution, Symmetry, notation};
+use crate::solver::{Part, Prover, deepening};
+use crate::{
+    BadInput, Diagram, Outcome, PlaneKind, Proof, Shape, Side, Solution, Symmetry, notation,
+};
 
 /// A two-player game of perfect information on a rectangular board.
 ///
@@ -51,6 +54,26 @@ pub trait Game: Clone + Send + Sync + 'static {
     fn solve(&self, state: &Self::State, legal: &[Self::Move], budget: u32) -> Option<Solution> {
         #[allow(deprecated)]
         self.foresee(state, legal, budget)
+    }
+
+    /// About how many nodes [`Game::prove`] needs. Search calls `prove` in a game that tells this, and
+    /// [`Game::solve`] in the others.
+    #[doc(hidden)]
+    fn proof_size(&self, _state: &Self::State) -> Option<u64> {
+        None
+    }
+
+    /// Searches a position until its result is proved or the prover's budget ends. Called
+    /// again with the same table, it goes on from there.
+    #[doc(hidden)]
+    fn prove(&self, state: &Self::State, prover: &mut Prover<'_>) -> Option<Proof> {
+        deepening::prove(self, state, prover)
+    }
+
+    /// In a game whose positions are sums, the parts in which there is a move.
+    #[doc(hidden)]
+    fn parts(&self, _state: &Self::State) -> Vec<Part> {
+        Vec::new()
     }
 
     #[deprecated = "renamed to `solve`"]

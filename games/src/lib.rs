@@ -24,7 +24,10 @@ mod perft;
 pub mod random;
 mod san_jego;
 mod shape;
+#[doc(hidden)]
+pub mod solver;
 mod symmetry;
+mod values;
 
 #[doc(hidden)]
 pub use catalog::uci_variant;
@@ -36,7 +39,7 @@ pub use crazyhouse::Crazyhouse;
 pub use diagram::{Diagram, Piece};
 pub use error::{BadInput, suggestion};
 pub use game::Game;
-pub use outcome::{Outcome, Side, Solution};
+pub use outcome::{Outcome, Proof, Side, Solution};
 pub use perft::perft;
 pub use san_jego::SanJego;
 pub use shape::{PlaneKind, Shape};

@@ -94,3 +94,22 @@ pub struct Solution {
     pub outcome: Outcome,
     pub plies: u16,
 }
+
+/// What search has proved about a position.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Proof {
+    /// `None` is a draw.
+    pub winner: Option<Side>,
+    /// The winner wins by at least this much.
+    pub margin: u16,
+    /// Whether the margin is also the most that can be forced.
+    pub exact: bool,
+    /// The proof ends within this many moves.
+    pub plies: u16,
+}
+
+impl From<Solution> for Proof {
+    fn from(Solution { outcome: Outcome { winner, margin }, plies }: Solution) -> Self {
+        Self { winner, margin, exact: true, plies }
+    }
+}

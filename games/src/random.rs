@@ -15,7 +15,7 @@ pub fn stream(seed: u64, purpose: &str, indices: &[u64]) -> Random {
 }
 
 /// SplitMix64's bijection: neighbouring inputs give unrelated outputs.
-pub(crate) fn scramble(input: u64) -> u64 {
+pub(crate) const fn scramble(input: u64) -> u64 {
     let x = input.wrapping_add(0x9e37_79b9_7f4a_7c15);
     let x = (x ^ (x >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let x = (x ^ (x >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);

@@ -5,6 +5,7 @@ use anyhow::{Result, ensure};
 use sparring_games::Game;
 
 use crate::cache::Cache;
+use crate::solver::SLICE;
 use crate::{Batch, Evaluator, Leaf, Search, SearchStep, Wdl};
 
 /// Where [`Batcher::advance`] left a search.
@@ -75,12 +76,17 @@ impl<G: Game> Batcher<G> {
 
     /// Runs `search` until it needs the network. `ticket` names it in [`Batcher::deliver`].
     pub fn advance(&mut self, ticket: usize, search: &mut Search<G>) -> Progress {
+        let last_node = search.solver.nodes + SLICE;
         for _ in 0..Self::STEPS_PER_ADVANCE {
-            let leaf = match search.step() {
-                SearchStep::Done => return Progress::Done,
-                SearchStep::Blocked => break,
-                SearchStep::Simulated => None,
-                SearchStep::Evaluate(leaf) => Some(leaf),
+            if search.solver.nodes >= last_node {
+                break;
+            }
+            let leaf = match search.step_or_solve() {
+                Some(SearchStep::Done) => return Progress::Done,
+                Some(SearchStep::Blocked) => break,
+                Some(SearchStep::Simulated) => None,
+                Some(SearchStep::Evaluate(leaf)) => Some(leaf),
+                None => continue,
             };
             self.counts.simulations += 1;
             let Some(leaf) = leaf else { continue };
@@ -151,10 +157,12 @@ impl<G: Game> Batcher<G> {
 
     /// Adds at most `width` leaves of one search to the batch.
     pub(crate) fn gather(&mut self, search: &mut Search<G>, width: usize) -> Progress {
-        // A batch that is large beside the tree would be chosen blindly.
-        let width = width.min(1 + search.simulations() as usize / 8);
-        let (mut progress, before) = (Progress::Queued, search.simulations());
-        let is_brief = |search: &Search<G>| ((search.simulations() - before) as usize) < 4 * width;
+        let width = width.min(search.most_pending());
+        let last_simulation = search.simulations().saturating_add(4 * width as u32);
+        let (mut progress, last_node) = (Progress::Queued, search.solver.nodes + SLICE);
+        let is_brief = |search: &Search<G>| {
+            search.simulations() < last_simulation && search.solver.nodes < last_node
+        };
         while progress == Progress::Queued && self.batch.len() < width && is_brief(search) {
             progress = self.advance(0, search);
         }

@@ -1,19 +1,6 @@
-use sparring_games::{Outcome, Side, Solution};
+use sparring_games::{Outcome, Proof, Side};
 
 use crate::value::{Utility, Value};
-
-/// What search has proved about a position.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Proof {
-    /// `None` is a draw.
-    pub winner: Option<Side>,
-    /// The winner wins by at least this much.
-    pub margin: u16,
-    /// Whether the margin is also the most that can be forced.
-    pub exact: bool,
-    /// The proof ends within this many moves.
-    pub plies: u16,
-}
 
 /// The [`Outcome::score`] that each side can force, whatever the other does: the bounds of
 /// score-bounded MCTS (Cazenave and Saffidine, 2010). One side's lower bound gives the other's upper.
@@ -31,6 +18,23 @@ impl Bounds {
 
     pub fn unknown(best_score: i16) -> Self {
         Self { lower_bounds: [-best_score; 2], plies: 0 }
+    }
+
+    pub fn of(Proof { winner, margin, exact, plies }: Proof, best_score: i16) -> Self {
+        let side = winner.unwrap_or(Side::White);
+        let lower = Outcome { winner, margin }.score(side);
+        Self::new(side, lower, if exact { lower } else { best_score }, plies)
+    }
+
+    /// What both say. The length is that of `self`, unless `other` alone knows the winner.
+    pub fn and(self, other: Self) -> Self {
+        let lower_bounds = [0, 1].map(|side| self.lower_bounds[side].max(other.lower_bounds[side]));
+        let plies = if self.proof().is_none() && other.proof().is_some() {
+            other.plies
+        } else {
+            self.plies
+        };
+        Self { lower_bounds, plies }
     }
 
     pub fn lower(self, side: Side) -> i16 {
@@ -75,11 +79,5 @@ impl Bounds {
             }
         }
         value
-    }
-}
-
-impl From<Solution> for Bounds {
-    fn from(Solution { outcome, plies }: Solution) -> Self {
-        Self { lower_bounds: [outcome.score(Side::White), outcome.score(Side::Black)], plies }
     }
 }

@@ -31,6 +31,7 @@ mod parameters;
 mod plan;
 mod puct;
 mod result;
+mod root_moves;
 mod search;
 mod solver;
 mod tree;
@@ -38,7 +39,6 @@ mod value;
 
 pub use batch::{Batch, Evaluator, Uniform};
 pub use batcher::{Batcher, Counts, Progress};
-pub use bounds::Proof;
 pub use clock::Clock;
 #[allow(deprecated)]
 pub use compat::{Prospect, Rule, Step};
@@ -47,6 +47,7 @@ pub use parameters::Parameters;
 pub use plan::{Plan, SelectionRule};
 pub use result::{Line, Target, Tried};
 pub use search::{Leaf, Search, SearchStep};
+pub use sparring_games::Proof;
 pub use value::{Value, Wdl};
 #[doc(hidden)]
 pub use {panics::lock, parallel::SearchThreads};

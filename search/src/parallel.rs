@@ -10,6 +10,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use sparring_games::Game;
 
 use crate::batcher::Request;
+use crate::solver::SLICE;
 use crate::{Batcher, Evaluator, Progress, Search, catch_panic, lock};
 
 /// After so many batches for each thread, all are waited for and the caller gets to look at its clock.
@@ -58,15 +59,15 @@ impl SearchThreads {
             let _ = sender.send(result.map(|()| request));
         };
         let threads = self.evaluators.len();
-        // As with a large batch, many leaves at once would be chosen blindly in a small tree.
-        let mut batches_left =
-            (BATCHES_IN_A_ROUND * threads).min(1 + search.simulations() as usize / 8);
+        let mut batches_left = (BATCHES_IN_A_ROUND * threads).min(search.most_pending());
+        let last_node = search.solver.nodes + 2 * SLICE;
         let (mut pending, mut is_done) = (0, false);
         helpers.in_place_scope(|scope| {
             while pending > 0 || (batches_left > 0 && !is_done) {
                 if batches_left > 0 && !is_done && lock(&queue).len() < threads {
                     is_done = batcher.gather(search, self.batch) == Progress::Done;
-                    batches_left -= 1;
+                    batches_left =
+                        if search.solver.nodes < last_node { batches_left - 1 } else { 0 };
                     if let Some(request) = batcher.take_request() {
                         lock(&queue).push_back(request);
                         pending += 1;

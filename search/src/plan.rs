@@ -28,8 +28,8 @@ impl Plan {
         Self { rule: SelectionRule::Puct, simulations, effort: simulations, explore: false }
     }
 
-    /// For a search that will be stopped after `time`. The solver cannot be interrupted, so its
-    /// budget must be small when time is short.
+    /// For a search that will be stopped after `time`. One call of the solver cannot be
+    /// interrupted, so its budget must be small when time is short.
     #[must_use]
     pub fn within(self, time: Duration) -> Self {
         const PER_MILLISECOND: u128 = 2;

@@ -6,13 +6,10 @@ use sparring_games::{Game, Side, Symmetry};
 use crate::child::ChildStats;
 use crate::gumbel::{self, Sigma};
 use crate::halving::Halving;
+use crate::root_moves::RootMoves;
+use crate::solver::Solver;
 use crate::tree::{NodeId, ROOT, Stage, Tree};
-use crate::{Parameters, Plan, SelectionRule, Value, Wdl, puct, solver};
-
-/// There are many more replies than moves, so each gets a smaller solver budget.
-const REPLY_BUDGET_DIVISOR: u32 = 16;
-/// Solving a self-play root labels all of its moves exactly, so it gets a larger budget than a leaf.
-const ROOT_BUDGET_FACTOR: u32 = 2;
+use crate::{Parameters, Plan, SelectionRule, Value, Wdl, puct};
 
 /// A position that waits for its evaluation.
 #[derive(Clone, Copy, Debug)]
@@ -26,7 +23,7 @@ pub struct Leaf {
 pub enum SearchStep {
     /// Evaluate [`Search::leaf_position`] and answer through [`Search::resume`].
     Evaluate(Leaf),
-    /// A simulation ended in a known result.
+    /// A simulation ended in a known result, or the solver worked on a move of the root.
     Simulated,
     /// Nothing can go on until a pending evaluation is answered.
     Blocked,
@@ -42,16 +39,18 @@ pub struct Search<G: Game> {
     pub(crate) plan: Plan,
     pub(crate) parameters: Parameters,
     pub(crate) halving: Halving,
-    position: G::State,
+    pub(crate) solver: Solver,
+    pub(crate) root_moves: RootMoves,
+    pub(crate) position: G::State,
     only_moves: Vec<G::Move>,
     pub(crate) random: Random,
     root_prepared: bool,
     /// Whether Dirichlet noise has overwritten the priors of the root.
     pub(crate) root_has_noise: bool,
     simulations: u32,
-    leaf: G::State,
-    leaf_moves: Vec<G::Move>,
-    children: Vec<ChildStats>,
+    pub(crate) leaf: G::State,
+    pub(crate) leaf_moves: Vec<G::Move>,
+    pub(crate) children: Vec<ChildStats>,
 }
 
 impl<G: Game> Search<G> {
@@ -62,6 +61,8 @@ impl<G: Game> Search<G> {
             plan: Plan::play(0),
             parameters: Parameters::PLAY,
             halving: Halving::default(),
+            solver: Solver::default(),
+            root_moves: RootMoves::default(),
             leaf: position.clone(),
             position,
             only_moves: Vec::new(),
@@ -94,6 +95,11 @@ impl<G: Game> Search<G> {
     }
 
     pub fn forget(&mut self) {
+        self.solver = Solver::default();
+        self.forget_tree();
+    }
+
+    fn forget_tree(&mut self) {
         self.root_has_noise = false;
         self.only_moves.clear();
         self.tree.reset(self.game.mover(&self.position));
@@ -114,7 +120,7 @@ impl<G: Game> Search<G> {
         let child = edge.and_then(|edge| edge.child());
         match child.filter(|&child| self.tree.nodes[child].stage != Stage::Bare) {
             Some(child) => self.tree.compact(child, 0),
-            None => self.forget(),
+            None => self.forget_tree(),
         }
     }
 
@@ -133,13 +139,18 @@ impl<G: Game> Search<G> {
         if std::mem::take(&mut self.root_has_noise) {
             self.tree.reset(self.mover());
         }
-        self.parameters = parameters;
+        (self.parameters, self.solver.is_for_self_play) = (parameters, plan.explore);
         (self.plan, self.random, self.root_prepared, self.simulations) = (plan, random, false, 0);
     }
 
     /// Simulations started since [`Search::begin`].
     pub fn simulations(&self) -> u32 {
         self.simulations
+    }
+
+    /// Leaves that are many beside the tree would be chosen blindly.
+    pub(crate) fn most_pending(&self) -> usize {
+        1 + self.simulations as usize / 8
     }
 
     /// Makes room for a tree that is pruned to `bytes`. Lists that grow by steps would leave their
@@ -162,21 +173,29 @@ impl<G: Game> Search<G> {
 
     /// Starts one simulation.
     pub fn step(&mut self) -> SearchStep {
+        self.step_or_solve().unwrap_or(SearchStep::Simulated)
+    }
+
+    /// `None` if it was the solver's turn to work on a move of the root.
+    pub(crate) fn step_or_solve(&mut self) -> Option<SearchStep> {
         match self.tree.nodes[ROOT].stage {
             Stage::Bare => {
                 self.leaf.clone_from(&self.position);
-                return self.reach_leaf(ROOT);
+                return Some(self.reach_leaf(ROOT));
             }
-            Stage::Awaiting => return SearchStep::Blocked,
+            Stage::Awaiting => return Some(SearchStep::Blocked),
             _ if !self.root_prepared => self.prepare_root(),
             _ => {}
+        }
+        if self.solve_root_move() {
+            return None;
         }
         let root = &self.tree.nodes[ROOT];
         let is_finished = self.simulations >= self.plan.simulations || root.bounds.is_solved();
         if root.virtual_visits > 0 && (is_finished || self.plan.rule != SelectionRule::Puct) {
-            return SearchStep::Blocked;
+            return Some(SearchStep::Blocked);
         }
-        if is_finished { SearchStep::Done } else { self.descend() }
+        Some(if is_finished { SearchStep::Done } else { self.descend() })
     }
 
     /// The position and moves of the leaf that [`Search::step`] has just returned. They may be a
@@ -190,9 +209,10 @@ impl<G: Game> Search<G> {
         for (edge, &logit) in self.tree.edges_mut(leaf.node).iter_mut().zip(logits) {
             edge.prior = logit;
         }
-        let node = &mut self.tree.nodes[leaf.node];
-        node.network_value = Value::new(node.mover, wdl);
-        (node.value, node.stage) = (node.network_value, Stage::Evaluated);
+        let Tree { nodes, utility, best_score, .. } = &mut self.tree;
+        let node = &mut nodes[leaf.node];
+        (node.network_value, node.stage) = (Value::new(node.mover, wdl), Stage::Evaluated);
+        node.value = node.bounds.clamp(node.network_value, *utility, *best_score);
         self.tree.back_up(leaf.node, true);
     }
 
@@ -257,12 +277,15 @@ impl<G: Game> Search<G> {
         game.legal_moves(&self.leaf, &mut self.leaf_moves);
         // The root is searched whenever it has a move: a host may play on after a repetition.
         if (id != ROOT || self.leaf_moves.is_empty())
-            && let Some(result) =
-                solver::known(game, &self.leaf, &self.leaf_moves, self.plan.effort)
+            && let Some(proof) =
+                self.solver.known(game, &self.leaf, &self.leaf_moves, self.plan.effort)
         {
-            self.tree.solve(id, result);
-            self.tree.back_up(id, false);
-            return if id == ROOT { SearchStep::Done } else { SearchStep::Simulated };
+            self.tree.solve(id, proof);
+            // With only the winner known, search goes on for the margin.
+            if proof.exact {
+                self.tree.back_up(id, false);
+                return if id == ROOT { SearchStep::Done } else { SearchStep::Simulated };
+            }
         }
         let back = symmetry.inverse();
         self.tree.expand(id, self.leaf_moves.iter().map(|&seen| game.transform_move(seen, back)));
@@ -276,9 +299,7 @@ impl<G: Game> Search<G> {
             self.tree.keep_edges(ROOT, |choice| self.only_moves.contains(&choice));
         }
         self.tree.rank(ROOT, self.policy_temperature());
-        if self.plan.simulations > 0 {
-            self.solve_root_moves();
-        }
+        self.begin_root_moves();
         let Parameters { temperature, noise_weight, noise_concentration, .. } = self.parameters;
         let (edges, random) = (self.tree.edges_mut(ROOT), &mut self.random);
         match self.plan.rule {
@@ -302,37 +323,5 @@ impl<G: Game> Search<G> {
             }
             SelectionRule::Puct => {}
         }
-    }
-
-    /// Finds the root moves whose result is known, however unlikely the policy thinks them.
-    fn solve_root_moves(&mut self) {
-        let Self { game, position, tree, leaf, leaf_moves, .. } = self;
-        let thorough = !self.plan.explore;
-        let budget = self.plan.effort.saturating_mul(if thorough { 1 } else { ROOT_BUDGET_FACTOR });
-        game.legal_moves(position, leaf_moves);
-        let worthwhile = thorough || game.solve(position, leaf_moves, budget).is_some();
-        let mut replies = Vec::new();
-        for index in (0..tree.edges(ROOT).len()).take_while(|_| worthwhile) {
-            leaf.clone_from(position);
-            game.play(leaf, tree.edges(ROOT)[index].choice);
-            game.legal_moves(leaf, leaf_moves);
-            let mut result = solver::known(game, leaf, leaf_moves, budget);
-            if thorough && result.is_none() {
-                result = solver::known_after_any_move(
-                    game,
-                    leaf,
-                    leaf_moves,
-                    budget / REPLY_BUDGET_DIVISOR,
-                    &mut replies,
-                );
-            }
-            if let Some(result) = result {
-                let child = tree.child(ROOT, index, game.mover(leaf));
-                tree.solve(child, result);
-                tree.nodes[child].visits = tree.nodes[child].visits.max(1);
-            }
-        }
-        tree.update_bounds(ROOT);
-        tree.update_value(ROOT);
     }
 }

@@ -1,39 +1,74 @@
 //! Results that the rules or the game's solver give, without a network.
 
-use sparring_games::{Game, Solution};
+use sparring_games::solver::{NODES_PER_BUDGET, Prover, Table};
+use sparring_games::{Game, Outcome, Proof, Solution};
 
-/// The result of a position that is over, or that the game's solver solves.
-pub fn known<G: Game>(
-    game: &G,
-    state: &G::State,
-    legal: &[G::Move],
-    budget: u32,
-) -> Option<Solution> {
-    match game.outcome(state, legal) {
-        Some(outcome) => Some(Solution { outcome, plies: 0 }),
-        None => game.solve(state, legal, budget),
-    }
+/// The most nodes of one call, and about the most between two looks at the clock: a few milliseconds.
+pub const SLICE: u64 = 256;
+/// Self-play has many games at once.
+const SELF_PLAY_TABLE_BYTES: usize = 32 << 10;
+const PLAY_TABLE_BYTES: usize = 2 << 20;
+
+/// Keeps what it has proved from move to move. No two games share one, so seeded runs repeat.
+#[derive(Debug, Default)]
+pub struct Solver {
+    table: Table,
+    /// Searched so far.
+    pub nodes: u64,
+    pub is_for_self_play: bool,
 }
 
-/// The result of a position in which every move leads to a known one. `scratch` is overwritten.
-pub fn known_after_any_move<G: Game>(
-    game: &G,
-    state: &G::State,
-    legal: &[G::Move],
-    budget: u32,
-    scratch: &mut Vec<G::Move>,
-) -> Option<Solution> {
-    let mover = game.mover(state);
-    let preference = |result: &Solution| {
-        let score = result.outcome.score(mover);
-        (score, if score > 0 { -i32::from(result.plies) } else { result.plies.into() })
-    };
-    let mut best = None;
-    for &choice in legal {
-        let next = game.after(state, choice);
-        game.legal_moves(&next, scratch);
-        best =
-            best.into_iter().chain([known(game, &next, scratch, budget)?]).max_by_key(preference);
+impl Solver {
+    /// The result of a position that is over, or that the game's solver solves within `budget`.
+    pub fn known<G: Game>(
+        &mut self,
+        game: &G,
+        state: &G::State,
+        legal: &[G::Move],
+        budget: u32,
+    ) -> Option<Proof> {
+        if let Some(outcome) = game.outcome(state, legal) {
+            return Some(Solution { outcome, plies: 0 }.into());
+        }
+        let Some(size) = game.proof_size(state) else {
+            return game.solve(state, legal, budget).map(Proof::from);
+        };
+        let nodes = (NODES_PER_BUDGET * u64::from(budget)).min(SLICE);
+        (size <= nodes).then(|| self.prove(game, state, nodes)).flatten()
     }
-    best.map(|result| Solution { plies: result.plies + 1, ..result })
+
+    /// Takes the proof of an unfinished position forward by at most `nodes`.
+    pub fn prove<G: Game>(&mut self, game: &G, state: &G::State, nodes: u64) -> Option<Proof> {
+        let bytes = if self.is_for_self_play { SELF_PLAY_TABLE_BYTES } else { PLAY_TABLE_BYTES };
+        self.table.reserve(self.nodes + nodes, bytes);
+        let mut prover = Prover::new(&self.table, nodes);
+        let proof = game.prove(state, &mut prover);
+        self.nodes += prover.nodes.max(1);
+        proof
+    }
+
+    /// The result of a position in which every move leads to one that is known exactly.
+    pub fn known_after_any_move<G: Game>(
+        &mut self,
+        game: &G,
+        state: &G::State,
+        legal: &[G::Move],
+        budget: u32,
+    ) -> Option<Proof> {
+        let mover = game.mover(state);
+        let preference = |&Proof { winner, margin, plies, .. }: &Proof| {
+            let score = Outcome { winner, margin }.score(mover);
+            (score, if score > 0 { -i32::from(plies) } else { plies.into() })
+        };
+        let (mut best, mut replies) = (None, Vec::new());
+        for &choice in legal {
+            // So that the caller looks at its clock: a reply takes about as long as a node.
+            self.nodes += 1;
+            let next = game.after(state, choice);
+            game.legal_moves(&next, &mut replies);
+            let result = self.known(game, &next, &replies, budget).filter(|proof| proof.exact)?;
+            best = best.into_iter().chain([result]).max_by_key(preference);
+        }
+        best.map(|proof| Proof { plies: proof.plies + 1, ..proof })
+    }
 }

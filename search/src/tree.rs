@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use sparring_games::{Shape, Side, Solution};
+use sparring_games::{Outcome, Proof, Shape, Side};
 
 use crate::bounds::Bounds;
 use crate::child::ChildStats;
@@ -176,9 +176,14 @@ impl<M: Copy> Tree<M> {
         edges.sort_unstable_by_key(|edge| Reverse(edge.prior.to_bits()));
     }
 
-    pub fn solve(&mut self, id: NodeId, solution: Solution) {
+    /// A node whose margin is still open keeps what search thinks of that.
+    pub fn solve(&mut self, id: NodeId, proof: Proof) {
         let node = &mut self.nodes[id];
-        (node.bounds, node.value) = (solution.into(), solution.outcome.into());
+        node.bounds = Bounds::of(proof, self.best_score).and(node.bounds);
+        if node.visits == 0 {
+            node.value = Outcome { winner: proof.winner, margin: proof.margin }.into();
+        }
+        node.value = node.bounds.clamp(node.value, self.utility, self.best_score);
     }
 
     pub fn stats(&self, id: NodeId, edge: &Edge<M>) -> ChildStats {
@@ -228,7 +233,7 @@ impl<M: Copy> Tree<M> {
 
     /// Counts a simulation that ended at `leaf` and brings its ancestors up to date.
     pub fn back_up(&mut self, leaf: NodeId, was_virtual: bool) {
-        let mut proof_changed = self.nodes[leaf].bounds.is_solved();
+        let mut proof_changed = self.nodes[leaf].bounds.proof().is_some();
         self.climb(leaf, |tree, id| {
             tree.nodes[id].visits = tree.nodes[id].visits.saturating_add(1);
             tree.nodes[id].virtual_visits -= u16::from(was_virtual);
@@ -261,7 +266,9 @@ impl<M: Copy> Tree<M> {
         let (lower, Reverse(shortest)) = best;
         let upper = if children < edge_count { self.best_score } else { upper };
         let plies = if lower > 0 { shortest } else { longest };
-        self.nodes[id].bounds = Bounds::new(mover, lower, upper, plies.saturating_add(1));
+        // The solver may have proved more of this node than of its children.
+        self.nodes[id].bounds =
+            Bounds::new(mover, lower, upper, plies.saturating_add(1)).and(before);
         self.nodes[id].bounds != before
     }
 

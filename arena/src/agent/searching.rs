@@ -66,7 +66,7 @@ impl<'a, G: Game> SearchAgent<'a, G> {
                 Evaluation::Rollouts => simulate_by_rollout(&self.game, search, random),
             };
             search.prune_to(TREE_BYTES);
-            if done || (search.simulations() > 0 && (start.elapsed() >= time || (self.stop)())) {
+            if done || (search.is_ready() && (start.elapsed() >= time || (self.stop)())) {
                 return Ok(());
             }
         }

@@ -142,7 +142,7 @@ pub fn moves_table<G: Game>(game: &G, state: &G::State, lines: &[Line<G::Move>])
     console::table(&rows, true)
 }
 
-fn proved_result(proof: Proof, mover: Side) -> &'static str {
+pub fn proved_result(proof: Proof, mover: Side) -> &'static str {
     proof.winner.map_or("draw", |winner| if winner == mover { "win" } else { "loss" })
 }
 

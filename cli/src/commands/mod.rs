@@ -9,6 +9,7 @@ pub mod play;
 pub mod puzzles;
 pub mod rate;
 mod report;
+pub mod solve;
 mod status;
 mod train;
 mod worker;
@@ -39,6 +40,8 @@ pub enum Command {
     Play(play::Arguments),
     /// Show a player's best moves in a position
     Analyse(analyse::Arguments),
+    /// Find the exact result of a position, or write solved positions for `puzzles`
+    Solve(solve::Arguments),
     /// Write a checkpoint as ONNX, a UCI engine or a web page
     Export(export::Arguments),
     /// Read games from PGN for `train --data`
@@ -62,6 +65,7 @@ impl Command {
             Self::Rate(arguments) => rate::run(catalog, &arguments),
             Self::Play(arguments) => play::run(catalog, &arguments, json),
             Self::Analyse(arguments) => analyse::run(catalog, &arguments),
+            Self::Solve(arguments) => solve::run(catalog, &arguments),
             Self::Import(arguments) => import::run(catalog, &arguments),
             Self::Perft(arguments) => perft::run(catalog, &arguments),
             Self::Bench(arguments) => bench::run(catalog, arguments),

@@ -17,5 +17,6 @@ mod pretrained;
 mod reference_data;
 mod resume;
 mod setup;
+mod solve;
 mod workers;
 mod workspace;

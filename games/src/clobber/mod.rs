@@ -1,12 +1,18 @@
-mod endgame;
-mod values;
+mod group_values;
+mod groups;
+mod ordering;
+mod sum;
 
+use self::group_values::GroupValues;
+use self::groups::{Board, Colours};
+pub use self::sum::learned_ordering;
 use crate::files::epd;
 use crate::grid::{Bitboard, Grid, GridMove};
 use crate::random::Random;
+use crate::solver::{self, Part, Prover};
 use crate::{
-    BadInput, Diagram, Game, GameSpec, Outcome, PlaneKind, Rules, Shape, Side, Solution, Symmetry,
-    bad_input,
+    BadInput, Diagram, Game, GameSpec, Outcome, PlaneKind, Proof, Rules, Shape, Side, Solution,
+    Symmetry, bad_input,
 };
 
 const PLANES: &[&str] = &[
@@ -22,6 +28,8 @@ const PLANES: &[&str] = &[
 
 /// A board of so many squares is learned faster by way of a smaller one.
 const LARGE_BOARD: usize = 64;
+/// The most stones of a group whose value is worked out for display, in Clobber and in Cannibal Clobber.
+const LARGEST_NAMED: [usize; 2] = [10, 6];
 
 /// Clobber and Cannibal Clobber on a board of up to `64 * WORDS` squares.
 #[derive(Clone, Debug)]
@@ -38,6 +46,16 @@ pub struct Stones<const WORDS: usize> {
     mover: Side,
 }
 
+impl<const WORDS: usize> Stones<WORDS> {
+    fn colours(&self) -> Colours<WORDS> {
+        if self.mover == Side::White {
+            [self.own, self.opposing]
+        } else {
+            [self.opposing, self.own]
+        }
+    }
+}
+
 impl<const WORDS: usize> Clobber<WORDS> {
     /// # Panics
     /// If the board has more than `64 * WORDS` squares.
@@ -50,13 +68,13 @@ impl<const WORDS: usize> Clobber<WORDS> {
         Stones { own: white, opposing: self.grid.all - white, mover: Side::White }
     }
 
+    fn board(&self, seed: u64) -> Board<'_, WORDS> {
+        Board::new(&self.grid, self.cannibal, seed)
+    }
+
     /// The mover's and the other side's stones that can ever move or be taken.
     fn live(&self, &Stones { own, opposing, .. }: &Stones<WORDS>) -> [Bitboard<WORDS>; 2] {
-        let live = if self.cannibal {
-            self.grid.neighbours(own | opposing)
-        } else {
-            endgame::live(&self.grid, own, opposing)
-        };
+        let live = self.board(0).live([own, opposing]);
         [own & live, opposing & live]
     }
 
@@ -123,14 +141,33 @@ impl<const WORDS: usize> Game for Clobber<WORDS> {
     }
 
     fn solve(&self, state: &Self::State, _legal: &[GridMove], budget: u32) -> Option<Solution> {
-        if self.cannibal {
-            return None;
-        }
-        let Stones { own, opposing, mover } = *state;
-        let stones = if mover == Side::White { [own, opposing] } else { [opposing, own] };
-        let wins = endgame::mover_wins(&self.grid, stones, mover, budget)?;
-        let plies = endgame::live(&self.grid, own, opposing).len().saturating_sub(1) as u16;
-        Some(Solution { outcome: Outcome::win(if wins { mover } else { !mover }), plies })
+        solver::solve_afresh(self, state, budget)
+    }
+
+    fn proof_size(&self, state: &Self::State) -> Option<u64> {
+        Some(sum::proof_size(self.board(0), state.colours()))
+    }
+
+    /// Cannibal Clobber's margin is no sum of its groups' values, so only its winner is proved.
+    fn prove(&self, state: &Self::State, prover: &mut Prover<'_>) -> Option<Proof> {
+        let (board, stones, mover) = (self.board(prover.seed), state.colours(), state.mover);
+        let winner = if sum::mover_wins(board, stones, mover, prover)? { mover } else { !mover };
+        let plies = board.live(stones).len().saturating_sub(1) as u16;
+        Some(Proof { winner: Some(winner), margin: 0, exact: !self.cannibal, plies })
+    }
+
+    fn parts(&self, state: &Self::State) -> Vec<Part> {
+        let (board, mut known) = (self.board(0), GroupValues::default());
+        let part = |group: Colours<WORDS>| {
+            let squares = group[0] | group[1];
+            let is_small = squares.len() <= LARGEST_NAMED[usize::from(self.cannibal)];
+            let value = is_small.then(|| known.value(board, group));
+            Part {
+                squares: squares.squares().map(|square| self.grid.square_name(square)).collect(),
+                value: value.and_then(|value| known.values.name(value)),
+            }
+        };
+        board.groups(state.colours()).map(part).collect()
     }
 
     crate::compat::foresee_by_solving!();

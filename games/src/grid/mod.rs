@@ -36,6 +36,8 @@ pub struct Grid<const WORDS: usize> {
     pub all: Bitboard<WORDS>,
     first_file: Bitboard<WORDS>,
     last_file: Bitboard<WORDS>,
+    /// Each square's file and rank, to save a division.
+    coordinates: Arc<[[u8; 2]]>,
     /// Where each square lands under each symmetry.
     images: Arc<[[u16; 8]]>,
     /// A random number for each entry of `images`, by the square it names.
@@ -59,6 +61,10 @@ impl<const WORDS: usize> Grid<WORDS> {
             all: squares.clone().collect(),
             first_file: file(0),
             last_file: file(files - 1),
+            coordinates: squares
+                .clone()
+                .map(|at| [at % files, at / files].map(|x| x as u8))
+                .collect(),
             keys: images.iter().map(|row| row.map(|square| scramble(square.into()))).collect(),
             images,
         }
@@ -66,6 +72,11 @@ impl<const WORDS: usize> Grid<WORDS> {
 
     pub fn squares(&self) -> usize {
         self.files * self.ranks
+    }
+
+    /// The file and the rank.
+    pub(crate) fn coordinates(&self, square: usize) -> [usize; 2] {
+        self.coordinates[square].map(usize::from)
     }
 
     /// The squares from which a step in `direction` lands on `targets`.

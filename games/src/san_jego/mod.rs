@@ -1,8 +1,12 @@
+mod endgame;
+
 use crate::files::epd;
 use crate::grid::{Bitboard, Grid, GridMove};
 use crate::random::Random;
+use crate::solver::{self, Prover};
 use crate::{
-    BadInput, Diagram, Game, GameSpec, Outcome, PlaneKind, Rules, Shape, Side, Symmetry, bad_input,
+    BadInput, Diagram, Game, GameSpec, Outcome, PlaneKind, Proof, Rules, Shape, Side, Solution,
+    Symmetry, bad_input,
 };
 
 const PLANES: &[&str] = &[
@@ -87,6 +91,11 @@ impl<const WORDS: usize> SanJego<WORDS> {
     fn mobile(&self, movers: Bitboard<WORDS>, others: Bitboard<WORDS>) -> Bitboard<WORDS> {
         movers & self.grid.neighbours(self.targets(movers, others))
     }
+
+    /// The towers that can ever move or be taken.
+    fn in_play(&self, &Towers { own, opposing, .. }: &Towers<WORDS>) -> Bitboard<WORDS> {
+        self.grid.flood(self.mobile(own, opposing) | self.mobile(opposing, own), own | opposing)
+    }
 }
 
 impl<const WORDS: usize> Game for SanJego<WORDS> {
@@ -148,6 +157,20 @@ impl<const WORDS: usize> Game for SanJego<WORDS> {
         (state.own, state.opposing, state.mover) = (state.opposing, state.own, !state.mover);
     }
 
+    fn solve(&self, state: &Self::State, _legal: &[Self::Move], budget: u32) -> Option<Solution> {
+        solver::solve_afresh(self, state, budget)
+    }
+
+    fn proof_size(&self, state: &Self::State) -> Option<u64> {
+        Some(1 << (self.in_play(state).len() * 2 / 3).min(63))
+    }
+
+    fn prove(&self, state: &Self::State, prover: &mut Prover<'_>) -> Option<Proof> {
+        endgame::prove(self, state, prover)
+    }
+
+    crate::compat::foresee_by_solving!();
+
     fn encode(&self, state: &Self::State, planes: &mut [u8]) {
         let mut paint = |plane: usize, squares: Bitboard<WORDS>, value: u16| {
             for square in squares.squares() {
@@ -156,7 +179,7 @@ impl<const WORDS: usize> Game for SanJego<WORDS> {
         };
         let (own, opposing) = (state.own, state.opposing);
         let mobile = [self.mobile(own, opposing), self.mobile(opposing, own)];
-        let in_play = self.grid.flood(mobile[0] | mobile[1], own | opposing);
+        let in_play = self.in_play(state);
         paint(0, self.grid.all, 1);
         for group in self.grid.groups(in_play) {
             paint(1, group, group.len() as u16 % 2);

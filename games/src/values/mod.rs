@@ -1,6 +1,8 @@
 //! The values of short combinatorial games, in canonical form (Conway, 1976). The last player to move
 //! wins, and White is Left.
 
+mod notation;
+
 use rustc_hash::FxHashMap;
 
 use crate::Side;
@@ -16,7 +18,8 @@ pub type Options = [Vec<Value>; 2];
 struct Form {
     /// In the order of their keys.
     options: [Box<[Value]>; 2],
-    key: u64,
+    /// See [`Values::key`].
+    keys: [u64; 2],
     /// Whether White and whether Black wins by moving first.
     wins: [bool; 2],
     size: u32,
@@ -50,9 +53,10 @@ impl Values {
         8 * self.forms.len() + self.comparisons.len() + self.sums.len()
     }
 
-    /// A hash of the game's form. Unlike a [`Value`], it does not depend on what else was met.
-    pub fn key(&self, game: Value) -> u64 {
-        self.form(game).key
+    /// A hash of the game's form as `side` sees it: Black's key of a game is White's of its negative.
+    /// Unlike a [`Value`], it does not depend on what else was met.
+    pub fn key(&self, game: Value, side: Side) -> u64 {
+        self.form(game).keys[side as usize]
     }
 
     /// The nodes of the game's tree.
@@ -157,15 +161,18 @@ impl Values {
     }
 
     fn intern(&mut self, mut options: Options) -> Value {
-        let mut key = 0;
-        for side in &mut options {
-            side.sort_unstable_by_key(|&option| self.key(option));
-            // The hash so far may be an option's own key, which without the rotation would cancel it.
-            let add = |key: u64, &option: &Value| scramble(key.rotate_left(23) ^ self.key(option));
-            key = side.iter().fold(scramble(!key), add);
-        }
-        if let Some(&known) = self.by_key.get(&key) {
+        let keys = [Side::White, Side::Black].map(|viewer| {
+            let [own, other] = [viewer, !viewer].map(|side| {
+                let keys = options[side as usize].iter().map(|&option| self.key(option, viewer));
+                keys.fold(0, u64::wrapping_add)
+            });
+            scramble(scramble(own).wrapping_add(scramble(!other).rotate_left(23)))
+        });
+        if let Some(&known) = self.by_key.get(&keys[0]) {
             return known;
+        }
+        for side in &mut options {
+            side.sort_unstable_by_key(|&option| self.key(option, Side::White));
         }
         let wins = [Side::White, Side::Black].map(|side| {
             options[side as usize].iter().any(|&option| !self.wins_moving_first(option, !side))
@@ -173,8 +180,8 @@ impl Values {
         let size =
             options.iter().flatten().fold(1u32, |size, &o| size.saturating_add(self.size(o)));
         let value = Value(self.forms.len() as u32);
-        self.forms.push(Form { options: options.map(Vec::into_boxed_slice), key, wins, size });
-        self.by_key.insert(key, value);
+        self.forms.push(Form { options: options.map(Vec::into_boxed_slice), keys, wins, size });
+        self.by_key.insert(keys[0], value);
         value
     }
 

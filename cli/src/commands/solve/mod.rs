@@ -1,0 +1,166 @@
+mod answer;
+mod table;
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use indicatif::HumanCount;
+use sparring_arena::{Agent, Limit, PlayerSpec, Stop, TunedPlayer};
+use sparring_games::files::book::Opening;
+use sparring_games::{Game, refuse};
+use sparring_solver::{Options, Solver};
+
+use self::answer::Answer;
+use super::analyse::ask;
+use crate::catalog::Catalog;
+use crate::console::{self, Output};
+use crate::options::{MachineOptions, parse_duration};
+use crate::players::Loaded;
+use crate::signals;
+
+/// Most positions of a game like Crazyhouse can never be solved, so its search needs an end.
+const TIME_FOR_MATES: Duration = Duration::from_secs(10);
+/// How far from the root a player orders the moves.
+const ORDERED_PLIES: u32 = 3;
+/// Between two lines of progress, where there is no terminal.
+const LOG_INTERVAL: Duration = Duration::from_secs(60);
+
+#[derive(clap::Args)]
+#[command(after_help = crate::options::GLOSSARY)]
+pub struct Arguments {
+    game: String,
+    /// The position; it also gives the board size [default: the start]
+    #[arg(long)]
+    fen: Option<String>,
+    /// Solve every move, and list those that win
+    #[arg(long)]
+    moves: bool,
+    /// Answer `unknown` after this long, such as 90s or 8h [default: no limit; 10s in Crazyhouse]
+    #[arg(long, value_name = "T", value_parser = parse_duration)]
+    time: Option<Duration>,
+    /// Save the search in this folder as it goes, and go on from what is there
+    #[arg(long)]
+    dir: Option<PathBuf>,
+    /// The most that the table of solved positions takes
+    #[arg(long, value_name = "MB", default_value_t = 2048, value_parser = clap::value_parser!(u32).range(1..))]
+    memory: u32,
+    /// Try the first moves in this player's order
+    #[arg(long)]
+    player: Option<PlayerSpec>,
+    /// Chooses the hash keys, and the random games of --positions [default: 0]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Instead, write so many solved positions from random play, for `puzzles`
+    #[arg(long, value_name = "N", requires = "out", value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(conflicts_with_all = ["fen", "moves", "dir", "player"])]
+    positions: Option<u32>,
+    /// The new file for --positions
+    #[arg(long, value_name = "FILE", requires = "positions")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    machine: MachineOptions,
+}
+
+pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
+    let (mut game, machine) = (catalog.find(&arguments.game)?, arguments.machine.resolve()?);
+    if let Some(fen) = &arguments.fen {
+        game = catalog.sized_for(&game, fen)?;
+    }
+    let load = |spec| Loaded::new(catalog, spec, &machine, Limit::Count(2000));
+    let loaded = arguments.player.as_ref().map(load).transpose()?;
+    loaded.iter().try_for_each(|loaded| loaded.check_plays(&game))?;
+    game.commands().solve(loaded.as_ref().map(|loaded| &loaded.player), machine.threads, arguments)
+}
+
+pub fn solve<G: Game>(
+    game: &G,
+    player: Option<&TunedPlayer>,
+    threads: usize,
+    arguments: &Arguments,
+) -> Result<Output> {
+    let state =
+        arguments.fen.as_ref().map_or_else(|| Ok(game.start()), |fen| game.parse_fen(fen))?;
+    let finds_only_mates = game.proof_size(&state).is_none();
+    if finds_only_mates && (player.is_some() || arguments.positions.is_some()) {
+        refuse!(
+            "--player and --positions need a solver that can refute any move, and {} has none",
+            game.name()
+        );
+    }
+    let (began, is_signalled) = (Instant::now(), signals::watch()?);
+    let time = arguments.time.or(finds_only_mates.then_some(TIME_FOR_MATES));
+    let stop = || is_signalled() || time.is_some_and(|time| began.elapsed() >= time);
+    if let Some((count, out)) = arguments.positions.zip(arguments.out.as_deref()) {
+        return table::write(
+            game,
+            count as usize,
+            out,
+            arguments.seed.unwrap_or(0),
+            threads,
+            &stop,
+        );
+    }
+
+    let mut options = Options::default();
+    (options.threads, options.table_bytes) = (threads, (arguments.memory as usize) << 20);
+    (options.seed, options.folder) = (arguments.seed, arguments.dir.clone());
+    let progress = Progress::new();
+    let watch = |nodes| {
+        progress.show(nodes);
+        stop()
+    };
+    let mut solver = Solver::new(game, &options, &watch)?;
+    let proof = match player {
+        Some(player) => {
+            let mut agent = player.agent(game, 1, &stop)?;
+            let mut order =
+                |state: &G::State| ordered(game, &mut *agent, state, player.limit, &stop);
+            solver.prove_in_order(&state, ORDERED_PLIES, &mut order)?
+        }
+        None => solver.prove(&state)?,
+    };
+    let (seconds, nodes) = (began.elapsed().as_secs_f64(), solver.nodes());
+    let line = proof.map(|proof| solver.line(&state, proof)).transpose()?.unwrap_or_default();
+    let has_moves = game.ending(&state).is_none();
+    let moves = arguments
+        .moves
+        .then(|| if has_moves { solver.prove_moves(&state) } else { Ok(Vec::new()) });
+    let answer = Answer { proof, line, moves: moves.transpose()?, nodes, seconds };
+    Ok(Output { failure: solver.save().err(), ..answer.output(game, &state) })
+}
+
+/// The moves as the player's search ranks them, or its own move first if it has no search of ours.
+fn ordered<G: Game>(
+    game: &G,
+    agent: &mut dyn Agent<G>,
+    state: &G::State,
+    limit: Limit,
+    stop: Stop<'_>,
+) -> Result<Vec<G::Move>> {
+    agent.new_game(0, state);
+    let best = ask(game, agent, &Opening { start: state.clone(), moves: Vec::new() }, limit, stop)?;
+    let lines = agent.search(0).map(|search| search.lines());
+    Ok(lines.map_or(vec![best], |lines| lines.iter().map(|line| line.moves[0]).collect()))
+}
+
+struct Progress {
+    bar: indicatif::ProgressBar,
+    logged: std::cell::Cell<Instant>,
+}
+
+impl Progress {
+    fn new() -> Self {
+        let bar = console::progress_bar(u64::MAX, "{elapsed_precise}  {human_pos} nodes");
+        Self { bar, logged: Instant::now().into() }
+    }
+
+    fn show(&self, nodes: u64) {
+        self.bar.set_position(nodes);
+        if self.bar.is_hidden() && self.logged.get().elapsed() >= LOG_INTERVAL {
+            self.logged.set(Instant::now());
+            let time = console::duration(self.bar.elapsed().as_secs_f64());
+            console::say(format!("{time}  {} nodes", HumanCount(nodes)));
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! The solver's move ordering: two linear models of the position after a move. One predicts who wins,
+//! and the other how many nodes the proof takes. Both learn from the solver's own results.
+//!
+//! `ordering.bin` holds the weights that a search starts from. The example `learn_ordering` writes it.
+
+use std::sync::LazyLock;
+
+use super::groups::Board;
+use super::sum::Sum;
+use crate::grid::Direction;
+use crate::random::scramble;
+use crate::values::Values;
+
+/// Features are hashed to this many places. Each has a weight in both models.
+const WEIGHTS: usize = 1 << 16;
+/// What 1 stands for in a stored weight, in each model.
+const UNITS: [f32; 2] = [1.0 / 48.0, 1.0 / 128.0];
+const LEARNING_RATES: [f32; 2] = [0.02, 0.003];
+/// What a move's promise loses, in logits, for each factor of e in its cost.
+const COST_WEIGHT: f32 = 3.0;
+/// What it loses for each stone that can reply.
+const MOBILITY_WEIGHT: f32 = 0.3;
+
+#[derive(Clone)]
+pub struct Ordering {
+    /// For the logit of the mover's win, and for the logarithm of the nodes.
+    weights: Box<[[f32; 2]]>,
+}
+
+#[derive(Default)]
+pub struct Features {
+    places: Vec<u16>,
+    mobile_stones: usize,
+}
+
+impl Ordering {
+    pub fn built_in() -> &'static Self {
+        static BUILT_IN: LazyLock<Ordering> = LazyLock::new(|| {
+            let bytes: &[u8; 2 * WEIGHTS] = include_bytes!("ordering.bin");
+            let read = |pair: &[u8; 2]| [0, 1].map(|i| f32::from(pair[i].cast_signed()) * UNITS[i]);
+            Ordering { weights: bytes.as_chunks().0.iter().map(read).collect() }
+        });
+        &BUILT_IN
+    }
+
+    pub fn for_learning() -> Self {
+        Self::built_in().clone()
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let write =
+            |pair: &[f32; 2]| [0, 1].map(|i| ((pair[i] / UNITS[i]).round() as i8).cast_unsigned());
+        self.weights.iter().flat_map(write).collect()
+    }
+
+    /// For the player who moves to the position.
+    pub fn promise(&self, features: &Features) -> f32 {
+        let [logit, cost] = self.predict(features);
+        -logit - COST_WEIGHT * cost - MOBILITY_WEIGHT * features.mobile_stones as f32
+    }
+
+    /// One step of stochastic gradient descent, on cross-entropy and on squared error.
+    pub fn learn(&mut self, features: &Features, wins: bool, nodes: u64) {
+        let [logit, cost] = self.predict(features);
+        let errors = [f32::from(wins) - 1.0 / (1.0 + (-logit).exp()), (nodes as f32).ln() - cost];
+        let steps = [0, 1].map(|i| LEARNING_RATES[i] * errors[i]);
+        for &place in &features.places {
+            let weights = &mut self.weights[usize::from(place)];
+            *weights = [weights[0] + steps[0], weights[1] + steps[1]];
+        }
+    }
+
+    fn predict(&self, features: &Features) -> [f32; 2] {
+        let weights = features.places.iter().map(|&place| self.weights[usize::from(place)]);
+        weights.fold([0.0; 2], |sums, weights| [sums[0] + weights[0], sums[1] + weights[1]])
+    }
+}
+
+impl Features {
+    /// Counts that describe the whole sum, and each stone's labels after one and two rounds of colour
+    /// refinement: its neighbours' colours, and then their labels.
+    pub fn describe<const WORDS: usize>(
+        &mut self,
+        board: Board<'_, WORDS>,
+        &Sum { stones, rest, mover, .. }: &Sum<WORDS>,
+        values: &Values,
+    ) {
+        let (all, rules) = (stones[0] | stones[1], u64::from(board.cannibal));
+        let [own, opposing] = [mover, !mover].map(|side| stones[side as usize].len() as u64);
+        let mobile = [mover, !mover].map(|side| board.mobile(stones, side).len() as u64);
+        let (size, pairs) = (own + opposing, board.pairs(all) as u64);
+        let rest_wins = [mover, !mover].map(|side| u64::from(values.wins_moving_first(rest, side)));
+        let rest_outcome = 2 * rest_wins[0] + rest_wins[1];
+        let counts = [
+            [values.key(rest, mover), 0],
+            [values.key(rest, mover), size % 2],
+            [rest_outcome, size],
+            [rest_outcome, values.size(rest).ilog2().into()],
+            [size, pairs],
+            mobile,
+            [own, opposing],
+        ];
+        self.mobile_stones = mobile[0] as usize;
+        self.places.clear();
+        let place =
+            |([a, b], kind): ([u64; 2], u64)| scramble(a ^ b << 16 ^ kind << 32 ^ rules << 48);
+        self.places.extend(counts.into_iter().zip(0..).map(|count| place(count) as u16));
+
+        let mut labels = [[0u32; 64]; WORDS];
+        for (side, colour) in [(mover, 1), (!mover, 2)] {
+            let label = scramble(2 * colour + rules) as u32;
+            stones[side as usize].squares().for_each(|at| labels.as_flattened_mut()[at] = label);
+        }
+        for _round in 0..2 {
+            let (old, mut sums) = (labels.as_flattened_mut(), [[0u32; 64]; WORDS]);
+            let sums = sums.as_flattened_mut();
+            for (direction, step) in [(Direction::Up, board.grid.files), (Direction::Right, 1)] {
+                for at in (all & board.grid.sources(all, direction)).squares() {
+                    sums[at] = sums[at].wrapping_add(old[at + step]);
+                    sums[at + step] = sums[at + step].wrapping_add(old[at]);
+                }
+            }
+            self.places.extend(all.squares().map(|at| {
+                old[at] = scramble(u64::from(old[at]) << 32 | u64::from(sums[at])) as u32;
+                old[at] as u16
+            }));
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! The solver's view of a position: a sum of groups that cannot affect each other. The small groups
+//! are added up into one game value, a group cancels its negative, and only the large groups that
+//! remain are searched move by move.
+
+use std::cell::RefCell;
+
+use super::group_values::GroupValues;
+use super::groups::{Board, Colours};
+use super::ordering::{Features, Ordering};
+use crate::Side;
+use crate::grid::Bitboard;
+use crate::random::scramble;
+use crate::solver::Prover;
+use crate::solver::search::{self, Problem};
+use crate::values::Value;
+
+/// What is worth replacing by its value. A long search gets back the time spent on larger groups.
+#[derive(Clone, Copy)]
+struct Limits {
+    /// The stones of a small group, in Clobber and in Cannibal Clobber.
+    stones: [usize; 2],
+    /// Two values are not added if the sizes of their trees have a larger product.
+    sum: u64,
+    /// Values are forgotten beyond so many [`GroupValues::entries`].
+    entries: usize,
+}
+
+const BRIEF: Limits = Limits { stones: [7, 4], sum: 30_000, entries: 1 << 21 };
+const LONG: Limits = Limits { stones: [9, 5], sum: 300_000, entries: 1 << 23 };
+
+thread_local! {
+    static GROUPS: RefCell<GroupValues> = RefCell::default();
+    /// The ordering that searches have learned on this thread.
+    static LEARNED: RefCell<Ordering> = RefCell::new(Ordering::for_learning());
+}
+
+/// `None` if the prover runs out of nodes or is stopped.
+pub fn mover_wins<const WORDS: usize>(
+    board: Board<'_, WORDS>,
+    stones: Colours<WORDS>,
+    mover: Side,
+    prover: &mut Prover<'_>,
+) -> Option<bool> {
+    let (is_long, learns) = (prover.team.is_some(), prover.learns);
+    let mut search = |learner: Option<&mut Ordering>| {
+        GROUPS.with_borrow_mut(|known| {
+            let limits = if is_long { LONG } else { BRIEF };
+            let (parts, large, features) = Default::default();
+            let problem = &mut Sums { board, limits, known, learner, parts, large, features };
+            loop {
+                if problem.is_full() {
+                    *problem.known = GroupValues::default();
+                }
+                problem.large.clear();
+                let root = problem.with_groups(stones, Value::ZERO, mover);
+                let wins = search::mover_wins(problem, &root, prover);
+                if wins.is_some() || !is_long || !problem.is_full() {
+                    return wins;
+                }
+            }
+        })
+    };
+    if learns { LEARNED.with_borrow_mut(|learner| search(Some(learner))) } else { search(None) }
+}
+
+/// A proof's nodes about double with every two pairs of neighbours in large groups.
+pub fn proof_size<const WORDS: usize>(board: Board<'_, WORDS>, stones: Colours<WORDS>) -> u64 {
+    let groups = board.groups(stones).map(|[white, black]| white | black);
+    let large = groups.filter(|group| group.len() > BRIEF.stones[usize::from(board.cannibal)]);
+    let pairs: usize = large.map(|group| board.pairs(group)).sum();
+    1 << (pairs / 3).min(63)
+}
+
+/// The ordering that this thread has learned, in the form that is built in.
+pub fn learned_ordering() -> Vec<u8> {
+    LEARNED.with_borrow(Ordering::to_bytes)
+}
+
+#[derive(Clone, Copy)]
+pub struct Sum<const WORDS: usize> {
+    /// Those of the large groups.
+    pub stones: Colours<WORDS>,
+    /// The sum of the small groups.
+    pub rest: Value,
+    pub mover: Side,
+    /// The sum of the large groups' keys, as the mover sees them.
+    key: u64,
+}
+
+#[derive(Clone, Copy)]
+struct Group<const WORDS: usize> {
+    stones: Colours<WORDS>,
+    keys: [u64; 2],
+}
+
+struct Sums<'a, const WORDS: usize> {
+    board: Board<'a, WORDS>,
+    limits: Limits,
+    known: &'a mut GroupValues,
+    learner: Option<&'a mut Ordering>,
+    /// The large groups of the node that is being expanded.
+    parts: Vec<Group<WORDS>>,
+    /// The large groups of the node that is being made.
+    large: Vec<Group<WORDS>>,
+    features: Features,
+}
+
+impl<const WORDS: usize> Sums<'_, WORDS> {
+    /// The sum of `self.large`, the groups that `stones` form, and `rest`.
+    fn with_groups(&mut self, stones: Colours<WORDS>, mut rest: Value, mover: Side) -> Sum<WORDS> {
+        for stones in self.board.groups(stones) {
+            if let Some(sum) = self.added(rest, stones) {
+                rest = sum;
+                continue;
+            }
+            let keys = self.known.keys(self.board, stones);
+            match self.large.iter().position(|other| other.keys[1] == keys[0]) {
+                Some(negative) => drop(self.large.swap_remove(negative)),
+                None => self.large.push(Group { stones, keys }),
+            }
+        }
+        let mut sum = Sum { stones: [Bitboard::EMPTY; 2], rest, mover, key: 0 };
+        for Group { stones, keys } in &self.large {
+            sum.stones = [sum.stones[0] | stones[0], sum.stones[1] | stones[1]];
+            sum.key = sum.key.wrapping_add(keys[mover as usize]);
+        }
+        sum
+    }
+
+    /// `rest` plus the value of `group`, if both are small enough.
+    fn added(&mut self, rest: Value, group: Colours<WORDS>) -> Option<Value> {
+        if (group[0] | group[1]).len() > self.limits.stones[usize::from(self.board.cannibal)] {
+            return None;
+        }
+        let value = self.known.value(self.board, group);
+        let values = &mut self.known.values;
+        let size = u64::from(values.size(rest)) * u64::from(values.size(value));
+        (size <= self.limits.sum).then(|| values.sum(rest, value))
+    }
+}
+
+impl<const WORDS: usize> Problem for Sums<'_, WORDS> {
+    type Node = Sum<WORDS>;
+
+    fn evident(&mut self, sum: &Sum<WORDS>) -> Option<bool> {
+        let is_all_small = (sum.stones[0] | sum.stones[1]).is_empty();
+        is_all_small.then(|| self.known.values.wins_moving_first(sum.rest, sum.mover))
+    }
+
+    fn key(&self, sum: &Sum<WORDS>) -> u64 {
+        scramble(sum.key ^ self.known.values.key(sum.rest, sum.mover))
+    }
+
+    fn expand(
+        &mut self,
+        &Sum { stones, rest, mover, .. }: &Sum<WORDS>,
+        children: &mut Vec<Sum<WORDS>>,
+    ) {
+        let (board, known) = (self.board, &mut *self.known);
+        self.parts.clear();
+        self.parts.extend(
+            board.groups(stones).map(|stones| Group { stones, keys: known.keys(board, stones) }),
+        );
+        for index in 0..self.parts.len() {
+            board.moves(self.parts[index].stones, mover, |next| {
+                self.large.clone_from(&self.parts);
+                self.large.swap_remove(index);
+                children.push(self.with_groups(next, rest, !mover));
+            });
+        }
+        self.large.clone_from(&self.parts);
+        let unmoved = self.with_groups([Bitboard::EMPTY; 2], rest, !mover);
+        let options = self.known.values.options(rest, mover).iter();
+        children.extend(options.map(|&rest| Sum { rest, ..unmoved }));
+    }
+
+    fn promise(&mut self, child: &Sum<WORDS>) -> f32 {
+        self.features.describe(self.board, child, &self.known.values);
+        self.learner.as_deref().unwrap_or_else(|| Ordering::built_in()).promise(&self.features)
+    }
+
+    fn learn(&mut self, sum: &Sum<WORDS>, wins: bool, nodes: u64) {
+        if let Some(learner) = &mut self.learner {
+            self.features.describe(self.board, sum, &self.known.values);
+            learner.learn(&self.features, wins, nodes);
+        }
+    }
+
+    fn is_full(&self) -> bool {
+        self.known.entries() > self.limits.entries
+    }
+}

@@ -1,0 +1,155 @@
+//! Depth-first search of a question with two answers: does the mover win?
+//!
+//! Threads that search the same position share the work through the table, much as in ABDADA (Weill,
+//! 1996): all follow a position's first move, and the later moves are divided among them.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::Prover;
+use super::table::Status;
+
+/// Nodes between two looks at what the other threads have done.
+const POLL_INTERVAL: u64 = 64;
+/// What a node under search counts as in the table, so that it is not replaced.
+const NODES_UNDER_WAY: u64 = 1 << 24;
+
+/// A game whose players alternate, and in which one of them wins.
+pub(crate) trait Problem {
+    type Node;
+
+    /// Whether the mover wins, where that needs no search.
+    fn evident(&mut self, node: &Self::Node) -> Option<bool>;
+
+    /// Nodes with equal keys have equal results.
+    fn key(&self, node: &Self::Node) -> u64;
+
+    /// Appends the nodes that the mover can move to.
+    fn expand(&mut self, node: &Self::Node, children: &mut Vec<Self::Node>);
+
+    /// How much the move to `child` promises a quick proof. The highest is searched first.
+    fn promise(&mut self, child: &Self::Node) -> f32;
+
+    /// Told the result of each search, and the nodes that it took.
+    fn learn(&mut self, _node: &Self::Node, _wins: bool, _nodes: u64) {}
+
+    /// Whether the search must be interrupted, for the problem to free its memory.
+    fn is_full(&self) -> bool {
+        false
+    }
+}
+
+/// `None` if the prover runs out of nodes or is interrupted. Asked again, it goes on from there.
+pub(crate) fn mover_wins<P: Problem>(
+    problem: &mut P,
+    root: &P::Node,
+    prover: &mut Prover<'_>,
+) -> Option<bool> {
+    let key = problem.key(root);
+    problem.evident(root).or_else(|| prover.table.result(key)).or_else(|| {
+        let (path, spare) = Default::default();
+        Search { problem, prover, path, spare }.visit(root, key, Status::Begun)
+    })
+}
+
+struct Search<'a, 'b, P: Problem> {
+    problem: &'a mut P,
+    prover: &'a mut Prover<'b>,
+    /// The keys from the root to the node under search.
+    path: Vec<u64>,
+    /// Lists to use again, so that a node allocates nothing.
+    spare: Vec<Children<P::Node>>,
+}
+
+struct Children<N> {
+    nodes: Vec<N>,
+    /// Those without a result.
+    open: Vec<Open>,
+}
+
+#[derive(Clone, Copy)]
+struct Open {
+    index: usize,
+    key: u64,
+    status: Option<Status>,
+    promise: f32,
+}
+
+impl<P: Problem> Search<'_, '_, P> {
+    fn visit(&mut self, node: &P::Node, key: u64, status: Status) -> Option<bool> {
+        let (table, before) = (self.prover.table, self.prover.nodes);
+        self.count_node()?;
+        table.put(key, status, NODES_UNDER_WAY);
+        self.path.push(key);
+        let mut children =
+            self.spare.pop().unwrap_or(Children { nodes: Vec::new(), open: Vec::new() });
+        let wins = self.search(node, &mut children);
+        self.spare.push(children);
+        self.path.pop();
+        let nodes = self.prover.nodes - before;
+        let Some(wins) = wins else {
+            table.put(key, Status::Begun, nodes);
+            return table.result(key);
+        };
+        table.put(key, if wins { Status::Won } else { Status::Lost }, nodes);
+        self.problem.learn(node, wins, nodes);
+        Some(wins)
+    }
+
+    fn search(&mut self, node: &P::Node, children: &mut Children<P::Node>) -> Option<bool> {
+        let Children { nodes, open } = children;
+        nodes.clear();
+        open.clear();
+        self.problem.expand(node, nodes);
+        for (index, child) in nodes.iter().enumerate() {
+            match self.problem.evident(child) {
+                Some(false) => return Some(true),
+                Some(true) => {}
+                None => {
+                    let key = self.problem.key(child);
+                    if open.iter().all(|other| other.key != key) {
+                        open.push(Open { index, key, status: None, promise: 0.0 });
+                    }
+                }
+            }
+        }
+        if self.look_up(open) {
+            return Some(true);
+        }
+        if open.len() > 1 {
+            open.iter_mut().for_each(|at| at.promise = self.problem.promise(&nodes[at.index]));
+            open.sort_by(|a, b| b.promise.total_cmp(&a.promise));
+        }
+        let is_shared = open.iter().any(|child| child.status == Some(Status::Busy));
+        let mut status = if is_shared { Status::Busy } else { Status::Begun };
+        while !open.is_empty() {
+            let first = |status| open.iter().position(|child| child.status == status);
+            let next = open.remove(first(Some(Status::Begun)).or_else(|| first(None)).unwrap_or(0));
+            if !self.visit(&nodes[next.index], next.key, status)? || self.look_up(open) {
+                return Some(true);
+            }
+            status = Status::Busy;
+        }
+        Some(false)
+    }
+
+    /// Drops the children that the table has as won. Returns whether it has one as lost: an enhanced
+    /// transposition cutoff.
+    fn look_up(&self, open: &mut Vec<Open>) -> bool {
+        open.iter_mut().for_each(|child| child.status = self.prover.table.get(child.key));
+        open.retain(|child| child.status != Some(Status::Won));
+        open.iter().any(|child| child.status == Some(Status::Lost))
+    }
+
+    /// `None` if the search must unwind: all the way, or to a node that another thread has solved.
+    fn count_node(&mut self) -> Option<()> {
+        let Prover { table, nodes, most_nodes, team, .. } = &mut *self.prover;
+        if nodes >= most_nodes {
+            return None;
+        }
+        *nodes += 1;
+        let Some(team) = team.filter(|_| *nodes % POLL_INTERVAL == 0) else { return Some(()) };
+        team.nodes.fetch_add(POLL_INTERVAL, Relaxed);
+        let is_overtaken = self.path.iter().any(|&key| table.result(key).is_some());
+        (!is_overtaken && !team.stop.load(Relaxed) && !self.problem.is_full()).then_some(())
+    }
+}

@@ -1,0 +1,137 @@
+//! The solver's work on the moves of the root. It is done a piece at a time, so that the search can be
+//! stopped at any moment.
+
+use sparring_games::solver::NODES_PER_BUDGET;
+use sparring_games::{Game, Proof, Solution};
+
+use crate::Search;
+use crate::bounds::Bounds;
+use crate::child::best_open;
+use crate::solver::SLICE;
+use crate::tree::ROOT;
+
+/// There are many more replies than moves, so each gets a smaller solver budget.
+const REPLY_BUDGET_DIVISOR: u32 = 16;
+/// Solving a self-play root labels all of its moves exactly, so it gets a larger budget than a leaf.
+const SELF_PLAY_BUDGET_FACTOR: u32 = 2;
+/// The most nodes that each simulation of play earns for the proof of the favourite move.
+const NODES_PER_SIMULATION: u64 = 128;
+/// The favourite is tried if its proof is expected to take at most so many times the nodes earned. The
+/// estimate is rough, and a failed try is not lost: the table keeps it.
+const OPTIMISM: u64 = 16;
+
+/// How far that work has come in one search.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct RootMoves {
+    /// The edges from this index on have not had their first try.
+    next: usize,
+    /// The nodes that the favourites were offered.
+    offered: u64,
+}
+
+impl<G: Game> Search<G> {
+    /// Marks the moves that end the game, which costs too little to put off.
+    pub(crate) fn begin_root_moves(&mut self) {
+        // What the solver proved of this position in an earlier search does not name a move.
+        self.tree.nodes[ROOT].bounds = Bounds::unknown(self.tree.best_score);
+        self.tree.update_bounds(ROOT);
+        let edges = self.tree.edges(ROOT).len();
+        let is_wanted = self.plan.simulations > 0
+            && (!self.plan.explore || {
+                let (position, budget) = (&self.position, self.root_budget());
+                self.game.legal_moves(position, &mut self.leaf_moves);
+                self.solver.known(&self.game, position, &self.leaf_moves, budget).is_some()
+            });
+        self.root_moves = RootMoves { next: if is_wanted { 0 } else { edges }, offered: 0 };
+        for index in self.root_moves.next..edges {
+            self.enter_root_move(index);
+            if let Some(outcome) = self.game.outcome(&self.leaf, &self.leaf_moves) {
+                self.record(index, Solution { outcome, plies: 0 }.into());
+            }
+        }
+    }
+
+    /// Does the next piece of work that is due, and returns whether there was one.
+    pub(crate) fn solve_root_move(&mut self) -> bool {
+        if self.root_moves.next < self.tree.edges(ROOT).len() {
+            self.try_root_move(self.root_moves.next);
+            self.root_moves.next += 1;
+            return true;
+        }
+        self.prove_favourite()
+    }
+
+    /// Every move gets one try, however unlikely the policy thinks it.
+    fn try_root_move(&mut self, index: usize) {
+        self.enter_root_move(index);
+        let budget = self.root_budget();
+        let Self { game, solver, leaf, leaf_moves, .. } = self;
+        let mut proof = solver.known(game, leaf, leaf_moves, budget);
+        if proof.is_none() && !self.plan.explore {
+            proof = match game.proof_size(leaf) {
+                // One node finds what the search of an earlier move has proved.
+                Some(_) => solver.prove(game, leaf, budget.min(1).into()),
+                None => solver.known_after_any_move(
+                    game,
+                    leaf,
+                    leaf_moves,
+                    budget / REPLY_BUDGET_DIVISOR,
+                ),
+            };
+        }
+        proof.inspect(|&proof| self.record(index, proof));
+    }
+
+    /// In play, gives a slice of nodes to the most visited move that is not solved. The network
+    /// thereby orders the moves of the root for the solver, and each refutation redirects the search.
+    fn prove_favourite(&mut self) -> bool {
+        let rate = (NODES_PER_BUDGET * u64::from(self.plan.effort)).min(NODES_PER_SIMULATION);
+        let earned = rate * u64::from(self.simulations());
+        if self.plan.explore
+            || self.tree.nodes[ROOT].bounds.is_solved()
+            || earned < self.root_moves.offered + SLICE
+        {
+            return false;
+        }
+        self.root_moves.offered += SLICE;
+        if self.game.proof_size(&self.position).is_none() {
+            return false;
+        }
+        self.tree.all_stats(ROOT, &mut self.children);
+        let seeks_margin = self.proof().is_some();
+        for (index, child) in self.tree.children(ROOT) {
+            self.children[index].open &= seeks_margin || child.bounds.proof().is_none();
+        }
+        let Some(index) = best_open(&self.children, |child| child.visits + child.prior) else {
+            return false;
+        };
+        self.enter_root_move(index);
+        if self.game.proof_size(&self.leaf) > Some(OPTIMISM * earned) {
+            return false;
+        }
+        if let Some(proof) = self.solver.prove(&self.game, &self.leaf, SLICE) {
+            self.record(index, proof);
+        }
+        true
+    }
+
+    fn root_budget(&self) -> u32 {
+        self.plan.effort.saturating_mul(if self.plan.explore { SELF_PLAY_BUDGET_FACTOR } else { 1 })
+    }
+
+    /// Makes the position after a root move the leaf.
+    fn enter_root_move(&mut self, index: usize) {
+        self.leaf.clone_from(&self.position);
+        self.game.play(&mut self.leaf, self.tree.edges(ROOT)[index].choice);
+        self.game.legal_moves(&self.leaf, &mut self.leaf_moves);
+    }
+
+    fn record(&mut self, index: usize, proof: Proof) {
+        let tree = &mut self.tree;
+        let child = tree.child(ROOT, index, self.game.mover(&self.leaf));
+        tree.solve(child, proof);
+        tree.nodes[child].visits = tree.nodes[child].visits.max(1);
+        tree.update_bounds(ROOT);
+        tree.update_value(ROOT);
+    }
+}

@@ -1,0 +1,104 @@
+//! The folder of a long search, which holds the costly part of its table.
+
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use sparring_checkpoints::atomic::PARTIAL;
+use sparring_checkpoints::container::{Format, Reader, Writer};
+use sparring_games::refuse;
+use sparring_games::solver::{Entry, Table};
+
+use crate::Options;
+
+const FORMAT: Format =
+    Format { tag: *b"SOLV", version: 1, max_frame_bytes: 16 * ENTRIES_IN_A_FRAME };
+const ENTRIES_IN_A_FRAME: usize = 1 << 16;
+const TABLE: &str = "solver.table";
+const LOCK: &str = "solver.lock";
+/// An entry is saved if it took at least one part in so many of all the nodes. That keeps a few million.
+const LEAST_SHARE: u64 = 1 << 20;
+/// The time between two saves doubles from the first of these to the second.
+const INTERVALS: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(60)];
+
+#[derive(Deserialize, Serialize)]
+pub struct Header {
+    game: String,
+    pub seed: u64,
+    pub nodes: u64,
+}
+
+pub struct Folder {
+    pub header: Header,
+    path: PathBuf,
+    saved: Instant,
+    interval: Duration,
+    _lock: File,
+}
+
+impl Folder {
+    /// Takes the folder for this search alone, and puts what it holds into `table`.
+    pub fn open(folder: &Path, game: &str, options: &Options, table: &mut Table) -> Result<Self> {
+        let (_lock, path) = (lock(folder)?, folder.join(TABLE));
+        let mut header = Header { game: game.into(), seed: options.seed.unwrap_or(0), nodes: 0 };
+        if path.exists() {
+            let mut reader = Reader::open(&path, FORMAT)?;
+            header = reader.frame()?;
+            if header.game != game || options.seed.is_some_and(|seed| seed != header.seed) {
+                let (folder, Header { game, seed, .. }) = (folder.display(), header);
+                refuse!("{folder} holds a search of {game} with seed {seed}; give another folder");
+            }
+            table.reserve(header.nodes, options.table_bytes);
+            while let Some(entries) = reader.next_frame::<Vec<Entry>>()? {
+                entries.into_iter().for_each(|entry| table.restore(entry));
+            }
+        }
+        Ok(Self { header, path, saved: Instant::now(), interval: INTERVALS[0], _lock })
+    }
+
+    pub fn is_due(&self) -> bool {
+        self.saved.elapsed() >= self.interval
+    }
+
+    /// Other threads may go on writing to the table meanwhile.
+    pub fn save(&mut self, table: &Table, nodes: u64) -> Result<()> {
+        self.header.nodes = nodes;
+        let mut writer = Writer::create(&self.path, FORMAT)?;
+        writer.push(&self.header)?;
+        let mut entries = table.entries(nodes / LEAST_SHARE).peekable();
+        while entries.peek().is_some() {
+            writer.push(&entries.by_ref().take(ENTRIES_IN_A_FRAME).collect::<Vec<_>>())?;
+        }
+        writer.finish()?;
+        (self.saved, self.interval) = (Instant::now(), INTERVALS[1].min(2 * self.interval));
+        Ok(())
+    }
+}
+
+/// Also clears away what a killed search left half written.
+fn lock(folder: &Path) -> Result<File> {
+    let failure = || format!("cannot write in {}", folder.display());
+    fs::create_dir_all(folder).with_context(failure)?;
+    let names = fs::read_dir(folder).and_then(|entries| {
+        entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
+    });
+    let names: Vec<String> = names.with_context(failure)?;
+    let is_ours = names.iter().any(|name| name == LOCK || name == TABLE);
+    if let Some(other) = names.iter().find(|name| !is_ours && *name != "lost+found") {
+        refuse!("{} holds other files ({other}); give a new or empty folder", folder.display());
+    }
+    let file = File::create(folder.join(LOCK)).with_context(failure)?;
+    match file.try_lock() {
+        Err(TryLockError::WouldBlock) => {
+            refuse!("another search is using {}; stop it, or give another folder", folder.display())
+        }
+        locked => locked.with_context(failure)?,
+    }
+    for name in names.iter().filter(|name| name.starts_with(PARTIAL)) {
+        // The search that held the lock until now may have finished its file since.
+        let _ = fs::remove_file(folder.join(name));
+    }
+    Ok(file)
+}

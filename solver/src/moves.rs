@@ -1,0 +1,103 @@
+//! From the result of a position to its moves.
+
+use anyhow::Result;
+use sparring_games::{Game, Outcome, Proof, Side};
+
+use crate::Solver;
+
+/// What a position gets before its moves are ordered from outside.
+const NODES_BEFORE_ORDERING: u64 = 100_000;
+/// A line of play ends where its next move takes more than this for each move that is tried.
+const NODES_IN_A_LINE: u64 = 1 << 20;
+
+/// The nodes that each move gets, round after round, so that no hard move holds up an easy one.
+fn budgets() -> impl Iterator<Item = u64> {
+    [0, 1].into_iter().chain((3..32).map(|power| 1 << (2 * power)))
+}
+
+/// The [`Outcome::score`] of a proof.
+pub(crate) fn score(Proof { winner, margin, .. }: Proof, side: Side) -> i16 {
+    Outcome { winner, margin }.score(side)
+}
+
+impl<G: Game> Solver<'_, G> {
+    /// As [`Solver::prove`], but for so many `plies` the moves are tried in the order that `order`
+    /// lists them in.
+    pub fn prove_in_order(
+        &mut self,
+        state: &G::State,
+        plies: u32,
+        order: &mut dyn FnMut(&G::State) -> Result<Vec<G::Move>>,
+    ) -> Result<Option<Proof>> {
+        if plies > 0 && self.prove_within(state, NODES_BEFORE_ORDERING)?.is_none() {
+            for choice in order(state)? {
+                let proof =
+                    self.prove_in_order(&self.game.after(state, choice), plies - 1, order)?;
+                if proof.is_none_or(|proof| proof.winner == Some(self.game.mover(state))) {
+                    break;
+                }
+            }
+        }
+        self.prove(state)
+    }
+
+    /// Every legal move, with the proof of the position after it unless the solver is stopped first.
+    pub fn prove_moves(&mut self, state: &G::State) -> Result<Vec<(G::Move, Option<Proof>)>> {
+        let mut moves: Vec<_> =
+            self.game.moves(state).into_iter().map(|choice| (choice, None)).collect();
+        for nodes in budgets() {
+            for (choice, proof) in moves.iter_mut().filter(|(_, proof)| proof.is_none()) {
+                *proof = self.prove_within(&self.game.after(state, *choice), nodes)?;
+            }
+        }
+        // A budget may have ended between the winner and the margin.
+        for (choice, proof) in &mut moves {
+            if proof.is_some_and(|proof| !proof.exact) {
+                *proof = self.prove(&self.game.after(state, *choice))?.or(*proof);
+            }
+        }
+        Ok(moves)
+    }
+
+    /// Play that keeps the result of `proof`, which must be that of `state`. It goes to the end of the
+    /// game, unless a move is costly to find or the solver is stopped.
+    pub fn line(&mut self, state: &G::State, mut proof: Proof) -> Result<Vec<G::Move>> {
+        let (mut state, mut line) = (state.clone(), Vec::new());
+        while self.game.ending(&state).is_none() && line.len() < self.game.shape().max_plies {
+            let most_nodes = if line.is_empty() { u64::MAX } else { NODES_IN_A_LINE };
+            let Some((choice, next)) = self.best_move(&state, proof, most_nodes)? else { break };
+            self.game.play(&mut state, choice);
+            line.push(choice);
+            proof = next;
+        }
+        Ok(line)
+    }
+
+    /// Of the first moves that are proved to keep the result: the quickest win, or the slowest loss.
+    fn best_move(
+        &mut self,
+        state: &G::State,
+        proof: Proof,
+        most_nodes: u64,
+    ) -> Result<Option<(G::Move, Proof)>> {
+        let mover = self.game.mover(state);
+        let wanted = score(proof, mover);
+        // A loser whose margin is still open may lose by much more.
+        let keeps = |next: &Proof| {
+            score(*next, mover) >= wanted && (next.exact || wanted > 0 || !proof.exact)
+        };
+        for nodes in budgets().take_while(|&nodes| nodes <= most_nodes) {
+            let mut kept = Vec::new();
+            for choice in self.game.moves(state) {
+                let next = self.prove_within(&self.game.after(state, choice), nodes)?;
+                kept.extend(next.filter(keeps).map(|next| (choice, next)));
+            }
+            let length =
+                |(_, next): &(G::Move, Proof)| i32::from(next.plies) * i32::from(wanted.signum());
+            if !kept.is_empty() || self.is_stopped {
+                return Ok(kept.into_iter().min_by_key(length));
+            }
+        }
+        Ok(None)
+    }
+}
