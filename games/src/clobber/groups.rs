@@ -74,12 +74,6 @@ impl<'a, const WORDS: usize> Board<'a, WORDS> {
         if self.cannibal { stones[0] | stones[1] } else { stones[!side as usize] }
     }
 
-    /// The number of pairs of neighbours among `stones`.
-    pub fn pairs(self, stones: Bitboard<WORDS>) -> usize {
-        let towards = |direction| (stones & self.grid.sources(stones, direction)).len();
-        towards(Direction::Up) + towards(Direction::Right)
-    }
-
     /// A hash of the group as White sees it and as Black does, so that its negative has the two
     /// swapped. Only who touches whom matters to play, so it ignores where the group stands, how it
     /// is turned, and how its branches bend.

@@ -17,7 +17,7 @@ const WEIGHTS: usize = 1 << 16;
 const UNITS: [f32; 2] = [1.0 / 48.0, 1.0 / 128.0];
 const LEARNING_RATES: [f32; 2] = [0.02, 0.003];
 /// What a move's promise loses, in logits, for each factor of e in its cost.
-const COST_WEIGHT: f32 = 3.0;
+const COST_WEIGHT: f32 = 2.5;
 /// What it loses for each stone that can reply.
 const MOBILITY_WEIGHT: f32 = 0.3;
 
@@ -88,7 +88,7 @@ impl Features {
         let (all, rules) = (stones[0] | stones[1], u64::from(board.cannibal));
         let [own, opposing] = [mover, !mover].map(|side| stones[side as usize].len() as u64);
         let mobile = [mover, !mover].map(|side| board.mobile(stones, side).len() as u64);
-        let (size, pairs) = (own + opposing, board.pairs(all) as u64);
+        let (size, pairs) = (own + opposing, board.grid.pairs(all) as u64);
         let rest_wins = [mover, !mover].map(|side| u64::from(values.wins_moving_first(rest, side)));
         let rest_outcome = 2 * rest_wins[0] + rest_wins[1];
         let counts = [

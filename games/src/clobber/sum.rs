@@ -25,8 +25,8 @@ struct Limits {
     entries: usize,
 }
 
-const BRIEF: Limits = Limits { stones: [7, 4], sum: 30_000, entries: 1 << 21 };
-const LONG: Limits = Limits { stones: [9, 5], sum: 300_000, entries: 1 << 23 };
+const BRIEF: Limits = Limits { stones: [7, 4], sum: 10_000, entries: 1 << 20 };
+const LONG: Limits = Limits { stones: [9, 5], sum: 30_000, entries: 1 << 24 };
 
 thread_local! {
     static GROUPS: RefCell<GroupValues> = RefCell::default();
@@ -63,12 +63,15 @@ pub fn mover_wins<const WORDS: usize>(
     if learns { LEARNED.with_borrow_mut(|learner| search(Some(learner))) } else { search(None) }
 }
 
-/// A proof's nodes about double with every two pairs of neighbours in large groups.
+/// Fitted to the proofs of positions from random play, which it predicts within a factor of about three.
+/// It counts the stones of the large groups and their pairs of neighbours, so cycles weigh most.
 pub fn proof_size<const WORDS: usize>(board: Board<'_, WORDS>, stones: Colours<WORDS>) -> u64 {
     let groups = board.groups(stones).map(|[white, black]| white | black);
     let large = groups.filter(|group| group.len() > BRIEF.stones[usize::from(board.cannibal)]);
-    let pairs: usize = large.map(|group| board.pairs(group)).sum();
-    1 << (pairs / 3).min(63)
+    let large = large.fold(Bitboard::EMPTY, |all, group| all | group);
+    let (per_pair, per_stone) = if board.cannibal { (11, 3) } else { (13, 7) };
+    let doublings = (per_pair * board.grid.pairs(large) - per_stone * large.len()) / 20;
+    1 << doublings.min(63)
 }
 
 /// The ordering that this thread has learned, in the form that is built in.

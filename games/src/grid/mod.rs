@@ -110,6 +110,12 @@ impl<const WORDS: usize> Grid<WORDS> {
             | self.sources(of, Left)
     }
 
+    /// The number of pairs of neighbours in `set`.
+    pub(crate) fn pairs(&self, set: Bitboard<WORDS>) -> usize {
+        let towards = |direction| (set & self.sources(set, direction)).len();
+        towards(Direction::Up) + towards(Direction::Right)
+    }
+
     /// All of `within` that is connected to `seeds`.
     pub fn flood(&self, mut seeds: Bitboard<WORDS>, within: Bitboard<WORDS>) -> Bitboard<WORDS> {
         loop {

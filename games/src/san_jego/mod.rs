@@ -161,8 +161,10 @@ impl<const WORDS: usize> Game for SanJego<WORDS> {
         solver::solve_afresh(self, state, budget)
     }
 
+    /// Fitted to the proofs of positions from random play.
     fn proof_size(&self, state: &Self::State) -> Option<u64> {
-        Some(1 << (self.in_play(state).len() * 2 / 3).min(63))
+        let per_pair = if self.opposing_only { 12 } else { 16 };
+        Some(1 << (per_pair * self.grid.pairs(self.in_play(state)) / 20).min(63))
     }
 
     fn prove(&self, state: &Self::State, prover: &mut Prover<'_>) -> Option<Proof> {
