@@ -2,6 +2,7 @@
 """Exports a run as an engine, and measures its speed or, in Crazyhouse, its clock and memory."""
 
 import argparse
+import csv
 import json
 import random
 import subprocess
@@ -14,6 +15,7 @@ import chess.variant
 from program import sparring
 
 BASE_SECONDS, INCREMENT_SECONDS = 2.0, 0.05
+POSITIONS = 60
 
 
 def milliseconds_to_uciok(program: str) -> float:
@@ -59,34 +61,50 @@ def memory_growth(program: str, hash_megabytes: int, nodes: int) -> dict[str, fl
             return {"nodes": analysis.info["nodes"], "megabytes_grown": peak - before}
 
 
-def speeds(program: str, run: Path) -> dict[str, float]:
-    """The engine's nodes a second, before and after those of one bare f32 libtorch thread."""
+def evaluations_per_second(program: str, fens: list[str], threads: int) -> float:
+    """Of the network alone: what the cache or the solver answers does not count."""
+    with subprocess.Popen([program], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as engine:
+        assert engine.stdin and engine.stdout
+        print(f"debug on\nsetoption name Threads value {threads}", file=engine.stdin)
+        evaluations = milliseconds = 0
+        for fen in fens:
+            print(f"position fen {fen}\ngo movetime 250", file=engine.stdin, flush=True)
+            words = next(line for line in engine.stdout if "evaluations" in line).split()
+            evaluations += int(words[words.index("evaluations") + 1])
+            milliseconds += int(words[words.index("time") + 1])
+    return 1000 * evaluations / milliseconds
 
-    def nodes_per_second() -> int:
-        said = subprocess.check_output([program], input="go movetime 3000\n", text=True)
-        return int(said.split(" nps ")[-1].split()[0])
 
-    before = nodes_per_second()
+def speeds(program: str, run: Path, positions: Path) -> dict[str, float]:
+    """The engine on one thread and on two, before and after one bare f32 libtorch thread."""
+    with positions.open() as table:
+        fens = [row["fen"] for row in csv.DictReader(table, delimiter="\t")]
+    fens = fens[:: max(1, len(fens) // POSITIONS)]
+    before = [evaluations_per_second(program, fens, threads) for threads in (1, 2)]
     flags = ["--config", run / "config.toml", "--set", "run.precision=f32", "--device", "cpu"]
     bench = sparring("bench", sparring("status", run)["game"], *flags, "--threads=1", "--time=5s")
-    engine, libtorch = (before + nodes_per_second()) / 2, bench["raw_evals_per_second"]
-    return {"nodes_per_second": engine, "libtorch": libtorch, "ratio": engine / libtorch}
+    one, two = ((before[n - 1] + evaluations_per_second(program, fens, n)) / 2 for n in (1, 2))
+    libtorch = bench["raw_evals_per_second"]
+    return {"evals_per_second": one, "of_libtorch": one / libtorch, "two_threads": two / one}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", type=Path)
     parser.add_argument("parts", nargs="+", choices=["speed", "clock", "memory"])
+    parser.add_argument("--positions", type=Path, help="for speed: a table with a fen column")
     parser.add_argument("--games", type=int, default=100, help="under the clock")
     parser.add_argument("--hash", type=int, default=16, help="megabytes")
     parser.add_argument("--nodes", type=int, default=1_000_000, help="of one long search")
     arguments = parser.parse_args()
+    if "speed" in arguments.parts and not arguments.positions:
+        parser.error("speed needs --positions")
     with tempfile.TemporaryDirectory() as folder:
         sparring("export", arguments.run, "--format", "engine", "--out", f"{folder}/engine")
         program = f"{folder}/engine/sparring-engine"
         figures = {"milliseconds_to_uciok": milliseconds_to_uciok(program)}
         if "speed" in arguments.parts:
-            figures |= speeds(program, arguments.run)
+            figures |= speeds(program, arguments.run, arguments.positions)
         if "clock" in arguments.parts:
             figures["least_seconds_left"] = least_time_left(program, arguments.games)
         if "memory" in arguments.parts:

@@ -29,7 +29,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         let game = Clobber::<2>::new(name.parse()?);
         let (mut state, random) = (game.start(), &mut random::stream(0, "ordering", &[index]));
         let size = random.random_range(1..2 * MOST_NODES);
-        while game.proof_size(&state) > Some(size) && !random::wander(&game, &mut state, 1, random).is_empty() {}
+        while game.proof_size(&state) > Some(size)
+            && !random::wander(&game, &mut state, 1, random).is_empty()
+        {}
         let mut table = Table::default();
         table.reserve(MOST_NODES, usize::MAX);
         let mut prover = Prover::new(&table, MOST_NODES);

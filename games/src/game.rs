@@ -123,6 +123,13 @@ pub trait Game: Clone + Send + Sync + 'static {
         notation::parse_fen(self, text)
     }
 
+    /// Reads a position to start training games from. Where the board's edge plays no part in the
+    /// rules, it may be of a smaller board.
+    #[doc(hidden)]
+    fn parse_layout(&self, text: &str) -> Result<Self::State, BadInput> {
+        self.parse_fen(text)
+    }
+
     /// The position that a diagram of this game's size shows. The default knows only the start, so
     /// other positions have to be given as moves.
     fn set_up(&self, diagram: &Diagram) -> Result<Self::State, BadInput> {

@@ -227,6 +227,10 @@ impl<const WORDS: usize> Game for Clobber<WORDS> {
         Ok(Stones { own, opposing, mover })
     }
 
+    fn parse_layout(&self, text: &str) -> Result<Self::State, BadInput> {
+        self.parse_fen(self.grid.centred(text).as_deref().unwrap_or(text))
+    }
+
     fn uci(&self, step: GridMove) -> String {
         self.grid.uci(step)
     }

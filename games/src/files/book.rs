@@ -14,6 +14,16 @@ pub struct Book<G: Game> {
 }
 
 pub fn read<G: Game>(game: &G, path: &Path) -> Result<Book<G>, BadInput> {
+    read_with(game, path, G::parse_fen)
+}
+
+/// As [`read`], with `parse` for each FEN or EPD line.
+#[doc(hidden)]
+pub fn read_with<G: Game>(
+    game: &G,
+    path: &Path,
+    parse: fn(&G, &str) -> Result<G::State, BadInput>,
+) -> Result<Book<G>, BadInput> {
     let text = text::read(path)?;
     let mut book = Book { openings: Vec::new(), skipped: Vec::new() };
     let mut add = |line: usize, opening: Result<Opening<G>, BadInput>| {
@@ -33,7 +43,7 @@ pub fn read<G: Game>(game: &G, path: &Path) -> Result<Book<G>, BadInput> {
         }
     } else {
         for (line, fen) in text::content_lines(&text) {
-            add(line, game.parse_fen(fen).map(|start| Opening { start, moves: Vec::new() }));
+            add(line, parse(game, fen).map(|start| Opening { start, moves: Vec::new() }));
         }
     }
     match (book.openings.is_empty(), book.skipped.first()) {

@@ -230,6 +230,22 @@ impl<const WORDS: usize> Grid<WORDS> {
         Ok((diagram, sides))
     }
 
+    /// The FEN of a smaller board's stones in the middle of this one, turned if they only fit so.
+    pub(crate) fn centred(&self, text: &str) -> Option<String> {
+        let small = fen::parse(text).ok()?;
+        let is_turned = small.files > self.files || small.ranks > self.ranks;
+        let turn = |[x, y]: [usize; 2]| if is_turned { [y, x] } else { [x, y] };
+        let [files, ranks] = turn([small.files, small.ranks]);
+        let corner =
+            self.ranks.checked_sub(ranks)? / 2 * self.files + self.files.checked_sub(files)? / 2;
+        let mut squares = vec![None; self.squares()];
+        for (square, &piece) in small.squares.iter().enumerate() {
+            let [file, rank] = turn([square % small.files, square / small.files]);
+            squares[corner + rank * self.files + file] = piece;
+        }
+        Some(fen::write(&Diagram { files: self.files, ranks: self.ranks, squares, ..small }))
+    }
+
     /// Shows the stones of the mover and of the other side, each with its height.
     pub fn diagram(
         &self,

@@ -248,6 +248,10 @@ impl<const WORDS: usize> Game for SanJego<WORDS> {
         Ok(Towers::new(sides, mover, |square| squares[square].map_or(0, |tower| tower.count)))
     }
 
+    fn parse_layout(&self, text: &str) -> Result<Self::State, BadInput> {
+        self.parse_fen(self.grid.centred(text).as_deref().unwrap_or(text))
+    }
+
     fn uci(&self, choice: Self::Move) -> String {
         choice.map_or("0000".into(), |step| self.grid.uci(step))
     }

@@ -95,3 +95,12 @@ proptest! {
         prop_assert!(puzzles::parse(&damage("fen\tbest_moves\tply\nPp w\ta1b1\t3\n")).map_or(0, |all| all.len()) <= 1);
     }
 }
+
+#[test]
+fn a_smaller_layout_is_put_in_the_middle_of_the_board() {
+    let game = sparring_games::SanJego::<1>::new("san-jego:4x3".parse().unwrap());
+    let placed = |text| game.parse_layout(text).map(|state| game.fen(&state));
+    assert_eq!(placed("P(2)p b").unwrap(), "4/1P(2)p1/4 b");
+    assert_eq!(placed("P/P/P/p w").unwrap(), "4/pPPP/4 w");
+    assert!(placed("PpPpP w").unwrap_err().to_string().contains("the board is 5x1"));
+}

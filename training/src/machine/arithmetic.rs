@@ -70,8 +70,9 @@ impl Machine {
             return Ok((float, false));
         }
         let int8 = simd_evaluators(weights, true);
+        let sample = sample_batch(game, SAMPLE);
         let answers = |evaluators: &EvaluatorFactory| -> Result<Batch> {
-            let mut sample = sample_batch(game, SAMPLE);
+            let mut sample = sample.clone();
             evaluators(game.shape())?.evaluate(&mut sample).map(|()| sample)
         };
         let is_int8 =

@@ -298,7 +298,7 @@ fn read_starts<G: Game>(
         }
         "random" => Starts::Random,
         _ if Path::new(start).exists() => {
-            let book = book::read(game, Path::new(start))?;
+            let book = book::read_with(game, Path::new(start), G::parse_layout)?;
             if let Some(error) = book.skipped.into_iter().next() {
                 return Err(error.into());
             }
@@ -306,7 +306,7 @@ fn read_starts<G: Game>(
             Starts::Listed(book.openings.iter().map(|opening| opening.position(game)).collect())
         }
         _ => {
-            let state = game.parse_fen(start);
+            let state = game.parse_layout(start);
             Starts::Listed(vec![
                 state.map_err(|error| error.at("the start is neither a file nor a position"))?,
             ])
