@@ -85,6 +85,11 @@ impl<G: Game> Engine<G> {
         self.search.begin_with(plan, parameters, random);
     }
 
+    /// The positions that have reached the network.
+    pub fn evaluations(&self) -> u64 {
+        self.batcher.counts.evaluations
+    }
+
     /// Searches a little further. Returns whether the search is done.
     pub fn deepen(&mut self) -> Result<bool> {
         self.search.prune_to(self.tree_bytes);

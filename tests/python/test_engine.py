@@ -102,3 +102,9 @@ def test_finished_and_unreadable_positions(program):
     assert "e2e5" in error and answer == "bestmove 0000"
     ninth_rank = "position fen 6k1/5ppp/8/8/8/8/8/4K3/R w - -"
     assert talk(program, ninth_rank, "go nodes 5")[0].startswith("bestmove R@")
+
+
+def test_debug_mode_counts_evaluations(program):
+    said = talk(program, "go nodes 0", "debug on", "position startpos moves e2e4", "go nodes 0")
+    counts = [line.split()[:4] for line in said if "evaluations" in line]
+    assert counts == [["info", "string", "evaluations", "1"]]

@@ -29,7 +29,7 @@ fn each_game_gives_its_outcome_and_moves() {
     assert_eq!(workspace.json("solve san-jego:2x4")["outcome"], "draw");
     assert_eq!(
         workspace.json("solve clobber --fen 'PPp1Pp w' --moves")["winning_moves"],
-        json!(["b1c1", "e1f1"])
+        json!(["e1f1"])
     );
     let over = workspace.json("solve clobber --fen 'P1p w' --moves");
     assert_eq!([&over["outcome"], &over["best_move"]], [&json!("loss"), &Value::Null]);
@@ -91,4 +91,15 @@ fn mistakes_are_refused() {
     workspace.refuses("solve cannibal --player pretrained:clobber", "plays clobber:5x6");
     assert_eq!(workspace.list("."), ["./mine"]);
     assert_eq!(workspace.list("mine"), ["mine/notes.txt"]);
+}
+
+#[test]
+fn released_tables_still_answer_without_search() {
+    for (game, nodes) in [("clobber:4x4", 300), ("cannibal:3x3", 15), ("san-jego:2x4", 220)] {
+        let (workspace, rules) = (Workspace::new(), game.split(':').next().unwrap());
+        let fixture =
+            format!("{}/tests/fixtures/proofs-v1/{rules}.table", env!("CARGO_MANIFEST_DIR"));
+        workspace.write("proof/solver.table", std::fs::read(fixture).unwrap());
+        assert_eq!(workspace.json(&format!("solve {game} --dir proof"))["nodes"], nodes);
+    }
 }

@@ -7,15 +7,22 @@ use crate::Side;
 use crate::random::scramble;
 use crate::values::{Value, Values};
 
-const RECENT_BITS: u32 = 15;
+const RECENT_BITS: u32 = 14;
 
 /// Saves time only: no answer depends on what it holds.
 pub struct GroupValues {
     pub values: Values,
     /// By White's key.
     by_key: FxHashMap<u64, Value>,
-    /// Keys, by a hash of the squares that is much quicker to work out.
-    recent: Vec<(u64, [u64; 2])>,
+    /// By a hash of the squares, which is much quicker to work out than the keys.
+    recent: Vec<Recent>,
+}
+
+#[derive(Clone, Default)]
+struct Recent {
+    hash: u64,
+    keys: [u64; 2],
+    value: Option<Value>,
 }
 
 impl Default for GroupValues {
@@ -37,14 +44,7 @@ impl GroupValues {
         board: Board<'_, WORDS>,
         group: Colours<WORDS>,
     ) -> [u64; 2] {
-        let words = group.iter().flat_map(|side| side.0);
-        let hash =
-            words.fold(scramble(board.seed ^ board.grid.files as u64), |h, w| scramble(h ^ w));
-        let recent = &mut self.recent[(hash >> (64 - RECENT_BITS)) as usize];
-        if recent.0 != hash {
-            *recent = (hash, board.keys(group));
-        }
-        recent.1
+        self.recent(board, group).keys
     }
 
     /// The time this takes grows about fivefold with each stone.
@@ -53,10 +53,35 @@ impl GroupValues {
         board: Board<'_, WORDS>,
         group: Colours<WORDS>,
     ) -> Value {
-        let [key, _] = self.keys(board, group);
-        if let Some(&value) = self.by_key.get(&key) {
-            return value;
+        let Recent { keys: [key, _], value, .. } = *self.recent(board, group);
+        value.unwrap_or_else(|| {
+            let known = self.by_key.get(&key).copied();
+            let value = known.unwrap_or_else(|| self.work_out(board, group));
+            self.by_key.insert(key, value);
+            *self.recent(board, group).value.insert(value)
+        })
+    }
+
+    fn recent<const WORDS: usize>(
+        &mut self,
+        board: Board<'_, WORDS>,
+        group: Colours<WORDS>,
+    ) -> &mut Recent {
+        let words = group.iter().flat_map(|side| side.0);
+        let hash =
+            words.fold(scramble(board.seed ^ board.grid.files as u64), |h, w| scramble(h ^ w));
+        let recent = &mut self.recent[(hash >> (64 - RECENT_BITS)) as usize];
+        if recent.hash != hash {
+            *recent = Recent { hash, keys: board.keys(group), value: None };
         }
+        recent
+    }
+
+    fn work_out<const WORDS: usize>(
+        &mut self,
+        board: Board<'_, WORDS>,
+        group: Colours<WORDS>,
+    ) -> Value {
         let options = [Side::White, Side::Black].map(|side| {
             let mut options = Vec::new();
             board.moves(group, side, |next| {
@@ -67,8 +92,6 @@ impl GroupValues {
             });
             options
         });
-        let value = self.values.canonical(options);
-        self.by_key.insert(key, value);
-        value
+        self.values.canonical(options)
     }
 }

@@ -3,6 +3,7 @@
 //! remain are searched move by move.
 
 use std::cell::RefCell;
+use std::ops::ControlFlow;
 
 use super::group_values::GroupValues;
 use super::groups::{Board, Colours};
@@ -26,7 +27,7 @@ struct Limits {
 }
 
 const BRIEF: Limits = Limits { stones: [7, 4], sum: 10_000, entries: 1 << 20 };
-const LONG: Limits = Limits { stones: [9, 5], sum: 30_000, entries: 1 << 24 };
+const LONG: Limits = Limits { stones: [8, 5], sum: 30_000, entries: 1 << 23 };
 
 thread_local! {
     static GROUPS: RefCell<GroupValues> = RefCell::default();
@@ -157,24 +158,31 @@ impl<const WORDS: usize> Problem for Sums<'_, WORDS> {
     fn expand(
         &mut self,
         &Sum { stones, rest, mover, .. }: &Sum<WORDS>,
-        children: &mut Vec<Sum<WORDS>>,
-    ) {
+        mut found: impl FnMut(&mut Self, Sum<WORDS>) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
         let (board, known) = (self.board, &mut *self.known);
         self.parts.clear();
         self.parts.extend(
             board.groups(stones).map(|stones| Group { stones, keys: known.keys(board, stones) }),
         );
-        for index in 0..self.parts.len() {
-            board.moves(self.parts[index].stones, mover, |next| {
-                self.large.clone_from(&self.parts);
-                self.large.swap_remove(index);
-                children.push(self.with_groups(next, rest, !mover));
-            });
-        }
         self.large.clone_from(&self.parts);
         let unmoved = self.with_groups([Bitboard::EMPTY; 2], rest, !mover);
-        let options = self.known.values.options(rest, mover).iter();
-        children.extend(options.map(|&rest| Sum { rest, ..unmoved }));
+        for index in 0..self.known.values.options(rest, mover).len() {
+            let rest = self.known.values.options(rest, mover)[index];
+            found(self, Sum { rest, ..unmoved })?;
+        }
+        let mut flow = ControlFlow::Continue(());
+        for index in 0..self.parts.len() {
+            board.moves(self.parts[index].stones, mover, |next| {
+                if flow.is_continue() {
+                    self.large.clone_from(&self.parts);
+                    self.large.swap_remove(index);
+                    let child = self.with_groups(next, rest, !mover);
+                    flow = found(self, child);
+                }
+            });
+        }
+        flow
     }
 
     fn promise(&mut self, child: &Sum<WORDS>) -> f32 {

@@ -1,6 +1,8 @@
 //! San Jego's solver. It finds the margin by asking whether the mover can force a lead of at least so
 //! much, for one lead after another.
 
+use std::ops::ControlFlow;
+
 use super::{SanJego, Towers};
 use crate::grid::Bitboard;
 use crate::random::scramble;
@@ -96,10 +98,16 @@ impl<const WORDS: usize> Problem for Leads<'_, WORDS> {
         })
     }
 
-    fn expand(&mut self, node: &Node<WORDS>, children: &mut Vec<Node<WORDS>>) {
+    fn expand(
+        &mut self,
+        node: &Node<WORDS>,
+        mut found: impl FnMut(&mut Self, Node<WORDS>) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
         self.game.legal_moves(&node.towers, &mut self.moves);
-        let after = self.moves.iter().map(|&choice| self.game.after(&node.towers, choice));
-        children.extend(after.map(|next| self.node(next, 1 - node.lead)));
+        (0..self.moves.len()).try_for_each(|index| {
+            let child = self.node(self.game.after(&node.towers, self.moves[index]), 1 - node.lead);
+            found(self, child)
+        })
     }
 
     /// A high tower that cannot be taken at once is good, and one that can is bad.

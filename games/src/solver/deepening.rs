@@ -1,6 +1,8 @@
 //! Forced wins in any game, by iterative deepening over every move, with [`Game::solve`] at each node.
 //! In Crazyhouse these are mates with a few quiet moves and then checks alone.
 
+use std::ops::ControlFlow;
+
 use super::Prover;
 use super::search::{Problem, mover_wins};
 use crate::random::scramble;
@@ -82,14 +84,16 @@ impl<G: Game> Problem for Attack<'_, G> {
     fn expand(
         &mut self,
         &Node { ref state, turn, depth, .. }: &Node<G>,
-        children: &mut Vec<Node<G>>,
-    ) {
+        mut found: impl FnMut(&mut Self, Node<G>) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
         if self.game.mover(state) != turn {
-            return children.push(self.node(state.clone(), !turn, depth));
+            let child = self.node(state.clone(), !turn, depth);
+            return found(self, child);
         }
-        self.game.legal_moves(state, &mut self.moves);
-        let after = self.moves.iter().map(|&choice| self.game.after(state, choice));
-        children.extend(after.map(|next| self.node(next, !turn, depth - 1)));
+        self.game.moves(state).into_iter().try_for_each(|choice| {
+            let child = self.node(self.game.after(state, choice), !turn, depth - 1);
+            found(self, child)
+        })
     }
 
     /// The fewer replies, the better.

@@ -3,6 +3,7 @@
 //! Threads that search the same position share the work through the table, much as in ABDADA (Weill,
 //! 1996): all follow a position's first move, and the later moves are divided among them.
 
+use std::ops::ControlFlow;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Prover;
@@ -23,8 +24,12 @@ pub(crate) trait Problem {
     /// Nodes with equal keys have equal results.
     fn key(&self, node: &Self::Node) -> u64;
 
-    /// Appends the nodes that the mover can move to.
-    fn expand(&mut self, node: &Self::Node, children: &mut Vec<Self::Node>);
+    /// Hands `found` the nodes that the mover can move to, until it breaks.
+    fn expand(
+        &mut self,
+        node: &Self::Node,
+        found: impl FnMut(&mut Self, Self::Node) -> ControlFlow<()>,
+    ) -> ControlFlow<()>;
 
     /// How much the move to `child` promises a quick proof. The highest is searched first.
     fn promise(&mut self, child: &Self::Node) -> f32;
@@ -99,20 +104,23 @@ impl<P: Problem> Search<'_, '_, P> {
         let Children { nodes, open } = children;
         nodes.clear();
         open.clear();
-        self.problem.expand(node, nodes);
-        for (index, child) in nodes.iter().enumerate() {
-            match self.problem.evident(child) {
-                Some(false) => return Some(true),
-                Some(true) => {}
-                None => {
-                    let key = self.problem.key(child);
-                    if open.iter().all(|other| other.key != key) {
-                        open.push(Open { index, key, status: None, promise: 0.0 });
-                    }
+        // Most nodes have a child that is known to be lost: an enhanced transposition cutoff.
+        let cutoff = self.problem.expand(node, |problem, child| {
+            let key = problem.key(&child);
+            let evident =
+                problem.evident(&child).map(|wins| if wins { Status::Won } else { Status::Lost });
+            match evident.or_else(|| self.prover.table.get(key)) {
+                Some(Status::Lost) => return ControlFlow::Break(()),
+                Some(Status::Won) => {}
+                _ if open.iter().any(|other| other.key == key) => {}
+                status => {
+                    open.push(Open { index: nodes.len(), key, status, promise: 0.0 });
+                    nodes.push(child);
                 }
             }
-        }
-        if self.look_up(open) {
+            ControlFlow::Continue(())
+        });
+        if cutoff.is_break() {
             return Some(true);
         }
         if open.len() > 1 {
@@ -132,8 +140,7 @@ impl<P: Problem> Search<'_, '_, P> {
         Some(false)
     }
 
-    /// Drops the children that the table has as won. Returns whether it has one as lost: an enhanced
-    /// transposition cutoff.
+    /// Drops the children that the table now has as won. Returns whether it has one as lost.
     fn look_up(&self, open: &mut Vec<Open>) -> bool {
         open.iter_mut().for_each(|child| child.status = self.prover.table.get(child.key));
         open.retain(|child| child.status != Some(Status::Won));

@@ -21,8 +21,18 @@ use self::options::Options;
 use crate::engine::Engine;
 use crate::{Network, OnnxNetwork};
 
-const COMMANDS: [&str; 9] =
-    ["uci", "isready", "setoption", "ucinewgame", "position", "go", "stop", "ponderhit", "quit"];
+const COMMANDS: [&str; 10] = [
+    "uci",
+    "debug",
+    "isready",
+    "setoption",
+    "ucinewgame",
+    "position",
+    "go",
+    "stop",
+    "ponderhit",
+    "quit",
+];
 const INFO_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Answers the lines of `input` until `quit`, or until it closes.
@@ -48,6 +58,7 @@ pub(crate) fn serve_game<G: Game>(
         engine: Engine::new(game, network, options.threads(), options.hash_bytes())?,
         line: Some(Opening { start: game.start(), moves: Vec::new() }),
         options,
+        debug: false,
         random: random::stream(seed, "skill", &[]),
         input,
         deferred: VecDeque::new(),
@@ -70,6 +81,8 @@ struct Session<'a, G: Game> {
     /// `None` after a position that could not be read: a move for an older one would be wrong.
     line: Option<Opening<G>>,
     options: Options,
+    /// Whether a search ends with a line that counts the network's evaluations.
+    debug: bool,
     random: Random,
     input: &'a Receiver<String>,
     /// Commands that came during a search and wait for its end.
@@ -84,6 +97,7 @@ impl<G: Game> Session<'_, G> {
             let mut refusal = None;
             match command {
                 "uci" => self.introduce()?,
+                "debug" => self.debug = words == ["on"],
                 "isready" => self.send("readyok")?,
                 "setoption" => refusal = self.set_option(&words).err(),
                 "ucinewgame" => {
@@ -144,7 +158,7 @@ impl<G: Game> Session<'_, G> {
     }
 
     fn go(&mut self, words: &[&str]) -> Result<()> {
-        let began = Instant::now();
+        let (began, evaluated) = (Instant::now(), self.engine.evaluations());
         let Some(line) = self.line.clone() else { return self.send("bestmove 0000") };
         self.engine.follow(line);
         let Engine { game, search, .. } = &self.engine;
@@ -194,6 +208,11 @@ impl<G: Game> Session<'_, G> {
             done = self.engine.deepen()?;
         }
         self.report(began)?;
+        if self.debug {
+            let (evaluations, time) =
+                (self.engine.evaluations() - evaluated, began.elapsed().as_millis());
+            self.send(&format!("info string evaluations {evaluations} time {time}"))?;
+        }
         self.send_move()
     }
 
@@ -217,6 +236,7 @@ impl<G: Game> Session<'_, G> {
         match split_command(&line).0 {
             "" => {}
             "isready" => self.send("readyok")?,
+            "debug" => self.debug = split_command(&line).1 == ["on"],
             "setoption" => self.deferred.push_back(line),
             "ponderhit" if go.ponder => go.ponder = false,
             "stop" if open_ended || !is_go_waiting => return Ok(true),

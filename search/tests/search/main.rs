@@ -9,6 +9,7 @@ mod proofs;
 #[path = "../../../tests/reference_data.rs"]
 #[allow(dead_code)]
 mod reference_data;
+mod solver;
 
 use sparring_games::{Game, random};
 use sparring_search::{Batcher, Evaluator, Plan, Search, SelectionRule};

@@ -306,7 +306,7 @@ fn read_starts<G: Game>(
             Starts::Listed(book.openings.iter().map(|opening| opening.position(game)).collect())
         }
         _ => {
-            let state = game.parse_layout(start);
+            let state = game.parse_fen(start);
             Starts::Listed(vec![
                 state.map_err(|error| error.at("the start is neither a file nor a position"))?,
             ])
