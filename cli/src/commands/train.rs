@@ -1,3 +1,4 @@
+use std::cmp::Reverse;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -5,6 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use indicatif::ProgressBar;
 use sparring_checkpoints::{RunFolder, checkpoint};
+use sparring_games::GameSpec;
 use sparring_training::metrics::Metrics;
 use sparring_training::{Event, Overrides, TrainingJob};
 
@@ -90,12 +92,14 @@ pub fn run(catalog: &dyn Catalog, arguments: Arguments) -> Result<Output> {
     super::status::describe(&RunFolder::open(&job.folder)?)
 }
 
-/// From a FEN, or the first line of a file of them. Mistakes are reported when it is read in full.
+/// From a FEN, or the largest board in a file of them. Mistakes are reported when it is read in full.
 fn size_of_start(catalog: &dyn Catalog, game: &AnyGame, start: &str) -> Option<AnyGame> {
     use sparring_games::files::text;
     let file = text::read(Path::new(start)).ok();
-    let first_line = file.as_ref().and_then(|file| text::content_lines(file).next());
-    catalog.sized_for(game, first_line.map_or(start, |(_, line)| line)).ok()
+    let spec = game.to_string().parse::<GameSpec>().ok();
+    let squares = |line| spec?.sized_for(line).ok().map(|sized| sized.files() * sized.ranks());
+    let lines = file.iter().flat_map(|file| text::content_lines(file)).map(|(_, line)| line);
+    catalog.sized_for(game, lines.min_by_key(|line| Reverse(squares(line))).unwrap_or(start)).ok()
 }
 
 /// A panel that redraws itself on a terminal, and plain lines elsewhere.

@@ -70,7 +70,7 @@ fn settings_come_in_layers_and_are_all_shown() {
 #[test]
 fn a_run_starts_from_layouts_and_from_a_smaller_network_of_another_board() {
     let workspace = Workspace::trained("cannibal:3x4", 30);
-    workspace.write("layouts.txt", "# two sizes\nPPpp/ppPP w\nPpP b\n");
+    workspace.write("layouts.txt", "# two sizes\nPpP b\nPPpp/ppPP w\n");
     let grown = format!(
         "train cannibal --dir grown --start layouts.txt --from run {TINY} --set network.blocks=3 --games"
     );
