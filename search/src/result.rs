@@ -87,21 +87,6 @@ impl<G: Game> Search<G> {
         self.tree.nodes[ROOT].bounds.proof()
     }
 
-    /// The most visited root move's share of the visits, or half of that while a rival with a tenth of
-    /// its visits has a better value.
-    #[doc(hidden)]
-    pub fn certainty(&self) -> f32 {
-        let mut children = self.stats_of(ROOT);
-        children.retain(|child| child.open);
-        let Some(best) = children.iter().max_by(|a, b| a.visits.total_cmp(&b.visits)) else {
-            return 1.0;
-        };
-        let is_rival =
-            |child: &ChildStats| 10.0 * child.visits > best.visits && child.utility > best.utility;
-        let share = best.visits / children.iter().map(|child| child.visits).sum::<f32>().max(1.0);
-        if children.iter().any(is_rival) { share / 2.0 } else { share }
-    }
-
     /// Every root move: the best first, then by visits.
     pub fn lines(&self) -> Vec<Line<G::Move>> {
         let best = self.best_move();

@@ -57,13 +57,8 @@ impl<'a, G: Game> SearchAgent<'a, G> {
         }
     }
 
-    /// Searches one slot until it is done or its time is up. `time` is told how sure the search is.
-    fn think_alone(
-        &mut self,
-        slot: usize,
-        time: impl Fn(f32) -> Duration,
-        random: &mut Random,
-    ) -> Result<()> {
+    /// Searches one slot until it is done or its time is up.
+    fn think_alone(&mut self, slot: usize, time: Duration, random: &mut Random) -> Result<()> {
         let (search, start) = (&mut self.slots[slot].0, Instant::now());
         loop {
             let done = match &mut self.evaluation {
@@ -71,10 +66,7 @@ impl<'a, G: Game> SearchAgent<'a, G> {
                 Evaluation::Rollouts => simulate_by_rollout(&self.game, search, random),
             };
             search.prune_to(TREE_BYTES);
-            if done
-                || (search.is_ready()
-                    && (start.elapsed() >= time(search.certainty()) || (self.stop)()))
-            {
+            if done || (search.is_ready() && (start.elapsed() >= time || (self.stop)())) {
                 return Ok(());
             }
         }
@@ -97,9 +89,6 @@ impl<G: Game> Agent<G> for SearchAgent<'_, G> {
             Limit::MoveTime(time) => (u32::MAX, time.saturating_sub(MOVE_OVERHEAD)),
             Limit::Clock { .. } => (u32::MAX, clock.budget(MOVE_OVERHEAD)),
         };
-        let has_clock = matches!(self.limit, Limit::Clock { .. });
-        let time_at =
-            |certainty| if has_clock { clock.budget_at(MOVE_OVERHEAD, certainty) } else { time };
         let random = || random::stream(turn.seed, "search", &[turn.line.moves.len() as u64]);
         let is_alone = self.slots.len() == 1;
         let (search, under_way) = &mut self.slots[turn.table];
@@ -107,7 +96,7 @@ impl<G: Game> Agent<G> for SearchAgent<'_, G> {
             search.begin_with(self.parameters.plan(simulations, time), self.parameters, random());
         }
         if is_alone || matches!(self.evaluation, Evaluation::Rollouts) {
-            self.think_alone(turn.table, time_at, &mut random())?;
+            self.think_alone(turn.table, time, &mut random())?;
         } else if self.batcher.advance(turn.table, search) != Progress::Done {
             return Ok(Reply::Thinking);
         }

@@ -30,8 +30,8 @@ pub fn depth_of(simulations: u32) -> u32 {
 pub struct Go {
     pub simulations: u32,
     pub time: Option<Duration>,
-    /// The clock, if `time` is only its budget for an ordinary move.
-    pub clock: Option<Clock>,
+    /// Whether `time` is the engine's own to save, as under a clock.
+    pub may_hurry: bool,
     /// No move is sent before `stop`.
     pub infinite: bool,
     /// No move is sent, and no time runs, before `ponderhit`.
@@ -68,7 +68,7 @@ impl Go {
         Self {
             simulations: simulations.unwrap_or(u32::MAX),
             time,
-            clock: clock.filter(|_| fixed_time.is_none()),
+            may_hurry: fixed_time.is_none() && clock.is_some(),
             infinite: find("infinite").is_some() || (simulations.is_none() && time.is_none()),
             ponder,
             moves: listed

@@ -14,7 +14,6 @@ use rand::Rng;
 use sparring_games::files::book::Opening;
 use sparring_games::random::{self, Random};
 use sparring_games::{BadInput, Game, refuse, with_game};
-use sparring_search::Clock;
 
 use self::go::Go;
 use self::options::Options;
@@ -163,7 +162,7 @@ impl<G: Game> Session<'_, G> {
         self.engine.follow(line);
         let Engine { game, search, .. } = &self.engine;
         let mut go = Go::parse(words, search.mover(), self.options.overhead());
-        if go.clock.is_some() && game.moves(search.position()).len() == 1 {
+        if go.may_hurry && game.moves(search.position()).len() == 1 {
             go.simulations = 1;
         }
         let only =
@@ -188,11 +187,7 @@ impl<G: Game> Session<'_, G> {
             if was_pondering {
                 clock_began = Instant::now();
             }
-            let budget = |clock: Clock| {
-                clock.budget_at(self.options.overhead(), self.engine.search.certainty())
-            };
-            let is_late =
-                go.clock.map(budget).or(go.time).is_some_and(|time| clock_began.elapsed() >= time);
+            let is_late = go.time.is_some_and(|time| clock_began.elapsed() >= time);
             if !go.infinite && !go.ponder && (done || (is_late && self.engine.search.is_ready())) {
                 break;
             }
