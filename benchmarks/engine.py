@@ -63,7 +63,9 @@ def memory_growth(program: str, hash_megabytes: int, nodes: int) -> dict[str, fl
 
 def evaluations_per_second(program: str, fens: list[str], threads: int) -> float:
     """Of the network alone: what the cache or the solver answers does not count."""
-    with subprocess.Popen([program], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as engine:
+    with subprocess.Popen(
+        [program], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as engine:
         assert engine.stdin and engine.stdout
         print(f"debug on\nsetoption name Threads value {threads}", file=engine.stdin)
         evaluations = milliseconds = 0

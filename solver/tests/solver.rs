@@ -7,7 +7,9 @@ mod reference_data;
 use std::collections::{BTreeSet, HashMap};
 
 use reference_data::rows;
-use sparring_games::{Clobber, Crazyhouse, Game, GameSpec, Outcome, Proof, random, with_game};
+use sparring_games::{
+    Clobber, Crazyhouse, Game, GameSpec, Outcome, Proof, Shape, Side, random, with_game,
+};
 use sparring_solver::{Options, Solver, random_position};
 
 /// The largest cases take minutes, so they wait for `SPARRING_LONG=1`.
@@ -182,4 +184,71 @@ fn the_smallest_table_and_any_order_of_moves_give_the_same_winner() {
     let mut solver = Solver::new(&game, &options, &|_| false).unwrap();
     let found = solver.prove_in_order(&game.start(), 2, &mut |state| Ok(game.moves(state)));
     assert!(expected.is_some() && found.unwrap() == expected);
+}
+
+/// A heap from which the mover takes one or two, and moves again after two. Who takes the last one
+/// wins, and taking two from three is a draw.
+#[derive(Clone)]
+struct Heap(u8);
+
+impl Game for Heap {
+    /// What is left, who is to move, and the outcome.
+    type State = (u8, Side, Option<Outcome>);
+    type Move = u8;
+
+    fn name(&self) -> String {
+        "heap".into()
+    }
+
+    fn shape(&self) -> Shape {
+        Shape {
+            files: 1,
+            ranks: 1,
+            planes: &["heap"],
+            move_planes: 3,
+            max_margin: 0,
+            max_plies: 12,
+        }
+    }
+
+    fn start(&self) -> Self::State {
+        (self.0, Side::White, None)
+    }
+
+    fn mover(&self, state: &Self::State) -> Side {
+        state.1
+    }
+
+    fn legal_moves(&self, state: &Self::State, moves: &mut Vec<u8>) {
+        *moves = (1..=state.0.min(2)).collect();
+    }
+
+    fn outcome(&self, state: &Self::State, _: &[u8]) -> Option<Outcome> {
+        state.2
+    }
+
+    fn play(&self, (heap, mover, outcome): &mut Self::State, taken: u8) {
+        *heap -= taken;
+        *outcome = if (*heap, taken) == (1, 2) {
+            Some(Outcome::DRAW)
+        } else {
+            (*heap == 0).then_some(Outcome::win(*mover))
+        };
+        *mover = if taken == 2 { *mover } else { !*mover };
+    }
+
+    fn encode(&self, state: &Self::State, planes: &mut [u8]) {
+        planes[0] = state.0;
+    }
+
+    fn action(&self, _: &Self::State, taken: u8) -> u16 {
+        taken.into()
+    }
+}
+
+#[test]
+fn a_game_without_a_solver_is_solved_by_deepening() {
+    let winner = |heap| solver(&Heap(heap)).prove(&Heap(heap).start()).unwrap().unwrap().winner;
+    let white = Some(Side::White);
+    assert_eq!([1, 2, 3, 4, 5, 6, 11].map(winner), [white, white, None, white, None, white, None]);
 }

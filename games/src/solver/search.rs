@@ -150,13 +150,13 @@ impl<P: Problem> Search<'_, '_, P> {
     /// `None` if the search must unwind: all the way, or to a node that another thread has solved.
     fn count_node(&mut self) -> Option<()> {
         let Prover { table, nodes, most_nodes, team, .. } = &mut *self.prover;
-        if nodes >= most_nodes {
+        if nodes >= most_nodes || team.is_some_and(|team| team.stop.load(Relaxed)) {
             return None;
         }
         *nodes += 1;
         let Some(team) = team.filter(|_| *nodes % POLL_INTERVAL == 0) else { return Some(()) };
         team.nodes.fetch_add(POLL_INTERVAL, Relaxed);
         let is_overtaken = self.path.iter().any(|&key| table.result(key).is_some());
-        (!is_overtaken && !team.stop.load(Relaxed) && !self.problem.is_full()).then_some(())
+        (!is_overtaken && !self.problem.is_full()).then_some(())
     }
 }

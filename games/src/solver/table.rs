@@ -47,7 +47,7 @@ impl Table {
     /// gives. While it grows, the old and the new table both take memory.
     pub fn reserve(&mut self, entries: u64, most_bytes: usize) {
         let most = 1 << (most_bytes / size_of::<Bucket>()).max(1).ilog2();
-        let wanted = ((2 * entries / WAYS as u64).min(most) as usize).next_power_of_two();
+        let wanted = ((entries / (WAYS as u64 / 2)).min(most) as usize).next_power_of_two();
         let (wanted, mut buckets) = (wanted.max(FEWEST_BUCKETS), Vec::new());
         if wanted > self.buckets.len() && buckets.try_reserve_exact(wanted).is_ok() {
             buckets.resize_with(wanted, Bucket::default);
