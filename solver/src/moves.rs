@@ -27,7 +27,7 @@ impl<G: Game> Solver<'_, G> {
         &mut self,
         state: &G::State,
         plies: u32,
-        order: &mut dyn FnMut(&G::State) -> Result<Vec<G::Move>>,
+        order: &mut impl FnMut(&G::State) -> Result<Vec<G::Move>>,
     ) -> Result<Option<Proof>> {
         if plies > 0 && self.prove_within(state, NODES_BEFORE_ORDERING)?.is_none() {
             for choice in order(state)? {
