@@ -105,6 +105,7 @@ def test_finished_and_unreadable_positions(program):
 
 
 def test_debug_mode_counts_evaluations(program):
-    said = talk(program, "go nodes 0", "debug on", "position startpos moves e2e4", "go nodes 0")
+    assert not any("evaluations" in line for line in talk(program, "go nodes 0"))
+    said = talk(program, "debug on", "go nodes 0", "position startpos moves e2e4", "go nodes 0")
     counts = [line.split()[:4] for line in said if "evaluations" in line]
-    assert counts == [["info", "string", "evaluations", "1"]]
+    assert counts == [["info", "string", "evaluations", "1"]] * 2
