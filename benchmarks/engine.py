@@ -77,16 +77,33 @@ def evaluations_per_second(program: str, fens: list[str], threads: int) -> float
     return 1000 * evaluations / milliseconds
 
 
-def speeds(program: str, run: Path, positions: Path) -> dict[str, float]:
-    """The engine on one thread and on two, before and after one bare f32 libtorch thread."""
+def libtorch_evaluations_per_second(run: Path) -> float:
+    """Of one bare f32 thread."""
+    flags = ["--config", run / "config.toml", "--set", "run.precision=f32", "--device", "cpu"]
+    bench = sparring("bench", sparring("status", run)["game"], *flags, "--threads=1", "--time=5s")
+    return float(bench["raw_evals_per_second"])
+
+
+def speeds(program: str, run: Path) -> dict[str, float]:
+    """The engine's nodes a second in the start position, before and after libtorch's."""
+
+    def nodes_per_second() -> int:
+        said = subprocess.check_output([program], input="go movetime 3000\n", text=True)
+        return int(said.split(" nps ")[-1].split()[0])
+
+    before, libtorch = nodes_per_second(), libtorch_evaluations_per_second(run)
+    engine = (before + nodes_per_second()) / 2
+    return {"nodes_per_second": engine, "libtorch": libtorch, "ratio": engine / libtorch}
+
+
+def speeds_in(positions: Path, program: str, run: Path) -> dict[str, float]:
+    """The engine's evaluations a second on one thread and on two, before and after libtorch's."""
     with positions.open() as table:
         fens = [row["fen"] for row in csv.DictReader(table, delimiter="\t")]
     fens = fens[:: max(1, len(fens) // POSITIONS)]
     before = [evaluations_per_second(program, fens, threads) for threads in (1, 2)]
-    flags = ["--config", run / "config.toml", "--set", "run.precision=f32", "--device", "cpu"]
-    bench = sparring("bench", sparring("status", run)["game"], *flags, "--threads=1", "--time=5s")
+    libtorch = libtorch_evaluations_per_second(run)
     one, two = ((before[n - 1] + evaluations_per_second(program, fens, n)) / 2 for n in (1, 2))
-    libtorch = bench["raw_evals_per_second"]
     return {"evals_per_second": one, "of_libtorch": one / libtorch, "two_threads": two / one}
 
 
@@ -99,14 +116,14 @@ def main() -> None:
     parser.add_argument("--hash", type=int, default=16, help="megabytes")
     parser.add_argument("--nodes", type=int, default=1_000_000, help="of one long search")
     arguments = parser.parse_args()
-    if "speed" in arguments.parts and not arguments.positions:
-        parser.error("speed needs --positions")
     with tempfile.TemporaryDirectory() as folder:
         sparring("export", arguments.run, "--format", "engine", "--out", f"{folder}/engine")
         program = f"{folder}/engine/sparring-engine"
         figures = {"milliseconds_to_uciok": milliseconds_to_uciok(program)}
         if "speed" in arguments.parts:
-            figures |= speeds(program, arguments.run, arguments.positions)
+            figures |= speeds(program, arguments.run)
+            if arguments.positions:
+                figures |= speeds_in(arguments.positions, program, arguments.run)
         if "clock" in arguments.parts:
             figures["least_seconds_left"] = least_time_left(program, arguments.games)
         if "memory" in arguments.parts:
