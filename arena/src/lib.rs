@@ -1,6 +1,8 @@
 //! Players, and the ways to measure them: puzzles, matches and ratings.
 
 mod agent;
+#[doc(hidden)]
+pub mod analysis;
 mod compat;
 mod examine;
 mod matches;
@@ -19,8 +21,12 @@ pub use examine::{Answer, examine};
 pub use matches::{Ending, GameReport, Match};
 pub use openings::Openings;
 pub use player::{Brain, EvaluatorFactory, Player, TunedPlayer};
+pub use rating::load_checkpoint;
 pub use spec::{ExternalEngine, Limit, PlayerSpec, Source};
 pub use tally::Tally;
+// For Sparring's own crates. These may change in any release.
+#[doc(hidden)]
+pub use {openings::random_layout, player::simd_evaluators};
 
 /// Says when the user wants a command to end early.
 pub type Stop<'a> = &'a (dyn Fn() -> bool + Sync);

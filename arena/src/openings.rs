@@ -1,9 +1,9 @@
 use std::collections::HashSet;
 
 use rand::seq::SliceRandom;
-use sparring_games::Game;
 use sparring_games::files::book::Opening;
 use sparring_games::random::{self, Random};
+use sparring_games::{BadInput, Game, refuse};
 
 const FEWEST_PLIES: usize = 2;
 const MOST_PLIES: usize = 10;
@@ -15,6 +15,8 @@ pub struct Openings<G: Game> {
     game: G,
     /// Empty when openings are drawn at random.
     book: Vec<Opening<G>>,
+    /// Whether each opening is a new random layout, with no move played.
+    are_layouts: bool,
     served: usize,
     random: Random,
     plies: usize,
@@ -32,12 +34,46 @@ impl<G: Game> Openings<G> {
         let mut random = random::stream(seed, "openings", &[]);
         book.shuffle(&mut random);
         let (game, seen) = (game.clone(), HashSet::new());
-        Self { game, book, served: 0, random, plies: FEWEST_PLIES, seen }
+        Self { game, book, are_layouts: false, served: 0, random, plies: FEWEST_PLIES, seen }
     }
 
-    /// The next opening, and whether the book has been gone through before.
+    /// A new [`Game::random_start`] each, in a game that has them.
+    pub fn random_layouts(game: &G, seed: u64) -> Result<Self, BadInput> {
+        random_layout(game, &mut random::stream(seed, "openings", &[]))?;
+        Ok(Self { are_layouts: true, ..Self::random(game, seed) })
+    }
+
+    /// Openings of the same kind, drawn anew.
+    #[must_use]
+    pub fn with_seed(&self, seed: u64) -> Self {
+        Self {
+            are_layouts: self.are_layouts,
+            ..Self::from_book(&self.game, self.book.clone(), seed)
+        }
+    }
+
+    /// The name under which a ledger keeps games from these openings. Strength from one kind says
+    /// little about another, so each kind has a scale of its own.
+    pub fn scale(&self) -> String {
+        let (game, name) = (&self.game, self.game.name());
+        let checksum =
+            |opening: &Opening<G>| crc32fast::hash(game.fen(&opening.position(game)).as_bytes());
+        match self.book.iter().map(checksum).reduce(u32::wrapping_add) {
+            Some(sum) => format!("{name} from book {sum:08x}"),
+            None if self.are_layouts => format!("{name} from random layouts"),
+            None => name,
+        }
+    }
+
+    /// The next opening, and whether it has been served before, from a book or as a layout.
     pub(crate) fn draw(&mut self) -> (Opening<G>, bool) {
         self.served += 1;
+        if self.are_layouts
+            && let Ok(start) = random_layout(&self.game, &mut self.random)
+        {
+            let is_reused = !self.seen.insert(self.game.canonical(&start).0);
+            return (Opening { start, moves: Vec::new() }, is_reused);
+        }
         match self.book.len() {
             0 => (self.draw_random(), false),
             size => (self.book[(self.served - 1) % size].clone(), self.served > size),
@@ -63,5 +99,16 @@ impl<G: Game> Openings<G> {
                 (attempts, self.plies) = (0, self.plies + 1);
             }
         }
+    }
+}
+
+/// A [`Game::random_start`] in which there is a move.
+#[doc(hidden)]
+pub fn random_layout<G: Game>(game: &G, random: &mut Random) -> Result<G::State, BadInput> {
+    const DRAWS: usize = 100;
+    let mut layouts = std::iter::from_fn(|| game.random_start(random)).take(DRAWS);
+    match layouts.find(|layout| game.ending(layout).is_none()) {
+        Some(layout) => Ok(layout),
+        None => refuse!("{} has no random layouts; give a FEN or a file of them", game.name()),
     }
 }

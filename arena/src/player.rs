@@ -1,14 +1,21 @@
 use std::borrow::Borrow;
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use anyhow::Result;
 use sparring_games::{Game, Shape};
-use sparring_search::{Evaluator, Parameters, SearchThreads};
+use sparring_network::{Folded, Weights};
+use sparring_search::{Evaluator, Parameters, SearchThreads, lock};
+use sparring_simd::SimdNetwork;
 
 use crate::agent::{Evaluation, RandomAgent, SearchAgent};
 use crate::uci::EngineAgent;
-use crate::{Agent, ExternalEngine, Limit, Stop};
+use crate::{Agent, ExternalEngine, Limit, PlayerSpec, Source, Stop};
+
+/// For players that are given no limit.
+const ENGINE_LIMIT: Limit = Limit::MoveTime(Duration::from_millis(100));
+const ROLLOUT_LIMIT: Limit = Limit::Count(1000);
 
 /// Makes one worker's copy of a network, for a board of the given shape.
 pub type EvaluatorFactory = Arc<dyn Fn(Shape) -> Result<Box<dyn Evaluator>> + Send + Sync>;
@@ -93,6 +100,25 @@ impl Player {
 }
 
 impl TunedPlayer {
+    /// The player that `spec` names. If that is a network, `load` makes it from its source, and it
+    /// searches to `default` unless `spec` has a limit.
+    #[doc(hidden)]
+    pub fn of_spec(
+        spec: &PlayerSpec,
+        default: Limit,
+        load: impl FnOnce(&str) -> Result<Brain>,
+    ) -> Result<Self> {
+        let (brain, default) = match &spec.source {
+            Source::Random => (Brain::Random, Limit::Count(0)),
+            Source::Rollouts => (Brain::Rollouts, ROLLOUT_LIMIT),
+            Source::Engine(engine) => (Brain::Engine(engine.clone()), ENGINE_LIMIT),
+            Source::Network(source) => (load(source)?, default),
+        };
+        let player =
+            Player { name: spec.text.clone(), brain, limit: spec.limit.unwrap_or(default) };
+        Ok(Self { player, parameters: spec.parameters()?, threads: spec.threads() })
+    }
+
     /// Equal for players that play alike, whatever they are called.
     pub fn identity(&self) -> String {
         let threads =
@@ -123,4 +149,18 @@ impl TunedPlayer {
             Brain::Engine(engine) => Box::new(EngineAgent::start(game, engine, self.limit, stop)?),
         })
     }
+}
+
+/// Plays with `weights` on the CPU's vector units: in f32, or in `int8` however accurate
+/// and fast that is.
+pub fn simd_evaluators(weights: &Weights, int8: bool) -> EvaluatorFactory {
+    let network = Folded::new(weights);
+    let prepared = Mutex::new(None);
+    Arc::new(move |shape| {
+        let mut prepared = lock(&prepared);
+        prepared.take_if(|(made_for, _)| *made_for != shape);
+        let (_, ready) =
+            prepared.get_or_insert_with(|| (shape, SimdNetwork::new(&network, shape, int8)));
+        Ok(Box::new(ready.clone()))
+    })
 }

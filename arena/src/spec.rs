@@ -179,8 +179,10 @@ fn parse_fields(text: &str) -> Result<(PlayerSpec, Options), BadInput> {
 /// A comma belongs to the name as long as that makes a path that exists.
 fn split_options(text: &str) -> (&str, Vec<&str>) {
     let commas = || text.match_indices(',').map(|(at, _)| at).chain([text.len()]);
-    let exists =
-        |&end: &usize| std::path::Path::new(text[..end].trim_start_matches("uci:")).exists();
+    let exists = |&end: &usize| {
+        let name = text[..end].trim_start_matches("uci:");
+        std::path::Path::new(name).exists() || crate::rating::run_of_best(name).is_some()
+    };
     let end = commas().rfind(exists).or(commas().next()).unwrap_or(text.len());
     let options = text[end..].split(',').map(str::trim).filter(|option| !option.is_empty());
     (text[..end].trim(), options.collect())

@@ -44,6 +44,12 @@ impl Draft {
         self.file.as_file().write_all(bytes).with_context(|| failure(&self.target))
     }
 
+    /// For a writer that has to seek.
+    #[doc(hidden)]
+    pub fn file(&self) -> &File {
+        self.file.as_file()
+    }
+
     /// Gives the file its name, durably.
     pub fn commit(self) -> Result<()> {
         let Self { file, target } = self;

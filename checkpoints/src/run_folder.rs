@@ -155,7 +155,12 @@ impl RunFolder {
     }
 
     pub fn thin_checkpoints(&self) -> Result<()> {
-        let surplus = thinning::surplus(self.numbers(Series::Checkpoints)?);
+        self.thin_checkpoints_sparing(&[])
+    }
+
+    /// As [`RunFolder::thin_checkpoints`], but those of the `best` steps stay.
+    pub fn thin_checkpoints_sparing(&self, best: &[u64]) -> Result<()> {
+        let surplus = thinning::surplus(self.numbers(Series::Checkpoints)?, best);
         surplus.into_iter().try_for_each(|step| self.remove(Series::Checkpoints, step))
     }
 

@@ -6,16 +6,18 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
-use sparring_arena::rating::Ledger;
 use sparring_arena::{Stop, TunedPlayer};
 use sparring_checkpoints::checkpoint::Checkpoint;
 use sparring_cluster::WorkerClient;
 use sparring_games::files::puzzles::Puzzle;
 use sparring_games::{BadInput, Game, PlaneKind, Shape};
-use sparring_training::{Benchmark, Event, Machine, Overrides, Simulation, TrainingJob};
+use sparring_records::{StoredGames, Totals};
+use sparring_selfplay::Record;
+use sparring_training::{Benchmark, Machine, Overrides, Simulation, TrainingEvent, TrainingJob};
 
 use crate::commands::{
-    analyse, doctor, export, import, matches, perft, play, puzzles, rate, solve,
+    analyse, doctor, export, games, import, matches, perft, play, puzzles, rate, report, solve,
+    sweep,
 };
 use crate::console::Output;
 
@@ -75,6 +77,8 @@ commands! {
     fn check_fen(fen: &str) -> Result<(), BadInput> = check_fen;
     fn check_checkpoint(checkpoint: &Checkpoint) -> Result<(), BadInput> = check_checkpoint;
     fn check_puzzle(puzzle: &Puzzle) -> Result<(), BadInput> = puzzles::check;
+    fn check_settings(machine: &Machine, assignments: &[String]) -> Result<()>
+        = sweep::check_settings;
 
     fn analyse(player: &TunedPlayer, arguments: &analyse::Arguments) -> Result<Output>
         = analyse::analyse;
@@ -91,11 +95,12 @@ commands! {
         = play::play;
     fn play_match(players: [&TunedPlayer; 2], threads: usize, arguments: &matches::Arguments)
         -> Result<Output> = matches::play;
-    fn rate(entries: &[rate::Entry], ledger: &mut Ledger, games_each: u64, machine: &Machine)
-        -> Result<u64> = rate::play;
+    fn rate(field: &rate::Field, request: &rate::Request<'_>, machine: &Machine) -> Result<Output>
+        = rate::keep_ledgers;
+    fn show_game(record: &Record) -> Result<String> = report::show_game;
     fn solve(player: Option<&TunedPlayer>, threads: usize, arguments: &solve::Arguments)
         -> Result<Output> = solve::solve;
-    fn train(job: &TrainingJob, stop: Stop<'_>, tell: &mut dyn FnMut(Event<'_>)) -> Result<()>
+    fn train(job: &TrainingJob, stop: Stop<'_>, tell: &mut dyn FnMut(TrainingEvent<'_>)) -> Result<()>
         = train;
     fn work(
         machine: &Machine,
@@ -104,6 +109,7 @@ commands! {
         stop: Stop<'_>,
         say: &mut dyn FnMut(String)
     ) -> Result<()> = sparring_training::run_worker;
+    fn write_games(games: StoredGames, out: &Path) -> Result<Totals> = games::write;
 }
 
 fn check_fen<G: Game>(game: &G, fen: &str) -> Result<(), BadInput> {
@@ -118,7 +124,7 @@ fn train<G: Game>(
     game: &G,
     job: &TrainingJob,
     stop: Stop<'_>,
-    tell: &mut dyn FnMut(Event<'_>),
+    tell: &mut dyn FnMut(TrainingEvent<'_>),
 ) -> Result<()> {
     job.run(game, stop, tell)
 }

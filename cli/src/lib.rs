@@ -11,8 +11,12 @@ mod any_game;
 mod catalog;
 mod commands;
 mod console;
+mod destination;
+mod history;
+mod html;
 mod options;
 mod players;
+mod positions;
 mod signals;
 mod workers;
 

@@ -2,20 +2,18 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::Result;
-use sparring_arena::{Brain, EvaluatorFactory, Limit, Player, PlayerSpec, Source, TunedPlayer};
-use sparring_checkpoints::checkpoint::{self, Checkpoint};
+use sparring_arena::{
+    Brain, EvaluatorFactory, Limit, PlayerSpec, TunedPlayer, load_checkpoint, simd_evaluators,
+};
+use sparring_checkpoints::checkpoint::Checkpoint;
 use sparring_games::refuse;
 use sparring_model::Precision;
 use sparring_player::OnnxNetwork;
-use sparring_training::{Machine, int8_is_fast, simd_evaluators};
+use sparring_training::{Machine, int8_is_fast};
 
 use crate::{AnyGame, Catalog, console};
-
-const ENGINE_LIMIT: Limit = Limit::MoveTime(Duration::from_millis(100));
-const ROLLOUT_LIMIT: Limit = Limit::Count(1000);
 
 pub struct Loaded {
     pub player: TunedPlayer,
@@ -33,30 +31,22 @@ impl Loaded {
         machine: &Machine,
         default: Limit,
     ) -> Result<Self> {
-        match &spec.source {
-            Source::Random => Self::of(spec, Brain::Random, Limit::Count(0)),
-            Source::Rollouts => Self::of(spec, Brain::Rollouts, ROLLOUT_LIMIT),
-            Source::Engine(engine) => Self::of(spec, Brain::Engine(engine.clone()), ENGINE_LIMIT),
-            Source::Network(path) if path.to_lowercase().ends_with(".onnx") => {
-                let network = OnnxNetwork::read(Path::new(path))?;
-                let game = catalog.find(network.game()).map_err(|error| error.at(path))?;
-                let (shape, fingerprint) =
-                    (game.commands().shape(), crc32fast::hash(&std::fs::read(path)?));
-                let int8 = plays_in_int8(spec, default, true);
-                let (make, fingerprint) =
-                    (network.fast_evaluators(shape, int8), fingerprint ^ u32::from(int8));
-                let evaluator: EvaluatorFactory = Arc::new(move |_| Ok(make()));
-                let loaded = Self::of(spec, Brain::Network { evaluator, fingerprint }, default)?;
-                Ok(Self { game: Some(game), fixed_board: true, ..loaded })
-            }
-            Source::Network(source) => {
-                let checkpoint = checkpoint::load(source, &mut console::warn)?;
-                Self::from_checkpoint(catalog, &checkpoint, spec, machine, default)
-            }
-        }
+        let (mut game, mut fixed_board) = (None, false);
+        let player = TunedPlayer::of_spec(spec, default, |source| {
+            fixed_board = source.to_lowercase().ends_with(".onnx");
+            let (brain, trained_on) = if fixed_board {
+                exported(catalog, source, plays_in_int8(spec, default, true))?
+            } else {
+                let checkpoint = load_checkpoint(source, &mut console::warn)?;
+                trained(catalog, &checkpoint, spec, machine, default)?
+            };
+            game = Some(trained_on);
+            Ok(brain)
+        })?;
+        Ok(Self { player, game, fixed_board })
     }
 
-    /// With the name and the options of `spec`, whatever its source.
+    /// With the name and the options of `spec`, which names some network.
     pub fn from_checkpoint(
         catalog: &dyn Catalog,
         checkpoint: &Checkpoint,
@@ -64,30 +54,9 @@ impl Loaded {
         machine: &Machine,
         default: Limit,
     ) -> Result<Self> {
-        let game = catalog.find(&checkpoint.description.game)?;
-        game.commands().check_checkpoint(checkpoint)?;
-        // Every GPU is fast in f16; older ones are not in bf16.
-        let precision =
-            if machine.main_device().is_gpu() { Precision::F16 } else { Precision::F32 };
-        let (weights, commands) = (&checkpoint.weights, game.commands());
-        let int8 = plays_in_int8(spec, default, !machine.main_device().is_gpu());
-        let evaluator = if int8 {
-            simd_evaluators(weights, true)
-        } else {
-            machine.evaluators(weights, commands.plane_kinds(), precision)
-        };
-        // Ratings keep the two apart.
-        let fingerprint = weights.fingerprint() ^ u32::from(int8);
-        let brain = Brain::Network { evaluator, fingerprint };
-        Ok(Self { game: Some(game), ..Self::of(spec, brain, default)? })
-    }
-
-    fn of(spec: &PlayerSpec, brain: Brain, default: Limit) -> Result<Self> {
-        let player =
-            Player { name: spec.text.clone(), brain, limit: spec.limit.unwrap_or(default) };
-        let mut player = player.with(spec.parameters()?);
-        player.threads = spec.threads();
-        Ok(Self { player, game: None, fixed_board: false })
+        let (brain, game) = trained(catalog, checkpoint, spec, machine, default)?;
+        let player = TunedPlayer::of_spec(spec, default, |_| Ok(brain))?;
+        Ok(Self { player, game: Some(game), fixed_board: false })
     }
 
     /// A checkpoint plays its own rules on a board of any size.
@@ -102,6 +71,38 @@ impl Loaded {
             _ => Ok(()),
         }
     }
+}
+
+fn exported(catalog: &dyn Catalog, path: &str, int8: bool) -> Result<(Brain, AnyGame)> {
+    let network = OnnxNetwork::read(Path::new(path))?;
+    let game = catalog.find(network.game()).map_err(|error| error.at(path))?;
+    let make = network.fast_evaluators(game.commands().shape(), int8);
+    let evaluator: EvaluatorFactory = Arc::new(move |_| Ok(make()));
+    let fingerprint = crc32fast::hash(&std::fs::read(path)?) ^ u32::from(int8);
+    Ok((Brain::Network { evaluator, fingerprint }, game))
+}
+
+fn trained(
+    catalog: &dyn Catalog,
+    checkpoint: &Checkpoint,
+    spec: &PlayerSpec,
+    machine: &Machine,
+    default: Limit,
+) -> Result<(Brain, AnyGame)> {
+    let game = catalog.find(&checkpoint.description.game)?;
+    game.commands().check_checkpoint(checkpoint)?;
+    // Every GPU is fast in f16; older ones are not in bf16.
+    let precision = if machine.main_device().is_gpu() { Precision::F16 } else { Precision::F32 };
+    let (weights, commands) = (&checkpoint.weights, game.commands());
+    let int8 = plays_in_int8(spec, default, !machine.main_device().is_gpu());
+    let evaluator = if int8 {
+        simd_evaluators(weights, true)
+    } else {
+        machine.evaluators(weights, commands.plane_kinds(), precision)
+    };
+    // Ratings keep the two apart.
+    let fingerprint = weights.fingerprint() ^ u32::from(int8);
+    Ok((Brain::Network { evaluator, fingerprint }, game))
 }
 
 /// Unless the user says, a CPU that is faster in int8 uses it under a clock.

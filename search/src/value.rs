@@ -17,6 +17,21 @@ impl Wdl {
         self.win - self.loss
     }
 
+    /// The Elo difference that would give this expected score, which engines report as centipawns.
+    #[doc(hidden)]
+    pub fn centipawns(self) -> i32 {
+        let advantage = self.advantage().clamp(-0.9999, 0.9999);
+        (400.0 * ((1.0 + advantage) / (1.0 - advantage)).log10()).round() as i32
+    }
+
+    /// The chances to win, draw and lose, in thousandths that add up.
+    #[doc(hidden)]
+    pub fn permille(self) -> [u32; 3] {
+        let win = ((1000.0 * self.win).round() as u32).min(1000);
+        let loss = ((1000.0 * self.loss).round() as u32).min(1000 - win);
+        [win, 1000 - win - loss, loss]
+    }
+
     pub fn to_array(self) -> [f32; 4] {
         [self.win, self.draw, self.loss, self.margin]
     }

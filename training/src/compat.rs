@@ -13,10 +13,11 @@ use sparring_cluster::{StoreSettings, Uplink};
 use sparring_games::{Game, Shape};
 use sparring_model::{Device, Precision};
 
+use crate::metrics::Metrics;
 use crate::settings::{RENAMED_KEYS, SOFT_POLICY_WEIGHT};
 use crate::{
-    Config, Event, GrowthSettings, Machine, NetworkSettings, Overrides, ReplaySettings,
-    RunSettings, TrainingJob, TrainingSettings,
+    Config, GrowthSettings, Machine, NetworkSettings, Overrides, ReplaySettings, RunSettings,
+    TrainingEvent, TrainingJob, TrainingSettings,
 };
 
 #[deprecated = "use `TrainingJob`"]
@@ -31,6 +32,14 @@ pub struct Job {
     pub games: Option<u64>,
 }
 
+#[deprecated = "use `TrainingEvent`"]
+#[derive(Debug)]
+pub enum Event<'a> {
+    Note(String),
+    Warning(String),
+    Metrics(&'a Metrics),
+}
+
 #[deprecated = "use `TrainingJob::run`"]
 pub fn train<G: Game>(
     game: &G,
@@ -40,8 +49,17 @@ pub fn train<G: Game>(
 ) -> Result<()> {
     let Job { folder, machine, overrides, from, store, time, games } = job.clone();
     let from = from.as_ref().map(Into::into);
-    TrainingJob { overrides, from, store, time, games, ..TrainingJob::new(folder, machine) }
-        .run(game, stop, tell)
+    TrainingJob { overrides, from, store, time, games, ..TrainingJob::new(folder, machine) }.run(
+        game,
+        stop,
+        &mut |event| {
+            tell(match event {
+                TrainingEvent::Note(note) => Event::Note(note),
+                TrainingEvent::Warning(warning) => Event::Warning(warning),
+                TrainingEvent::Metrics(row) => Event::Metrics(row),
+            });
+        },
+    )
 }
 
 #[deprecated = "use `run_worker`"]

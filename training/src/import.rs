@@ -9,10 +9,9 @@ use serde::Serialize;
 use sparring_games::files::pgn::{Entry, Reader};
 use sparring_games::files::text;
 use sparring_games::{Crazyhouse, Game, refuse};
+use sparring_records::{GamesReader, GamesWriter};
 use sparring_search::Value;
 use sparring_selfplay::{MoveTarget, Record, TrainingTarget};
-
-use crate::games_file::{GamesReader, GamesWriter};
 
 const PLACES_NAMED: usize = 5;
 

@@ -1,13 +1,16 @@
 //! Feeds imported games to training, holding some out to measure it by.
 
+use std::fs::File;
+use std::io::{BufRead, BufReader};
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use sparring_games::{Game, refuse};
+use sparring_records::GamesReader;
 use sparring_search::{Batch, Evaluator};
 use sparring_selfplay::Record;
 
-use crate::games_file::GamesReader;
+use crate::state::Counters;
 
 /// One game in this many is held out, until there are enough.
 const HOLD_OUT_EVERY: u64 = 20;
@@ -17,19 +20,52 @@ pub struct ImportedGames {
     reader: GamesReader,
     /// Games read so far, held out or not.
     pub read: u64,
-    held_out: Vec<Record>,
+    pub total: u64,
+    pub held_out: Vec<Record>,
+}
+
+impl Counters {
+    /// Starts on the file anew, unless it is the one that was being read, wherever that lies now.
+    pub fn note_imported_file(&mut self, path: &Path) -> Result<()> {
+        let (length, checksum) =
+            fingerprint(path).with_context(|| format!("cannot read {}", path.display()))?;
+        // An earlier release knew only the length.
+        if length != self.imported_file.1
+            || self.imported_checksum.is_some_and(|old| old != checksum)
+        {
+            (self.imported_games, self.import_finished) = (0, false);
+        }
+        self.imported_file = (path.display().to_string(), length);
+        self.imported_checksum = Some(checksum);
+        Ok(())
+    }
+}
+
+/// A file's length and CRC-32.
+fn fingerprint(path: &Path) -> std::io::Result<(u64, u32)> {
+    let (mut file, mut hasher) = (BufReader::new(File::open(path)?), crc32fast::Hasher::new());
+    while let bytes @ [_, ..] = file.fill_buf()? {
+        let length = bytes.len();
+        hasher.update(bytes);
+        file.consume(length);
+    }
+    Ok((path.metadata()?.len(), hasher.finalize()))
 }
 
 impl ImportedGames {
-    /// Goes on after the first `read` games.
-    pub fn open(path: &Path, game: &str, read: u64) -> Result<Self> {
+    /// Reads the file through once, so that a damaged one is refused before anything is learned.
+    pub fn open(path: &Path, game: &str) -> Result<Self> {
         if !path.is_file() {
             refuse!("there is no file {}; `sparring import` makes one from PGN", path.display());
         }
-        let mut games =
-            Self { reader: GamesReader::open(path, game)?, read: 0, held_out: Vec::new() };
-        while games.read < read && games.next_game()?.is_some() {}
-        Ok(games)
+        let total = GamesReader::open(path, game)?.count()?;
+        Ok(Self { reader: GamesReader::open(path, game)?, read: 0, total, held_out: Vec::new() })
+    }
+
+    /// Goes on after the first `read` games.
+    pub fn after(mut self, read: u64) -> Result<Self> {
+        while self.read < read && self.next_game()?.is_some() {}
+        Ok(self)
     }
 
     /// The next game to learn from.

@@ -4,7 +4,6 @@
 mod actors;
 mod bench;
 mod compat;
-mod games_file;
 mod import;
 mod imported;
 mod learner;
@@ -24,7 +23,7 @@ mod worker;
 
 pub use bench::{Benchmark, DeviceCheck, Simulation, benchmark, check_device};
 #[allow(deprecated)]
-pub use compat::{Job, Settings, evaluator_factory, train, work};
+pub use compat::{Event, Job, Settings, evaluator_factory, train, work};
 pub use import::{ImportReport, import};
 pub use machine::{Machine, thread_pool};
 pub use settings::{
@@ -32,11 +31,8 @@ pub use settings::{
     TrainingSettings,
 };
 pub use state::saved_accounts;
-pub use trainer::{Event, TrainingJob};
+pub use trainer::{TrainingEvent, TrainingJob};
 pub use worker::run_worker;
 // For Sparring's own crates. These may change in any release.
 #[doc(hidden)]
-pub use {
-    bench::check_fast_paths, import::import_games, machine::simd_evaluators,
-    sparring_simd::int8_is_fast,
-};
+pub use {bench::check_fast_paths, import::import_games, sparring_simd::int8_is_fast};

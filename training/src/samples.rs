@@ -130,9 +130,50 @@ fn stack<'a, T: Copy + 'a>(
 
 #[cfg(test)]
 mod tests {
-    use sparring_games::Clobber;
+    use sparring_games::{Clobber, Crazyhouse};
+    use sparring_records::{StoredGames, arrays, positions};
 
     use super::*;
+    use crate::{Machine, TrainingJob};
+
+    #[test]
+    fn exported_arrays_are_what_the_trainer_sees() {
+        let (game, folder) = (&Crazyhouse, tempfile::tempdir().unwrap());
+        let mut job = TrainingJob::new(folder.path(), Machine::new("cpu", Some(1)).unwrap());
+        let settings = ["seed=1", "network.blocks=1", "network.channels=8", "run.batch=4"];
+        (job.overrides.assignments, job.games) = (settings.map(String::from).into(), Some(3));
+        job.run(game, &|| false, &mut |_| {}).unwrap();
+        let (mut games, mut compared) = (StoredGames::open(folder.path(), None).unwrap(), 0);
+        while let Some(record) = games.next_game().unwrap() {
+            let mut buffer = ReplayBuffer::new(game, 1000);
+            buffer.add(&record).unwrap();
+            let positions = positions(game, &record, games.td_lambda).unwrap();
+            for (age, position) in positions.iter().rev().enumerate() {
+                let example = (buffer.example(age, games.td_lambda), Symmetry::IDENTITY);
+                let seen = Samples::new(game, [example].into_iter());
+                let row = |name: &str| {
+                    let (arrays, mut bytes) = (arrays(game, 0), Vec::new());
+                    let array = arrays.iter().find(|array| array.name == name).unwrap();
+                    array.write(game, position, 0, &mut bytes);
+                    bytes
+                };
+                let floats = |name| -> Vec<f32> {
+                    row(name).as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect()
+                };
+                let by_square = Array2::from_shape_vec((64, seen.inputs.len() / 64), seen.inputs);
+                assert!(row("planes").iter().eq(by_square.unwrap().t()));
+                assert_eq!(floats("value"), seen.value.as_slice().unwrap()[..3]);
+                let (policy, tried) = (floats("policy"), row("tried"));
+                for (&action, &share) in seen.actions.iter().zip(&seen.policy) {
+                    assert_eq!(tried[action as usize] == 1, share >= 0.0);
+                    let is_taught = share >= 0.0 && position.has_policy;
+                    assert!(!is_taught || (policy[action as usize] - share).abs() < 1e-3);
+                }
+                compared += 1;
+            }
+        }
+        assert!(compared > 20);
+    }
 
     #[test]
     fn the_policy_turns_with_the_board() {

@@ -26,8 +26,9 @@ pub struct Counters {
     /// Self-play games taken into the replay buffer, and their positions.
     pub games: u64,
     pub positions: u64,
-    /// The imported file's path and length, by which a new one is recognised.
+    /// The imported file's path and length, and its CRC-32. A new file is told by the last two.
     pub imported_file: (String, u64),
+    pub imported_checksum: Option<u32>,
     /// Games read from the imported file, and the positions taken from them.
     pub imported_games: u64,
     pub imported_positions: u64,
@@ -36,6 +37,7 @@ pub struct Counters {
     pub inherited_positions: u64,
     /// The positions that a teacher has yet to label for the network.
     pub positions_to_distil: u64,
+    pub positions_distilled: u64,
     /// The games to play on a smaller board first; 0 once that is done.
     pub small_board_games: u64,
     /// What the optimiser's moments were gathered under.
@@ -45,6 +47,8 @@ pub struct Counters {
     pub samples_owed: f64,
     pub seconds: f64,
     pub rating_seconds: f64,
+    /// Spent on `run.opponent` and `run.puzzles`.
+    pub benchmark_seconds: f64,
     /// The length of `metrics.jsonl` at this save; later lines are of work that was lost.
     pub metrics_bytes: u64,
     /// With the machine it was made for.

@@ -6,13 +6,14 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
+use sparring_arena::rating::best_steps;
 use sparring_checkpoints::checkpoint::Checkpoint;
 use sparring_checkpoints::{Damaged, Description, RunFolder, Series};
 use sparring_games::Game;
 use sparring_network::Weights;
+use sparring_records::{GamesReader, GamesWriter};
 use sparring_selfplay::Record;
 
-use crate::games_file::{GamesReader, GamesWriter};
 use crate::optimiser::Snapshot;
 use crate::replay::ReplayBuffer;
 use crate::settings::ReplaySettings;
@@ -83,7 +84,7 @@ impl Storage {
             self.run.remove(Series::Replay, old)?;
         }
         self.oldest_needed = counters.segments.front().map_or(0, |segment| segment.0);
-        self.run.thin_checkpoints()
+        self.run.thin_checkpoints_sparing(&best_steps(&self.run, &self.game)?)
     }
 
     pub fn checkpoint(&self, counters: &Counters, step: u64, weights: Weights) -> Checkpoint {

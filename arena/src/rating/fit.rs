@@ -8,10 +8,12 @@ use nalgebra::{DMatrix, DVector};
 use super::Meeting;
 use crate::stats::Elo;
 
-const ANCHOR: &str = "random";
+pub(super) const ANCHOR: &str = "random";
 const ELO_PER_LOGIT: f64 = 400.0 / LN_10;
 /// Added to the games of each two players that met, so that a clean sweep has a finite rating.
 const VIRTUAL_DRAWS: f64 = 0.5;
+/// A player with many opponents shares so many among them, or they would shrink the whole scale.
+const MOST_VIRTUAL_DRAWS: f64 = 2.0;
 /// Holds the anchor at 0, and very loosely everyone else, so that there always is one solution.
 const ANCHOR_STIFFNESS: f64 = 1e8;
 const LOOSE_STIFFNESS: f64 = 1e-4;
@@ -35,11 +37,16 @@ impl Ratings {
                 *indices.entry(player.identity.clone()).or_insert(next)
             });
             sides.push([a, b]);
-            let (games, points) =
-                totals.entry([a.min(b), a.max(b)]).or_insert((VIRTUAL_DRAWS, VIRTUAL_DRAWS / 2.0));
+            let (games, points) = totals.entry([a.min(b), a.max(b)]).or_insert((0.0, 0.0));
             let played = 2.0 * pairs.count() as f64;
             *games += played;
             *points += played * if a < b { pairs.score() } else { 1.0 - pairs.score() };
+        }
+        let mut opponents = vec![0.0_f64; indices.len()];
+        totals.keys().flatten().for_each(|&player| opponents[player] += 1.0);
+        for (&[a, b], (games, points)) in &mut totals {
+            let draws = VIRTUAL_DRAWS.min(MOST_VIRTUAL_DRAWS / opponents[a].max(opponents[b]));
+            (*games, *points) = (*games + draws, *points + draws / 2.0);
         }
         let (logits, inverse) = maximise_likelihood(indices.len(), &totals);
 
@@ -60,10 +67,25 @@ impl Ratings {
 
     /// Often far more certain than either rating, whose errors the two players share.
     pub fn difference(&self, first: &str, second: &str) -> Option<Elo> {
-        let (a, b) = (*self.indices.get(first)?, *self.indices.get(second)?);
-        let variance =
-            self.covariance[(a, a)] + self.covariance[(b, b)] - 2.0 * self.covariance[(a, b)];
-        let elo = (self.logits[a] - self.logits[b]) * ELO_PER_LOGIT;
+        self.difference_of_means(&[first], &[second])
+    }
+
+    /// The mean rating of the `first` players, less that of the `second`.
+    #[doc(hidden)]
+    pub fn difference_of_means(&self, first: &[&str], second: &[&str]) -> Option<Elo> {
+        let mut weights = Vec::new();
+        for (group, sign) in [(first, 1.0), (second, -1.0)] {
+            group.first()?;
+            for identity in group {
+                weights.push((*self.indices.get(*identity)?, sign / group.len() as f64));
+            }
+        }
+        let elo = weights.iter().map(|&(a, weight)| weight * self.logits[a]).sum::<f64>();
+        let elo = elo * ELO_PER_LOGIT;
+        let row = |&(a, first): &(usize, f64)| -> f64 {
+            weights.iter().map(|&(b, second)| first * second * self.covariance[(a, b)]).sum()
+        };
+        let variance: f64 = weights.iter().map(row).sum();
         let reach = 1.96 * variance.max(0.0).sqrt() * ELO_PER_LOGIT;
         Some(Elo { elo, low: elo - reach, high: elo + reach })
     }

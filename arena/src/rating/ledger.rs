@@ -1,12 +1,15 @@
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::OpenOptions;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-use sparring_checkpoints::{atomic, check_version};
+use sparring_checkpoints::{RunFolder, atomic, check_version};
+use sparring_games::refuse;
 
 use super::Ratings;
+use super::fit::ANCHOR;
 use crate::stats::Pentanomial;
 
 const VERSION: u32 = 1;
@@ -19,6 +22,16 @@ pub struct Entrant {
     pub step: Option<u64>,
 }
 
+impl Entrant {
+    /// A network's identity starts with its fingerprint.
+    #[doc(hidden)]
+    pub fn is_network(&self) -> bool {
+        self.identity
+            .split_once(',')
+            .is_some_and(|(first, _)| u32::from_str_radix(first, 16).is_ok())
+    }
+}
+
 /// Some games between two players; the score is the first one's.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Meeting {
@@ -29,6 +42,7 @@ pub struct Meeting {
 #[derive(Serialize, Deserialize)]
 struct Entry {
     version: u32,
+    /// With the openings, unless they are the usual ones: see [`crate::Openings::scale`].
     game: String,
     #[serde(flatten)]
     meeting: Meeting,
@@ -41,42 +55,112 @@ pub struct Ledger {
     /// `None` keeps it in memory.
     path: Option<PathBuf>,
     game: String,
+    /// How the checkpoints searched, as their identities end. `None` is the usual simulations.
+    search: Option<String>,
     meetings: Vec<Meeting>,
 }
 
 impl Ledger {
     /// A line that a crash tore is passed over: its games are played again.
     pub fn open(path: &Path, game: &str) -> Result<Self> {
-        let bytes = match std::fs::read(path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
-            read => read.with_context(|| format!("cannot read {}", path.display()))?,
-        };
-        let mut meetings = Vec::new();
-        for line in bytes.split(|&byte| byte == b'\n') {
-            let Ok(value) = serde_json::from_slice::<serde_json::Value>(line) else { continue };
-            check_version(path, value["version"].as_u64().unwrap_or(0) as u32, VERSION)?;
-            let line = serde_json::from_value::<Entry>(value).ok().filter(|line| line.game == game);
-            meetings.extend(line.map(|line| line.meeting));
+        Ok(Self::of_entries(path, game, &read_entries(path)?))
+    }
+
+    /// As [`Ledger::open`], for a file that the user named and that may hold something else.
+    #[doc(hidden)]
+    pub fn open_checked(path: &Path, game: &str) -> Result<Self> {
+        let entries = if path.is_dir() { Vec::new() } else { read_entries(path)? };
+        if entries.is_empty() && path.metadata().is_ok_and(|file| file.len() > 0) {
+            refuse!("{} exists and holds no rating games; give another file", path.display());
         }
-        Ok(Self { path: Some(path.into()), game: game.into(), meetings })
+        Ok(Self::of_entries(path, game, &entries))
+    }
+
+    /// One ledger for each kind of openings and of search with which the checkpoints of a run of
+    /// `game` were rated, the most recently used first.
+    pub(super) fn all_of_run(run: &RunFolder, game: &str) -> Result<Vec<Self>> {
+        let (path, mut ledgers) = (&run.ratings(), Vec::<Self>::new());
+        let entries = read_entries(path)?;
+        for entry in entries.iter().rev().filter(|entry| entry.game.split(' ').next() == Some(game))
+        {
+            for entrant in entry.meeting.players.iter().filter(|entrant| entrant.step.is_some()) {
+                let search = Some(search_of(&entrant.identity).to_owned());
+                if !ledgers.iter().any(|known| known.game == entry.game && known.search == search) {
+                    ledgers.push(Self { search, ..Self::of_entries(path, &entry.game, &entries) });
+                }
+            }
+        }
+        Ok(ledgers)
+    }
+
+    /// The games of a run of `game`, with the openings and the search that it was last rated with.
+    pub fn of_run(run: &RunFolder, game: &str) -> Result<Self> {
+        let latest = Self::all_of_run(run, game)?.into_iter().next();
+        Ok(latest.unwrap_or_else(|| Self::of_entries(&run.ratings(), game, &[])))
+    }
+
+    fn of_entries(path: &Path, game: &str, entries: &[Entry]) -> Self {
+        let own = entries.iter().filter(|entry| entry.game == game);
+        let meetings = own.map(|entry| entry.meeting.clone()).collect();
+        Self { path: Some(path.into()), game: game.into(), search: None, meetings }
     }
 
     pub fn record(&mut self, meeting: Meeting) -> Result<()> {
-        if let Some(path) = &self.path {
-            let line =
-                Entry { version: VERSION, game: self.game.clone(), meeting: meeting.clone() };
-            let line = serde_json::to_string(&line)?;
+        self.append(vec![meeting])
+    }
+
+    /// Records the meetings of `other` that this one lacks. `steps` has the identities of this run's
+    /// checkpoints, beyond those that it has rated before.
+    #[doc(hidden)]
+    pub fn adopt(&mut self, other: &Self, steps: &HashMap<String, u64>) -> Result<()> {
+        let key = |Meeting { players: [a, b], pairs }: &Meeting| {
+            (a.identity.clone(), b.identity.clone(), pairs.0)
+        };
+        let (mut known, mut steps) = (HashMap::new(), steps.clone());
+        self.meetings.iter().for_each(|meeting| *known.entry(key(meeting)).or_insert(0) += 1);
+        steps.extend(self.entrants().filter_map(|own| Some((own.identity.clone(), own.step?))));
+        let mut new = Vec::new();
+        for meeting in &other.meetings {
+            match known.get_mut(&key(meeting)) {
+                Some(count @ 1..) => *count -= 1,
+                _ => new.push(meeting.clone()),
+            }
+        }
+        for entrant in new.iter_mut().flat_map(|meeting| &mut meeting.players) {
+            entrant.step = steps.get(&entrant.identity).copied();
+        }
+        self.append(new)
+    }
+
+    fn append(&mut self, meetings: Vec<Meeting>) -> Result<()> {
+        if let Some(path) = self.path.as_ref().filter(|_| !meetings.is_empty()) {
+            let mut lines = String::new();
+            for meeting in meetings.iter().cloned() {
+                let entry = Entry { version: VERSION, game: self.game.clone(), meeting };
+                lines += &(serde_json::to_string(&entry)? + "\n");
+            }
             let append = || {
                 std::fs::create_dir_all(atomic::parent(path))?;
                 let is_torn =
                     std::fs::read(path).is_ok_and(|old| old.last().is_some_and(|&b| b != b'\n'));
-                let text = format!("{}{line}\n", if is_torn { "\n" } else { "" });
+                let text = format!("{}{lines}", if is_torn { "\n" } else { "" });
                 OpenOptions::new().create(true).append(true).open(path)?.write_all(text.as_bytes())
             };
             append().with_context(|| format!("cannot write {}", path.display()))?;
         }
-        self.meetings.push(meeting);
+        self.meetings.extend(meetings);
         Ok(())
+    }
+
+    /// The game, with its openings if they are not the usual ones.
+    pub fn scale(&self) -> &str {
+        &self.game
+    }
+
+    /// Everyone who has played, once for each meeting.
+    #[doc(hidden)]
+    pub fn entrants(&self) -> impl DoubleEndedIterator<Item = &Entrant> {
+        self.meetings.iter().flat_map(|meeting| &meeting.players)
     }
 
     pub fn meetings(&self) -> &[Meeting] {
@@ -88,17 +172,65 @@ impl Ledger {
         self.meetings.iter().filter(took_part).map(|meeting| 2 * meeting.pairs.count()).sum()
     }
 
-    /// The run's own checkpoints that were rated at the usual simulations, by step.
+    #[doc(hidden)]
+    pub fn games_between(&self, identities: [&str; 2]) -> u64 {
+        let is_theirs = |Meeting { players: [a, b], .. }: &&Meeting| {
+            identities == [&a.identity, &b.identity] || identities == [&b.identity, &a.identity]
+        };
+        self.meetings.iter().filter(is_theirs).map(|meeting| 2 * meeting.pairs.count()).sum()
+    }
+
+    /// Those who are linked to a player by games in which `random` had no part.
+    #[doc(hidden)]
+    pub fn linked_to<'a>(&'a self, identity: &'a str) -> HashSet<&'a str> {
+        let (mut linked, mut open) = (HashSet::from([identity]), vec![identity]);
+        while let Some(player) = open.pop() {
+            for Meeting { players: [a, b], .. } in &self.meetings {
+                for (own, other) in [(a, b), (b, a)].map(|(a, b)| (&*a.identity, &*b.identity)) {
+                    if own == player && other != ANCHOR && linked.insert(other) {
+                        open.push(other);
+                    }
+                }
+            }
+        }
+        linked
+    }
+
+    /// The run's own rated checkpoints, by step: those with the usual simulations, or with the
+    /// search that [`Ledger::of_run`] found.
     pub fn checkpoints(&self) -> Vec<(u64, &str)> {
-        let usual = format!(",sims={}", super::SIMULATIONS);
-        let entrants = self.meetings.iter().flat_map(|meeting| &meeting.players);
-        let own = entrants.filter(|entrant| entrant.identity.ends_with(&usual));
-        let by_step: std::collections::BTreeMap<_, _> =
+        let search = self.search();
+        let own = self.entrants().filter(|entrant| search_of(&entrant.identity) == search);
+        let by_step: BTreeMap<_, _> =
             own.filter_map(|entrant| Some((entrant.step?, &*entrant.identity))).collect();
         by_step.into_iter().collect()
+    }
+
+    /// How [`Ledger::checkpoints`] searched, such as `sims=16`.
+    pub fn search(&self) -> String {
+        self.search.clone().unwrap_or_else(|| format!("sims={}", super::SIMULATIONS))
     }
 
     pub fn ratings(&self) -> Ratings {
         Ratings::fit(&self.meetings)
     }
+}
+
+/// A network's identity is its fingerprint, a comma, and its search.
+fn search_of(identity: &str) -> &str {
+    identity.split_once(',').map_or("", |(_, search)| search)
+}
+
+fn read_entries(path: &Path) -> Result<Vec<Entry>> {
+    let bytes = match std::fs::read(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+        read => read.with_context(|| format!("cannot read {}", path.display()))?,
+    };
+    let mut entries = Vec::new();
+    for line in bytes.split(|&byte| byte == b'\n') {
+        let Ok(value) = serde_json::from_slice::<serde_json::Value>(line) else { continue };
+        check_version(path, value["version"].as_u64().unwrap_or(0) as u32, VERSION)?;
+        entries.extend(serde_json::from_value(value));
+    }
+    Ok(entries)
 }

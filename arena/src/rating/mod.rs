@@ -1,7 +1,9 @@
 //! Many players on one Elo scale, on which `random` is 0.
 
+mod best;
 mod fit;
 mod ledger;
+mod trend;
 
 use std::ops::ControlFlow;
 
@@ -10,8 +12,12 @@ use rand::Rng;
 use rayon::ThreadPool;
 use sparring_games::{Game, random};
 
+pub use self::best::load_checkpoint;
+#[doc(hidden)]
+pub use self::best::{best_steps, run_of_best};
 pub use self::fit::Ratings;
 pub use self::ledger::{Entrant, Ledger, Meeting};
+pub use self::trend::{Direction, Trend};
 use crate::stats::expected_score;
 use crate::{Match, Openings, Player, Stop, Tally, TunedPlayer};
 
@@ -51,30 +57,60 @@ impl<G: Game, P: Clone + Into<TunedPlayer>> Tournament<'_, G, P> {
     /// Plays the most useful meeting that is still owed and records it. Returns its tally, or
     /// `None` if nothing is owed or the meeting was stopped.
     pub fn play_next(&self, ledger: &mut Ledger) -> Result<Option<Tally>> {
+        self.play_next_from(&Openings::random(self.game, 0), ledger)
+    }
+
+    /// As [`Tournament::play_next`], with a new draw of these `openings`.
+    pub fn play_next_from(
+        &self,
+        openings: &Openings<G>,
+        ledger: &mut Ledger,
+    ) -> Result<Option<Tally>> {
+        let field = self.field();
+        let identities: Vec<String> = field.iter().map(|entry| entry.player.identity()).collect();
+        let Some(pair) = pairing(&identities, ledger, self.games_each) else { return Ok(None) };
+        self.play(pair.map(|index| &field[index]), openings, ledger)
+    }
+
+    /// Plays a meeting of two of the candidates, by their indices, whether or not it is owed.
+    #[doc(hidden)]
+    pub fn play_between(
+        &self,
+        pair: [usize; 2],
+        openings: &Openings<G>,
+        ledger: &mut Ledger,
+    ) -> Result<Option<Tally>> {
+        let field = self.field();
+        self.play(pair.map(|index| &field[1 + index]), openings, ledger)
+    }
+
+    /// The anchor, then the candidates.
+    fn field(&self) -> Vec<Candidate<TunedPlayer>> {
         let anchor = Candidate { player: Player::random().into(), step: None };
         let tuned =
             |Candidate { player, step }: Candidate<P>| Candidate { player: player.into(), step };
-        let field: Vec<Candidate<TunedPlayer>> =
-            [anchor].into_iter().chain(self.candidates.iter().cloned().map(tuned)).collect();
-        let identities: Vec<String> = field.iter().map(|entry| entry.player.identity()).collect();
-        let Some([a, b]) = pairing(&identities, ledger, self.games_each) else { return Ok(None) };
+        [anchor].into_iter().chain(self.candidates.iter().cloned().map(tuned)).collect()
+    }
 
+    fn play(
+        &self,
+        pair: [&Candidate<TunedPlayer>; 2],
+        openings: &Openings<G>,
+        ledger: &mut Ledger,
+    ) -> Result<Option<Tally>> {
         let seed = random::stream(0, "meeting", &[ledger.meetings().len() as u64]).random();
-        let (game, players) = (self.game, [&field[a].player, &field[b].player]);
+        let (game, players) = (self.game, pair.map(|candidate| &candidate.player));
         let games = self.games_per_meeting.max(1).next_multiple_of(2);
         let mut tally = Tally::default();
         let meeting = Match { game, players, games, seed, pool: self.pool, stop: self.stop };
-        meeting.play(Openings::random(game, seed), &mut |report| {
+        meeting.play(openings.with_seed(seed), &mut |report| {
             tally.add(game, &report);
             Ok(ControlFlow::Continue(()))
         })?;
         if tally.games() < games {
             return Ok(None);
         }
-        ledger.record(Meeting {
-            players: [field[a].entrant(), field[b].entrant()],
-            pairs: tally.pairs,
-        })?;
+        ledger.record(Meeting { players: pair.map(Candidate::entrant), pairs: tally.pairs })?;
         Ok(Some(tally))
     }
 }

@@ -1,6 +1,7 @@
-use anyhow::{Result, bail};
-use serde_json::{Value, json};
-use sparring_arena::{Agent, Limit, PlayerSpec, Reply, Stop, TunedPlayer, Turn};
+use anyhow::Result;
+use serde_json::json;
+use sparring_arena::analysis::{Analysis, proved_result};
+use sparring_arena::{Limit, PlayerSpec, TunedPlayer};
 use sparring_games::files::book::Opening;
 use sparring_games::{Game, Side};
 use sparring_search::{Line, Proof, Wdl};
@@ -9,7 +10,7 @@ use crate::catalog::Catalog;
 use crate::console::{self, Output};
 use crate::options::MachineOptions;
 use crate::players::{Loaded, choose_game};
-use crate::{AnyGame, signals};
+use crate::{AnyGame, positions, signals};
 
 const LINE_SHOWN: usize = 8;
 
@@ -17,8 +18,8 @@ const LINE_SHOWN: usize = 8;
 #[command(after_help = crate::options::GLOSSARY)]
 pub struct Arguments {
     player: PlayerSpec,
-    /// The position; it also gives the board size [default: the start]
-    #[arg(long)]
+    /// The position, which also gives the board size; or a random layout [default: the start]
+    #[arg(long, value_name = "FEN|random")]
     fen: Option<String>,
     /// [default: what the network was trained on]
     #[arg(long)]
@@ -44,16 +45,12 @@ pub fn game_for(
     asked: Option<&str>,
     fen: Option<&str>,
 ) -> Result<AnyGame> {
-    let mut game = choose_game(catalog, asked, &[loaded])?;
-    if let Some(fen) = fen {
-        game = catalog.sized_for(&game, fen)?;
-    }
+    let game = positions::sized(catalog, choose_game(catalog, asked, &[loaded])?, fen)?;
     loaded.check_plays(&game).map(|()| game)
 }
 
 pub fn analyse<G: Game>(game: &G, player: &TunedPlayer, arguments: &Arguments) -> Result<Output> {
-    let start =
-        arguments.fen.as_ref().map_or_else(|| Ok(game.start()), |fen| game.parse_fen(fen))?;
+    let start = positions::start(game, arguments.fen.as_deref())?;
     let (board, fen) = (game.diagram(&start), game.fen(&start));
     if let Some(outcome) = game.ending(&start) {
         let json = json!({ "fen": fen, "best_move": null, "moves": [], "outcome": outcome });
@@ -61,49 +58,15 @@ pub fn analyse<G: Game>(game: &G, player: &TunedPlayer, arguments: &Arguments) -
     }
     let stop = signals::watch()?;
     let mut agent = player.agent(game, 1, &stop)?;
-    agent.new_game(0, &start);
     let line = Opening { start, moves: Vec::new() };
-    let best = ask(game, &mut *agent, &line, player.limit, &stop)?;
-    let (start, mover) = (&line.start, game.mover(&line.start));
-
-    let search = agent.search(0);
-    let unsearched =
-        || vec![Line { moves: vec![best], prior: 1.0, visits: 0, value: None, proof: None }];
-    let lines = search.map_or_else(unsearched, |search| search.lines());
-    let mut output = Output::new(
-        format!("{board}\n\n"),
-        json!({ "fen": fen, "best_move": game.uci(best), "moves": lines.iter().map(|line| line_json(game, start, line)).collect::<Vec<_>>() }),
-    );
-    if let Some(search) = search {
-        output.text += &moves_table(game, start, &lines[..arguments.top.min(lines.len())]);
-        output.json = console::joined(output.json, wdl_json(Some(search.value().seen_by(mover))));
-        output.json["proof"] = proof_json(search.proof(), mover);
+    let analysis = Analysis::new(game, &mut *agent, &line, player.limit, &stop)?;
+    let (start, lines) = (&line.start, &analysis.lines);
+    let mut text = format!("{board}\n\n");
+    if analysis.value.is_some() {
+        text += &moves_table(game, start, &lines[..arguments.top.min(lines.len())]);
     }
-    output.text += &format!("Best move: {}", game.san(start, best));
-    Ok(output)
-}
-
-/// Waits for an agent's move in its only slot. If stopped, gives the best so far.
-pub fn ask<G: Game>(
-    game: &G,
-    agent: &mut dyn Agent<G>,
-    line: &Opening<G>,
-    limit: Limit,
-    stop: Stop<'_>,
-) -> Result<G::Move> {
-    let position = line.position(game);
-    let turn = Turn::untimed(0, line, &position, limit, std::process::id().into());
-    loop {
-        match agent.think(&turn)? {
-            Reply::Move(choice) => return Ok(choice),
-            Reply::Forfeit(forfeit) => bail!("the engine {}", forfeit.0),
-            Reply::Thinking => agent.flush()?,
-        }
-        if stop() {
-            let so_far = agent.search(0).and_then(|search| search.best_move());
-            return so_far.ok_or_else(|| anyhow::anyhow!("stopped before there was a move"));
-        }
-    }
+    text += &format!("Best move: {}", game.san(start, analysis.best));
+    Ok(Output::new(text, analysis.to_json(game, start)))
 }
 
 pub fn moves_table<G: Game>(game: &G, state: &G::State, lines: &[Line<G::Move>]) -> String {
@@ -142,10 +105,6 @@ pub fn moves_table<G: Game>(game: &G, state: &G::State, lines: &[Line<G::Move>])
     console::table(&rows, true)
 }
 
-pub fn proved_result(proof: Proof, mover: Side) -> &'static str {
-    proof.winner.map_or("draw", |winner| if winner == mover { "win" } else { "loss" })
-}
-
 fn proof_text(proof: Proof, mover: Side) -> String {
     let result = proved_result(proof, mover);
     match (proof.margin, proof.exact) {
@@ -154,27 +113,4 @@ fn proof_text(proof: Proof, mover: Side) -> String {
         (margin, true) => format!("{result} by {margin}"),
         (margin, false) => format!("{result} by {margin} or more"),
     }
-}
-
-fn proof_json(proof: Option<Proof>, mover: Side) -> Value {
-    json!(proof.map(|proof| {
-        let Proof { margin, exact, plies, .. } = proof;
-        json!({ "result": proved_result(proof, mover), "margin": margin, "exact": exact, "plies": plies })
-    }))
-}
-
-fn wdl_json(seen: Option<Wdl>) -> Value {
-    let [win, draw, loss, margin] =
-        [0, 1, 2, 3].map(|index| seen.map(|seen| seen.to_array()[index]));
-    json!({ "win": win, "draw": draw, "loss": loss, "margin": margin })
-}
-
-fn line_json<G: Game>(game: &G, state: &G::State, line: &Line<G::Move>) -> Value {
-    let mover = game.mover(state);
-    let moves: Vec<_> = line.moves.iter().map(|&choice| game.uci(choice)).collect();
-    let fields = json!({
-        "move": moves[0], "san": game.san(state, line.moves[0]), "visits": line.visits,
-        "policy": line.prior, "proof": proof_json(line.proof, mover), "line": moves,
-    });
-    console::joined(fields, wdl_json(line.value.map(|value| value.seen_by(mover))))
 }

@@ -7,20 +7,19 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 use serde_json::json;
 use sparring_arena::stats::{Sprt, Verdict};
-use sparring_arena::{Ending, GameReport, Limit, Match, Openings, PlayerSpec, Tally, TunedPlayer};
-use sparring_games::files::{book, pgn};
-use sparring_games::{Game, Side, bad_input, refuse};
+use sparring_arena::{Ending, GameReport, Limit, Match, PlayerSpec, Tally, TunedPlayer};
+use sparring_games::files::pgn;
+use sparring_games::{Game, Side, bad_input};
 use sparring_training::thread_pool;
 
 use crate::catalog::Catalog;
 use crate::console::{self, Output};
 use crate::options::MachineOptions;
 use crate::players::{Loaded, choose_game};
-use crate::signals;
+use crate::{positions, signals};
 
 const DEFAULT_GAMES: u64 = 100;
 const DEFAULT_SPRT_GAMES: u64 = 100_000;
-const SKIPS_NAMED: usize = 10;
 
 #[derive(clap::Args)]
 #[command(after_help = crate::options::GLOSSARY)]
@@ -36,8 +35,8 @@ pub struct Arguments {
     /// Each opening is played with both colours [default: 100, or 100000 with --sprt]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=100_000_000))]
     games: Option<u64>,
-    /// A book in EPD, FEN or PGN [default: random openings]
-    #[arg(long, value_name = "FILE")]
+    /// A book in EPD, FEN or PGN; or random layouts [default: a few random moves]
+    #[arg(long, value_name = "FILE|random")]
     openings: Option<PathBuf>,
     /// Stop once the difference is shown to be at most ELO0 or at least ELO1
     #[arg(long, value_name = "ELO0,ELO1", allow_hyphen_values = true)]
@@ -68,7 +67,7 @@ pub fn play<G: Game>(
 ) -> Result<Output> {
     let Arguments { games, openings, sprt, pgn, seed, .. } = arguments;
     let (stop, pool) = (signals::watch()?, thread_pool(threads)?);
-    let (openings, skipped) = read_openings(game, openings.as_deref(), *seed)?;
+    let (openings, skipped) = positions::openings(game, openings.as_deref(), *seed)?;
     let mut pgn = pgn.as_deref().map(|path| open_pgn(path).map(|file| (file, path))).transpose()?;
     let games = games.unwrap_or(if sprt.is_some() { DEFAULT_SPRT_GAMES } else { DEFAULT_GAMES });
     let bar = console::progress_bar(games, "{bar:30} {pos}/{len} games  {msg}");
@@ -120,29 +119,6 @@ pub fn play<G: Game>(
     Ok(output)
 }
 
-/// With the number of openings that were skipped.
-fn read_openings<G: Game>(
-    game: &G,
-    path: Option<&Path>,
-    seed: u64,
-) -> Result<(Openings<G>, usize)> {
-    let Some(path) = path else {
-        if game.ending(&game.start()).is_some() {
-            refuse!("{} is over before it starts; choose a larger board", game.name());
-        }
-        return Ok((Openings::random(game, seed), 0));
-    };
-    let book = book::read(game, path)?;
-    book.skipped
-        .iter()
-        .take(SKIPS_NAMED)
-        .for_each(|error| console::warn(format!("{error}; skipped")));
-    if book.skipped.len() > SKIPS_NAMED {
-        console::warn(format!("{} more openings were skipped", book.skipped.len() - SKIPS_NAMED));
-    }
-    Ok((Openings::from_book(game, book.openings, seed), book.skipped.len()))
-}
-
 fn open_pgn(path: &Path) -> Result<File> {
     let opened = std::fs::create_dir_all(sparring_checkpoints::atomic::parent(path))
         .and_then(|()| OpenOptions::new().create(true).append(true).open(path));
@@ -151,14 +127,8 @@ fn open_pgn(path: &Path) -> Result<File> {
 
 fn game_text<G: Game>(game: &G, players: [&TunedPlayer; 2], report: &GameReport<G>) -> String {
     let name = |side| players[usize::from(side != report.first_side)].name.clone();
-    let mut tags = vec![
-        ("Event", "Sparring match".into()),
-        ("Site", "?".into()),
-        ("Date", "????.??.??".into()),
-        ("Round", (report.index + 1).to_string()),
-        ("White", name(Side::White)),
-        ("Black", name(Side::Black)),
-    ];
+    let mut tags =
+        pgn::roster("Sparring match", report.index + 1, [Side::White, Side::Black].map(name));
     match &report.ending {
         Ending::OnTheBoard => {}
         Ending::LengthLimit => tags.push(("Termination", "adjudication".into())),

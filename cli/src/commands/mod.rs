@@ -2,15 +2,17 @@ pub mod analyse;
 mod bench;
 pub mod doctor;
 pub mod export;
+pub mod games;
 pub mod import;
 pub mod matches;
 pub mod perft;
 pub mod play;
 pub mod puzzles;
 pub mod rate;
-mod report;
+pub mod report;
 pub mod solve;
 mod status;
+pub mod sweep;
 mod train;
 mod worker;
 
@@ -30,6 +32,10 @@ pub enum Command {
     Status(status::Arguments),
     /// Chart one or more runs in a single HTML file
     Report(report::Arguments),
+    /// Train several settings for equal time, and compare them
+    Sweep(sweep::Arguments),
+    /// Write a run's games as PGN or as NumPy arrays
+    Games(games::Arguments),
     /// Score a player on positions with known best moves
     Puzzles(puzzles::Arguments),
     /// Play two players against each other and estimate their Elo difference
@@ -69,7 +75,9 @@ impl Command {
             Self::Import(arguments) => import::run(catalog, &arguments),
             Self::Perft(arguments) => perft::run(catalog, &arguments),
             Self::Bench(arguments) => bench::run(catalog, arguments),
-            Self::Report(arguments) => report::run(&arguments),
+            Self::Report(arguments) => report::run(catalog, &arguments),
+            Self::Sweep(arguments) => sweep::run(catalog, &arguments),
+            Self::Games(arguments) => games::run(catalog, &arguments),
             Self::Export(arguments) => export::run(catalog, &arguments),
             Self::Doctor => doctor::run(catalog),
         }

@@ -2,11 +2,12 @@ use std::io::{BufRead, Write};
 
 use anyhow::Result;
 use serde_json::json;
+use sparring_arena::analysis::ask;
 use sparring_arena::{Agent, Limit, PlayerSpec, TunedPlayer};
 use sparring_games::files::book::Opening;
 use sparring_games::{Game, Side};
 
-use super::analyse::{ask, game_for, moves_table};
+use super::analyse::{game_for, moves_table};
 use crate::catalog::Catalog;
 use crate::console::{self, Output};
 use crate::options::MachineOptions;
@@ -22,8 +23,8 @@ pub struct Arguments {
     /// [default: what the network was trained on]
     #[arg(long)]
     game: Option<String>,
-    /// Start from this position
-    #[arg(long)]
+    /// Start from this position, or from a random layout
+    #[arg(long, alias = "start", value_name = "FEN|random")]
     fen: Option<String>,
     /// The side that you play
     #[arg(long, default_value = "white", value_parser = ["white", "black"], ignore_case = true)]
@@ -47,8 +48,7 @@ pub fn play<G: Game>(
 ) -> Result<Output> {
     let human =
         if arguments.side.eq_ignore_ascii_case("white") { Side::White } else { Side::Black };
-    let start =
-        arguments.fen.as_ref().map_or_else(|| Ok(game.start()), |fen| game.parse_fen(fen))?;
+    let start = crate::positions::start(game, arguments.fen.as_deref())?;
     let (agent, line) = (player.agent(game, 1, &|| false)?, Opening { start, moves: Vec::new() });
     Session { game, player, agent, line, human, json }.play()
 }

@@ -1,6 +1,6 @@
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use serde::Serialize;
@@ -9,7 +9,7 @@ use sparring_arena::{Answer, Limit, PlayerSpec, Stop, TunedPlayer, examine};
 use sparring_games::files::puzzles::{self, Puzzle};
 use sparring_games::{BadInput, Game, refuse};
 use sparring_search::Wdl;
-use sparring_training::thread_pool;
+use sparring_training::{Machine, thread_pool};
 
 use crate::catalog::Catalog;
 use crate::console::{self, Output};
@@ -60,13 +60,38 @@ impl Score {
 }
 
 pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
-    let (machine, stop) = (arguments.machine.resolve()?, signals::watch()?);
-    let loaded = Loaded::new(catalog, &arguments.player, &machine, Limit::Count(200))?;
-    let rules = catalog.find_if_named(arguments.game.as_deref())?.or(loaded.game.clone());
+    let Arguments { player, file, game, misses, machine } = arguments;
+    Ok(summarise(
+        &grade_file(catalog, player, file, game.as_deref(), &machine.resolve()?)?,
+        *misses,
+    ))
+}
+
+/// The share of the positions in which the player finds a best move.
+pub fn score(
+    catalog: &dyn Catalog,
+    player: &PlayerSpec,
+    file: &Path,
+    game: Option<&str>,
+    machine: &Machine,
+) -> Result<f64> {
+    let graded = grade_file(catalog, player, file, game, machine)?;
+    Ok(graded.iter().filter(|graded| graded.correct).count() as f64 / graded.len() as f64)
+}
+
+fn grade_file(
+    catalog: &dyn Catalog,
+    player: &PlayerSpec,
+    file: &Path,
+    game: Option<&str>,
+    machine: &Machine,
+) -> Result<Vec<Graded>> {
+    let (loaded, stop) =
+        (Loaded::new(catalog, player, machine, Limit::Count(200))?, signals::watch()?);
+    let rules = catalog.find_if_named(game)?.or(loaded.game.clone());
     // A row has room for one of Sparring's own games only; any other is taken from `rules`.
-    let puzzles =
-        puzzles::read_with(&arguments.file, &|name| catalog.find(name).map(|_| name.parse().ok()))?;
-    let place = |puzzle: &Puzzle| format!("{}: line {}", arguments.file.display(), puzzle.line);
+    let puzzles = puzzles::read_with(file, &|name| catalog.find(name).map(|_| name.parse().ok()))?;
+    let place = |puzzle: &Puzzle| format!("{}: line {}", file.display(), puzzle.line);
 
     let mut boards: Vec<(AnyGame, Vec<&Puzzle>)> = Vec::new();
     for puzzle in &puzzles {
@@ -87,7 +112,7 @@ pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
         bail!("stopped after {} of {} positions", graded.len(), puzzles.len());
     }
     graded.sort_by_key(|graded| graded.puzzle.line);
-    Ok(summarise(&graded, arguments.misses))
+    Ok(graded)
 }
 
 fn game_of(

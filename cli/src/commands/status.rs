@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 use sparring_checkpoints::checkpoint::Checkpoint;
 use sparring_checkpoints::{Description, RunFolder, Series};
-use sparring_training::metrics::{self, Metrics};
+use sparring_training::metrics::{self, Metrics, Row};
 
 use crate::console::{self, Output};
 use crate::workers::Workers;
@@ -19,14 +19,51 @@ pub fn run(arguments: &Arguments) -> Result<Output> {
     describe(&RunFolder::open(&arguments.run)?)
 }
 
-/// The run as of its last save.
+/// The newest checkpoint, and the last row of metrics up to it.
+pub fn last_saved(run: &RunFolder) -> Result<(Checkpoint, Row)> {
+    let checkpoint = run.read_newest_checkpoint(&mut console::warn)?;
+    let row =
+        metrics::read_rows(run)?.into_iter().rfind(|row| row.steps <= checkpoint.description.step);
+    Ok((checkpoint, row.unwrap_or_default()))
+}
+
+/// How far the run is with what comes before self-play, while it is at that.
+pub fn describe_phase(row: &Row) -> Option<String> {
+    let counts = row
+        .imported_games
+        .zip(row.imported_positions)
+        .filter(|_| row.phase == metrics::Phase::Imported);
+    let counts =
+        counts.map(|(games, positions)| format!(" ({games} games, {positions} positions)"));
+    Some(format!(
+        "{}: {:.0}%{}",
+        row.phase,
+        100.0 * row.phase_progress?,
+        counts.unwrap_or_default()
+    ))
+}
+
+/// What is known of the run's strength, as names and values.
+pub fn describe_strength(row: &Row) -> Vec<(&'static str, String)> {
+    let trend =
+        row.trend.zip(row.gain()).map(|(trend, gain)| format!("{trend}, {gain} Elo lately"));
+    let figures = [
+        ("strength", trend),
+        ("Elo over random", row.elo.map(|elo| format!("{elo:+.0}"))),
+        ("Elo over the opponent", row.against_opponent().map(|elo| elo.to_string())),
+        ("puzzles", row.puzzle_accuracy.map(console::percent)),
+        ("held-out moves", row.held_out_accuracy.map(console::percent)),
+    ];
+    figures.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+}
+
+/// The counts as of the run's last save, and its phase and strength as of its last row of metrics.
 pub fn describe(run: &RunFolder) -> Result<Output> {
-    let Checkpoint { description, weights, .. } = run.read_newest_checkpoint(&mut console::warn)?;
+    let (Checkpoint { description, weights, .. }, saved) = last_saved(run)?;
     let Description { game, step, games, positions } = description;
-    let checkpoint = run.path(Series::Checkpoints, step);
-    let latest =
-        metrics::read(run)?.into_iter().rfind(|line| line.steps <= step).unwrap_or_default();
-    let Metrics { seconds, elo, elo_low, elo_high, held_out_accuracy, .. } = latest;
+    let (checkpoint, seconds) = (run.path(Series::Checkpoints, step), saved.seconds);
+    let latest = metrics::read_rows(run)?.pop().unwrap_or_default();
+    let Metrics { elo, elo_low, elo_high, held_out_accuracy, .. } = *latest;
     let mut rows = vec![
         ("game", game.clone()),
         ("network", weights.architecture.to_string()),
@@ -35,8 +72,8 @@ pub fn describe(run: &RunFolder) -> Result<Output> {
         ("positions", positions.to_string()),
         ("steps", step.to_string()),
     ];
-    rows.extend(latest.rating().map(|elo| ("Elo over random", elo.to_string())));
-    rows.extend(held_out_accuracy.map(|accuracy| ("held-out moves", console::percent(accuracy))));
+    rows.extend(describe_phase(&latest).map(|phase| ("phase", phase)));
+    rows.extend(describe_strength(&latest));
     let workers = Workers::read(run)?;
     rows.extend(workers.as_ref().map(|workers| ("workers", workers.summary())));
     rows.push(("checkpoint", checkpoint.display().to_string()));
@@ -45,6 +82,10 @@ pub fn describe(run: &RunFolder) -> Result<Output> {
         "game": game, "games": games, "positions": positions, "steps": step,
         "checkpoint": checkpoint.to_string_lossy(), "seconds": seconds,
         "elo": elo, "elo_low": elo_low, "elo_high": elo_high, "held_out_accuracy": held_out_accuracy,
+        "phase": latest.phase, "phase_progress": latest.phase_progress,
+        "imported_games": latest.imported_games, "imported_positions": latest.imported_positions,
+        "trend": latest.trend, "gain": latest.gain(), "opponent": latest.against_opponent(),
+        "puzzle_accuracy": latest.puzzle_accuracy,
     });
     let mut output = Output::new(console::table(&rows, true), json);
     if let Some(workers) = workers {

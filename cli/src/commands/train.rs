@@ -5,11 +5,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use indicatif::ProgressBar;
-use sparring_checkpoints::{RunFolder, checkpoint};
+use sparring_arena::load_checkpoint;
+use sparring_arena::rating::run_of_best;
+use sparring_checkpoints::RunFolder;
 use sparring_games::GameSpec;
-use sparring_training::metrics::Metrics;
-use sparring_training::{Event, Overrides, TrainingJob};
+use sparring_training::metrics::{Metrics, Phase, Row};
+use sparring_training::{Overrides, TrainingEvent, TrainingJob};
 
+use super::status;
 use crate::catalog::Catalog;
 use crate::console::{self, Output};
 use crate::options::{MachineOptions, parse_duration};
@@ -46,6 +49,12 @@ pub struct Arguments {
     /// Learn from the output of `import` before self-play
     #[arg(long, value_name = "IMPORTED")]
     data: Option<String>,
+    /// Measure the run against this player as it goes, such as uci:fairy-stockfish,nodes=1000
+    #[arg(long, value_name = "PLAYER")]
+    opponent: Option<String>,
+    /// Score its bare policy on these positions as it goes
+    #[arg(long, value_name = "FILE")]
+    puzzles: Option<String>,
     /// Learn from workers' games, through a shared folder or s3://BUCKET/PREFIX
     #[arg(long, value_name = "URL")]
     store: Option<String>,
@@ -65,10 +74,13 @@ pub fn run(catalog: &dyn Catalog, arguments: Arguments) -> Result<Output> {
         mut set,
         from,
         data,
+        opponent,
+        puzzles,
         store,
         machine,
     } = arguments;
-    let stop = signals::watch()?;
+    // A signal from now on lets the run save first.
+    signals::watch().map(drop)?;
     // A starting FEN gives the board size, unless one was asked for.
     let game = catalog.find(&game)?;
     let is_unsized = !catalog.short_name(&game).contains(':');
@@ -77,19 +89,37 @@ pub fn run(catalog: &dyn Catalog, arguments: Arguments) -> Result<Output> {
         .filter(|_| is_unsized)
         .and_then(|start| size_of_start(catalog, &game, start));
     let game = sized.unwrap_or(game);
-    let flags = [("seed", seed.map(|seed| seed.to_string())), ("start", start), ("data", data)];
+    let flags = [
+        ("seed", seed.map(|seed| seed.to_string())),
+        ("start", start),
+        ("data", data),
+        ("run.opponent", opponent),
+        ("run.puzzles", puzzles),
+    ];
     set.extend(flags.into_iter().filter_map(|(key, value)| Some(format!("{key}={}", value?))));
     let folder =
         dir.unwrap_or_else(|| Path::new("runs").join(catalog.short_name(&game).replace(':', "-")));
     let mut job = TrainingJob::new(folder, machine.resolve()?);
     job.overrides = Overrides { file: config, assignments: set };
-    job.from_run = from.as_ref().map(PathBuf::from).filter(|from| from.is_dir());
-    job.from = from.map(|from| checkpoint::load(&from, &mut console::warn)).transpose()?;
+    start_from(&mut job, from.as_deref())?;
     (job.store, job.time, job.games) = (store, time, games);
-    let mut display = Display::new(&job);
-    game.commands().train(&job, &stop, &mut |event| display.show(event))?;
-    drop(display);
-    super::status::describe(&RunFolder::open(&job.folder)?)
+    train(&game, &job)?;
+    status::describe(&RunFolder::open(&job.folder)?)
+}
+
+/// As `--from` does.
+pub fn start_from(job: &mut TrainingJob, source: Option<&str>) -> Result<()> {
+    let Some(source) = source else { return Ok(()) };
+    let run = run_of_best(source).unwrap_or(Path::new(source));
+    job.from_run = run.is_dir().then(|| run.into());
+    job.from = Some(load_checkpoint(source, &mut console::warn)?);
+    Ok(())
+}
+
+/// With the live display.
+pub fn train(game: &AnyGame, job: &TrainingJob) -> Result<()> {
+    let mut display = Display::new(job);
+    game.commands().train(job, &signals::watch()?, &mut |event| display.show(event))
 }
 
 /// From a FEN, or the largest board in a file of them. Mistakes are reported when it is read in full.
@@ -122,17 +152,18 @@ impl<'a> Display<'a> {
         Self { job, panel, began: Instant::now(), first: None }
     }
 
-    fn show(&mut self, event: Event<'_>) {
+    fn show(&mut self, event: TrainingEvent<'_>) {
         let text = match event {
-            Event::Note(note) => note,
-            Event::Warning(warning) => format!("warning: {warning}"),
-            Event::Metrics(metrics) => {
+            TrainingEvent::Note(note) => note,
+            TrainingEvent::Warning(warning) => format!("warning: {warning}"),
+            TrainingEvent::Metrics(metrics) => {
                 let parts = self.describe(metrics);
                 match &self.panel {
                     Some(panel) => return panel.set_message(parts.join("\n  ")),
                     None => parts.join(" | "),
                 }
             }
+            _ => return,
         };
         match &self.panel {
             Some(panel) => panel.suspend(|| console::say(text)),
@@ -140,13 +171,19 @@ impl<'a> Display<'a> {
         }
     }
 
-    fn describe(&mut self, metrics: &Metrics) -> Vec<String> {
-        let Metrics { seconds, games, steps, positions_per_second, .. } = *metrics;
+    fn describe(&mut self, metrics: &Row) -> Vec<String> {
+        let Metrics { seconds, games, steps, positions_per_second, .. } = **metrics;
         let left =
             self.seconds_left(metrics).map(|left| format!(", {} left", console::duration(left)));
+        let mut progress =
+            vec![status::describe_phase(metrics).unwrap_or(format!("{games} games"))];
+        progress.extend((metrics.phase != Phase::SmallBoard).then(|| format!("{steps} steps")));
+        progress.extend(
+            (positions_per_second > 0.0).then(|| format!("{positions_per_second:.0} positions/s")),
+        );
         let mut parts = vec![
             format!("{}{}", console::duration(seconds), left.unwrap_or_default()),
-            format!("{games} games, {steps} steps, {positions_per_second:.0} positions/s"),
+            progress.join(", "),
         ];
         if let (Some(policy), Some(value)) = (metrics.policy_loss, metrics.value_loss) {
             let margin =
@@ -154,7 +191,11 @@ impl<'a> Display<'a> {
             parts.push(format!("loss: policy {policy:.3}, value {value:.3}{margin}"));
         }
         parts.extend(metrics.workers.map(|workers| format!("workers: {workers}")));
-        parts.extend(metrics.rating().map(|elo| format!("Elo over random {elo}")));
+        parts.extend(
+            status::describe_strength(metrics)
+                .iter()
+                .map(|(name, value)| format!("{name}: {value}")),
+        );
         parts
     }
 

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod commands;
+mod comparing;
 mod compat;
 mod engines;
 mod example;

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use sparring_games::Game;
-use sparring_search::{Proof, Search, Wdl};
+use sparring_search::{Proof, Search};
 
 use super::go::depth_of;
 use super::options::Options;
@@ -23,9 +23,10 @@ pub fn lines<G: Game>(
                 let sign = if winner == mover { "" } else { "-" };
                 format!("mate {sign}{}", plies.div_ceil(2))
             }
-            _ => format!("cp {}", centipawns(wdl)),
+            _ => format!("cp {}", wdl.centipawns()),
         };
-        let chances = if options.show_wdl { permille(wdl) } else { String::new() };
+        let [win, draw, loss] = wdl.permille();
+        let chances = if options.show_wdl { format!(" wdl {win} {draw} {loss}") } else { String::new() };
         let moves: Vec<_> = line.moves.iter().map(|&choice| game.uci(choice)).collect();
         format!(
             "info depth {} seldepth {} multipv {rank} score {score}{chances} nodes {nodes} nps {speed} time {} pv {}",
@@ -36,16 +37,4 @@ pub fn lines<G: Game>(
         )
     });
     described.collect()
-}
-
-/// The Elo difference that would give this expected score.
-fn centipawns(wdl: Wdl) -> i32 {
-    let advantage = wdl.advantage().clamp(-0.9999, 0.9999);
-    (400.0 * ((1.0 + advantage) / (1.0 - advantage)).log10()).round() as i32
-}
-
-fn permille(Wdl { win, loss, .. }: Wdl) -> String {
-    let win = ((1000.0 * win).round() as u32).min(1000);
-    let loss = ((1000.0 * loss).round() as u32).min(1000 - win);
-    format!(" wdl {win} {} {loss}", 1000 - win - loss)
 }

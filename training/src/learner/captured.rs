@@ -17,6 +17,7 @@ pub struct CapturedStep {
     moves: usize,
     /// What the graph writes.
     losses: Tensor,
+    pub gradient: Tensor,
 }
 
 impl CapturedStep {
@@ -44,8 +45,9 @@ impl<G: Game> Learner<G> {
         let step = || {
             let (gradient, losses) =
                 self.shards[0].gradient(&targets, Mode::Train, &self.settings)?;
-            self.optimiser.updates(&[gradient], 1)?.into_iter().try_for_each(Update::apply)?;
-            Ok(losses)
+            let updates = self.optimiser.updates(std::slice::from_ref(&gradient), 1)?;
+            updates.into_iter().try_for_each(Update::apply)?;
+            Ok((losses, gradient))
         };
         Event::record(self.device)?.wait()?;
         let stream = Stream::enter(self.device)?;
@@ -53,8 +55,8 @@ impl<G: Game> Learner<G> {
         let captured = Graph::capture(self.device, &stream, step);
         drop(stream);
         self.optimiser.restore(snapshot)?;
-        let (graph, losses) = captured?;
-        self.captured = Some(CapturedStep { graph, targets, moves, losses });
+        let (graph, (losses, gradient)) = captured?;
+        self.captured = Some(CapturedStep { graph, targets, moves, losses, gradient });
         Ok(())
     }
 }

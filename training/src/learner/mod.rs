@@ -61,6 +61,8 @@ pub struct Learner<G: Game> {
     pub pieces: usize,
     /// Stays on the device until asked for, so that a step never waits for it.
     loss_sum: Option<(Tensor, u64)>,
+    /// Of the last step, summed over the shards.
+    gradient: Option<Tensor>,
 }
 
 impl<G: Game> Learner<G> {
@@ -103,6 +105,7 @@ impl<G: Game> Learner<G> {
             optimiser,
             pieces: 1,
             loss_sum: None,
+            gradient: None,
         })
     }
 
@@ -161,6 +164,7 @@ impl<G: Game> Learner<G> {
         let losses = match self.captured.as_mut().filter(|step| step.fits(&samples)) {
             Some(step) => {
                 self.optimiser.advance()?;
+                self.gradient = Some(step.gradient.shallow_clone());
                 step.replay(&Targets::upload(&samples, device)?)?
             }
             None => self.update(&|piece, size, _| {
@@ -174,6 +178,7 @@ impl<G: Game> Learner<G> {
 
     /// One step, launch by launch. Returns its losses.
     fn update(&mut self, draw: &Draw<'_>) -> Result<Tensor, TchError> {
+        self.gradient = None;
         let (gradients, losses) = loop {
             match self.gradients(draw) {
                 Err(error) if is_out_of_memory(&error) && self.piece_size() > 2 => self.pieces *= 2,
@@ -186,7 +191,15 @@ impl<G: Game> Learner<G> {
             1 => updates.into_iter().try_for_each(Update::apply)?,
             _ => updates.into_par_iter().with_max_len(1).try_for_each(Update::apply)?,
         }
+        // The updates have added the other shards' gradients to the first.
+        self.gradient = gradients.into_iter().next();
         Ok(losses)
+    }
+
+    /// The L2 norm of the last step's gradient, if there has been a step since the last call.
+    pub fn take_gradient_norm(&mut self) -> Result<Option<f64>> {
+        let Some(sum) = self.gradient.take() else { return Ok(None) };
+        Ok(Some(sum.f_norm()?.f_double_value(&[])? / self.shards.len() as f64))
     }
 
     /// The mean losses since the last call, if there has been a step.

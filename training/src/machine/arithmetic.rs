@@ -1,14 +1,14 @@
 //! Which arithmetic self-play uses: floating point, or on a CPU int8.
 
 use anyhow::Result;
-use sparring_arena::EvaluatorFactory;
+use sparring_arena::{EvaluatorFactory, simd_evaluators};
 use sparring_games::{BadInput, Game, refuse};
 use sparring_model::{Calibration, Precision, sample_batch};
 use sparring_network::{Folded, Weights};
 use sparring_search::Batch;
 use sparring_simd::int8_is_fast;
 
-use super::{Machine, simd_evaluators};
+use super::Machine;
 use crate::RunSettings;
 
 /// More games at once gain nothing in the SIMD kernels, and their trees fall out of the cache.

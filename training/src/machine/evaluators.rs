@@ -2,12 +2,11 @@
 
 use std::sync::{Arc, Mutex, Weak};
 
-use sparring_arena::EvaluatorFactory;
+use sparring_arena::{EvaluatorFactory, simd_evaluators};
 use sparring_games::PlaneKind;
 use sparring_model::{Calibration, Device, Inference, Packing, Precision, Server, ServerOptions};
 use sparring_network::{Folded, Weights};
 use sparring_search::lock;
-use sparring_simd::SimdNetwork;
 
 use super::Machine;
 
@@ -52,18 +51,4 @@ pub fn own_evaluators(weights: &Weights, device: Device, precision: Precision) -
     }
     let network = Folded::new(weights);
     Arc::new(move |shape| Ok(Box::new(Inference::load(&network, shape, device, precision)?)))
-}
-
-/// Lets the arena play with `weights` on the CPU's vector units: in f32, or in `int8` however accurate
-/// and fast that is.
-pub fn simd_evaluators(weights: &Weights, int8: bool) -> EvaluatorFactory {
-    let network = Folded::new(weights);
-    let prepared = Mutex::new(None);
-    Arc::new(move |shape| {
-        let mut prepared = lock(&prepared);
-        prepared.take_if(|(made_for, _)| *made_for != shape);
-        let (_, ready) =
-            prepared.get_or_insert_with(|| (shape, SimdNetwork::new(&network, shape, int8)));
-        Ok(Box::new(ready.clone()))
-    })
 }

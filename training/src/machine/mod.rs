@@ -14,7 +14,6 @@ use sparring_selfplay::Parallelism;
 
 pub(crate) use self::arithmetic::Arithmetic;
 pub(crate) use self::evaluators::own_evaluators;
-pub use self::evaluators::simd_evaluators;
 pub(crate) use self::pace::pace_by_age;
 use crate::Config;
 use crate::replay::BYTES_PER_POSITION;

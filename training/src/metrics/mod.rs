@@ -1,6 +1,8 @@
 //! The record of a run: `metrics.jsonl`, mirrored as TensorBoard events.
 
+mod held_out;
 mod meter;
+mod row;
 mod tensorboard;
 
 use std::fs::{File, OpenOptions};
@@ -12,12 +14,15 @@ use serde::{Deserialize, Serialize};
 use sparring_arena::stats::Elo;
 use sparring_checkpoints::{RunFolder, check_version};
 
-pub(crate) use self::meter::Meter;
+pub(crate) use self::held_out::HeldOut;
+pub(crate) use self::meter::{Activity, Meter};
+pub(crate) use self::row::Standing;
+pub use self::row::{Phase, Row};
 use self::tensorboard::Events;
 
 const VERSION: u32 = 1;
 
-/// One line of `metrics.jsonl`. Counts are totals; the rest cover the time since the line before,
+/// The main fields of a [`Row`]. Counts are totals; the rest cover the time since the line before,
 /// and are absent if nothing of their kind happened in it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -29,6 +34,7 @@ pub struct Metrics {
     pub steps: u64,
     pub window: u64,
     pub learning_rate: f64,
+    /// These two are 0, and are not written, until something of their kind has been counted.
     pub positions_per_second: f64,
     pub evals_per_second: f64,
     pub policy_loss: Option<f64>,
@@ -58,14 +64,19 @@ impl Metrics {
     }
 }
 
-/// The lines so far. One that a live or killed trainer has half written is passed over.
+/// As [`read_rows`], with the main fields only.
 pub fn read(run: &RunFolder) -> Result<Vec<Metrics>> {
+    Ok(read_rows(run)?.into_iter().map(|row| row.metrics).collect())
+}
+
+/// The lines so far. One that a live or killed trainer has half written is passed over.
+pub fn read_rows(run: &RunFolder) -> Result<Vec<Row>> {
     let path = run.metrics();
     let bytes = match std::fs::read(&path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
         read => read.with_context(|| format!("cannot read {}", path.display()))?,
     };
-    let lines: Vec<Metrics> =
+    let lines: Vec<Row> =
         bytes.split(|&byte| byte == b'\n').flat_map(serde_json::from_slice).collect();
     check_version(&path, lines.iter().map(|line| line.version).max().unwrap_or(0), VERSION)?;
     Ok(lines)
@@ -88,23 +99,21 @@ impl Log {
             file.set_len(bytes).map(|()| (file, bytes))
         };
         let (file, bytes) = open().with_context(|| format!("cannot write {}", path.display()))?;
-        let earlier = read(run)?;
+        let earlier = read_rows(run)?;
         let seconds = earlier.last().map_or(0.0, |line| line.seconds);
         let mut events = Events::create(&run.root().join("tensorboard"), seconds)?;
-        earlier.iter().try_for_each(|metrics| events.add(metrics))?;
+        earlier.iter().try_for_each(|row| events.add(row))?;
         Ok(Self { path, file, events, bytes })
     }
 
-    pub fn add(&mut self, metrics: &Metrics) -> Result<()> {
-        let mut fields = serde_json::to_value(Metrics { version: VERSION, ..metrics.clone() })?;
-        if let Some(fields) = fields.as_object_mut() {
-            fields.retain(|_, value| !value.is_null());
-        }
-        let line = format!("{fields}\n");
+    pub fn add(&mut self, row: &Row) -> Result<()> {
+        let mut fields = row.fields()?;
+        fields.insert("version".into(), VERSION.into());
+        let line = serde_json::to_string(&fields)? + "\n";
         self.file
             .write_all(line.as_bytes())
             .with_context(|| format!("cannot write {}", self.path.display()))?;
         self.bytes += line.len() as u64;
-        self.events.add(metrics)
+        self.events.add(row)
     }
 }

@@ -9,7 +9,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use anyhow::{Context, Result};
 use prost::Message;
 
-use super::Metrics;
+use super::Row;
 
 const PREFIX: &str = "events.out.tfevents.";
 const SUFFIX: &str = ".sparring";
@@ -74,15 +74,14 @@ impl Events {
     }
 
     /// One scalar for each field, under the field's name, at the training step.
-    pub fn add(&mut self, metrics: &Metrics) -> Result<()> {
-        let fields = serde_json::to_value(metrics)?;
-        let wall_time = self.origin + metrics.seconds;
-        let shown = fields.as_object().into_iter().flatten().filter(|(name, _)| *name != "version");
+    pub fn add(&mut self, row: &Row) -> Result<()> {
+        let (fields, wall_time) = (row.fields()?, self.origin + row.seconds);
+        let shown = fields.iter().filter(|(name, _)| *name != "version");
         let scalars = shown.filter_map(|(name, value)| {
             Some(Scalar { tag: name.clone(), simple_value: Some(value.as_f64()? as f32) })
         });
         let summary = Some(Summary { value: scalars.collect() });
-        self.write(&Event { wall_time, step: metrics.steps as i64, file_version: None, summary })
+        self.write(&Event { wall_time, step: row.steps as i64, file_version: None, summary })
     }
 
     /// As a TFRecord: the length and the message, each followed by its masked CRC-32C.

@@ -114,6 +114,8 @@ impl Config {
                 precision: "auto".into(),
                 save_seconds: 30.0,
                 rating_share: 0.04,
+                opponent: String::new(),
+                puzzles: String::new(),
             },
             store: StoreSettings::default(),
         }

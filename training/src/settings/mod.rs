@@ -124,6 +124,12 @@ pub struct RunSettings {
     pub precision: String,
     pub save_seconds: f64,
     pub rating_share: f64,
+    /// A player to measure the run against as it goes; empty for none.
+    #[serde(default)]
+    pub opponent: String,
+    /// A file of positions to score it on as it goes; empty for none.
+    #[serde(default)]
+    pub puzzles: String,
 }
 
 impl RunSettings {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use sparring_games::Game;
 
-use super::{Event, Trainer};
+use super::{Trainer, TrainingEvent};
 use crate::learner::Learner;
 use crate::machine::Node;
 
@@ -17,7 +17,7 @@ impl<G: Game> Trainer<'_, G> {
             self.selfplay = selfplay;
             self.intake.iter_mut().for_each(|intake| intake.change_selfplay(selfplay));
             let note = format!("searching {} simulations a move from now on", selfplay.simulations);
-            self.journal.tell(Event::Note(note));
+            self.journal.tell(TrainingEvent::Note(note));
         }
         let old = self.learner.architecture();
         let new = self.settings.architecture_at(age, shape, old);
@@ -28,11 +28,12 @@ impl<G: Game> Trainer<'_, G> {
         grown.network = new.into();
         if let Err(error) = machine.check_memory(&grown, shape, Node::Standalone) {
             self.settings.growth.network = false;
-            self.journal.tell(Event::Warning(format!("not growing the network to {new}: {error}")));
+            self.journal
+                .tell(TrainingEvent::Warning(format!("not growing the network to {new}: {error}")));
             return Ok(());
         }
         self.stop_self_play()?;
-        self.journal.tell(Event::Note(format!("growing the network from {old} to {new}")));
+        self.journal.tell(TrainingEvent::Note(format!("growing the network from {old} to {new}")));
         let snapshot = self.learner.snapshot()?.grown(new, grown.seed);
         let pool = self.pool.clone();
         self.learner = Learner::tuned(self.game, &snapshot, &grown, machine, pool)?.0;

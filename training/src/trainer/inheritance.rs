@@ -11,10 +11,10 @@ use sparring_checkpoints::checkpoint::Checkpoint;
 use sparring_checkpoints::{RunFolder, Series};
 use sparring_games::{BadInput, Game, random, refuse};
 use sparring_network::Weights;
+use sparring_records::GamesReader;
 
-use super::{Event, Trainer, TrainingJob};
+use super::{Trainer, TrainingEvent, TrainingJob};
 use crate::Config;
-use crate::games_file::GamesReader;
 use crate::optimiser::{Schedule, Snapshot};
 use crate::replay::ReplayBuffer;
 use crate::state::{Counters, Pending, State};
@@ -51,7 +51,7 @@ pub fn first_state<G: Game>(
     job: &TrainingJob,
     settings: &Config,
     (buffer, storage): (&mut ReplayBuffer<G>, &mut Storage),
-    tell: &mut dyn FnMut(Event<'_>),
+    tell: &mut dyn FnMut(TrainingEvent<'_>),
 ) -> Result<State> {
     let untrained = Weights::initial(settings.architecture(&game.shape()), settings.seed);
     let (mut counters, pending) = (Counters::default(), Pending::default());
@@ -69,7 +69,7 @@ pub fn first_state<G: Game>(
         let schedule = Schedule::inherited(settings, age, buffer.len());
         Snapshot { schedule, ..Snapshot::fresh(from.weights.grown(untrained)) }
     } else {
-        tell(Event::Note(format!("{old} will teach the new network before self-play")));
+        tell(TrainingEvent::Note(format!("{old} will teach the new network before self-play")));
         counters.samples_owed = buffer.len() as f64 * reuse;
         counters.positions_to_distil = (from.age / DISTILLATION_DIVISOR).max(1);
         from.write(&teacher_path(&storage.run))?;
@@ -83,7 +83,7 @@ fn copy_games<G: Game>(
     game: &G,
     run: &RunFolder,
     (buffer, storage): (&mut ReplayBuffer<G>, &mut Storage),
-    tell: &mut dyn FnMut(Event<'_>),
+    tell: &mut dyn FnMut(TrainingEvent<'_>),
 ) -> Result<()> {
     for number in run.numbers(Series::Replay)? {
         let mut games = GamesReader::open(&run.path(Series::Replay, number), &game.name());
@@ -98,10 +98,16 @@ fn copy_games<G: Game>(
             }
         }
         if let Err(error) = games {
-            tell(Event::Warning(format!("{error:#}; going on without the rest of its games")));
+            tell(TrainingEvent::Warning(format!(
+                "{error:#}; going on without the rest of its games"
+            )));
         }
     }
-    tell(Event::Note(format!("took {} positions from {}", buffer.len(), run.root().display())));
+    tell(TrainingEvent::Note(format!(
+        "took {} positions from {}",
+        buffer.len(),
+        run.root().display()
+    )));
     Ok(())
 }
 
@@ -136,10 +142,12 @@ impl<G: Game> Trainer<'_, G> {
         for record in round?.into_iter().flatten().flatten() {
             let left = &mut self.counters.positions_to_distil;
             *left = left.saturating_sub(record.targets.len() as u64);
+            self.counters.positions_distilled += record.targets.len() as u64;
             self.take(record)?;
         }
         if self.counters.positions_to_distil == 0 {
-            self.journal.tell(Event::Note("the teacher is done; going on by self-play".into()));
+            self.journal
+                .tell(TrainingEvent::Note("the teacher is done; going on by self-play".into()));
         }
         Ok(())
     }

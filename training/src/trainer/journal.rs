@@ -3,14 +3,10 @@
 use std::time::Instant;
 
 use anyhow::Result;
-use sparring_arena::stats::Elo;
 use sparring_checkpoints::RunFolder;
-use sparring_cluster::Accounts;
 
-use super::Event;
-use crate::Config;
-use crate::learner::Losses;
-use crate::metrics::{self, Log, Meter, Metrics};
+use super::TrainingEvent;
+use crate::metrics::{self, HeldOut, Log, Meter, Phase, Row, Standing};
 use crate::state::Counters;
 
 /// Lines come every few seconds at first, and once a minute in a long run.
@@ -20,11 +16,16 @@ const INTERVAL_SHARE: f64 = 0.01;
 pub struct Journal<'a> {
     pub log: Log,
     pub meter: Meter,
-    pub elo: Option<Elo>,
-    pub accuracy: Option<f64>,
-    tell: &'a mut dyn FnMut(Event<'_>),
+    pub standing: Standing,
+    /// For the next row, and what such measurements have taken in this call.
+    pub held_out: Option<HeldOut>,
+    pub held_out_seconds: f64,
+    pub began: Instant,
+    /// Of the phase, in the last row.
+    pub progress: f64,
+    tell: &'a mut dyn FnMut(TrainingEvent<'_>),
     has_margins: bool,
-    began: Instant,
+    phase: Phase,
     seconds_before: f64,
     last_line: f64,
 }
@@ -34,15 +35,18 @@ impl<'a> Journal<'a> {
         run: &RunFolder,
         counters: &Counters,
         has_margins: bool,
-        tell: &'a mut dyn FnMut(Event<'_>),
+        tell: &'a mut dyn FnMut(TrainingEvent<'_>),
     ) -> Result<Self> {
         let log = Log::open(run, counters.metrics_bytes)?;
-        let latest = metrics::read(run)?.pop().unwrap_or_default();
+        let latest = metrics::read_rows(run)?.pop().unwrap_or_default();
         Ok(Self {
             log,
-            meter: Meter::default(),
-            elo: latest.rating(),
-            accuracy: latest.held_out_accuracy,
+            meter: Meter::after(&latest),
+            standing: Standing::of(&latest),
+            held_out: None,
+            held_out_seconds: 0.0,
+            phase: latest.phase,
+            progress: latest.phase_progress.unwrap_or(0.0),
             tell,
             has_margins,
             began: Instant::now(),
@@ -51,18 +55,13 @@ impl<'a> Journal<'a> {
         })
     }
 
-    pub fn tell(&mut self, event: Event<'_>) {
+    pub fn tell(&mut self, event: TrainingEvent<'_>) {
         (self.tell)(event);
     }
 
     /// The run's training time over all calls.
     pub fn seconds(&self) -> f64 {
         self.seconds_before + self.began.elapsed().as_secs_f64()
-    }
-
-    /// Leaves the time since the last line out of the next one's rates.
-    pub fn skip_interval(&mut self) {
-        self.last_line = self.seconds();
     }
 
     /// Whether a line has been due for `grace` seconds.
@@ -72,42 +71,26 @@ impl<'a> Journal<'a> {
         self.seconds() - self.last_line >= interval + grace
     }
 
-    pub fn write(
-        &mut self,
-        counters: &Counters,
-        settings: &Config,
-        (steps, learning_rate): (u64, f64),
-        losses: Option<Losses>,
-        accounts: Option<&Accounts>,
-    ) -> Result<()> {
+    /// With all that was gathered since the last one. Without a `phase`, the run is at self-play.
+    pub fn next_row(&mut self, phase: Option<(Phase, f64)>) -> Row {
         let seconds = self.seconds();
         let interval = seconds - std::mem::replace(&mut self.last_line, seconds);
-        let ages = accounts.map(|accounts| {
-            accounts.active(seconds).map(|(_, worker)| worker.weights_age_seconds).collect()
-        });
-        let line = Metrics {
-            workers: ages.as_ref().map(Vec::len),
-            weights_age_seconds: ages.and_then(|ages| ages.into_iter().reduce(f64::max)),
-            seconds,
-            games: counters.games,
-            positions: counters.positions,
-            steps,
-            window: settings.replay.window(counters.age()) as u64,
-            learning_rate,
-            policy_loss: losses.map(|losses| losses[0]),
-            value_loss: losses.map(|losses| losses[1]),
-            margin_loss: losses.map(|losses| losses[2]).filter(|_| self.has_margins),
-            move_value_loss: losses
-                .map(|losses| losses[3])
-                .filter(|_| settings.network.move_value_head),
-            elo: self.elo.map(|elo| elo.elo),
-            elo_low: self.elo.map(|elo| elo.low),
-            elo_high: self.elo.map(|elo| elo.high),
-            held_out_accuracy: self.accuracy,
-            ..std::mem::take(&mut self.meter).read(interval, self.has_margins)
-        };
-        self.log.add(&line)?;
-        (self.tell)(Event::Metrics(&line));
+        let now = phase.map_or(Phase::SelfPlay, |(phase, _)| phase);
+        if std::mem::replace(&mut self.phase, now) != now {
+            self.meter.forget_rates();
+        }
+        let mut row = self.meter.read(interval, self.has_margins);
+        (row.metrics.seconds, row.phase) = (seconds, now);
+        row.phase_progress = phase.map(|(_, progress)| progress);
+        self.progress = row.phase_progress.unwrap_or(0.0);
+        self.standing.fill(&mut row);
+        self.held_out.take().inspect(|held_out| held_out.fill(&mut row));
+        row
+    }
+
+    pub fn write(&mut self, row: &Row) -> Result<()> {
+        self.log.add(row)?;
+        (self.tell)(TrainingEvent::Metrics(row));
         Ok(())
     }
 }

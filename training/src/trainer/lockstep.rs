@@ -6,7 +6,7 @@ use anyhow::Result;
 use sparring_games::Game;
 use sparring_selfplay::{Evaluators, Lockstep};
 
-use super::{Event, Trainer};
+use super::{Trainer, TrainingEvent};
 use crate::machine::Arithmetic;
 
 impl<G: Game> Trainer<'_, G> {
@@ -39,7 +39,7 @@ impl<G: Game> Trainer<'_, G> {
             && !std::mem::replace(&mut self.int8_fell_short, true)
         {
             let note = "int8 is not accurate enough now; playing in f32 whenever that is so";
-            self.journal.tell(Event::Note(note.into()));
+            self.journal.tell(TrainingEvent::Note(note.into()));
         }
         let played = selfplay.play(
             seed,

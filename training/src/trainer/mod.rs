@@ -9,6 +9,7 @@ mod growth;
 mod inheritance;
 mod journal;
 mod lockstep;
+mod measuring;
 mod pipelined;
 mod rating;
 mod remote;
@@ -28,8 +29,7 @@ use sparring_checkpoints::RunLock;
 use sparring_checkpoints::checkpoint::Checkpoint;
 use sparring_cluster::Intake;
 use sparring_games::{Game, random};
-use sparring_model::{Calibration, Inference};
-use sparring_network::Folded;
+use sparring_model::Calibration;
 use sparring_selfplay::{Lockstep, Played, Record, SelfPlayConfig, Starts};
 
 use self::journal::Journal;
@@ -39,10 +39,11 @@ pub use self::simulated::{SimulatedRun, simulate_run};
 use crate::imported::ImportedGames;
 use crate::learner::Learner;
 use crate::machine::Arithmetic;
-use crate::metrics::Metrics;
+use crate::metrics::{Activity, Row};
 use crate::replay::ReplayBuffer;
 use crate::state::{Counters, Pending};
 use crate::storage::Storage;
+use crate::strength::Strength;
 use crate::{Config, Machine, Overrides};
 
 /// In seconds: how long a line of metrics may wait for a round to end.
@@ -86,10 +87,11 @@ pub struct TrainingJob {
 
 /// What training has to tell the user.
 #[derive(Debug)]
-pub enum Event<'a> {
+#[non_exhaustive]
+pub enum TrainingEvent<'a> {
     Note(String),
     Warning(String),
-    Metrics(&'a Metrics),
+    Metrics(&'a Row),
 }
 
 impl TrainingJob {
@@ -114,25 +116,19 @@ impl TrainingJob {
         &self,
         game: &G,
         stop: Stop<'_>,
-        tell: &mut dyn FnMut(Event<'_>),
+        tell: &mut dyn FnMut(TrainingEvent<'_>),
     ) -> Result<()> {
         let began = Instant::now();
-        let stop = || self.time.is_some_and(|time| began.elapsed() >= time) || stop();
-        let mut trainer = setup::open(game, self, &stop, tell)?;
+        let is_over = || self.time.is_some_and(|time| began.elapsed() >= time) || stop();
+        let mut trainer = setup::open(game, self, &is_over, tell)?;
         while trainer.learn()? {
             // Rates only make sense over whole rounds of playing and learning.
             if trainer.journal.is_due(0.0) {
                 trainer.write_metrics()?;
             }
-            if trainer.intake.is_some() {
-                trainer.collect()?;
-            } else if self.machine.is_pipelined() {
-                trainer.take_from_pipeline()?;
-            } else {
-                trainer.play_generation()?;
-            }
+            trainer.timed(Activity::SelfPlay, Trainer::get_games)?;
         }
-        trainer.finish()
+        trainer.finish(stop)
     }
 }
 
@@ -162,6 +158,7 @@ struct Trainer<'a, G: Game> {
     journal: Journal<'a>,
     last_save: Instant,
     rating: Rating,
+    strength: Arc<Strength<G>>,
     _lock: RunLock,
 }
 
@@ -174,9 +171,9 @@ impl<G: Game> Trainer<'_, G> {
             if self.counters.samples_owed >= self.settings.training.batch as f64
                 && self.buffer.len() >= self.least_positions()
             {
-                self.step()?;
+                self.timed(Activity::Training, Self::step)?;
             } else if self.counters.positions_to_distil > 0 {
-                self.distil()?;
+                self.timed(Activity::SelfPlay, Self::distil)?;
             } else if self.imported.is_some() {
                 self.take_imported_game()?;
             } else if self.job.games.is_some_and(|most| self.counters.games >= most) {
@@ -195,6 +192,17 @@ impl<G: Game> Trainer<'_, G> {
         Ok(false)
     }
 
+    fn get_games(&mut self) -> Result<()> {
+        if self.intake.is_some() {
+            self.collect()?;
+        } else if self.job.machine.is_pipelined() {
+            self.take_from_pipeline()?;
+        } else {
+            self.play_generation()?;
+        }
+        self.measure_held_out()
+    }
+
     /// Whether imported games or a teacher's come before self-play.
     fn has_other_games(&self) -> bool {
         self.imported.is_some() || self.counters.positions_to_distil > 0
@@ -205,7 +213,7 @@ impl<G: Game> Trainer<'_, G> {
     }
 
     fn accept(&mut self, Played { finished, unfinished, counts, .. }: Played) {
-        self.journal.meter.counts += counts;
+        self.journal.meter.add_search(counts);
         self.pending.finished.extend(finished);
         self.pending.unfinished = unfinished;
     }
@@ -216,7 +224,7 @@ impl<G: Game> Trainer<'_, G> {
         self.counters.samples_owed -= self.settings.training.batch as f64;
         if self.learner.pieces != pieces {
             let size = self.learner.piece_size();
-            self.journal.tell(Event::Warning(format!(
+            self.journal.tell(TrainingEvent::Warning(format!(
                 "out of memory; training on {size} positions at a time"
             )));
         }
@@ -225,6 +233,7 @@ impl<G: Game> Trainer<'_, G> {
 
     fn take(&mut self, record: Record) -> Result<()> {
         self.buffer.add(&record)?;
+        self.journal.meter.add_positions(record.targets.len());
         self.counters.samples_owed +=
             record.targets.len() as f64 * self.settings.training.samples_per_position;
         self.storage.add_game(record)
@@ -239,26 +248,12 @@ impl<G: Game> Trainer<'_, G> {
             return self.take(record);
         }
         self.measure_accuracy()?;
+        self.write_metrics()?;
         (self.imported, self.counters.import_finished) = (None, true);
         let games = self.counters.imported_games;
-        self.journal
-            .tell(Event::Note(format!("read all {games} imported games; going on by self-play")));
-        Ok(())
-    }
-
-    fn measure_accuracy(&mut self) -> Result<()> {
-        let Some(imported) = &self.imported else { return Ok(()) };
-        let (network, device) =
-            (Folded::new(&self.learner.ema_weights()?), self.job.machine.main_device());
-        let mut inference =
-            Inference::load(&network, self.game.shape(), device, self.calibration.precision)?;
-        self.journal.accuracy = imported.accuracy(self.game, &mut inference)?;
-        if let Some(accuracy) = self.journal.accuracy {
-            self.journal.tell(Event::Note(format!(
-                "move accuracy on held-out games: {:.1}%",
-                100.0 * accuracy
-            )));
-        }
+        self.journal.tell(TrainingEvent::Note(format!(
+            "read all {games} imported games; going on by self-play"
+        )));
         Ok(())
     }
 
@@ -268,16 +263,9 @@ impl<G: Game> Trainer<'_, G> {
             self.write_metrics()?;
         }
         if self.last_save.elapsed().as_secs_f64() >= self.settings.run.save_seconds {
-            self.save()?;
+            self.timed(Activity::Saving, Self::save)?;
         }
-        self.rate()
-    }
-
-    fn write_metrics(&mut self) -> Result<()> {
-        let losses = self.learner.take_losses()?;
-        let accounts = self.intake.as_ref().map(|intake| &intake.accounts);
-        let step = (self.learner.steps(), self.learner.learning_rate());
-        self.journal.write(&self.counters, &self.settings, step, losses, accounts)
+        self.timed(Activity::Rating, Self::rate)
     }
 
     fn save(&mut self) -> Result<()> {
@@ -302,9 +290,14 @@ impl<G: Game> Trainer<'_, G> {
         Ok(())
     }
 
-    fn finish(mut self) -> Result<()> {
+    /// `interrupted` leaves out the time limit.
+    fn finish(mut self, interrupted: Stop<'_>) -> Result<()> {
         self.stop_pipeline()?;
         self.measure_accuracy()?;
+        if self.strength.has_benchmarks() && !interrupted() {
+            self.save()?;
+            self.timed(Activity::Rating, |trainer| trainer.run_last_benchmarks(interrupted))?;
+        }
         self.write_metrics()?;
         self.save()?;
         self.dismiss_workers();

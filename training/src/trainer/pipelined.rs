@@ -9,7 +9,7 @@ use anyhow::Result;
 use sparring_games::Game;
 use sparring_selfplay::Played;
 
-use super::{Event, Trainer};
+use super::{Trainer, TrainingEvent};
 use crate::actors::{Actors, PATIENCE, Servers};
 use crate::state::Pending;
 
@@ -55,7 +55,7 @@ impl<G: Game> Trainer<'_, G> {
         servers
             .verdicts
             .iter()
-            .for_each(|verdict| self.journal.tell(Event::Note(verdict.to_string())));
+            .for_each(|verdict| self.journal.tell(TrainingEvent::Note(verdict.to_string())));
         let (starts, pool, seed) = (self.starts.clone(), self.pool.clone(), self.generation_seed());
         // The next call must not open the same games.
         self.counters.generations += 1;

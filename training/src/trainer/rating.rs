@@ -1,16 +1,16 @@
 //! When the live rating is updated, and with how much of the run's time.
 
-use std::time::Instant;
-
 use anyhow::Result;
+use sparring_arena::Stop;
 use sparring_games::Game;
 use sparring_selfplay::Record;
 
-use super::Trainer;
-use crate::strength::{BackgroundRating, Strength, affordable_games};
+use super::{Trainer, TrainingEvent};
+use crate::strength::{Background, Budget, Measured};
 
 /// In seconds: in lockstep, rating pauses training, and must not hold up the next save.
 const LONGEST_RATING: f64 = 15.0;
+const LAST_BENCHMARKS: f64 = 1.0;
 
 #[derive(Default)]
 pub struct Rating {
@@ -18,8 +18,7 @@ pub struct Rating {
     pub is_stale: bool,
     /// What a rating game is thought to cost, once there is something to go by.
     seconds_per_game: Option<f64>,
-    /// With the time at which it began.
-    background: Option<(BackgroundRating, Instant)>,
+    background: Option<Background>,
 }
 
 impl Rating {
@@ -36,34 +35,56 @@ impl Rating {
 impl<G: Game> Trainer<'_, G> {
     /// Updates the rating, if that is due. In a pipeline the games are played beside everything else.
     pub(super) fn rate(&mut self) -> Result<()> {
-        let Rating { is_stale, seconds_per_game, background } = &mut self.rating;
-        if let Some((running, began)) = background {
-            let Some(elo) = running.poll() else { return Ok(()) };
-            self.counters.rating_seconds += began.elapsed().as_secs_f64() * running.machine_share;
-            (self.journal.elo, *background) = (elo?, None);
+        if let Some(running) = &mut self.rating.background {
+            let Some(measured) = running.poll() else { return Ok(()) };
+            self.rating.background = None;
+            self.take_measured(measured?);
         }
-        let (true, Some(seconds_per_game)) = (std::mem::take(is_stale), seconds_per_game) else {
+        if !std::mem::take(&mut self.rating.is_stale) {
             return Ok(());
+        }
+        let Some(seconds_per_game) = self.rating.seconds_per_game else { return Ok(()) };
+        let earned = self.settings.run.rating_share * self.journal.seconds();
+        let budget = Budget {
+            rating_seconds: (earned - self.counters.rating_seconds).min(LONGEST_RATING),
+            benchmark_seconds: (earned - self.counters.benchmark_seconds).min(LONGEST_RATING),
+            seconds_per_game,
         };
-        let earned =
-            self.settings.run.rating_share * self.journal.seconds() - self.counters.rating_seconds;
-        let seconds = earned.min(LONGEST_RATING);
-        let strength = Strength {
-            game: self.game.clone(),
-            run: self.storage.run.clone(),
-            machine: self.job.machine.clone(),
-            precision: self.arithmetic.float(),
-        };
+        let precision = self.arithmetic.float();
+        if !self.strength.is_worth(budget) {
+            return Ok(());
+        }
         if self.job.machine.is_pipelined() {
-            let games = affordable_games(seconds, *seconds_per_game);
-            if games > 0.0 {
-                *background = Some((strength.update_in_background(games)?, Instant::now()));
-            }
+            self.rating.background =
+                Some(Background::start(self.strength.clone(), budget, precision)?);
         } else {
-            let began = Instant::now();
-            self.journal.elo = strength.update(seconds, seconds_per_game, &self.pool, self.stop)?;
-            self.counters.rating_seconds += began.elapsed().as_secs_f64();
+            let measured = self.strength.update(budget, precision, &self.pool, self.stop)?;
+            self.take_measured(measured);
         }
         Ok(())
+    }
+
+    /// Measures the last checkpoint of a call against the opponent and on the puzzles, whatever is left of their share.
+    pub(super) fn run_last_benchmarks(&mut self, stop: Stop<'_>) -> Result<()> {
+        self.rating.background = None;
+        let budget = Budget {
+            rating_seconds: 0.0,
+            benchmark_seconds: LAST_BENCHMARKS,
+            seconds_per_game: self.rating.seconds_per_game.unwrap_or(f64::INFINITY),
+        };
+        let measured = self.strength.update(budget, self.arithmetic.float(), &self.pool, stop)?;
+        self.take_measured(measured);
+        Ok(())
+    }
+
+    fn take_measured(&mut self, measured: Measured) {
+        self.counters.rating_seconds += measured.spent.rating_seconds;
+        self.counters.benchmark_seconds += measured.spent.benchmark_seconds;
+        self.rating.seconds_per_game = Some(measured.spent.seconds_per_game);
+        self.journal.standing.update(measured.standing);
+        measured
+            .warnings
+            .into_iter()
+            .for_each(|text| self.journal.tell(TrainingEvent::Warning(text)));
     }
 }

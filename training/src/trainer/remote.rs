@@ -6,7 +6,7 @@ use anyhow::Result;
 use sparring_cluster::Standing;
 use sparring_games::Game;
 
-use super::{Event, Trainer};
+use super::{Trainer, TrainingEvent};
 
 /// An idle learner looks for Ctrl-C this often.
 const LONGEST_SLEEP: Duration = Duration::from_millis(100);
@@ -16,7 +16,7 @@ impl<G: Game> Trainer<'_, G> {
     pub(super) fn collect(&mut self) -> Result<()> {
         let standing = self.standing();
         let Some(intake) = &mut self.intake else { return Ok(()) };
-        let warn = &mut |warning| self.journal.tell(Event::Warning(warning));
+        let warn = &mut |warning| self.journal.tell(TrainingEvent::Warning(warning));
         let games = intake.receive(self.game, standing, warn)?;
         if games.is_empty() {
             std::thread::sleep(intake.due_in(standing.seconds).min(LONGEST_SLEEP));
@@ -37,13 +37,14 @@ impl<G: Game> Trainer<'_, G> {
         let checkpoint = || {
             Ok(self.storage.checkpoint(&self.counters, standing.step, self.learner.ema_weights()?))
         };
-        intake.sync(standing, checkpoint, &mut |text| self.journal.tell(Event::Warning(text)))
+        intake
+            .sync(standing, checkpoint, &mut |text| self.journal.tell(TrainingEvent::Warning(text)))
     }
 
     /// After the last save.
     pub(super) fn dismiss_workers(&mut self) {
         let standing = self.standing();
-        let warn = &mut |warning| self.journal.tell(Event::Warning(warning));
+        let warn = &mut |warning| self.journal.tell(TrainingEvent::Warning(warning));
         if let Some(Err(error)) = self.intake.take().map(|intake| intake.close(standing, warn)) {
             warn(format!("{error}; the workers may pause instead of ending"));
         }

@@ -1,10 +1,12 @@
 //! Opens a run. Everything that the user could have got wrong is checked before any writing.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
 use sparring_arena::Stop;
+use sparring_arena::rating::run_of_best;
 use sparring_checkpoints::{RunFolder, Series, atomic};
 use sparring_cluster::{Intake, RunConfig, Store};
 use sparring_games::files::book;
@@ -16,7 +18,7 @@ use sparring_selfplay::{SearchRule, Starts};
 
 use super::journal::Journal;
 use super::rating::Rating;
-use super::{Event, Trainer, TrainingJob, inheritance, small_board};
+use super::{Trainer, TrainingEvent, TrainingJob, inheritance, small_board};
 use crate::imported::ImportedGames;
 use crate::learner::Learner;
 use crate::machine::{Arithmetic, Node};
@@ -24,6 +26,7 @@ use crate::optimiser::Snapshot;
 use crate::replay::ReplayBuffer;
 use crate::state::{Counters, State};
 use crate::storage::Storage;
+use crate::strength::Strength;
 use crate::{Config, saved_accounts, thread_pool};
 
 const CONFIG_HEADING: &str =
@@ -33,7 +36,7 @@ pub fn open<'a, G: Game>(
     game: &'a G,
     job: &'a TrainingJob,
     stop: Stop<'a>,
-    tell: &'a mut dyn FnMut(Event<'_>),
+    tell: &'a mut dyn FnMut(TrainingEvent<'_>),
 ) -> Result<Trainer<'a, G>> {
     let run = RunFolder::for_training(&job.folder)?;
     let settings = resolve_settings(game, job, &run)?;
@@ -42,15 +45,17 @@ pub fn open<'a, G: Game>(
     job.machine.check_memory(&settings, &game.shape(), node)?;
     job.machine.inference(&settings.run, job.machine.calibration_by_rule())?;
     let data = Some(Path::new(&settings.data)).filter(|_| !settings.data.is_empty());
-    if let Some(data) = data.filter(|_| job.overrides.mention("data").unwrap_or(false)) {
-        ImportedGames::open(data, &game.name(), 0)?;
-    }
+    let open_data = |path| ImportedGames::open(path, &game.name());
+    let named_data = data.filter(|_| job.overrides.mention("data").unwrap_or(false));
+    let named_data = named_data.map(open_data).transpose()?;
+    let strength = Strength::new(game, &run, &job.machine, &settings, &starts, tell)?;
     let store = job.store.as_deref().map(|url| open_store(url, &run)).transpose()?;
 
     let lock = run.lock()?;
     let mut storage = Storage::new(run, game.name());
     let mut buffer = ReplayBuffer::new(game, settings.replay.max_window);
-    let restored = storage.restore(&mut buffer, &mut |warning| tell(Event::Warning(warning)))?;
+    let restored =
+        storage.restore(&mut buffer, &mut |warning| tell(TrainingEvent::Warning(warning)))?;
     let is_new = restored.is_none();
     let State { mut counters, pending, optimiser } = match restored {
         Some(state) => state,
@@ -63,23 +68,17 @@ pub fn open<'a, G: Game>(
         optimiser = optimiser.restarted();
     }
     // A file that has been read to its end may be deleted.
-    let imported_file =
-        data.and_then(|path| Some((settings.data.clone(), path.metadata().ok()?.len())));
-    if let Some(file) = imported_file.filter(|file| *file != counters.imported_file) {
-        (counters.imported_file, counters.imported_games, counters.import_finished) =
-            (file, 0, false);
-    }
+    data.filter(|path| path.exists()).map_or(Ok(()), |path| counters.note_imported_file(path))?;
     let unread = data.filter(|_| !counters.import_finished);
-    let imported = unread
-        .map(|path| ImportedGames::open(path, &game.name(), counters.imported_games))
-        .transpose()?;
+    let unread = unread.map(|path| named_data.map_or_else(|| open_data(path), Ok)).transpose()?;
+    let imported = unread.map(|games| games.after(counters.imported_games)).transpose()?;
 
     let pool = thread_pool(job.machine.threads)?;
     let (calibration, arithmetic) =
         calibrate(game, job, &settings, &optimiser.ema_weights(), &mut counters)?;
     let (folder, machine, batch) =
         (job.folder.display(), job.machine.describe(), calibration.batch);
-    tell(Event::Note(if is_new {
+    tell(TrainingEvent::Note(if is_new {
         format!("starting {} in {folder}", game.name())
     } else {
         format!(
@@ -93,15 +92,18 @@ pub fn open<'a, G: Game>(
         Some(store) => format!("games from the workers of {}", store.url()),
         None => format!("batch {batch}, {} games at once", job.machine.games_in_flight(batch)),
     };
-    tell(Event::Note(format!("{} on {machine}: {arithmetic}, {games}", optimiser.architecture)));
+    tell(TrainingEvent::Note(format!(
+        "{} on {machine}: {arithmetic}, {games}",
+        optimiser.architecture
+    )));
     if !is_new && job.from.is_some() {
-        tell(Event::Warning(
+        tell(TrainingEvent::Warning(
             "only a new run starts from another network; this one goes on with its own".into(),
         ));
     }
 
     if settings.selfplay.search == SearchRule::Gumbel && tunes_puct(settings.selfplay.parameters) {
-        tell(Event::Warning(
+        tell(TrainingEvent::Warning(
             "cpuct, FPU and Dirichlet noise only count with selfplay.search=puct".into(),
         ));
     }
@@ -112,7 +114,7 @@ pub fn open<'a, G: Game>(
     )?;
     let (learner, verdicts) =
         Learner::tuned(game, &optimiser, &settings, &job.machine, pool.clone())?;
-    verdicts.iter().for_each(|verdict| tell(Event::Note(verdict.to_string())));
+    verdicts.iter().for_each(|verdict| tell(TrainingEvent::Note(verdict.to_string())));
     let mut trainer = Trainer {
         learner,
         journal: Journal::open(&storage.run, &counters, game.shape().max_margin > 0, tell)?,
@@ -136,13 +138,17 @@ pub fn open<'a, G: Game>(
         storage,
         last_save: Instant::now(),
         rating: Rating::default(),
+        strength: Arc::new(strength),
         _lock: lock,
     };
+    if trainer.phase().is_some() {
+        trainer.write_metrics()?;
+    }
     let missing = trainer.least_positions().saturating_sub(trainer.buffer.len());
     if missing > 1 && !trainer.has_other_games() {
         trainer
             .journal
-            .tell(Event::Note(format!("training starts after {missing} more positions")));
+            .tell(TrainingEvent::Note(format!("training starts after {missing} more positions")));
     }
     let Some(store) = store else {
         if is_new {
@@ -220,10 +226,17 @@ fn resolve_settings<G: Game>(game: &G, job: &TrainingJob, run: &RunFolder) -> Re
         refuse!("{error}; a new run that starts from this one can be taught any network");
     }
     // A resumed run may be started from another directory.
-    for path in [&mut settings.start, &mut settings.data] {
+    for path in [&mut settings.start, &mut settings.data, &mut settings.run.puzzles] {
         if Path::new(path).is_file() && !["standard", "random"].contains(&path.as_str()) {
             *path = std::fs::canonicalize(&*path)?.to_string_lossy().into();
         }
+    }
+    let opponent = &mut settings.run.opponent;
+    let (name, options) = opponent.split_at(opponent.find(',').unwrap_or(opponent.len()));
+    let (kind, path) = name.split_at(if name.starts_with("uci:") { 4 } else { 0 });
+    let (path, best) = run_of_best(path).map_or((Path::new(path), ""), |run| (run, ":best"));
+    if let Some(path) = path.canonicalize().ok().filter(|_| !["random", "mcts"].contains(&name)) {
+        *opponent = format!("{kind}{}{best}{options}", path.display());
     }
     Ok(settings)
 }
@@ -241,7 +254,7 @@ fn fit_network<G: Game>(
     game: &G,
     stored: Snapshot,
     settings: &Config,
-    tell: &mut dyn FnMut(Event<'_>),
+    tell: &mut dyn FnMut(TrainingEvent<'_>),
 ) -> Result<Snapshot, BadInput> {
     let (old, new) = (stored.architecture, settings.architecture(&game.shape()));
     if old == new {
@@ -252,7 +265,7 @@ fn fit_network<G: Game>(
     }
     old.check_grows_into(&new)?;
     if old.to_string() != new.to_string() {
-        tell(Event::Note(format!("growing the network from {old}")));
+        tell(TrainingEvent::Note(format!("growing the network from {old}")));
     }
     for (head, had, has) in [
         ("move value", old.move_value_head, new.move_value_head),
@@ -260,7 +273,7 @@ fn fit_network<G: Game>(
     ] {
         if had != has {
             let change = if has { "adding" } else { "dropping" };
-            tell(Event::Note(format!("{change} the {head} head")));
+            tell(TrainingEvent::Note(format!("{change} the {head} head")));
         }
     }
     Ok(stored.grown(new, settings.seed))
@@ -288,7 +301,7 @@ fn calibrate<G: Game>(
 fn read_starts<G: Game>(
     game: &G,
     start: &str,
-    tell: &mut dyn FnMut(Event<'_>),
+    tell: &mut dyn FnMut(TrainingEvent<'_>),
 ) -> Result<Starts<G>> {
     let name = game.name();
     let starts: Starts<G> = match start.to_lowercase().as_str() {
@@ -302,7 +315,10 @@ fn read_starts<G: Game>(
             if let Some(error) = book.skipped.into_iter().next() {
                 return Err(error.into());
             }
-            tell(Event::Note(format!("games start from {} positions", book.openings.len())));
+            tell(TrainingEvent::Note(format!(
+                "games start from {} positions",
+                book.openings.len()
+            )));
             Starts::Listed(book.openings.iter().map(|opening| opening.position(game)).collect())
         }
         _ => {

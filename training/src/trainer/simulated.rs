@@ -36,7 +36,7 @@ pub fn simulate_run<G: Game>(
     time: Duration,
 ) -> Result<SimulatedRun> {
     let gpu = job.machine.simulated.as_ref().context("the machine is not simulated")?;
-    let (stop, tell) = (&|| false, &mut |_: super::Event<'_>| {});
+    let (stop, tell) = (&|| false, &mut |_: super::TrainingEvent<'_>| {});
     let mut trainer = setup::open(game, job, stop, tell)?;
     trainer.pending.unfinished = games;
     trainer.start_pipeline()?;

@@ -8,8 +8,9 @@ use sparring_checkpoints::RunFolder;
 use sparring_games::Game;
 
 use super::inheritance::MOST_AGE_FROM_ANOTHER_GAME;
-use super::{Event, Trainer, TrainingJob};
+use super::{Trainer, TrainingEvent, TrainingJob};
 use crate::learner::Learner;
+use crate::metrics::Phase;
 use crate::optimiser::{Schedule, Snapshot};
 use crate::{Config, GrowthSettings};
 
@@ -37,21 +38,25 @@ impl<G: Game> Trainer<'_, G> {
         first.time = job.time.map(|time| time.mul_f64(TIME_SHARE));
         let defaults = Config::defaults(small, &job.machine, self.settings.seed);
         let Config { network, replay, mut run, .. } = self.settings.clone();
-        run.rating_share = 0.0;
+        (run.rating_share, run.opponent, run.puzzles) = Default::default();
         first.config =
             Some(Config { network, replay, run, growth: GrowthSettings::default(), ..defaults });
 
-        let mut quarters_told = 0;
-        self.journal.tell(Event::Note(format!("learning {} first", small.name())));
+        let (games, mut written) = (first.games.unwrap_or(due).max(1), Ok(()));
+        self.journal.tell(TrainingEvent::Note(format!("learning {} first", small.name())));
         first.run(small, stop, &mut |event| match event {
-            Event::Metrics(line) if 4 * line.games / due > quarters_told => {
-                quarters_told = 4 * line.games / due;
-                self.journal.tell(Event::Note(format!("{} of {due} games there", line.games)));
+            TrainingEvent::Metrics(there) if written.is_ok() => {
+                let by_time = first.time.map_or(0.0, |time| there.seconds / time.as_secs_f64());
+                let progress = (there.games as f64 / games as f64).max(by_time).min(1.0);
+                let mut row = self.journal.next_row(Some((Phase::SmallBoard, progress)));
+                row.metrics.positions_per_second = there.positions_per_second;
+                row.metrics.evals_per_second = there.evals_per_second;
+                written = self.journal.write(&row);
             }
-            Event::Warning(_) => self.journal.tell(event),
+            TrainingEvent::Warning(_) => self.journal.tell(event),
             _ => {}
         })?;
-        self.journal.skip_interval();
+        written?;
         let learned = RunFolder::open(&first.folder)?.read_newest_checkpoint(&mut drop)?;
         let age = learned.age.min(MOST_AGE_FROM_ANOTHER_GAME);
         self.counters.inherited_positions = age;
@@ -66,7 +71,7 @@ impl<G: Game> Trainer<'_, G> {
         }
         self.counters.small_board_games = 0;
         self.save()?;
-        self.journal.tell(Event::Note(format!("going on with {}", game.name())));
+        self.journal.tell(TrainingEvent::Note(format!("going on with {}", game.name())));
         Ok(std::fs::remove_dir_all(&first.folder)?)
     }
 }

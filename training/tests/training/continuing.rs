@@ -8,7 +8,7 @@ use sparring_games::{Clobber, Game};
 use sparring_model::{Device, Inference, Precision, relative_error, sample_batch};
 use sparring_network::Folded;
 use sparring_search::Evaluator;
-use sparring_training::{Event, TrainingJob};
+use sparring_training::{TrainingEvent, TrainingJob};
 
 use crate::job;
 
@@ -26,8 +26,8 @@ fn newest(run: &Path) -> Checkpoint {
 /// Returns the notes.
 fn train(game: &Clobber<1>, job: &TrainingJob) -> String {
     let mut notes = String::new();
-    let mut tell = |event: Event<'_>| {
-        if let Event::Note(note) = event {
+    let mut tell = |event: TrainingEvent<'_>| {
+        if let TrainingEvent::Note(note) = event {
             notes += &note;
         }
     };

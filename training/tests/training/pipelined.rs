@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use sparring_checkpoints::{RunFolder, Series};
 use sparring_games::{BadInput, Diagram, Game, Outcome, Shape, Side, Symmetry};
-use sparring_training::{Event, metrics};
+use sparring_training::{TrainingEvent, metrics};
 
 use crate::job;
 use crate::tic_tac_toe::TicTacToe;
@@ -83,9 +83,9 @@ fn a_panic_in_search_sampling_or_rating_is_an_error_and_loses_no_save() {
         let (saved, mut notes) = (newest().unwrap(), Vec::new());
         job(Some(0))
             .run(&TicTacToe, &|| false, &mut |event| match event {
-                Event::Note(note) => notes.push(note),
-                Event::Warning(warning) => panic!("{warning}"),
-                Event::Metrics(_) => {}
+                TrainingEvent::Note(note) => notes.push(note),
+                TrainingEvent::Warning(warning) => panic!("{warning}"),
+                _ => {}
             })
             .unwrap();
         assert!(notes[0].ends_with(&format!("step {saved}")), "{notes:?}");
@@ -102,7 +102,7 @@ fn ratings_are_played_beside_the_run_and_reach_its_metrics() {
     job.time = Some(std::time::Duration::from_secs(120));
     job.run(&TicTacToe, &stop, &mut |event| {
         is_rated.fetch_or(
-            matches!(event, Event::Metrics(line) if line.elo.is_some()),
+            matches!(event, TrainingEvent::Metrics(line) if line.elo.is_some()),
             Ordering::Relaxed,
         );
     })

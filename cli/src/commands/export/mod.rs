@@ -9,7 +9,7 @@ use clap::ValueEnum;
 use serde::Serialize;
 use serde_json::json;
 use sparring_checkpoints::atomic;
-use sparring_checkpoints::checkpoint::{self, Checkpoint};
+use sparring_checkpoints::checkpoint::Checkpoint;
 use sparring_games::{Game, refuse};
 use sparring_player::{NETWORK_FILE, OnnxNetwork};
 
@@ -62,7 +62,7 @@ pub struct Arguments {
 }
 
 pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
-    let checkpoint = checkpoint::load(&arguments.checkpoint, &mut console::warn)?;
+    let checkpoint = sparring_arena::load_checkpoint(&arguments.checkpoint, &mut console::warn)?;
     let Arguments { format, out, game, .. } = arguments;
     if *format == Format::Web && !catalog.has_web_page() {
         refuse!("the web page only shows Sparring's own games; export an engine or ONNX");

@@ -5,7 +5,7 @@ use std::ops::Range;
 use anyhow::Result;
 use plotters::prelude::*;
 
-const SIZE: (u32, u32) = (520, 280);
+const SIZE: (u32, u32) = (460, 260);
 const MOST_POINTS: usize = 150;
 /// Okabe and Ito's palette, which colour-blind readers can tell apart.
 const COLOURS: [(u8, u8, u8); 7] = [
@@ -31,21 +31,30 @@ pub struct Point {
     pub high: f64,
 }
 
-/// One curve for each run. `None` if none has a point.
-pub fn draw(curves: &[Vec<Point>], x_name: &str) -> Result<Option<String>> {
-    let curves: Vec<_> = curves.iter().map(|curve| averaged(curve)).collect();
-    let points = || curves.iter().flatten();
+pub struct Curve {
+    /// An index, as [`colour`] takes it.
+    pub colour: usize,
+    pub points: Vec<Point>,
+}
+
+/// `None` if no curve has a point.
+pub fn draw(curves: &[Curve], x_name: &str) -> Result<Option<String>> {
+    let curves: Vec<_> =
+        curves.iter().map(|curve| (curve.colour, averaged(&curve.points))).collect();
+    let points = || curves.iter().flat_map(|(_, points)| points);
     if points().next().is_none() {
         return Ok(None);
     }
-    let right = points().fold(1e-3, |right, point| point.x.max(right));
+    let (left, right) =
+        points().fold((f64::MAX, 1e-3), |(left, right), p| (p.x.min(left), p.x.max(right)));
+    let left = if left < right && left > right / 4.0 { left } else { 0.0 };
     let heights = padded(points().flat_map(|point| [point.low, point.high]));
     let mut svg = String::new();
     {
         let area = SVGBackend::with_string(&mut svg, SIZE).into_drawing_area();
         let mut builder = ChartBuilder::on(&area);
         builder.margin(8).margin_right(22).x_label_area_size(40).y_label_area_size(52);
-        let mut chart = builder.build_cartesian_2d(0.0..right, heights)?;
+        let mut chart = builder.build_cartesian_2d(left..right, heights)?;
         let (ink, rule) =
             (("sans-serif", 15).into_font().color(&RGBColor(90, 96, 104)), RGBColor(228, 231, 235));
         let mut mesh = chart.configure_mesh();
@@ -55,12 +64,14 @@ pub fn draw(curves: &[Vec<Point>], x_name: &str) -> Result<Option<String>> {
             .x_label_formatter(&tick)
             .y_label_formatter(&tick)
             .draw()?;
-        for (run, curve) in curves.iter().enumerate() {
-            let (red, green, blue) = colour(run);
+        // Bands that lie over each other must not hide the lines.
+        let opacity = 0.3 / curves.len().max(2) as f64;
+        for (index, curve) in &curves {
+            let (red, green, blue) = colour(*index);
             let paint = RGBColor(red, green, blue);
             let outline =
                 curve.iter().map(|p| (p.x, p.high)).chain(curve.iter().rev().map(|p| (p.x, p.low)));
-            chart.draw_series([Polygon::new(outline.collect::<Vec<_>>(), paint.mix(0.15))])?;
+            chart.draw_series([Polygon::new(outline.collect::<Vec<_>>(), paint.mix(opacity))])?;
             let line = LineSeries::new(
                 curve.iter().map(|point| (point.x, point.y)),
                 paint.filled().stroke_width(2),
@@ -69,7 +80,7 @@ pub fn draw(curves: &[Vec<Point>], x_name: &str) -> Result<Option<String>> {
         }
         area.present()?;
     }
-    Ok(Some(svg.replace(" xmlns=\"http://www.w3.org/2000/svg\"", "")))
+    Ok(Some(crate::html::inline(&svg)))
 }
 
 fn averaged(curve: &[Point]) -> Vec<Point> {

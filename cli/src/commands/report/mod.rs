@@ -1,173 +1,194 @@
 mod chart;
-mod history;
+mod figures;
+mod scale;
+mod tables;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::json;
-use sparring_arena::rating;
-use sparring_checkpoints::{Description, atomic};
-use sparring_games::refuse;
-use sparring_training::metrics::Metrics;
+use sparring_arena::rating::Direction;
+use sparring_checkpoints::Description;
+use sparring_games::Game;
+use sparring_games::files::book::Opening;
+use sparring_records::StoredGames;
+use sparring_search::Value;
+use sparring_selfplay::Record;
+use sparring_training::metrics::Row;
 
-use self::chart::Point;
-use self::history::{History, Rated};
+pub use self::scale::Scale;
+use crate::Catalog;
 use crate::console::{self, Output};
+use crate::history::History;
+use crate::html::{self, escape};
 
-const HEAD: &str =
-    "<!doctype html><html lang=\"en\"><meta charset=\"utf-8\"><title>Sparring report</title>";
-
-type Figure = fn(&Metrics) -> Option<f64>;
-const FIGURES: [(&str, Figure); 11] = [
-    ("Policy loss", |line| line.policy_loss),
-    ("Value loss", |line| line.value_loss),
-    ("Margin loss", |line| line.margin_loss),
-    ("Move value loss", |line| line.move_value_loss),
-    ("Positions a second", |line| Some(line.positions_per_second)),
-    ("Evaluations a second", |line| Some(line.evals_per_second).filter(|&rate| rate > 0.0)),
-    ("Game length, in plies", |line| line.game_length),
-    ("First player's share of the points", |line| line.first_player_score),
-    ("Mean margin", |line| line.mean_margin),
-    ("Workers", |line| line.workers.map(|workers| workers as f64)),
-    ("Age of the workers' oldest weights, in seconds", |line| line.weights_age_seconds),
-];
+/// In all, but at least one for each colour.
+const GAMES_SHOWN: usize = 3;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Several runs are drawn over each other
+    /// Several runs are drawn over each other; `sparring rate A B` puts them on one scale
     #[arg(value_name = "RUN", required = true)]
     runs: Vec<PathBuf>,
+    /// Put this rated player at 0 Elo, such as random or mcts [default: the first run's newest]
+    #[arg(long, value_name = "NAME")]
+    anchor: Option<String>,
     /// [default: report.html in the first run]
     #[arg(long, value_name = "FILE.html")]
     out: Option<PathBuf>,
 }
 
-pub fn run(arguments: &Arguments) -> Result<Output> {
+pub struct Report<'a> {
+    pub runs: &'a [History],
+    /// So many runs in a row are seeds of one setting, and share a colour.
+    pub seeds: usize,
+    pub scales: &'a [Scale<'a>],
+}
+
+pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
     let runs: Vec<_> =
         arguments.runs.iter().map(|run| History::read(run)).collect::<Result<_>>()?;
     let out = arguments.out.clone().unwrap_or_else(|| arguments.runs[0].join("report.html"));
-    let is_page = out
-        .extension()
-        .is_some_and(|ending| ["html", "htm"].iter().any(|e| ending.eq_ignore_ascii_case(e)));
-    if !is_page
-        && std::fs::read(&out).is_ok_and(|old| !old.is_empty() && !old.starts_with(HEAD.as_bytes()))
-    {
-        refuse!("{} exists and is not a report; give another --out", out.display());
-    }
-    atomic::write(&out, page(&runs)?.as_bytes())?;
-    let trends: String =
-        runs.iter().map(|run| format!("{}: {}\n", run.name, run.trend())).collect();
-    let listed = runs
-        .iter()
-        .map(|run| json!({ "run": run.name, "rising": run.is_rising(), "trend": run.trend() }));
+    let scales = &Scale::of(&runs, arguments.anchor.as_deref())?;
+    let (verdicts, comparison) = scale::compare(&runs, scales);
+    let cards: String = runs.iter().enumerate().map(card).collect();
+    let shown: String =
+        verdicts.iter().map(|text| format!("<p class=\"verdict\">{}</p>", escape(text))).collect();
+    Report { runs: &runs, seeds: 1, scales }.write(
+        catalog,
+        &out,
+        &format!("<h1>Training report</h1>{cards}{shown}"),
+    )?;
+
+    let trends = runs.iter().map(|run| format!("{}: {}", run.name, run.describe_trend()));
+    let lines: Vec<_> =
+        trends.chain(verdicts).chain([format!("Wrote {}", out.display())]).collect();
+    let listed = runs.iter().map(|run| {
+        let direction = run.direction();
+        let rising = (direction != Direction::Unknown).then_some(direction == Direction::Rising);
+        json!({
+            "run": run.name, "rising": rising, "direction": direction, "trend": run.describe_trend(),
+            "gain": run.trend.map(|trend| trend.gain),
+        })
+    });
     let json = json!({ "out": out.to_string_lossy(), "runs": listed.collect::<Vec<_>>() });
-    Ok(Output::new(format!("{trends}Wrote {}", out.display()), json))
+    Ok(Output::new(lines.join("\n"), console::joined(json, comparison)))
 }
 
-fn page(runs: &[History]) -> Result<String> {
-    let cards: String = runs.iter().enumerate().map(card).collect();
-    Ok(format!(
-        "{HEAD}<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\
-         <link rel=\"icon\" href=\"data:,\"><style>{}</style><main><h1>Training report</h1>{cards}\
-         <div class=\"charts\">{}</div><p class=\"quiet\">Elo is measured at {} simulations a move, with a \
-         random mover at 0. The band is the 95% interval against that anchor; the difference between two \
-         checkpoints is known more closely.</p>{}{}</main></html>\n",
-        include_str!("style.css"),
-        charts(runs)?,
-        rating::SIMULATIONS,
-        runs.iter().flat_map(workers).collect::<String>(),
-        settings(runs)
-    ))
+impl Report<'_> {
+    /// `top` is the HTML above the charts.
+    pub fn write(&self, catalog: &dyn Catalog, out: &Path, top: &str) -> Result<()> {
+        let firsts: Vec<_> = self.runs.iter().step_by(self.seeds).collect();
+        let each = (GAMES_SHOWN / firsts.len()).max(1) as u64;
+        let games = firsts.iter().map(|run| {
+            let games = recent_games(catalog, run, each);
+            games.unwrap_or_else(|error| {
+                console::warn(format!("no games of {} are shown: {error:#}", run.name));
+                String::new()
+            })
+        });
+        let games: String = games.collect();
+        let heading = if games.is_empty() { "" } else { "<h2>Recent games</h2>" };
+        let body = format!(
+            "{top}{}{heading}<div class=\"charts\">{games}</div>{}{}{}",
+            figures::strength_and_learning(self)?,
+            figures::self_play(self)?,
+            self.runs.iter().map(tables::workers).collect::<Result<String>>()?,
+            tables::settings(&firsts)
+        );
+        html::write(out, "report", &body)
+    }
+}
+
+/// The colour of a run or a setting, as a style.
+pub fn border(index: usize) -> String {
+    format!("style=\"border-color: rgb{:?}\"", chart::colour(index))
 }
 
 fn card((index, run): (usize, &History)) -> String {
     let Description { game, step, games, positions } = &run.description;
-    let (time, colour) = (console::duration(run.seconds()), chart::colour(index));
+    let facts = format!(
+        "{game} · {} · {games} games · {positions} positions · {step} steps",
+        console::duration(run.seconds())
+    );
+    let lines = [run.describe_trend()].into_iter().chain(against_others(run));
     format!(
-        "<section class=\"run\" style=\"border-color: rgb{colour:?}\"><p><b>{}</b> <span class=\"quiet\">{} · \
-         {time} · {games} games · {positions} positions · {step} steps</span></p><p>{}</p></section>",
+        "<section class=\"run\" {}><p><b>{}</b> <span class=\"quiet\">{}</span></p>{}<p class=\"quiet\">{}</p></section>",
+        border(index),
         escape(&run.name),
-        escape(game),
-        escape(&run.trend())
+        escape(&facts),
+        lines.map(|line| format!("<p>{}</p>", escape(&line))).collect::<String>(),
+        time_split(&run.metrics).unwrap_or_default()
     )
 }
 
-fn charts(runs: &[History]) -> Result<String> {
-    let (unit, seconds_per_unit) = match runs.iter().map(History::seconds).fold(0.0, f64::max) {
-        ..180.0 => ("seconds", 1.0),
-        ..10_800.0 => ("minutes", 60.0),
-        _ => ("hours", 3600.0),
+/// The newest rated checkpoint against each player that is no network, other than `random`.
+fn against_others(run: &History) -> Vec<String> {
+    let (ratings, mut seen) = (run.ledger.ratings(), Vec::new());
+    let others = run
+        .ledger
+        .entrants()
+        .rev()
+        .filter(|other| !other.is_network() && other.identity != "random");
+    let line = |other: &sparring_arena::rating::Entrant| {
+        let is_new = !seen.contains(&other.name);
+        seen.push(other.name.clone());
+        let elo = ratings.difference(&run.rated.last()?.identity, &other.identity)?;
+        is_new.then(|| format!("Against {}: {elo} Elo.", other.name))
     };
-    let mut html = String::new();
-    let mut add =
-        |title: &str, x_name: &str, curve: &dyn Fn(&History) -> Vec<Point>| -> Result<()> {
-            let svg = chart::draw(&runs.iter().map(curve).collect::<Vec<_>>(), x_name)?;
-            html.extend(
-                svg.map(|svg| format!("<figure><figcaption>{title}</figcaption>{svg}</figure>")),
-            );
-            Ok(())
-        };
-    let strength = |run: &History, x: &dyn Fn(&Rated) -> f64| {
-        run.strength
-            .iter()
-            .map(|at| Point { x: x(at), y: at.elo.elo, low: at.elo.low, high: at.elo.high })
-            .collect()
-    };
-    add("Strength (Elo) by time", unit, &|run| {
-        strength(run, &|rated| rated.seconds / seconds_per_unit)
-    })?;
-    add("Strength (Elo) by games", "games", &|run| strength(run, &|rated| rated.games))?;
-    for (title, figure) in FIGURES {
-        let point = |line: &Metrics| {
-            figure(line).map(|y| Point { x: line.seconds / seconds_per_unit, y, low: y, high: y })
-        };
-        add(title, unit, &|run| run.metrics.iter().filter_map(point).collect())?;
+    others.filter_map(line).collect()
+}
+
+/// Over the rows that say.
+fn time_split(rows: &[Row]) -> Option<String> {
+    let (mut spent, mut total, mut before) = ([0.0; 4], 0.0, 0.0);
+    for row in rows {
+        let interval = row.seconds - std::mem::replace(&mut before, row.seconds);
+        let shares = [
+            row.selfplay_time_share,
+            row.training_time_share,
+            row.rating_time_share,
+            row.saving_time_share,
+        ];
+        spent = std::array::from_fn(|at| spent[at] + interval * shares[at].unwrap_or(0.0));
+        total += shares[0].map_or(0.0, |_| interval);
     }
-    Ok(html)
+    let [selfplay, training, rating, saving] =
+        spent.map(|seconds| console::percent(seconds / total));
+    (total > 0.0).then(|| {
+        format!(
+            "Time: self-play {selfplay}, training {training}, rating {rating}, saving {saving}."
+        )
+    })
 }
 
-fn workers(run: &History) -> Option<String> {
-    let workers = run.workers.as_ref()?;
-    let rows =
-        workers.table().into_iter().enumerate().map(|(index, cells)| {
-            row(if index == 0 { "th" } else { "td" }, &cells[0], &cells[1..])
-        });
-    let (name, summary, rows) = (escape(&run.name), workers.summary(), rows.collect::<String>());
-    Some(format!("<h2>Workers of {name}</h2><p>{summary}</p><table>{rows}</table>"))
-}
-
-fn settings(runs: &[History]) -> String {
-    let mut keys: Vec<&str> =
-        runs.iter().flat_map(|run| &run.settings).map(|(key, _)| &**key).collect();
-    keys.sort_by_key(|key| (key.contains('.'), *key));
-    keys.dedup();
-    let (mut differing, mut shared) = (String::new(), String::new());
-    for key in keys {
-        let values = runs.iter().map(|run| {
-            run.settings.iter().find(|entry| entry.0 == key).map_or("", |entry| &entry.1)
-        });
-        let values: Vec<&str> = values.collect();
-        if values.iter().all(|value| *value == values[0]) {
-            shared += &row("td", key, &values[..1]);
-        } else {
-            differing += &row("td", key, &values);
-        }
+fn recent_games(catalog: &dyn Catalog, run: &History, count: u64) -> Result<String> {
+    let (mut stored, mut figures) =
+        (StoredGames::open(run.run.root(), Some(count))?, String::new());
+    let game = catalog.find(&stored.game)?;
+    while let Some(record) = stored.next_game()? {
+        let ending =
+            record.outcome.map_or("stopped at the length limit".into(), |end| end.to_string());
+        figures += &format!(
+            "<figure class=\"game\"><figcaption>{} <span class=\"quiet\">{ending}</span></figcaption>{}</figure>",
+            escape(&run.name),
+            game.commands().show_game(&record)?
+        );
     }
-    if differing.is_empty() {
-        return format!("<h2>Settings</h2><table>{shared}</table>");
+    Ok(figures)
+}
+
+/// A board to step through, with search's values.
+pub fn show_game<G: Game>(game: &G, record: &Record) -> Result<String> {
+    let replayed = record.replay(game)?;
+    let mut remarks = vec![String::new(); replayed.moves.len()];
+    for target in &record.targets {
+        let Some(search) = target.search else { continue };
+        let white =
+            Value::new(search.mover, target.value.into()).seen_by(sparring_games::Side::White);
+        let (score, proved) =
+            (50.0 + 50.0 * white.advantage(), if search.proved { ", proved" } else { "" });
+        remarks[usize::from(target.ply)] = format!("· White expects {score:.0}%{proved}");
     }
-    let names = row("th", "", &runs.iter().map(|run| &*run.name).collect::<Vec<_>>());
-    format!(
-        "<h2>Settings that differ</h2><table>{names}{differing}</table><h2>Shared settings</h2><table>{shared}</table>"
-    )
-}
-
-fn row(tag: &str, first: &str, others: &[impl AsRef<str>]) -> String {
-    let cells = [first].into_iter().chain(others.iter().map(AsRef::as_ref));
-    let cells: String = cells.map(|cell| format!("<{tag}>{}</{tag}>", escape(cell))).collect();
-    format!("<tr>{cells}</tr>")
-}
-
-fn escape(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+    Ok(html::board(game, &Opening { start: replayed.start, moves: replayed.moves }, &remarks))
 }

@@ -2,9 +2,9 @@
 
 use indicatif::HumanCount;
 use serde_json::{Value, json};
+use sparring_arena::analysis::proved_result;
 use sparring_games::{Game, Proof, Side};
 
-use crate::commands::analyse::proved_result;
 use crate::console::{self, Output};
 
 pub struct Answer<G: Game> {

@@ -6,18 +6,18 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use indicatif::HumanCount;
+use sparring_arena::analysis::ask;
 use sparring_arena::{Agent, Limit, PlayerSpec, Stop, TunedPlayer};
 use sparring_games::files::book::Opening;
 use sparring_games::{Game, refuse};
 use sparring_solver::{Options, Solver};
 
 use self::answer::Answer;
-use super::analyse::ask;
 use crate::catalog::Catalog;
 use crate::console::{self, Output};
 use crate::options::{MachineOptions, parse_duration};
 use crate::players::Loaded;
-use crate::signals;
+use crate::{positions, signals};
 
 /// Most positions of a game like Crazyhouse can never be solved, so its search needs an end.
 const TIME_FOR_MATES: Duration = Duration::from_secs(10);
@@ -30,8 +30,8 @@ const LOG_INTERVAL: Duration = Duration::from_secs(60);
 #[command(after_help = crate::options::GLOSSARY)]
 pub struct Arguments {
     game: String,
-    /// The position; it also gives the board size [default: the start]
-    #[arg(long)]
+    /// The position, which also gives the board size; or a random layout [default: the start]
+    #[arg(long, value_name = "FEN|random")]
     fen: Option<String>,
     /// Solve every move, and list those that win
     #[arg(long)]
@@ -63,10 +63,8 @@ pub struct Arguments {
 }
 
 pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
-    let (mut game, machine) = (catalog.find(&arguments.game)?, arguments.machine.resolve()?);
-    if let Some(fen) = &arguments.fen {
-        game = catalog.sized_for(&game, fen)?;
-    }
+    let game = positions::sized(catalog, catalog.find(&arguments.game)?, arguments.fen.as_deref())?;
+    let machine = arguments.machine.resolve()?;
     let load = |spec| Loaded::new(catalog, spec, &machine, Limit::Count(2000));
     let loaded = arguments.player.as_ref().map(load).transpose()?;
     loaded.iter().try_for_each(|loaded| loaded.check_plays(&game))?;
@@ -79,8 +77,7 @@ pub fn solve<G: Game>(
     threads: usize,
     arguments: &Arguments,
 ) -> Result<Output> {
-    let state =
-        arguments.fen.as_ref().map_or_else(|| Ok(game.start()), |fen| game.parse_fen(fen))?;
+    let state = positions::start(game, arguments.fen.as_deref())?;
     let finds_only_mates = game.proof_size(&state).is_none();
     if finds_only_mates && (player.is_some() || arguments.positions.is_some()) {
         refuse!(

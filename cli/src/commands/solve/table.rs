@@ -7,12 +7,12 @@ use anyhow::Result;
 use rayon::prelude::*;
 use serde_json::json;
 use sparring_arena::Stop;
+use sparring_arena::analysis::proved_result;
 use sparring_checkpoints::atomic::Draft;
 use sparring_games::{Game, bad_input, refuse};
 use sparring_solver::{SolvedPosition, random_position};
 use sparring_training::thread_pool;
 
-use crate::commands::analyse::proved_result;
 use crate::console::{self, Output};
 
 const HEADER: &str = "game\tfen\tbest_moves\tvalue\tlegal_moves\tply\n";

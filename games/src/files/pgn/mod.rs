@@ -10,6 +10,8 @@ use pgn_reader::{RawComment, RawTag, SanPlus, Visitor};
 
 use self::tidy::Splitter;
 pub use self::write::write;
+#[doc(hidden)]
+pub use self::write::{Annotation, first_move_number, roster, write_annotated};
 use super::opening::Opening;
 use crate::{BadInput, Game, Outcome, Side, bad_input, refuse, uci_variant};
 

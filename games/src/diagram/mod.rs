@@ -1,3 +1,5 @@
+mod svg;
+
 use std::fmt;
 
 use serde::Serialize;

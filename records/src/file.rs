@@ -53,6 +53,17 @@ impl GamesReader {
         Ok(Self { reader: Some(reader), frame: Vec::new().into_iter() })
     }
 
+    /// The name of the game that a file holds.
+    pub fn game_of(path: &Path) -> Result<String> {
+        Reader::open(path, FORMAT)?.frame()
+    }
+
+    /// The games that are left. Reading them also finds any damage.
+    pub fn count(mut self) -> Result<u64> {
+        let games = std::iter::from_fn(|| self.next_game().transpose());
+        games.map(|game| game.map(|_| 1)).sum()
+    }
+
     pub fn next_game(&mut self) -> Result<Option<Record>> {
         while self.frame.len() == 0
             && let Some(reader) = &mut self.reader

@@ -1,0 +1,82 @@
+//! Whether a run still gains strength. Only differences between its own checkpoints count, which
+//! are known far better than any rating against `random`.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::Ratings;
+use crate::stats::Elo;
+
+/// As shares of the newest rated step: the late checkpoints are compared with those around the
+/// earlier point.
+const LATE: f64 = 0.9;
+const EARLIER: f64 = 0.6;
+const AROUND: f64 = 0.1;
+/// The newest checkpoint is compared with many, so a loss must reach past a 99% interval, which is so
+/// much wider than one of 95%.
+const STRICTNESS: f64 = 1.32;
+/// In Elo: a run is flat if the interval of its gain has 0 in it and lies within this.
+const FLAT: f64 = 100.0;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Direction {
+    Rising,
+    Flat,
+    Falling,
+    /// There are too few games to tell.
+    Unknown,
+}
+
+impl fmt::Display for Direction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Trend {
+    pub direction: Direction,
+    /// From the step `since` to the newest that is rated.
+    pub gain: Elo,
+    pub since: u64,
+}
+
+impl Trend {
+    /// Of `checkpoints` as [`Ledger::checkpoints`](super::Ledger::checkpoints) lists them. It takes two.
+    pub fn of(checkpoints: &[(u64, &str)], ratings: &Ratings) -> Option<Self> {
+        let (&(last, newest), earlier) = checkpoints.split_last()?;
+        let share = |step: u64| step as f64 / last as f64;
+        let distance = |step: u64| (share(step) - EARLIER).abs();
+        let &(since, _) = earlier.iter().min_by(|a, b| distance(a.0).total_cmp(&distance(b.0)))?;
+        let those = |is_in: &dyn Fn(u64) -> bool| -> Vec<&str> {
+            checkpoints.iter().filter(|rated| is_in(rated.0)).map(|rated| rated.1).collect()
+        };
+        let gain = ratings.difference_of_means(
+            &those(&|step| share(step) >= LATE && step > since),
+            &those(&|step| distance(step) <= AROUND || step == since),
+        )?;
+
+        // The clearest loss against a checkpoint from step `first` on.
+        let fall = |first: u64| {
+            let highest = |gain: Elo| gain.elo + STRICTNESS * (gain.high - gain.elo);
+            let trends =
+                earlier.iter().filter(|rated| rated.0 >= first).filter_map(|&(since, then)| {
+                    let gain =
+                        ratings.difference(newest, then).filter(|&gain| highest(gain) < 0.0)?;
+                    Some(Self { direction: Direction::Falling, gain, since })
+                });
+            trends.min_by(|a, b| highest(a.gain).total_cmp(&highest(b.gain)))
+        };
+        let overall = |direction| Self { direction, gain, since };
+        let rise = (gain.low > 0.0).then_some(overall(Direction::Rising));
+        Some(fall(since).or(rise).or_else(|| fall(0)).unwrap_or(overall(match gain {
+            Elo { high: ..0.0, .. } => Direction::Falling,
+            Elo { low, high, .. } if -FLAT < low && high < FLAT => Direction::Flat,
+            _ => Direction::Unknown,
+        })))
+    }
+}

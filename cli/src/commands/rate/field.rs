@@ -1,0 +1,117 @@
+//! The players that `rate` was given, with each run standing for its checkpoints.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use anyhow::Result;
+use sparring_arena::rating::{self, run_of_best};
+use sparring_arena::{Limit, PlayerSpec, Source, TunedPlayer};
+use sparring_checkpoints::{RunFolder, Series};
+use sparring_games::refuse;
+use sparring_training::{Config, Machine, metrics};
+
+use crate::history::{at_equal_time, moment_of};
+use crate::players::Loaded;
+use crate::{Catalog, console};
+
+const DEFAULT_LIMIT: Limit = Limit::Count(rating::SIMULATIONS);
+
+pub struct Entry {
+    pub loaded: Loaded,
+    /// For a checkpoint of one of the runs.
+    pub origin: Option<Origin>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Origin {
+    /// An index into [`Field::runs`].
+    pub run: usize,
+    pub step: u64,
+    seconds: f64,
+}
+
+#[derive(Default)]
+pub struct Field {
+    /// Likely equals are neighbours: the runs' checkpoints come in the order of their training time.
+    pub entries: Vec<Entry>,
+    pub runs: Vec<RunFolder>,
+    /// Whether one of the players was trained on random layouts.
+    pub has_random_layouts: bool,
+}
+
+impl Field {
+    pub fn load(catalog: &dyn Catalog, specs: &[PlayerSpec], machine: &Machine) -> Result<Self> {
+        let mut field = Self::default();
+        for spec in specs {
+            let source = if let Source::Network(source) = &spec.source { source } else { "" };
+            let folder = Some(Path::new(source)).filter(|folder| folder.is_dir());
+            let run = folder.or(run_of_best(source)).map(RunFolder::open).transpose()?;
+            let settings = run.iter().flat_map(|run| Config::list_file(&run.config())).flatten();
+            let is_random = |(key, value): (String, String)| {
+                key == "start" && value.eq_ignore_ascii_case("random")
+            };
+            field.has_random_layouts |= settings.into_iter().any(is_random);
+            match run.filter(|_| folder.is_some()) {
+                Some(run) => field.add_run(catalog, run, spec, machine)?,
+                None => {
+                    let loaded = Loaded::new(catalog, spec, machine, DEFAULT_LIMIT)?;
+                    field.entries.push(Entry { loaded, origin: None });
+                }
+            }
+        }
+        let seconds = |entry: &Entry| entry.origin.map_or(f64::MAX, |origin| origin.seconds);
+        field.entries.sort_by(|a, b| seconds(a).total_cmp(&seconds(b)));
+        Ok(field)
+    }
+
+    fn add_run(
+        &mut self,
+        catalog: &dyn Catalog,
+        run: RunFolder,
+        spec: &PlayerSpec,
+        machine: &Machine,
+    ) -> Result<()> {
+        let (rows, before) = (metrics::read_rows(&run)?, self.entries.len());
+        for step in run.numbers(Series::Checkpoints)? {
+            let Some(checkpoint) = run.read_checkpoint(step, &mut console::warn)? else { continue };
+            let mut loaded =
+                Loaded::from_checkpoint(catalog, &checkpoint, spec, machine, DEFAULT_LIMIT)?;
+            let (path, TunedPlayer { player, parameters, .. }) =
+                (run.path(Series::Checkpoints, step), &mut loaded.player);
+            let limit = spec.limit.map(|limit| format!(",{limit}")).unwrap_or_default();
+            player.name = format!("{}{limit}{}", path.display(), parameters.changes());
+            let origin = Origin { run: self.runs.len(), step, seconds: moment_of(step, &rows).0 };
+            self.entries.push(Entry { loaded, origin: Some(origin) });
+        }
+        if self.entries.len() == before {
+            refuse!("{} has no usable checkpoint", run.root().display());
+        }
+        self.runs.push(run);
+        Ok(())
+    }
+
+    /// Each checkpoint of one run, with its index among the entries.
+    fn of_run(&self, run: usize) -> impl Iterator<Item = (usize, Origin)> {
+        let origins =
+            self.entries.iter().enumerate().filter_map(|(at, entry)| Some((at, entry.origin?)));
+        origins.filter(move |(_, origin)| origin.run == run)
+    }
+
+    /// The steps of one run's checkpoints, by their identities.
+    pub fn steps(&self, run: usize) -> HashMap<String, u64> {
+        self.of_run(run)
+            .map(|(at, origin)| (self.entries[at].loaded.player.identity(), origin.step))
+            .collect()
+    }
+
+    /// Each two of the checkpoints that the runs had after equal time, as indices of entries.
+    pub fn rivals(&self) -> Vec<[usize; 2]> {
+        let runs: Vec<Vec<_>> =
+            (0..self.runs.len()).map(|run| self.of_run(run).collect()).collect();
+        let chosen = at_equal_time(&runs.iter().map(Vec::as_slice).collect::<Vec<_>>(), |entry| {
+            entry.1.seconds
+        });
+        let pairs = (0..chosen.len()).flat_map(|a| (0..a).map(move |b| [a, b]));
+        pairs.map(|pair| pair.map(|run| chosen[run].0)).collect()
+    }
+}

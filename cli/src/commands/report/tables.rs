@@ -1,0 +1,40 @@
+//! The tables at the end of a report.
+
+use anyhow::Result;
+
+use crate::history::History;
+use crate::html::{self, escape, row};
+use crate::workers::Workers;
+
+pub fn workers(run: &History) -> Result<String> {
+    let Some(workers) = Workers::read(&run.run)? else { return Ok(String::new()) };
+    let (name, summary, table) =
+        (escape(&run.name), workers.summary(), html::table(&workers.table()));
+    Ok(format!("<h2>Workers of {name}</h2><p>{summary}</p>{table}"))
+}
+
+pub fn settings(runs: &[&History]) -> String {
+    let mut keys: Vec<&str> =
+        runs.iter().flat_map(|run| &run.settings).map(|(key, _)| &**key).collect();
+    keys.sort_by_key(|key| (key.contains('.'), *key));
+    keys.dedup();
+    let (mut differing, mut shared) = (String::new(), String::new());
+    for key in keys {
+        let values = runs.iter().map(|run| {
+            run.settings.iter().find(|entry| entry.0 == key).map_or("", |entry| &entry.1)
+        });
+        let values: Vec<&str> = values.collect();
+        if values.iter().all(|value| *value == values[0]) {
+            shared += &row("td", [key, values[0]]);
+        } else {
+            differing += &row("td", [key].into_iter().chain(values));
+        }
+    }
+    if differing.is_empty() {
+        return format!("<h2>Settings</h2><table>{shared}</table>");
+    }
+    let names = row("th", [""].into_iter().chain(runs.iter().map(|run| &*run.name)));
+    format!(
+        "<h2>Settings that differ</h2><table>{names}{differing}</table><h2>Shared settings</h2><table>{shared}</table>"
+    )
+}

@@ -1,0 +1,92 @@
+//! Pages that are one file, and need no network.
+
+use std::path::Path;
+
+use anyhow::Result;
+use sparring_checkpoints::atomic;
+use sparring_games::files::book::Opening;
+use sparring_games::{Diagram, Game, Side};
+
+use crate::destination;
+
+const HEAD: &str = "<!doctype html><html lang=\"en\"><meta charset=\"utf-8\"><title>Sparring ";
+
+/// Refuses a file that is not one of these pages.
+pub fn check_destination(out: &Path) -> Result<()> {
+    destination::check(out, "a page of Sparring's", |start| start.starts_with(HEAD.as_bytes()))
+}
+
+/// `kind` ends the title, as in "Sparring report".
+pub fn write(out: &Path, kind: &str, body: &str) -> Result<()> {
+    check_destination(out)?;
+    let (style, script) = (include_str!("style.css"), include_str!("viewer.js"));
+    let page = format!(
+        "{HEAD}{kind}</title><meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\
+         <link rel=\"icon\" href=\"data:,\"><style>{style}</style><main>{body}</main>\
+         <script type=\"module\">{script}</script></html>\n"
+    );
+    atomic::write(out, page.as_bytes())
+}
+
+pub fn escape(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+}
+
+/// Of `td` or `th` cells.
+pub fn row(tag: &str, cells: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let cell = |text: &str| format!("<{tag}>{}</{tag}>", escape(text));
+    format!("<tr>{}</tr>", cells.into_iter().map(|text| cell(text.as_ref())).collect::<String>())
+}
+
+/// The first row is the heading.
+pub fn table(rows: &[Vec<String>]) -> String {
+    let tagged =
+        rows.iter().enumerate().map(|(at, cells)| row(if at == 0 { "th" } else { "td" }, cells));
+    format!("<table>{}</table>", tagged.collect::<String>())
+}
+
+/// An image inside a page needs no namespace.
+pub fn inline(svg: &str) -> String {
+    svg.replace(" xmlns=\"http://www.w3.org/2000/svg\"", "")
+}
+
+/// A board, with a slider through the positions of `line`. It belongs in an element of class `game`.
+/// `remarks` are by the ply of the move that they follow.
+pub fn board<G: Game>(game: &G, line: &Opening<G>, remarks: &[String]) -> String {
+    let (mut state, mut captions) = (line.start.clone(), vec!["The start".to_owned()]);
+    let mut diagrams = vec![game.diagram(&state)];
+    for (ply, (number, &choice)) in
+        move_numbers(game, line).into_iter().zip(&line.moves).enumerate()
+    {
+        let remark = remarks.get(ply).map_or("", String::as_str);
+        captions.push(format!("{number} {} {remark}", game.san(&state, choice)));
+        game.play(&mut state, choice);
+        diagrams.push(game.diagram(&state));
+    }
+    let last = line.moves.len();
+    let captions = captions.iter().enumerate().map(|(ply, caption)| {
+        let hidden = if ply == last { "" } else { " hidden" };
+        format!("<span data-plies=\"{ply} {ply}\"{hidden}>{}</span>", escape(caption))
+    });
+    format!(
+        "<div class=\"board\">{}<div class=\"steps\"><button data-step=\"-1\" aria-label=\"Back\">‹</button>\
+         <input type=\"range\" max=\"{last}\" value=\"{last}\" aria-label=\"Ply\">\
+         <button data-step=\"1\" aria-label=\"Forward\">›</button></div><p aria-live=\"polite\">{}</p></div>",
+        inline(&Diagram::svg_of_game(&diagrams)),
+        captions.collect::<String>()
+    )
+}
+
+/// Such as `3.` for White and `3...` for Black.
+pub fn move_numbers<G: Game>(game: &G, line: &Opening<G>) -> Vec<String> {
+    let mut state = line.start.clone();
+    let mut number = sparring_games::files::pgn::first_move_number(game, &state);
+    let numbered = line.moves.iter().map(|&choice| {
+        let is_black = game.mover(&state) == Side::Black;
+        let text = format!("{number}{}", if is_black { "..." } else { "." });
+        number += u64::from(is_black);
+        game.play(&mut state, choice);
+        text
+    });
+    numbered.collect()
+}

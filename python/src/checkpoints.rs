@@ -1,0 +1,79 @@
+//! A checkpoint as JSON and the bytes of its tensors.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use pyo3::prelude::*;
+use serde_json::json;
+use sparring_arena::load_checkpoint;
+use sparring_checkpoints::checkpoint::Checkpoint;
+use sparring_games::{GameSpec, bad_input, refuse, with_game};
+use sparring_network::{Architecture, Weights};
+
+use crate::interpreter::{raise, with_warnings};
+
+/// A shape, and little-endian f32.
+type Tensor = (Vec<usize>, Vec<u8>);
+
+#[pyfunction]
+pub fn read_checkpoint(py: Python<'_>, source: &str) -> PyResult<(String, Vec<(String, Tensor)>)> {
+    let Checkpoint { description, weights, age, .. } =
+        with_warnings(py, |warn| load_checkpoint(source, warn))?;
+    let mut facts = json!(description);
+    (facts["age"], facts["network"]) = (json!(age), json!(weights.architecture));
+    let tensors = weights.architecture.parameters().into_iter().map(|parameter| {
+        let bytes = weights.values[parameter.range].iter().flat_map(|value| value.to_le_bytes());
+        (parameter.name, (parameter.shape, bytes.collect()))
+    });
+    Ok((facts.to_string(), tensors.collect()))
+}
+
+#[pyfunction]
+pub fn write_checkpoint(
+    path: PathBuf,
+    facts: &str,
+    tensors: HashMap<String, Tensor>,
+) -> PyResult<()> {
+    let write = || {
+        let checkpoint = assemble(facts, tensors)?;
+        if path.metadata().is_ok_and(|file| file.len() > 0) && Checkpoint::read(&path).is_err() {
+            refuse!("{} exists and is not a checkpoint; give another file", path.display());
+        }
+        checkpoint.write(&path)
+    };
+    write().map_err(raise)
+}
+
+fn assemble(facts: &str, mut tensors: HashMap<String, Tensor>) -> Result<Checkpoint> {
+    let wrong = |error| bad_input!("the checkpoint's description is wrong: {error}");
+    let facts: serde_json::Value = serde_json::from_str(facts).map_err(wrong)?;
+    let architecture: Architecture =
+        serde_json::from_value(facts["network"].clone()).map_err(wrong)?;
+    architecture.check_limits()?;
+    let mut values = Vec::new();
+    for parameter in architecture.parameters() {
+        let (name, wanted) = (parameter.name, parameter.shape);
+        let Some((shape, bytes)) = tensors.remove(&name) else {
+            refuse!("the tensor {name} is missing")
+        };
+        if shape != wanted || bytes.len() != 4 * parameter.range.len() {
+            refuse!("the tensor {name} has the shape {shape:?}, and {wanted:?} is needed");
+        }
+        values.extend(bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes));
+        if !values[parameter.range].iter().all(|value| value.is_finite()) {
+            refuse!("the tensor {name} is not finite");
+        }
+    }
+    if let Some(name) = tensors.keys().min() {
+        refuse!("a network of {architecture} has no tensor {name}");
+    }
+    let age = serde_json::from_value(facts["age"].clone()).map_err(wrong)?;
+    let mut checkpoint = Checkpoint::new(
+        serde_json::from_value(facts).map_err(wrong)?,
+        Weights::new(architecture, values),
+    );
+    checkpoint.age = age;
+    with_game!(checkpoint.description.game.parse::<GameSpec>()?, game => checkpoint.check_plays(&game))?;
+    Ok(checkpoint)
+}

@@ -1,0 +1,22 @@
+//! `sparring._core`. Results cross as JSON and arrays as bytes, and `python/sparring` gives them
+//! their types.
+
+mod checkpoints;
+mod games;
+mod interpreter;
+mod player;
+mod position;
+mod solving;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+mod _core {
+    #[pymodule_export]
+    use crate::{
+        checkpoints::{read_checkpoint, write_checkpoint},
+        games::Games,
+        player::Player,
+        position::{Position, describe_game},
+    };
+}
