@@ -1,69 +1,63 @@
 //! One player's view of one position, for the command line and for Python.
 
+use std::hash::{BuildHasher, RandomState};
+
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
 use sparring_games::files::book::Opening;
 use sparring_games::{Game, Side};
-use sparring_search::{Line, Proof, Wdl};
+use sparring_search::{Analysis, Line, Proof, Search, Wdl};
 
 use crate::{Agent, Limit, Reply, Stop, Turn};
 
-pub struct Analysis<G: Game> {
-    pub best: G::Move,
-    /// The best first. A player without a search of ours has only its move.
-    pub lines: Vec<Line<G::Move>>,
-    /// For the mover, from a search of ours.
-    pub value: Option<Wdl>,
-    pub proof: Option<Proof>,
-}
-
-impl<G: Game> Analysis<G> {
-    /// Of the position where `line` ends, which has a move. The agent forgets its earlier search.
-    pub fn new(
-        game: &G,
-        agent: &mut dyn Agent<G>,
-        line: &Opening<G>,
-        limit: Limit,
-        stop: Stop<'_>,
-    ) -> Result<Self> {
-        let position = line.position(game);
-        agent.new_game(0, &position);
-        let best = ask(game, agent, line, limit, stop)?;
-        let unsearched =
-            || vec![Line { moves: vec![best], prior: 1.0, visits: 0, value: None, proof: None }];
-        let search = agent.search(0);
-        Ok(Self {
-            best,
-            lines: search.map_or_else(unsearched, |search| search.lines()),
-            value: search.map(|search| search.value().seen_by(game.mover(&position))),
-            proof: search.and_then(|search| search.proof()),
-        })
-    }
-
-    pub fn to_json(&self, game: &G, state: &G::State) -> Value {
-        let moves: Vec<_> = self.lines.iter().map(|line| line_json(game, state, line)).collect();
-        let mut json =
-            json!({ "fen": game.fen(state), "best_move": game.uci(self.best), "moves": moves });
-        if self.value.is_some() {
-            add_wdl(&mut json, self.value);
-            json["proof"] = proof_json(self.proof, game.mover(state));
-        }
-        json
-    }
-}
-
-/// Waits for an agent's move in its only slot. If stopped, gives the best so far.
-pub fn ask<G: Game>(
+/// Of the position where `line` ends, which has a move. The agent forgets its earlier search.
+pub fn analyse<G: Game>(
     game: &G,
     agent: &mut dyn Agent<G>,
     line: &Opening<G>,
     limit: Limit,
     stop: Stop<'_>,
-) -> Result<G::Move> {
+) -> Result<Analysis<G>> {
     let position = line.position(game);
-    let turn = Turn::untimed(0, line, &position, limit, std::process::id().into());
+    let turn = Turn::untimed(0, line, &position, limit, RandomState::new().hash_one(()));
+    agent.new_game(0, &position);
+    let best = ask(agent, &turn, stop, &mut |_| {})?;
+    Ok(analysis_of(agent, best, game.mover(&position)))
+}
+
+/// What lay behind the move that `agent` has just given for `mover`.
+pub fn analysis_of<G: Game>(agent: &dyn Agent<G>, best: G::Move, mover: Side) -> Analysis<G> {
+    if let Some(search) = agent.search(0) {
+        return Analysis::of(search, best);
+    }
+    let (moves, value) = agent.reported().unzip();
+    let moves = moves.filter(|moves| moves.first() == Some(&best)).unwrap_or(vec![best]);
+    let seen = value.map(|value| sparring_search::Value::new(mover, value));
+    let lines = vec![Line { moves, prior: 1.0, visits: 0, value: seen, proof: None }];
+    Analysis { best, lines, value, proof: None }
+}
+
+pub fn to_json<G: Game>(game: &G, state: &G::State, analysis: &Analysis<G>) -> Value {
+    let Analysis { best, lines, value, proof } = analysis;
+    let moves: Vec<_> = lines.iter().map(|line| line_json(game, state, line)).collect();
+    let mut json = json!({ "fen": game.fen(state), "best_move": game.uci(*best), "moves": moves });
+    if value.is_some() {
+        add_wdl(&mut json, *value);
+        json["proof"] = proof_json(*proof, game.mover(state));
+    }
+    json
+}
+
+/// Waits for an agent's move in its only slot, showing `watch` a search of ours as it goes. If stopped,
+/// gives the best so far.
+pub fn ask<G: Game>(
+    agent: &mut dyn Agent<G>,
+    turn: &Turn<'_, G>,
+    stop: Stop<'_>,
+    watch: &mut dyn FnMut(&Search<G>),
+) -> Result<G::Move> {
     loop {
-        match agent.think(&turn)? {
+        match agent.think_watched(turn, watch)? {
             Reply::Move(choice) => return Ok(choice),
             Reply::Forfeit(forfeit) => bail!("the engine {}", forfeit.0),
             Reply::Thinking => agent.flush()?,

@@ -26,7 +26,7 @@ pub use spec::{ExternalEngine, Limit, PlayerSpec, Source};
 pub use tally::Tally;
 // For Sparring's own crates. These may change in any release.
 #[doc(hidden)]
-pub use {openings::random_layout, player::simd_evaluators};
+pub use {openings::random_layout, player::simd_evaluators, spec::time_control};
 
 /// Says when the user wants a command to end early.
 pub type Stop<'a> = &'a (dyn Fn() -> bool + Sync);

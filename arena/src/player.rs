@@ -6,11 +6,11 @@ use std::time::Duration;
 use anyhow::Result;
 use sparring_games::{Game, Shape};
 use sparring_network::{Folded, Weights};
-use sparring_search::{Evaluator, Parameters, SearchThreads, lock};
+use sparring_search::{Evaluator, Level, Parameters, SearchThreads, lock};
 use sparring_simd::SimdNetwork;
 
 use crate::agent::{Evaluation, RandomAgent, SearchAgent};
-use crate::uci::EngineAgent;
+use crate::uci::{EngineAgent, fingerprint};
 use crate::{Agent, ExternalEngine, Limit, PlayerSpec, Source, Stop};
 
 /// For players that are given no limit.
@@ -47,6 +47,8 @@ pub struct TunedPlayer {
     pub parameters: Parameters,
     /// Of one search of a network. With several, a search cannot be repeated exactly.
     pub threads: usize,
+    #[doc(hidden)]
+    pub level: Option<Level>,
 }
 
 impl<P: Borrow<Player>> From<P> for TunedPlayer {
@@ -65,7 +67,7 @@ impl Deref for TunedPlayer {
 
 impl Player {
     pub fn with(self, parameters: Parameters) -> TunedPlayer {
-        TunedPlayer { player: self, parameters, threads: 1 }
+        TunedPlayer { player: self, parameters, threads: 1, level: None }
     }
 
     pub fn random() -> Self {
@@ -79,7 +81,8 @@ impl Player {
             Brain::Rollouts => format!("mcts,{}", self.limit),
             Brain::Network { fingerprint, .. } => format!("{fingerprint:08x},{}", self.limit),
             Brain::Engine(engine) => {
-                format!("{:?},{:?},{}", engine.command, engine.options, self.limit)
+                let ExternalEngine { command, options, .. } = engine;
+                format!("{command:?},{options:?},{},{:08x}", self.limit, fingerprint(engine))
             }
         }
     }
@@ -114,16 +117,19 @@ impl TunedPlayer {
             Source::Engine(engine) => (Brain::Engine(engine.clone()), ENGINE_LIMIT),
             Source::Network(source) => (load(source)?, default),
         };
+        let level = spec.level();
+        let default = if level.is_some() { Limit::Count(Level::SIMULATIONS) } else { default };
         let player =
             Player { name: spec.text.clone(), brain, limit: spec.limit.unwrap_or(default) };
-        Ok(Self { player, parameters: spec.parameters()?, threads: spec.threads() })
+        Ok(Self { player, parameters: spec.parameters()?, threads: spec.threads(), level })
     }
 
     /// Equal for players that play alike, whatever they are called.
     pub fn identity(&self) -> String {
         let threads =
             if self.threads > 1 { format!(",threads={}", self.threads) } else { String::new() };
-        self.player.identity() + &self.parameters.changes() + &threads
+        let level = self.level.map(|level| format!(",level={level}")).unwrap_or_default();
+        self.player.identity() + &self.parameters.changes() + &threads + &level
     }
 
     /// An agent for so many games at once. An engine is started here, and refused if it lacks
@@ -135,7 +141,10 @@ impl TunedPlayer {
         stop: Stop<'a>,
     ) -> Result<Box<dyn Agent<G> + 'a>> {
         let searching = |evaluation| {
-            Box::new(SearchAgent::new(game, evaluation, self.limit, self.parameters, slots, stop))
+            let mut agent =
+                SearchAgent::new(game, evaluation, self.limit, self.parameters, slots, stop);
+            agent.set_level(self.level);
+            Box::new(agent)
         };
         Ok(match &self.brain {
             Brain::Random => Box::new(RandomAgent(game.clone())),

@@ -3,10 +3,10 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use sparring_games::{BadInput, bad_input, refuse, suggestion};
-use sparring_search::Parameters;
+use sparring_search::{Level, Parameters};
 
-const OPTIONS: [&str; 8] =
-    ["sims", "nodes", "movetime", "tc", "threads", "int8", "patience", "option.NAME"];
+const OPTIONS: [&str; 9] =
+    ["sims", "nodes", "movetime", "tc", "level", "threads", "int8", "patience", "option.NAME"];
 const MAX_COUNT: u32 = 1_000_000_000;
 const MAX_THREADS: u32 = 256;
 const MAX_SECONDS: f64 = 1e6;
@@ -88,6 +88,11 @@ impl PlayerSpec {
         parse(&self.text).ok()?.1.int8
     }
 
+    #[doc(hidden)]
+    pub fn level(&self) -> Option<Level> {
+        parse(&self.text).ok()?.1.level
+    }
+
     /// How many threads one search of the network gets.
     pub fn threads(&self) -> usize {
         parse(&self.text).map_or(1, |(_, options)| options.threads)
@@ -99,6 +104,7 @@ struct Options {
     parameters: Parameters,
     int8: Option<bool>,
     threads: usize,
+    level: Option<Level>,
 }
 
 fn parse(text: &str) -> Result<(PlayerSpec, Options), BadInput> {
@@ -116,6 +122,7 @@ fn parse_fields(text: &str) -> Result<(PlayerSpec, Options), BadInput> {
         _ => Source::Network(name.into()),
     };
     let (mut limit, mut parameters, mut int8, mut threads) = (None, Parameters::PLAY, None, 1);
+    let mut level = None;
     for option in options {
         let Some((key, value)) = option.split_once('=').map(|(k, v)| (k.trim(), v.trim())) else {
             refuse!("'{option}' is not KEY=VALUE; the keys are {}", keys.join(", "));
@@ -125,6 +132,11 @@ fn parse_fields(text: &str) -> Result<(PlayerSpec, Options), BadInput> {
             ("sims" | "nodes", _) => Limit::Count(count(key, value)?),
             ("movetime", _) => Limit::MoveTime(milliseconds(key, value)?),
             ("tc", _) => time_control(value)?,
+            ("level", Source::Network(_) | Source::Rollouts) => {
+                level = Some(value.parse()?);
+                continue;
+            }
+            ("level", _) => refuse!("'level' is for a network or mcts"),
             ("int8", Source::Network(_)) => {
                 let parsed = value.to_lowercase().parse();
                 int8 =
@@ -173,7 +185,10 @@ fn parse_fields(text: &str) -> Result<(PlayerSpec, Options), BadInput> {
     if matches!(source, Source::Engine(_)) && limit == Some(Limit::Count(0)) {
         refuse!("an engine needs at least one node");
     }
-    Ok((PlayerSpec { text: text.into(), source, limit }, Options { parameters, int8, threads }))
+    Ok((
+        PlayerSpec { text: text.into(), source, limit },
+        Options { parameters, int8, threads, level },
+    ))
 }
 
 /// A comma belongs to the name as long as that makes a path that exists.
@@ -209,7 +224,8 @@ fn milliseconds(key: &str, value: &str) -> Result<Duration, BadInput> {
     }
 }
 
-fn time_control(value: &str) -> Result<Limit, BadInput> {
+/// Reads `SECONDS+INCREMENT`.
+pub fn time_control(value: &str) -> Result<Limit, BadInput> {
     let seconds = |text: &str| {
         let seconds = text.trim().parse().ok().filter(|s| (0.0..=MAX_SECONDS).contains(s));
         seconds.map(Duration::from_secs_f64)

@@ -26,6 +26,23 @@ fn failure(target: &Path) -> String {
     format!("cannot write {}", target.display())
 }
 
+/// Begins the names of the drafts of `target`. Those that a killed writer left are removed: a live one
+/// holds a lock on its own.
+#[doc(hidden)]
+pub fn clear_drafts(target: &Path) -> String {
+    let name = target.file_name().unwrap_or_default().as_encoded_bytes();
+    let prefix = format!("{PARTIAL}{:08x}-", crc32fast::hash(name));
+    for entry in fs::read_dir(parent(target)).into_iter().flatten().flatten() {
+        let is_stale = entry.file_name().as_encoded_bytes().starts_with(prefix.as_bytes())
+            && File::open(entry.path()).is_ok_and(|draft| draft.try_lock().is_ok());
+        if is_stale {
+            // What cannot be removed does no harm to the new draft.
+            let _ = fs::remove_file(entry.path()).or_else(|_| fs::remove_dir_all(entry.path()));
+        }
+    }
+    prefix
+}
+
 impl Draft {
     pub fn new(target: &Path) -> Result<Self> {
         if target.is_dir() {
@@ -33,10 +50,12 @@ impl Draft {
         }
         fs::create_dir_all(parent(target)).with_context(|| failure(target))?;
         let file = tempfile::Builder::new()
-            .prefix(PARTIAL)
+            .prefix(&clear_drafts(target))
             .permissions(Permissions::from_mode(0o666))
             .tempfile_in(parent(target))
             .with_context(|| failure(target))?;
+        // Where there are no locks, no draft is ever taken for stale.
+        let _ = file.as_file().try_lock();
         Ok(Self { file, target: target.into() })
     }
 

@@ -9,6 +9,7 @@ use anyhow::Result;
 use sparring_arena::{Stop, TunedPlayer};
 use sparring_checkpoints::checkpoint::Checkpoint;
 use sparring_cluster::WorkerClient;
+use sparring_games::files::pgn::Entry;
 use sparring_games::files::puzzles::Puzzle;
 use sparring_games::{BadInput, Game, PlaneKind, Shape};
 use sparring_records::{StoredGames, Totals};
@@ -16,8 +17,8 @@ use sparring_selfplay::Record;
 use sparring_training::{Benchmark, Machine, Overrides, Simulation, TrainingEvent, TrainingJob};
 
 use crate::commands::{
-    analyse, doctor, export, games, import, matches, perft, play, puzzles, rate, report, solve,
-    sweep,
+    analyse, doctor, export, games, import, matches, perft, play, puzzles, rate, report, review,
+    solve, sweep,
 };
 use crate::console::Output;
 
@@ -97,6 +98,8 @@ commands! {
         -> Result<Output> = matches::play;
     fn rate(field: &rate::Field, request: &rate::Request<'_>, machine: &Machine) -> Result<Output>
         = rate::keep_ledgers;
+    fn review(player: &TunedPlayer, entry: &Entry, stop: Stop<'_>) -> Result<review::Reviewed>
+        = review::review;
     fn show_game(record: &Record) -> Result<String> = report::show_game;
     fn solve(player: Option<&TunedPlayer>, threads: usize, arguments: &solve::Arguments)
         -> Result<Output> = solve::solve;

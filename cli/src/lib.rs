@@ -15,6 +15,7 @@ mod destination;
 mod history;
 mod html;
 mod options;
+mod page;
 mod players;
 mod positions;
 mod signals;

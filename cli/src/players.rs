@@ -8,12 +8,13 @@ use sparring_arena::{
     Brain, EvaluatorFactory, Limit, PlayerSpec, TunedPlayer, load_checkpoint, simd_evaluators,
 };
 use sparring_checkpoints::checkpoint::Checkpoint;
+use sparring_games::files::pgn::Entry;
 use sparring_games::refuse;
 use sparring_model::Precision;
 use sparring_player::OnnxNetwork;
 use sparring_training::{Machine, int8_is_fast};
 
-use crate::{AnyGame, Catalog, console};
+use crate::{AnyGame, Catalog, console, positions};
 
 pub struct Loaded {
     pub player: TunedPlayer,
@@ -125,4 +126,36 @@ pub fn choose_game(
         refuse!("the players were trained on {game} and {other}; choose the board with --game");
     }
     Ok(game)
+}
+
+/// The game of one player, on the board of `fen` if there is one.
+pub fn game_for(
+    catalog: &dyn Catalog,
+    loaded: &Loaded,
+    asked: Option<&str>,
+    fen: Option<&str>,
+) -> Result<AnyGame> {
+    let game = positions::sized(catalog, choose_game(catalog, asked, &[loaded])?, fen)?;
+    loaded.check_plays(&game).map(|()| game)
+}
+
+/// As [`game_for`], for a game of a PGN file. Its Variant tag counts before `asked`.
+pub fn game_of_entry(
+    catalog: &dyn Catalog,
+    loaded: &Loaded,
+    asked: Option<&str>,
+    entry: &Entry,
+) -> Result<AnyGame> {
+    // The inverse of `uci_variant`.
+    let variant = entry.tag("Variant").map(|variant| match variant.rsplit_once('-') {
+        _ if variant.eq_ignore_ascii_case("clobber10") => "clobber:10x10".into(),
+        Some((rules, size)) if size.starts_with(|c: char| c.is_ascii_digit()) => {
+            format!("{rules}:{size}")
+        }
+        _ => variant.replace(' ', "-"),
+    });
+    let named = variant.as_deref().filter(|name| catalog.find(name).is_ok());
+    // Other programs call Clobber by one name on every board.
+    let is_sized = |name: &&str| name.contains(':') || asked.is_none();
+    game_for(catalog, loaded, named.filter(is_sized).or(asked), entry.tag("FEN"))
 }

@@ -31,8 +31,16 @@ pub fn start<G: Game>(game: &G, fen: Option<&str>) -> Result<G::State, BadInput>
             console::say(format!("layout: {}", game.fen(&layout)));
             Ok(layout)
         }
-        Some(fen) => game.parse_fen(fen),
+        Some(fen) => read(game, fen),
     }
+}
+
+/// Warns of what the position leaves out of `fen`.
+pub fn read<G: Game>(game: &G, fen: &str) -> Result<G::State, BadInput> {
+    if let Some(warning) = game.fen_warning(fen) {
+        console::warn(format!("FEN '{}': {warning}", fen.trim()));
+    }
+    game.parse_fen(fen)
 }
 
 /// With the number of openings that were skipped.
@@ -48,7 +56,7 @@ pub fn openings<G: Game>(game: &G, path: Option<&Path>, seed: u64) -> Result<(Op
         }
         return Ok((Openings::random(game, seed), 0));
     };
-    let book = book::read(game, path)?;
+    let book = book::read_with(game, path, G::parse_fen, &mut console::warn)?;
     book.skipped
         .iter()
         .take(SKIPS_NAMED)

@@ -21,6 +21,8 @@ const INTERVAL_SECONDS: (f64, f64) = (0.2, 10.0);
 const INTERVAL_SHARE: f64 = 0.003;
 /// Workers pause while the games that wait would replace this share of the replay window.
 const BACKLOG_SHARE: f64 = 0.125;
+/// A learner that has not written its status for so many of its intervals, and seconds, is taken for dead.
+const SILENCE: (f64, f64) = (3.0, 4.0);
 const BATCHES_AT_ONCE: usize = 32;
 
 /// How far the learner has come.
@@ -41,6 +43,7 @@ pub struct Standing {
 pub struct Intake {
     store: Store,
     pub(crate) config: RunConfig,
+    /// The learner's name, then a dash and a part of its own.
     call: String,
     pub accounts: Accounts,
     /// As of the last save, and of the one before.
@@ -69,6 +72,45 @@ impl Intake {
         Ok(())
     }
 
+    /// Refuses a store that a live learner with another name is using. A copy of a run has the run's own
+    /// identity, so only time tells. The run's lock rules out a live one of this name.
+    #[doc(hidden)]
+    pub fn check_unused(
+        store: &Store,
+        learner: &str,
+        stop: &dyn Fn() -> bool,
+        say: &mut dyn FnMut(String),
+    ) -> Result<()> {
+        let read = || unless_damaged(LearnerStatus::read(store));
+        let is_other =
+            |last: &LearnerStatus| last.demand != Demand::End && !last.call.starts_with(learner);
+        let Some(last) = read()?.filter(is_other) else { return Ok(()) };
+        let interval =
+            (INTERVAL_SHARE * last.seconds).clamp(INTERVAL_SECONDS.0, INTERVAL_SECONDS.1);
+        let (began, silence) = (Instant::now(), SILENCE.0 * interval + SILENCE.1);
+        say(format!("waiting {silence:.0} s to see whether another learner is using the store"));
+        while began.elapsed().as_secs_f64() < silence {
+            if stop() {
+                refuse!("stopped before the store {} was known to be free", store.url());
+            }
+            std::thread::sleep(Duration::from_secs_f64(INTERVAL_SECONDS.0));
+            if read()?.is_some_and(|now| now != last && is_other(&now)) {
+                refuse!(
+                    "another learner, with a copy of this run, is using {}; stop it, or give a new store",
+                    store.url()
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the name that [`Intake::check_unused`] knows this learner by.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn of_learner(self, learner: &str) -> Self {
+        Self { call: format!("{learner}-{}", self.call), ..self }
+    }
+
     /// Claims the store. `accounts` must have been saved, or a kill would orphan it.
     pub fn open(store: Store, config: impl Into<RunConfig>, accounts: Accounts) -> Result<Self> {
         let config = config.into();
@@ -95,7 +137,8 @@ impl Intake {
     /// Has the workers play by `selfplay` from the next [`Intake::sync`] on. To them it is a new call.
     #[doc(hidden)]
     pub fn change_selfplay(&mut self, selfplay: SelfPlayConfig) {
-        (self.config.selfplay, self.call) = (selfplay, unique_name());
+        let learner = self.call.split('-').next().unwrap_or_default();
+        (self.config.selfplay, self.call) = (selfplay, format!("{learner}-{}", unique_name()));
         (self.has_posted, self.has_new_config, self.published) = (false, true, None);
     }
 

@@ -30,6 +30,7 @@ pub struct Store {
     objects: Arc<dyn ObjectStore>,
     runtime: Runtime,
     url: String,
+    is_folder: bool,
 }
 
 impl Store {
@@ -48,7 +49,12 @@ impl Store {
             ),
         };
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        Ok(Self { objects, runtime, url: url.into() })
+        Ok(Self {
+            objects,
+            runtime,
+            url: url.into(),
+            is_folder: scheme.eq_ignore_ascii_case("file"),
+        })
     }
 
     pub fn url(&self) -> &str {
@@ -81,19 +87,34 @@ impl Store {
         self.wait(self.objects.put(&path(key), bytes.into())).map(drop)
     }
 
-    /// Does nothing if the object exists.
+    /// Does nothing if the object exists. A folder without hard links cannot check and write in one step.
     pub(crate) fn put_if_absent(&self, key: &str, bytes: Vec<u8>) -> Result<()> {
         self.wait(async {
-            match self.objects.put_opts(&path(key), bytes.into(), PutMode::Create.into()).await {
-                Err(Error::AlreadyExists { .. }) => Ok(()),
-                put => put.map(drop),
+            match self
+                .objects
+                .put_opts(&path(key), bytes.clone().into(), PutMode::Create.into())
+                .await
+            {
+                Ok(_) | Err(Error::AlreadyExists { .. }) => Ok(()),
+                Err(_) if self.is_folder && self.fetch(key).await?.is_some() => Ok(()),
+                Err(_) if self.is_folder => {
+                    self.objects.put(&path(key), bytes.into()).await.map(drop)
+                }
+                Err(error) => Err(error),
             }
         })
     }
 
+    /// In a folder a copy is a hard link. Where there are none, the object is moved.
     pub(crate) fn copy(&self, from: &str, to: &str) -> Result<()> {
-        self.wait(async { unless_missing(self.objects.copy(&path(from), &path(to)).await) })
-            .map(drop)
+        let (from, to) = (&path(from), &path(to));
+        self.wait(async {
+            match unless_missing(self.objects.copy(from, to).await) {
+                Err(_) if self.is_folder => unless_missing(self.objects.rename(from, to).await),
+                copied => copied,
+            }
+        })
+        .map(drop)
     }
 
     /// The keys in a folder with their sizes, over all pages. It is no snapshot: of two objects

@@ -120,9 +120,7 @@ impl FromStr for GameSpec {
         let typed = text.trim().to_lowercase().replace('×', "x").replace('_', "-");
         let (name, size) = typed.split_once(':').map_or((&*typed, None), |(n, s)| (n, Some(s)));
         let Some(&(rules, name, fixed)) = GAMES.iter().find(|game| game.1 == name) else {
-            let names: Vec<_> = GAMES.iter().map(|game| game.1).collect();
-            let hint = suggestion(name, names.iter().copied());
-            refuse!("unknown game '{text}'; {hint} The games are {}", names.join(", "));
+            refuse!("unknown game '{text}'; {}", suggestion(name, GAMES.iter().map(|game| game.1)));
         };
         let board = match size {
             Some(size) => parse_board(size)?,

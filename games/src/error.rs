@@ -1,3 +1,4 @@
+use std::cmp::Ordering;
 use std::fmt::Display;
 
 /// A mistake in what the user typed or handed over, as opposed to a failure of the system.
@@ -25,14 +26,35 @@ macro_rules! refuse {
     ($($message:tt)*) => { return Err($crate::bad_input!($($message)*).into()) };
 }
 
-/// "did you mean …?" with the known name nearest to `typed`.
+/// "did you mean …?" with a known name that is near to `typed`, or else the known names.
 pub fn suggestion<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let typed: String = typed.chars().take(80).collect();
+    const NEAR: f64 = 0.6;
+    let typed = typed.chars().take(80).collect::<String>().to_lowercase();
+    let mut known: Vec<_> = known.into_iter().collect();
+    // The names of one section share their start, so the rest counts first.
     let likeness = |name: &str| {
-        let last_part = name.rsplit('.').next().unwrap_or(name);
-        strsim::normalized_damerau_levenshtein(&typed, name)
-            .max(strsim::normalized_damerau_levenshtein(&typed, last_part))
+        let name = name.to_lowercase();
+        let [own, other] = [&typed, &name].map(|name| name.rsplit('.').next().unwrap_or(name));
+        let is_part = own.len() >= 3
+            && other.split(['_', ' ']).chain([other]).any(|word| word.starts_with(own));
+        let nearness = strsim::normalized_damerau_levenshtein(own, other);
+        (
+            nearness.max(if is_part { NEAR } else { 0.0 }),
+            strsim::normalized_damerau_levenshtein(&typed, &name),
+        )
     };
-    let nearest = known.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
-    format!("did you mean '{}'?", nearest.unwrap_or_default())
+    let order =
+        |a: &&&str, b: &&&str| likeness(a).partial_cmp(&likeness(b)).unwrap_or(Ordering::Equal);
+    if let Some(nearest) = known.iter().max_by(order).filter(|name| likeness(name).0 >= NEAR) {
+        return format!("did you mean '{nearest}'?");
+    }
+    let section = |name: &str| name.split_once('.').map(|(section, _)| section.to_owned());
+    if section(&typed).is_some() && known.iter().any(|name| section(name) == section(&typed)) {
+        known.retain(|name| section(name) == section(&typed));
+    }
+    if known.is_empty() {
+        "there are none".into()
+    } else {
+        format!("the valid ones are {}", known.join(", "))
+    }
 }

@@ -56,6 +56,24 @@ pub trait Game: Clone + Send + Sync + 'static {
         self.foresee(state, legal, budget)
     }
 
+    /// As [`Game::solve`], adding its work to `nodes`, in units that take as long as one of [`Game::prove`]'s.
+    #[doc(hidden)]
+    fn solve_counting(
+        &self,
+        state: &Self::State,
+        legal: &[Self::Move],
+        budget: u32,
+        _nodes: &mut u64,
+    ) -> Option<Solution> {
+        self.solve(state, legal, budget)
+    }
+
+    /// The moves of what [`Game::solve`] finds, if the game can tell them.
+    #[doc(hidden)]
+    fn solution_line(&self, _state: &Self::State, _budget: u32) -> Vec<Self::Move> {
+        Vec::new()
+    }
+
     /// About how many nodes [`Game::prove`] needs. Search calls `prove` in a game that tells this, and
     /// [`Game::solve`] in the others.
     #[doc(hidden)]
@@ -123,6 +141,12 @@ pub trait Game: Clone + Send + Sync + 'static {
         notation::parse_fen(self, text)
     }
 
+    /// What [`Game::parse_fen`] leaves out of a `text` that it accepts.
+    #[doc(hidden)]
+    fn fen_warning(&self, _text: &str) -> Option<String> {
+        None
+    }
+
     /// Reads a position to start training games from. Where the board's edge plays no part in the
     /// rules, it may be of a smaller board.
     #[doc(hidden)]
@@ -152,9 +176,33 @@ pub trait Game: Clone + Send + Sync + 'static {
         self.uci(choice)
     }
 
+    /// As [`Game::san`], in the form that most other programs read.
+    #[doc(hidden)]
+    fn pgn_move(&self, state: &Self::State, choice: Self::Move) -> String {
+        self.san(state, choice)
+    }
+
     /// Reads a legal move in any notation that the game has.
     fn parse_move(&self, state: &Self::State, text: &str) -> Result<Self::Move, BadInput> {
         notation::parse_move(self, state, text)
+    }
+
+    /// What to tell a person who typed a `text` that [`Game::parse_move`] refuses.
+    #[doc(hidden)]
+    fn why_illegal(&self, _state: &Self::State, _text: &str) -> Option<String> {
+        None
+    }
+
+    /// What to tell a person about a game that is over.
+    #[doc(hidden)]
+    fn why_over(&self, _state: &Self::State) -> Option<String> {
+        None
+    }
+
+    /// The square of the mover's king, as an index of [`Diagram::squares`], if it is in check.
+    #[doc(hidden)]
+    fn checked_king(&self, _state: &Self::State) -> Option<usize> {
+        None
     }
 
     /// The default shows plane 0 as the mover's stones and plane 1 as the other side's.

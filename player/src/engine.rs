@@ -2,7 +2,7 @@ use anyhow::Result;
 use sparring_games::files::book::Opening;
 use sparring_games::random::Random;
 use sparring_games::{BadInput, Game};
-use sparring_search::{Batcher, Parameters, Plan, Search, SearchThreads};
+use sparring_search::{Batcher, Level, Parameters, Plan, Search, SearchThreads};
 use sparring_simd::int8_is_fast;
 
 use crate::OnnxNetwork;
@@ -49,11 +49,7 @@ impl<G: Game> Engine<G> {
     /// Reads a game; `None` is the standard start.
     pub fn parse_line(&self, fen: Option<&str>, moves: &[&str]) -> Result<Opening<G>, BadInput> {
         let start = fen.map_or_else(|| Ok(self.game.start()), |fen| self.game.parse_fen(fen))?;
-        let mut state = start.clone();
-        let play = |text: &&str| {
-            self.game.parse_move(&state, text).inspect(|&choice| self.game.play(&mut state, choice))
-        };
-        Ok(Opening { moves: moves.iter().map(play).collect::<Result<_, _>>()?, start })
+        Opening::parse(&self.game, start, moves)
     }
 
     /// Keeps the tree if `line` goes on from the game so far.
@@ -83,6 +79,14 @@ impl<G: Game> Engine<G> {
         }
         self.is_exact = plan.simulations <= MOST_EXACT_SIMULATIONS;
         self.search.begin_with(plan, parameters, random);
+    }
+
+    /// The move to play after the search.
+    pub fn choose(&mut self, level: Option<Level>) -> Option<G::Move> {
+        match level {
+            Some(level) => level.choose(&mut self.search, &self.line.start, self.line.moves.len()),
+            None => self.search.choose_move(),
+        }
     }
 
     /// The positions that have reached the network.

@@ -4,7 +4,8 @@ mod engine;
 mod layers;
 mod network;
 mod program;
-mod skill;
+#[doc(hidden)]
+pub mod review;
 pub mod uci;
 #[cfg(target_arch = "wasm32")]
 mod wasm;

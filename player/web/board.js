@@ -42,16 +42,15 @@ export class Board {
       this.#selected = undefined;
       this.#draw(scene);
       const isReply = scene.view.history.at(-1)?.side !== scene.side;
-      if (scene.last && isReply && scene.view.history.length > (before?.view.history.length ?? 0)) this.#slide(scene.last);
+      if (scene.last && isReply && scene.view.history.length === (before?.view.history.length ?? NaN) + 1) this.#slide(scene.last);
     }
     this.#mark();
   }
 
   /** @param {Scene} scene */
   #draw({ view, side }) {
-    const { files, ranks, squares, pockets, mover } = view.board;
+    const { files, ranks, squares, pockets } = view.board;
     const isChess = view.game === "crazyhouse";
-    const inCheck = /[+#]$/.test(view.history.at(-1)?.san ?? "");
     const focused = placeOf(document.activeElement)?.dataset.place;
     const buttons = squares.map((_, shown) => {
       const [column, row] = [shown % files, Math.floor(shown / files)];
@@ -60,13 +59,16 @@ export class Board {
       const button = document.createElement("button");
       button.dataset.place = name;
       button.className = (file + rank) % 2 ? "square" : "square dark";
-      button.classList.toggle("checked", inCheck && piece?.role === "k" && piece.side === mover);
+      button.classList.toggle("checked", view.checked === rank * files + file);
       button.ariaLabel = piece ? `${name}, ${pieceName(piece, isChess)}` : name;
-      if (column === 0) button.innerHTML += `<small class="rank">${rank + 1}</small>`;
-      if (row === ranks - 1) button.innerHTML += `<small class="file">${name[0]}</small>`;
       if (piece) button.append(drawPiece(piece, isChess));
       return button;
     });
+    const places = buttons.map((button) => button.dataset.place ?? "");
+    /** @param {string} textContent */
+    const label = (textContent) => Object.assign(document.createElement("span"), { textContent });
+    this.#table.querySelector("#files")?.replaceChildren(...places.slice(0, files).map((name) => label(name[0])));
+    this.#table.querySelector("#ranks")?.replaceChildren(...places.filter((_, at) => at % files === 0).map((name) => label(name.slice(1))));
     this.#table.dataset.side = side;
     this.#table.querySelector("#board")?.replaceChildren(...buttons);
     for (const pocket of this.#table.querySelectorAll(".pocket")) {

@@ -1,148 +1,208 @@
-// One game between a person and the network. `?fen=` in the address sets another start.
+// One game between a person and the network, and looking back through it.
 
+import { hasEarlierGame, linkTo, parseLink, remember } from "./address.js";
 import { Board } from "./board.js";
-import { describe, think } from "./engine.js";
-import { PASS, parseStep } from "./moves.js";
-import { drawPiece, pieceName } from "./pieces.js";
+import { choosePromotion, offerSharing } from "./dialogs.js";
+import { Outage, describe, read, reply, reviewFurther, think } from "./engine.js";
+import { PASS, parseStep, stepsOf } from "./moves.js";
+import { announce, element, showChances, showGame, showMoves } from "./panel.js";
 
-const FULL_SKILL = 20;
-const METER_SKILL = 12;
+/** `play --web` sets the level, or leaves it empty for a player that has none. */
+const FIRST_LEVEL = document.querySelector("main")?.dataset.level ?? "3";
 /** An instant reply is hard to follow. */
 const REPLY_MILLISECONDS = 250;
-const TOWERS = "The top piece owns the tower. When nobody can move, the highest tower wins.";
-/** @type {Record<string, [title: string, rules: string]>} */
-const GAMES = {
-  clobber: ["Clobber", "Move a stone onto a neighbouring stone of the other colour, which is removed. Whoever cannot move loses."],
-  cannibal: ["Cannibal Clobber", "Move a stone onto any neighbouring stone, which is removed. Whoever cannot move loses."],
-  "san-jego": ["San Jego", `Move a whole tower onto any neighbouring tower. ${TOWERS}`],
-  "san-jego-oppose": ["San Jego", `Move a whole tower onto a neighbouring tower of the other colour. ${TOWERS}`],
-  crazyhouse: ["Crazyhouse", "Chess, but what you capture is yours to drop on an empty square instead of moving."],
-};
 
-/** @param {string} id */
-const element = (id) => /** @type {HTMLElement & {value: string, disabled: boolean}} */ (document.getElementById(id));
-
-/** @type {Question} */
-let game = { fen: new URLSearchParams(location.search).get("fen"), moves: [] };
+/** @type {Game} */
+let game = { fen: null, moves: [], side: "white", level: Number(FIRST_LEVEL) || 8 };
+/** Where the game ends. @type {View | undefined} */
+let whole;
+/** The ply on the board. */
+let shown = 0;
 /** @type {Scene | undefined} */
 let scene;
-const board = new Board(element("table"), chooseAmong);
+/** @type {Review | undefined} */
+let review;
+/** Counts what has been put on the board, so that an answer about something earlier is dropped. */
+let showing = 0;
 
-/**
- * @param {"turn" | "thinking" | "over" | "error"} state
- * @param {string} text
- */
-function announce(state, text) {
-  element("status").dataset.state = state;
-  element("status").textContent = text;
-}
+const board = new Board(element("table"), (candidates) => {
+  if (candidates.length === 1) play(candidates[0].uci);
+  else choosePromotion(candidates, game.side, play);
+});
 
 /** @param {Error} error */
 function fail(error) {
-  announce("error", `Something went wrong: ${error.message}`);
+  announce("error", error instanceof Outage ? "The game could not be loaded." : "Something went wrong.", `${error.message}.`);
+}
+
+const atPly = () => ({ ...game, moves: game.moves.slice(0, shown) });
+const ownLastMove = () => whole?.history.findLastIndex((move) => move.side === game.side) ?? -1;
+
+/**
+ * Fails, and changes nothing, if the link is no legal game. Without a side, the person is to move.
+ * @param {Link} link
+ * @param {boolean} isAnother
+ */
+async function open(link, isAnother) {
+  const { board } = await describe(link);
+  const next = { ...link, side: link.side ?? board.mover, level: link.level ?? game.level };
+  advanceTo(next, isAnother).catch(fail);
+}
+
+/** Opens the game of the page's address. */
+async function openAddress() {
+  try {
+    await open(parseLink(location.search), false);
+  } catch (error) {
+    if (error instanceof Outage || !(error instanceof Error)) throw error;
+    [game, whole] = [{ ...game, fen: null, moves: [] }, undefined];
+    const view = await describe(game);
+    showGame(view);
+    board.show((scene = { view, side: game.side, steps: [], last: null, hint: null }));
+    for (const button of document.querySelectorAll("aside button:not(#restart)")) button.toggleAttribute("disabled", true);
+    element("normal").hidden = false;
+    announce("broken", "This link is broken.", `${error.message}.`);
+  }
 }
 
 /**
- * @param {{white: number, margin: number}} evaluation
- * @param {Side} side
+ * Makes `next` the game, shows it, and replies if it is the network's turn.
+ * @param {Game} next
+ * @param {boolean} isAnother Whether Back and Undo should bring back the game that it replaces.
  */
-function showChances({ white, margin }, side) {
-  const percent = Math.round(100 * (side === "white" ? white : 1 - white));
-  const lead = side === "white" ? margin : -margin;
-  element("meter").ariaValueNow = String(percent);
-  /** @type {HTMLElement} */ (element("meter").firstElementChild).style.height = `${100 * white}%`;
-  const points = Math.abs(lead) < 0.05 ? "" : `, ${Math.abs(lead).toFixed(1)} ${lead > 0 ? "ahead" : "behind"}`;
-  element("chances").textContent = `Your chances: ${percent}%${points}`;
-}
-
-/** @param {Scene} shown */
-function showPanel({ view, side }) {
-  const [title, rules] = GAMES[view.game.split(":")[0]] ?? [view.game, ""];
-  document.title = element("title").textContent = title;
-  element("rules").textContent = rules;
-  const sizes = { files: view.board.files, ranks: view.board.ranks, pockets: Number(view.game === "crazyhouse") };
-  for (const [name, size] of Object.entries(sizes)) document.body.style.setProperty(`--${name}`, String(size));
-  element("history").replaceChildren(...view.history.map((move) => {
-    const textContent = move.san === PASS ? "pass" : move.san;
-    return Object.assign(document.createElement("li"), { className: move.side, textContent });
-  }));
-  element("history").scrollTop = element("history").scrollHeight;
-  const mayMove = !view.outcome && view.board.mover === side;
-  element("pass").hidden = !(mayMove && view.legal.includes(PASS));
-  element("hint").disabled = !mayMove;
-  element("undo").disabled = !view.history.some((move) => move.side === side);
-}
-
-/**
- * Makes `moves` the game, shows it, and replies if it is the network's turn.
- * @param {string[]} moves
- */
-async function advanceTo(moves) {
-  const current = (game = { ...game, moves });
-  const side = /** @type {Side} */ (element("side").value);
+async function advanceTo(next, isAnother, staysAtPly = false) {
+  [game, review] = [next, undefined];
+  showing++;
+  remember(game, isAnother);
   announce("thinking", "Thinking…");
   if (scene) board.show((scene = { ...scene, steps: [], hint: null }));
-  element("pass").hidden = true;
-  const view = await describe(current);
-  if (current !== game) return;
-  const steps = view.board.mover === side ? view.legal.flatMap((uci) => parseStep(uci) ?? []) : [];
-  board.show((scene = { view, side, steps, last: parseStep(moves.at(-1)), hint: null }));
-  showPanel(scene);
+  element("pass").disabled = true;
+  const view = await describe(next);
+  if (next !== game) return;
+  whole = view;
+  showGame(view);
+  [element("side").value, element("level").value] = [game.side, String(game.level)];
+  await show(staysAtPly ? shown : game.moves.length);
+  if (next !== game || view.outcome || view.board.mover === game.side) return;
+  const pause = new Promise((resolve) => setTimeout(resolve, REPLY_MILLISECONDS));
+  const [{ move }] = await Promise.all([reply(next), pause]);
+  if (next === game && move) await advanceTo({ ...game, moves: [...game.moves, move] }, false, shown < game.moves.length);
+}
 
-  if (view.outcome) {
+/**
+ * Puts the position after `ply` moves on the board. A move from there starts a game of its own.
+ * @param {number} ply
+ */
+async function show(ply) {
+  if (!whole) return;
+  const [ticket, end, { side, moves }] = [++showing, whole, game];
+  shown = Math.max(0, Math.min(ply, moves.length));
+  const view = shown === moves.length ? end : await describe(atPly());
+  if (ticket !== showing) return;
+  const mayMove = !view.outcome && view.board.mover === side;
+  const verdict = review?.moves[shown - 1];
+  const better = verdict?.comment ? parseStep(verdict.best_move) : null;
+  board.show((scene = { view, side, steps: mayMove ? stepsOf(view) : [], last: parseStep(moves[shown - 1]), hint: better }));
+  showMoves(end.history, shown, review);
+  const isEnabled = {
+    first: shown > 0, back: shown > 0, forward: view !== end, last: view !== end, "open-share": true,
+    pass: mayMove && view.legal.includes(PASS), hint: mayMove, review: moves.length > 0 && !review,
+    undo: ownLastMove() >= 0 || hasEarlierGame(),
+  };
+  for (const [id, enabled] of Object.entries(isEnabled)) element(id).disabled = !enabled;
+  element("normal").hidden = !game.fen || moves.length > 0;
+
+  const chances = verdict ? showChances({ white: verdict.white, margin: 0 }, side) : "";
+  const remark = verdict?.comment ? `${verdict.comment} (${review?.lines[shown - 1]})` : chances;
+  const check = view.checked === null ? "" : "Check! ";
+  if (view !== end) {
+    const move = end.history[shown - 1];
+    announce("earlier", move ? `After ${move.number}${move.side === "white" ? "." : "…"} ${move.san}` : "The start", remark);
+  } else if (view.outcome) {
     const { winner, margin } = view.outcome;
     const by = margin ? ` by ${margin}` : "";
     showChances({ white: winner ? Number(winner === "white") : 0.5, margin: 0 }, side);
-    announce("over", !winner ? "A draw." : winner === side ? `You win${by}!` : `The network wins${by}.`);
-  } else if (view.board.mover === side) {
-    announce("turn", steps.length ? "Your move." : "You have no move, so you pass.");
-    const thought = await think(current, METER_SKILL);
-    if (current === game) showChances(thought, side);
+    announce("over", !winner ? "A draw." : winner === side ? `You win${by}!` : `You lose${by}.`, `${view.reason}.`);
+  } else if (mayMove) {
+    announce("turn", view.legal.includes(PASS) ? "You have no move, so you pass." : `${check}Your move.`, remark || (view.warning ?? ""));
+    if (!verdict && !view.warning) {
+      think(game, "chances").then((thought) => {
+        if (ticket === showing) element("detail").textContent = showChances(thought, side);
+      }, fail);
+    }
   } else {
-    const pause = new Promise((resolve) => setTimeout(resolve, REPLY_MILLISECONDS));
-    const [{ move }] = await Promise.all([think(current, Number(element("skill").value)), pause]);
-    if (current === game && move) await advanceTo([...moves, move]);
+    announce("thinking", "Thinking…", remark);
   }
 }
 
 /** @param {string} uci */
 function play(uci) {
-  advanceTo([...game.moves, uci]).catch(fail);
-}
-
-/** @param {Step[]} candidates */
-function chooseAmong(candidates) {
-  if (candidates.length === 1 || !scene) return play(candidates[0].uci);
-  const { side } = scene;
-  const dialog = /** @type {HTMLDialogElement} */ (document.querySelector("#promotion"));
-  dialog.firstElementChild?.replaceChildren(...candidates.map(({ uci, promotion }) => {
-    const piece = { side, role: promotion, count: 1, promoted: false };
-    const button = Object.assign(document.createElement("button"), { ariaLabel: pieceName(piece, true) });
-    button.append(drawPiece(piece, true));
-    button.onclick = () => play(uci);
-    return button;
-  }));
-  // A tap ends in a click, which must not land on the dialog that the tap opened.
-  setTimeout(() => dialog.showModal(), 50);
+  advanceTo({ ...game, moves: [...atPly().moves, uci] }, shown < game.moves.length).catch(fail);
 }
 
 async function hint() {
-  const current = game;
+  const ticket = showing;
   element("hint").disabled = true;
-  const thought = await think(current, FULL_SKILL);
-  if (current !== game || !scene) return;
+  const thought = await think(atPly(), "hint");
+  if (ticket !== showing || !scene) return;
   board.show((scene = { ...scene, hint: parseStep(thought.move) }));
-  showChances(thought, scene.side);
+  element("detail").textContent = showChances(thought, scene.side);
 }
 
-function undo() {
-  const ownLast = scene?.view.history.findLastIndex((move) => move.side === scene?.side) ?? -1;
-  if (ownLast >= 0) advanceTo(game.moves.slice(0, ownLast)).catch(fail);
+async function reviewGame() {
+  const current = game;
+  element("review").disabled = true;
+  for (let left = game.moves.length; current === game && !review; ) {
+    element("accuracy").textContent = `Reviewing: ${left} moves to go…`;
+    const answer = await reviewFurther(current);
+    left = answer.left;
+    if (!left && current === game) review = answer;
+  }
+  if (current === game) await show(shown);
+  if (current === game) element("graph").scrollIntoView({ block: "nearest" });
 }
 
-const restart = () => advanceTo([]).catch(fail);
-element("restart").onclick = element("side").onchange = restart;
+/** @param {Partial<Game>} changes */
+function restart(changes) {
+  const next = { ...game, moves: [], ...changes };
+  advanceTo(next, linkTo(next) !== location.href).catch(fail);
+}
+
+/** @param {number} ply */
+const stepTo = (ply) => show(ply).catch(fail);
+/** @type {Record<string, () => void>} */
+const KEYS = {
+  ArrowLeft: (element("back").onclick = () => stepTo(shown - 1)),
+  ArrowRight: (element("forward").onclick = () => stepTo(shown + 1)),
+  Home: (element("first").onclick = () => stepTo(0)),
+  End: (element("last").onclick = () => stepTo(Infinity)),
+};
+addEventListener("keydown", (event) => {
+  const isForOthers = event.altKey || event.metaKey || (event.target instanceof Element && event.target.closest("select, dialog"));
+  if (isForOthers || !(event.key in KEYS)) return;
+  event.preventDefault();
+  KEYS[event.key]();
+});
+addEventListener("click", ({ target }) => {
+  const ply = target instanceof Element && target.closest("[data-ply]")?.getAttribute("data-ply");
+  if (ply) stepTo(Number(ply));
+});
+addEventListener("popstate", () => openAddress().catch(fail));
+
+element("restart").onclick = () => restart({});
+element("normal").onclick = () => restart({ fen: null, side: "white" });
+element("side").onchange = () => restart({ side: /** @type {Side} */ (element("side").value) });
+element("level").onchange = () => remember(Object.assign(game, { level: Number(element("level").value) }), false);
+element("level").disabled = !FIRST_LEVEL;
 element("pass").onclick = () => play(PASS);
 element("hint").onclick = () => hint().catch(fail);
-element("undo").onclick = undo;
-restart();
+element("review").onclick = () => reviewGame().catch((error) => (element("accuracy").textContent = `No review: ${error.message}.`));
+element("undo").onclick = () => {
+  if (ownLastMove() < 0) history.back();
+  else advanceTo({ ...game, moves: game.moves.slice(0, ownLastMove()) }, false).catch(fail);
+};
+offerSharing(
+  (kind) => (kind === "link" ? linkTo(game) : (kind === "fen" ? scene?.view.fen : whole?.pgn) ?? ""),
+  async (text) => open(/^https?:/.test(text) ? parseLink(new URL(text).search) : { ...(await read(text)), side: null, level: null }, true),
+);
+openAddress().catch(fail);

@@ -16,3 +16,13 @@ export function parseStep(uci) {
 export function squareName(file, rank) {
   return `${String.fromCharCode(97 + file)}${rank + 1}`;
 }
+
+/**
+ * The legal moves. Castling is there twice: as the king's two steps, and as the king onto its rook.
+ * @param {View} view
+ */
+export function stepsOf({ legal, board }) {
+  const steps = legal.flatMap((uci) => parseStep(uci) ?? []);
+  const castlings = steps.filter(({ uci }) => /^e([18])[cg]\1$/.test(uci) && board.squares[8 * Number(uci[1]) - 4]?.role === "k");
+  return [...steps, ...castlings.map((step) => ({ ...step, to: step.to.replace("c", "a").replace("g", "h") }))];
+}

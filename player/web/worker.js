@@ -2,8 +2,8 @@
 
 /** @param {string} name */
 async function download(name) {
-  const response = await fetch(name);
-  if (!response.ok) throw new Error(`${name} could not be loaded (${response.status})`);
+  const response = await fetch(name).catch(() => null);
+  if (!response?.ok) throw new Error(`${name} could not be loaded (${response?.status ?? "no answer"})`);
   return response.arrayBuffer();
 }
 
@@ -31,20 +31,21 @@ async function load() {
   /** @param {Uint8Array} request */
   const ask = (request) => {
     bytes(request.length).set(request);
-    const reply = JSON.parse(new TextDecoder().decode(bytes(call())));
-    if (reply.error) throw new Error(reply.error);
-    return reply;
+    return JSON.parse(new TextDecoder().decode(bytes(call())));
   };
-  ask(new Uint8Array(network));
+  const { error } = ask(new Uint8Array(network));
+  if (error) throw new Error(error);
   return ask;
 }
 
 const loading = load();
+// Each question reports the failure.
+loading.catch(() => {});
 
 onmessage = async ({ data, ports }) => {
   try {
     ports[0].postMessage((await loading)(new TextEncoder().encode(JSON.stringify(data))));
   } catch (error) {
-    ports[0].postMessage({ error: error instanceof Error ? error.message : String(error) });
+    ports[0].postMessage({ error: error instanceof Error ? error.message : String(error), isOutage: true });
   }
 };

@@ -3,13 +3,13 @@
 use anyhow::Result;
 use pyo3::prelude::*;
 use serde_json::{Value, json};
-use sparring_arena::analysis::Analysis;
+use sparring_arena::analysis;
 use sparring_arena::{EvaluatorFactory, Stop, TunedPlayer, random_layout};
 use sparring_games::files::book::Opening;
 use sparring_games::{BadInput, Diagram, Game, GameSpec, random, refuse, with_game};
 use sparring_search::Batch;
 
-use crate::interpreter::{interruptibly, raise};
+use crate::interpreter::{interruptibly, raise, with_warnings};
 use crate::solving::{self, Request};
 
 /// What is needed of a position whose game is only known when the program runs.
@@ -76,8 +76,8 @@ impl<G: Game> AnyPosition for Typed<G> {
         self.legal_moves()?;
         let (game, line) = (&self.game, Opening { start: self.state.clone(), moves: Vec::new() });
         let analysis =
-            Analysis::new(game, &mut *player.agent(game, 1, stop)?, &line, player.limit, stop)?;
-        Ok(analysis.to_json(game, &self.state))
+            analysis::analyse(game, &mut *player.agent(game, 1, stop)?, &line, player.limit, stop)?;
+        Ok(analysis::to_json(game, &self.state, &analysis))
     }
 
     fn evaluate(&self, network: &EvaluatorFactory) -> Result<Value> {
@@ -103,10 +103,16 @@ pub struct Position(pub Box<dyn AnyPosition>);
 impl Position {
     /// A FEN, which also gives the board's size; or else a random layout by its seed, or the start.
     #[new]
-    fn new(game: &str, fen: Option<&str>, layout_seed: Option<u64>) -> PyResult<Self> {
-        let set_up = || -> Result<Self, BadInput> {
+    fn new(
+        py: Python<'_>,
+        game: &str,
+        fen: Option<&str>,
+        layout_seed: Option<u64>,
+    ) -> PyResult<Self> {
+        with_warnings(py, |warn| {
             let spec: GameSpec = game.parse()?;
             with_game!(fen.map_or(Ok(spec), |fen| spec.sized_for(fen))?, game => {
+                fen.and_then(|fen| game.fen_warning(fen)).into_iter().for_each(warn);
                 let state = match (fen, layout_seed) {
                     (Some(fen), _) => game.parse_fen(fen)?,
                     (None, Some(seed)) => random_layout(&game, &mut random::stream(seed, "layout", &[]))?,
@@ -114,8 +120,7 @@ impl Position {
                 };
                 Ok(Self(Box::new(Typed { game, state })))
             })
-        };
-        set_up().map_err(raise)
+        })
     }
 
     fn describe(&self) -> String {

@@ -16,6 +16,7 @@
 //! # anyhow::Ok(())
 //! ```
 
+mod analysis;
 mod batch;
 mod batcher;
 mod bounds;
@@ -25,10 +26,12 @@ mod clock;
 mod compat;
 mod gumbel;
 mod halving;
+mod level;
 mod panics;
 mod parallel;
 mod parameters;
 mod plan;
+mod proof_line;
 mod puct;
 mod result;
 mod root_moves;
@@ -50,4 +53,4 @@ pub use search::{Leaf, Search, SearchStep};
 pub use sparring_games::Proof;
 pub use value::{Value, Wdl};
 #[doc(hidden)]
-pub use {panics::lock, parallel::SearchThreads};
+pub use {analysis::Analysis, level::Level, panics::lock, parallel::SearchThreads};

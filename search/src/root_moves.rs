@@ -2,7 +2,7 @@
 //! stopped at any moment.
 
 use sparring_games::solver::NODES_PER_BUDGET;
-use sparring_games::{Game, Proof, Solution};
+use sparring_games::{Game, Outcome, Proof, Solution};
 
 use crate::Search;
 use crate::bounds::Bounds;
@@ -25,6 +25,9 @@ const OPTIMISM: u64 = 16;
 pub struct RootMoves {
     /// The edges from this index on have not had their first try.
     next: usize,
+    /// Of the move before `next`, while all of its replies so far have known results: how many those
+    /// are, and the best of them for the replier.
+    replies: Option<(usize, Option<Proof>)>,
     /// The nodes that the favourites were offered.
     offered: u64,
 }
@@ -42,7 +45,8 @@ impl<G: Game> Search<G> {
                 self.game.legal_moves(position, &mut self.leaf_moves);
                 self.solver.known(&self.game, position, &self.leaf_moves, budget).is_some()
             });
-        self.root_moves = RootMoves { next: if is_wanted { 0 } else { edges }, offered: 0 };
+        self.root_moves =
+            RootMoves { next: if is_wanted { 0 } else { edges }, ..RootMoves::default() };
         for index in self.root_moves.next..edges {
             self.enter_root_move(index);
             if let Some(outcome) = self.game.outcome(&self.leaf, &self.leaf_moves) {
@@ -53,6 +57,10 @@ impl<G: Game> Search<G> {
 
     /// Does the next piece of work that is due, and returns whether there was one.
     pub(crate) fn solve_root_move(&mut self) -> bool {
+        if let Some((tried, best)) = self.root_moves.replies.take() {
+            self.try_reply(self.root_moves.next - 1, tried, best);
+            return true;
+        }
         if self.root_moves.next < self.tree.edges(ROOT).len() {
             self.try_root_move(self.root_moves.next);
             self.root_moves.next += 1;
@@ -68,18 +76,35 @@ impl<G: Game> Search<G> {
         let Self { game, solver, leaf, leaf_moves, .. } = self;
         let mut proof = solver.known(game, leaf, leaf_moves, budget);
         if proof.is_none() && !self.plan.explore {
-            proof = match game.proof_size(leaf) {
+            match game.proof_size(leaf) {
                 // One node finds what the search of an earlier move has proved.
-                Some(_) => solver.prove(game, leaf, budget.min(1).into()),
-                None => solver.known_after_any_move(
-                    game,
-                    leaf,
-                    leaf_moves,
-                    budget / REPLY_BUDGET_DIVISOR,
-                ),
-            };
+                Some(_) => proof = solver.prove(game, leaf, budget.min(1).into()),
+                None => self.root_moves.replies = Some((0, None)),
+            }
         }
         proof.inspect(|&proof| self.record(index, proof));
+    }
+
+    /// A move is solved if every reply leads to a position that is known exactly.
+    fn try_reply(&mut self, index: usize, tried: usize, best: Option<Proof>) {
+        self.enter_root_move(index);
+        let budget = self.root_budget() / REPLY_BUDGET_DIVISOR;
+        let Self { game, solver, leaf, leaf_moves, .. } = self;
+        let (replier, next) = (game.mover(leaf), game.after(leaf, leaf_moves[tried]));
+        // Listing the moves takes about as long as a node.
+        solver.nodes += 1;
+        let result = solver.known(game, &next, &game.moves(&next), budget);
+        let Some(result) = result.filter(|proof| proof.exact) else { return };
+        let preference = |&Proof { winner, margin, plies, .. }: &Proof| {
+            let score = Outcome { winner, margin }.score(replier);
+            (score, if score > 0 { -i32::from(plies) } else { plies.into() })
+        };
+        let best = best.into_iter().chain([result]).max_by_key(preference).unwrap_or(result);
+        if tried + 1 < leaf_moves.len() {
+            self.root_moves.replies = Some((tried + 1, Some(best)));
+        } else {
+            self.record(index, Proof { plies: best.plies + 1, ..best });
+        }
     }
 
     /// In play, gives a slice of nodes to the most visited move that is not solved. The network

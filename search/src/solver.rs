@@ -1,7 +1,7 @@
 //! Results that the rules or the game's solver give, without a network.
 
 use sparring_games::solver::{NODES_PER_BUDGET, Prover, Table};
-use sparring_games::{Game, Outcome, Proof, Solution};
+use sparring_games::{Game, Proof, Solution};
 
 /// The most nodes of one call, and about the most between two looks at the clock: a few milliseconds.
 pub const SLICE: u64 = 256;
@@ -12,7 +12,7 @@ const PLAY_TABLE_BYTES: usize = 2 << 20;
 /// Keeps what it has proved from move to move. No two games share one, so seeded runs repeat.
 #[derive(Debug, Default)]
 pub struct Solver {
-    table: Table,
+    pub table: Table,
     /// Searched so far.
     pub nodes: u64,
     pub is_for_self_play: bool,
@@ -31,7 +31,7 @@ impl Solver {
             return Some(Solution { outcome, plies: 0 }.into());
         }
         let Some(size) = game.proof_size(state) else {
-            return game.solve(state, legal, budget).map(Proof::from);
+            return game.solve_counting(state, legal, budget, &mut self.nodes).map(Proof::from);
         };
         let nodes = (NODES_PER_BUDGET * u64::from(budget)).min(SLICE);
         (size <= nodes).then(|| self.prove(game, state, nodes)).flatten()
@@ -45,30 +45,5 @@ impl Solver {
         let proof = game.prove(state, &mut prover);
         self.nodes += prover.nodes.max(1);
         proof
-    }
-
-    /// The result of a position in which every move leads to one that is known exactly.
-    pub fn known_after_any_move<G: Game>(
-        &mut self,
-        game: &G,
-        state: &G::State,
-        legal: &[G::Move],
-        budget: u32,
-    ) -> Option<Proof> {
-        let mover = game.mover(state);
-        let preference = |&Proof { winner, margin, plies, .. }: &Proof| {
-            let score = Outcome { winner, margin }.score(mover);
-            (score, if score > 0 { -i32::from(plies) } else { plies.into() })
-        };
-        let (mut best, mut replies) = (None, Vec::new());
-        for &choice in legal {
-            // So that the caller looks at its clock: a reply takes about as long as a node.
-            self.nodes += 1;
-            let next = game.after(state, choice);
-            game.legal_moves(&next, &mut replies);
-            let result = self.known(game, &next, &replies, budget).filter(|proof| proof.exact)?;
-            best = best.into_iter().chain([result]).max_by_key(preference);
-        }
-        best.map(|proof| Proof { plies: proof.plies + 1, ..proof })
     }
 }

@@ -17,6 +17,12 @@ impl Wdl {
         self.win - self.loss
     }
 
+    /// The expected share of the point.
+    #[doc(hidden)]
+    pub fn score(self) -> f32 {
+        self.win + self.draw / 2.0
+    }
+
     /// The Elo difference that would give this expected score, which engines report as centipawns.
     #[doc(hidden)]
     pub fn centipawns(self) -> i32 {

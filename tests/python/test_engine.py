@@ -109,3 +109,41 @@ def test_debug_mode_counts_evaluations(program):
     said = talk(program, "debug on", "go nodes 0", "position startpos moves e2e4", "go nodes 0")
     counts = [line.split()[:4] for line in said if "evaluations" in line]
     assert counts == [["info", "string", "evaluations", "1"]] * 2
+
+
+def test_any_part_of_a_clock_is_answered(program):
+    with subprocess.Popen([program], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as it:
+        for command in ("go btime 300", "go winc 50"):
+            print(command, file=it.stdin, flush=True)
+            assert any(line.startswith("bestmove") for line in it.stdout)
+        it.stdin.close()
+
+
+@pytest.mark.parametrize(
+    "fen",
+    [
+        "5r1k/6pp/7N/8/8/8/6PP/7K[Q] w - - 0 1",
+        "5rk1/5Npp/8/8/8/1Q6/8/7K[] w - - 0 1",
+        "5rk1/6pp/7N/8/8/1Q6/8/7K[] b - - 0 1",
+        "kbK5/pp6/1P6/8/8/8/8/R7[] w - - 0 1",
+    ],
+)
+def test_the_line_of_a_mate_runs_to_the_mate(engine, fen):
+    board = Board(fen)
+    info = engine.analyse(board, chess.engine.Limit(nodes=800))
+    for move in info["pv"]:
+        board.push(move)
+    assert board.is_checkmate()
+    assert (len(info["pv"]) + 1) // 2 == abs(info["score"].relative.mate())
+
+
+def test_the_default_options_of_lichess_bot_are_taken(engine):
+    options = {"Move Overhead": 100, "Threads": 4, "Hash": 512, "UCI_ShowWDL": True}
+    engine.configure({**options, "SyzygyPath": "./syzygy/"})
+    assert engine.play(Board(), chess.engine.Limit(nodes=5)).move in Board().legal_moves
+
+
+def test_a_level_limits_the_search_and_varies_the_opening(engine):
+    engine.configure({"Level": 1})
+    played = [engine.play(Board(), chess.engine.Limit(time=60)).move for _ in range(20)]
+    assert len(set(played)) > 3

@@ -36,3 +36,20 @@ def test_the_arrays_hold_distributions_over_legal_moves(trained, tmp_path, game)
         np.testing.assert_allclose(arrays[name].sum(1), 1, atol=1e-3)
     assert not arrays["policy"][~arrays["legal"]].any()
     assert arrays["legal"][np.arange(written["positions"]), arrays["action"]].all()
+
+
+def test_python_chess_reads_a_review(tmp_path):
+    played, reviewed = tmp_path / "played.pgn", tmp_path / "reviewed.pgn"
+    players = ["pretrained:crazyhouse,level=1", "pretrained:crazyhouse,level=3"]
+    sparring("match", *players, "--games", 1, "--pgn", played)
+    review = sparring("review", "pretrained:crazyhouse,sims=16", played, "--out", reviewed)
+    moves = review["games"][0]["moves"]
+    game = chess.pgn.read_game(reviewed.open())
+    assert game.errors == [] and game.headers["White"] in players
+    assert [node.move.uci() for node in game.mainline()] == [move["move"] for move in moves]
+    assert any(move["judgement"] != "ok" for move in moves)
+    glyphs = {"ok": set(), "inaccuracy": {6}, "mistake": {2}, "blunder": {4}}
+    for node, move in zip(game.mainline(), moves, strict=True):
+        assert node.nags == glyphs[move["judgement"]] and node.eval() is not None
+        better = [other.move.uci() for other in node.parent.variations[1:]]
+        assert better == ([move["best_move"]] if node.nags else [])

@@ -1,9 +1,10 @@
 // Plays exported pages in headless Chromium, by clicks. SPARRING_SHOTS=DIR keeps screenshots.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { mkdtempSync, readFile, rmSync } from "node:fs";
-import { createServer } from "node:http";
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdtempSync, readFile, rmSync, writeFileSync } from "node:fs";
+import { createServer, request } from "node:http";
 import { tmpdir } from "node:os";
 import { extname, join } from "node:path";
 import { after, before, test } from "node:test";
@@ -13,6 +14,8 @@ const BINARY = join(process.env.SPARRING_BUILD ?? "target/release", "sparring");
 const TYPES = { ".html": "text/html", ".js": "text/javascript", ".css": "text/css" };
 const DESKTOP = { viewport: { width: 1200, height: 760 } };
 const PHONE = { viewport: { width: 360, height: 740 }, hasTouch: true, isMobile: true };
+const SIDEWAYS = { ...PHONE, viewport: { width: 740, height: 360 } };
+const DEVICES = [["desktop", DESKTOP], ["phone", PHONE], ["sideways-phone", SIDEWAYS]];
 
 const root = mkdtempSync(join(tmpdir(), "sparring-web-"));
 const server = createServer((request, response) => {
@@ -36,20 +39,29 @@ after(async () => {
   rmSync(root, { recursive: true });
 });
 
-/** Exports an untrained network of `game`, and runs `play` on its page. */
-async function withPage(game, device, fen, play) {
-  const name = game.replace(":", "-");
-  const sparring = (line) => execFileSync(BINARY, line.replaceAll("ROOT", root).split(" "), { stdio: "pipe" });
-  sparring(`train ${game} --dir ROOT/${name}.run --games 0 --seed 1 --set network.blocks=2 --set network.channels=8`);
-  sparring(`export ROOT/${name}.run --format web --out ROOT/${name}`);
+const sparring = (line) => execFileSync(BINARY, line.replaceAll("ROOT", root).split(" "), { stdio: "pipe" });
 
+/** The address of the page of an untrained network of `game`. */
+function exported(game) {
+  const name = game.replace(":", "-");
+  if (!existsSync(join(root, name))) {
+    sparring(`train ${game} --dir ROOT/${name}.run --games 0 --seed 1 --set network.blocks=2 --set network.channels=8`);
+    sparring(`export ROOT/${name}.run --format web --out ROOT/${name}`);
+  }
+  return `http://127.0.0.1:${server.address().port}/${name}/index.html`;
+}
+
+const withPage = (game, device, fen, play) => visit(`${exported(game)}${fen ? `?fen=${encodeURIComponent(fen)}` : ""}`, device, play);
+
+/** Runs `play` on a page, which must make no error and no outside request. */
+async function visit(address, device, play) {
   const page = await browser.newPage(device);
-  const origin = `http://127.0.0.1:${server.address().port}`;
+  const { origin } = new URL(address);
   const problems = [];
   page.on("console", (message) => message.type() === "error" && problems.push(message.text()));
   page.on("pageerror", (error) => problems.push(error.message));
   page.on("request", (request) => request.url().startsWith(origin) || problems.push(request.url()));
-  await page.goto(`${origin}/${name}/index.html${fen ? `?fen=${encodeURIComponent(fen)}` : ""}`);
+  await page.goto(address);
   await settled(page);
   await play(page);
   assert.deepEqual(problems, []);
@@ -59,21 +71,28 @@ async function withPage(game, device, fen, play) {
 
 /** Waits for the person's turn or the end, and says which. */
 async function settled(page) {
-  const status = await page.waitForSelector("#status[data-state]:not([data-state=thinking])");
+  const status = await page.waitForSelector("#status:not([data-state=thinking], [data-state=loading])");
   assert.notEqual(await status.getAttribute("data-state"), "error", await status.textContent());
   return status.getAttribute("data-state");
 }
 
 const square = (page, place) => page.locator(`[data-place="${place}"]`);
-const history = (page) => page.locator("#history li").allTextContents();
+const history = (page) => page.locator("#history button").allTextContents();
+const shows = (page, id, text) => page.locator(id).filter({ hasText: text }).waitFor();
+const hasPlies = (page, count) => page.waitForFunction((count) => document.querySelectorAll("#history button").length === count, count);
+const places = (page) => page.evaluate(() => [...document.querySelectorAll("aside .row button, #board")].map((it) => {
+  const { x, y, width } = it.getBoundingClientRect();
+  return [x, y + scrollY + document.querySelector("aside").scrollTop, width].map(Math.round);
+}));
 
 async function shoot(page, name) {
   if (process.env.SPARRING_SHOTS) await page.screenshot({ path: join(process.env.SPARRING_SHOTS, `${name}.png`) });
 }
 
 async function playToTheEnd(page, name) {
+  const before = await places(page);
   for (let turn = 0; (await settled(page)) === "turn"; turn++) {
-    if (await page.locator("#pass").isVisible()) {
+    if (await page.locator("#pass:enabled").isVisible()) {
       await page.click("#pass");
       continue;
     }
@@ -83,10 +102,15 @@ async function playToTheEnd(page, name) {
     await page.waitForFunction(() => document.querySelector("dialog[open], #status[data-state=thinking], #status[data-state=over]"));
     if (await page.locator("dialog[open]").count()) await page.locator("dialog button").first().click();
   }
-  assert.match(await page.textContent("#status"), /win|draw/);
+  assert.match(await page.textContent("#status"), /win|lose|draw/);
+  assert.match(await page.textContent("#detail"), /no move/i);
+  assert.deepEqual(await places(page), before, "a button has moved");
+  await shoot(page, `${name}-end`);
+  await page.click("#open-rules");
+  await shows(page, "#rules", "up, down, left or right");
 }
 
-for (const [game, device] of [["clobber", DESKTOP], ["cannibal:4x4", PHONE], ["san-jego:4x4", DESKTOP], ["san-jego-oppose", PHONE]]) {
+for (const [game, device] of [["clobber", DESKTOP], ["cannibal:4x4", PHONE], ["san-jego:4x4", SIDEWAYS], ["san-jego-oppose", PHONE]]) {
   test(`${game} is played to its end`, () => withPage(game, device, "", (page) => playToTheEnd(page, game.split(":")[0])));
 }
 
@@ -97,12 +121,15 @@ test("a player with no move passes", () =>
     assert.equal(await page.textContent("#status"), "You win by 1!");
   }));
 
-for (const [name, device] of [["desktop", DESKTOP], ["phone", PHONE]]) {
+for (const [name, device] of DEVICES) {
   test(`crazyhouse has a drop, a promotion and a mate on a ${name}`, () =>
     withPage("crazyhouse", device, "7k/1P4pp/8/8/8/8/8/K7[NR] w - - 0 1", async (page) => {
       const press = (target) => (device.hasTouch ? target.tap() : target.click());
       for (const place of ["N@", "f7"]) await press(square(page, place));
       assert.equal(await settled(page), "turn");
+      for (const place of ["b7", "b8"]) await press(square(page, place));
+      await press(page.getByRole("button", { name: "Cancel" }));
+      assert.equal((await history(page)).length, 2);
       for (const place of ["b7", "b8"]) await press(square(page, place));
       await press(page.getByRole("button", { name: "white queen" }));
       await settled(page);
@@ -112,6 +139,7 @@ for (const [name, device] of [["desktop", DESKTOP], ["phone", PHONE]]) {
       for (const place of ["R@", "e8"]) await press(square(page, place));
       assert.equal(await settled(page), "over");
       assert.equal(await page.textContent("#status"), "You win!");
+      assert.equal(await page.textContent("#detail"), "Black is checkmated.");
     }));
 
   test(`dragging, hints, undo and changing sides on a ${name}`, () =>
@@ -121,7 +149,7 @@ for (const [name, device] of [["desktop", DESKTOP], ["phone", PHONE]]) {
       assert.equal((await history(page))[0], "Nd5");
       await page.click("#hint");
       await page.waitForSelector(".hinted");
-      assert.match(await page.textContent("#chances"), /\d+%/);
+      assert.match(await page.textContent("#detail"), /\d+%/);
       await page.locator(".movable").first().click();
       await shoot(page, `crazyhouse-${name}`);
       await page.click("#undo");
@@ -133,3 +161,136 @@ for (const [name, device] of [["desktop", DESKTOP], ["phone", PHONE]]) {
       assert.equal(await page.locator(".square").first().getAttribute("data-place"), "h1");
     }));
 }
+
+test("a reload, Back and Undo keep the game, the side and the level", () =>
+  withPage("crazyhouse", DESKTOP, "", async (page) => {
+    await page.selectOption("#side", "black");
+    await page.selectOption("#level", "2");
+    await hasPlies(page, 1);
+    for (const place of ["g8", "f6"]) await square(page, place).click();
+    await hasPlies(page, 3);
+    const played = await history(page);
+    const isKept = async () => {
+      await hasPlies(page, 3);
+      assert.equal(await settled(page), "turn");
+      assert.deepEqual([await history(page), await page.inputValue("#side"), await page.inputValue("#level")], [played, "black", "2"]);
+    };
+    assert.deepEqual(await page.locator("#history li span").allTextContents(), ["1.", "2."]);
+    await page.reload();
+    await isKept();
+    await page.goto("about:blank");
+    await page.goBack();
+    await isKept();
+    await page.click("#restart");
+    await hasPlies(page, 1);
+    await page.goBack();
+    await isKept();
+    await page.selectOption("#side", "white");
+    await hasPlies(page, 0);
+    await page.click("#undo");
+    await isKept();
+  }));
+
+test("a linked position is yours to move and shows check, and the king castles onto its rook", async () => {
+  await withPage("crazyhouse", PHONE, "4k3/8/8/8/8/8/8/K3R3[] b - - 0 1", async (page) => {
+    assert.equal(await page.textContent("#status"), "Check! Your move.");
+    assert.equal(await page.locator(".checked").getAttribute("data-place"), "e8");
+  });
+  await withPage("crazyhouse", PHONE, "4k3/8/8/8/8/8/8/R3K2R[] w KQ - 0 1", async (page) => {
+    for (const place of ["e1", "a1"]) await square(page, place).tap();
+    await shows(page, "#history", "O-O-O");
+  });
+});
+
+for (const query of ["fen=<b>nonsense", "moves=e2e4+e2e4"]) {
+  test(`a link with ${query} is called broken, and offers a normal game`, () =>
+    visit(`${exported("crazyhouse")}?${query}`, PHONE, async (page) => {
+      assert.equal(await page.textContent("#status"), "This link is broken.");
+      assert.match(await page.textContent("#detail"), /<b>nonsense|ply 2/);
+      await shoot(page, "broken");
+      await page.getByRole("button", { name: "Play a normal game" }).tap();
+      await shows(page, "#status", "Your move.");
+      assert.equal(await page.locator("#board svg").count(), 32);
+    }));
+}
+
+for (const file of ["network.onnx", "worker.js", "panel.js"]) {
+  test(`loading shows, and can be tried again after ${file} has failed`, async () => {
+    const page = await browser.newPage(PHONE);
+    const route = new Promise((resolve) => page.context().route(`**/${file}`, resolve, { times: 1 }));
+    await page.goto(exported("clobber"), { waitUntil: "commit" });
+    await shows(page, "#status[data-state=loading]", "Loading");
+    await page.context().route(`**/${file}`, (later) => later.abort());
+    await (await route).abort();
+    await shows(page, "#status", "could not be loaded");
+    await page.context().unrouteAll();
+    await page.getByRole("button", { name: "Try again" }).tap();
+    await shows(page, "#status", "Your move.");
+    await page.close();
+  });
+}
+
+const FOOLS_MATE = "1. f3 e5 2. g4 Qh4# 0-1";
+
+async function pasteAndReview(page, name) {
+  await page.click("#open-share");
+  await page.fill("#text", "1. f3 e5 2. Qh5");
+  await page.click("#load");
+  await shows(page, "#share-note", "ply 3");
+  await page.fill("#text", FOOLS_MATE);
+  await shoot(page, `share-${name}`);
+  await page.click("#load");
+  await hasPlies(page, 4);
+  await page.click("#review");
+  await page.getByRole("button", { name: "g4??" }).click();
+  await shows(page, "#detail", "allows a forced mate");
+  await shows(page, "#accuracy", /White: \d+% accuracy/);
+  await shoot(page, `review-${name}`);
+  await page.keyboard.press("ArrowLeft");
+  await shows(page, "#status", "After 1… e5");
+  await page.click('.graph [data-ply="1"]');
+  await shows(page, "#status", "After 1. f3");
+  assert.equal(await square(page, "e7").getAttribute("aria-label"), "e7, black pawn");
+  await page.click("#open-share");
+  for (const [kind, text] of [["link", "moves=f2f3+e7e5+g2g4+d8h4"], ["fen", "/5P2/PPPPP1PP/"], ["pgn", FOOLS_MATE]]) {
+    await page.click(`[data-copy=${kind}]`);
+    assert.ok((await page.inputValue("#text")).includes(text), kind);
+  }
+}
+
+for (const [name, device] of DEVICES) {
+  test(`a game is pasted, reviewed, stepped through and copied on a ${name}`, () =>
+    withPage("crazyhouse", device, "", async (page) => {
+      const { y, height } = await page.locator("#table").boundingBox();
+      assert.ok(y + height <= device.viewport.height, "the board does not fit");
+      await pasteAndReview(page, name);
+    }));
+}
+
+test("play --web serves any player, and only its own page", async (context) => {
+  const child = spawn(BINARY, "play mcts,sims=30 --game crazyhouse --web --level 5 --side black".split(" "));
+  context.after(() => child.kill("SIGKILL"));
+  const [address] = /http\S+/.exec((await once(child.stdout, "data")).toString());
+  await visit(address, DESKTOP, async (page) => {
+    assert.deepEqual([(await history(page)).length, await page.inputValue("#level")], [1, "5"]);
+    await pasteAndReview(page, "served");
+  });
+  for (const [headers, status] of [[{}, 200], [{ host: "other.test" }, 403], [{ origin: "http://other.test" }, 403]]) {
+    const [response] = await once(request(address, { headers }).end(), "response");
+    assert.equal(response.resume().statusCode, status);
+  }
+  child.kill("SIGINT");
+  assert.deepEqual(await once(child, "exit"), [0, null]);
+});
+
+test("the page of a review steps through its game", async () => {
+  writeFileSync(join(root, "game.pgn"), FOOLS_MATE);
+  sparring("review pretrained:crazyhouse,sims=20 ROOT/game.pgn --out ROOT/review.html");
+  const page = await browser.newPage(DESKTOP);
+  await page.goto(`http://127.0.0.1:${server.address().port}/review.html`);
+  await page.click('.graph [data-ply="3"]');
+  assert.match(await page.innerText(".board p"), /^2\. g4 Blunder/);
+  await page.keyboard.press("ArrowLeft");
+  assert.match(await page.innerText(".board p"), /^1\.\.\. e5/);
+  await page.close();
+});

@@ -29,6 +29,16 @@ pub struct Skipped {
     pub first_places: Vec<String>,
 }
 
+/// Games that were imported with a doubt, by its kind.
+pub type Doubts = BTreeMap<&'static str, Skipped>;
+
+impl Skipped {
+    fn add(&mut self, place: impl FnOnce() -> String) {
+        self.games += 1;
+        self.first_places.extend((self.first_places.len() < PLACES_NAMED).then(place));
+    }
+}
+
 /// Streams `files` of Crazyhouse into `out`, which appears only if there is something to keep. `watch`
 /// may wrap each file, to show progress or to end the import by failing a read.
 pub fn import<'a>(
@@ -37,7 +47,7 @@ pub fn import<'a>(
     min_rating: Option<u32>,
     watch: &dyn Fn(std::fs::File) -> Box<dyn Read + 'a>,
 ) -> Result<ImportReport> {
-    import_games(&Crazyhouse, files, out, min_rating, watch)
+    import_games(&Crazyhouse, files, out, min_rating, watch).map(|(report, _)| report)
 }
 
 /// As [`import`], for any game.
@@ -47,7 +57,7 @@ pub fn import_games<'a, G: Game>(
     out: &Path,
     min_rating: Option<u32>,
     watch: &dyn Fn(std::fs::File) -> Box<dyn Read + 'a>,
-) -> Result<ImportReport> {
+) -> Result<(ImportReport, Doubts)> {
     files.iter().try_for_each(|path| text::open(path).map(drop))?;
     let is_other_file = out.metadata().is_ok_and(|file| file.is_file() && file.len() > 0)
         && GamesReader::open(out, &game.name()).is_err();
@@ -55,28 +65,24 @@ pub fn import_games<'a, G: Game>(
         refuse!("{} exists and is not imported games; give another file to write", out.display());
     }
     let mut writer = GamesWriter::create(out, &game.name())?;
-    let mut report = ImportReport::default();
+    let (mut report, mut doubts) = (ImportReport::default(), Doubts::new());
     for path in files {
         let in_file = |error: sparring_games::BadInput| error.at(path.display());
         let mut games = Reader::new(watch(text::open(path)?)).map_err(in_file)?;
         while let Some(entry) = games.next_game().map_err(in_file)? {
+            let place = |detail: &str| format!("{}: line {}: {detail}", path.display(), entry.line);
             match convert(game, &entry, min_rating) {
-                Ok(record) => {
+                Ok((record, doubted)) => {
                     report.games += 1;
                     report.positions += record.targets.len() as u64;
                     writer.push(record)?;
+                    for (kind, detail) in doubted {
+                        doubts.entry(kind).or_default().add(|| place(&detail));
+                    }
                 }
                 Err((reason, detail)) => {
                     report.skipped += 1;
-                    let skipped = report.reasons.entry(reason).or_default();
-                    skipped.games += 1;
-                    if skipped.first_places.len() < PLACES_NAMED {
-                        skipped.first_places.push(format!(
-                            "{}: line {}: {detail}",
-                            path.display(),
-                            entry.line
-                        ));
-                    }
+                    report.reasons.entry(reason).or_default().add(|| place(&detail));
                 }
             }
         }
@@ -84,15 +90,18 @@ pub fn import_games<'a, G: Game>(
     if report.games > 0 {
         writer.finish()?;
     }
-    Ok(report)
+    Ok((report, doubts))
 }
 
-/// On failure, the kind of reason and its detail.
+/// The kind of a reason, and its detail.
+type Reason = (&'static str, String);
+
+/// With what is doubtful about the game.
 fn convert<G: Game>(
     game: &G,
     entry: &Entry,
     min_rating: Option<u32>,
-) -> Result<Record, (&'static str, String)> {
+) -> Result<(Record, Vec<Reason>), Reason> {
     if let Some(variant) = entry.other_variant(game) {
         return Err(("other_variant", format!("the variant is {variant:?}")));
     }
@@ -113,17 +122,47 @@ fn convert<G: Game>(
     if entry.cut_off && on_the_board.is_none() {
         return Err(("broken", "the file ends before the game does".into()));
     }
+    if let Some(detail) = entry.contradiction(on_the_board) {
+        return Err(("wrong_result", detail));
+    }
+    // A forfeit says nothing of who stood better.
+    let outcome = Some(outcome).filter(|_| on_the_board.is_some() || !entry.is_forfeit());
+    let has_drop = line.moves.iter().any(|&choice| game.uci(choice).contains('@'));
+    let may_be_chess =
+        game.name() == Crazyhouse.name() && entry.tag("Variant").is_none() && !has_drop;
+    let doubts = [
+        outcome.is_none().then(|| {
+            (
+                "result_not_learned",
+                "it ended on time or by forfeit, so only its moves are learned".into(),
+            )
+        }),
+        may_be_chess.then(|| {
+            ("may_be_chess", "it has no Variant tag and no drop, and may be ordinary chess".into())
+        }),
+        entry
+            .tag("FEN")
+            .and_then(|fen| game.fen_warning(fen))
+            .map(|warning| ("start_changed", warning)),
+    ];
+
     let start = Some(game.fen(&line.start)).filter(|fen| *fen != game.fen(&game.start()));
     let mut record = Record::default();
-    (record.start, record.outcome) = (start, Some(outcome));
+    (record.start, record.outcome) = (start, outcome);
     let mut state = line.start;
     for (ply, choice) in (0..).zip(line.moves) {
         let action = game.action(&state, choice);
-        let value = Value::from(outcome).seen_by(game.mover(&state));
-        let policy = vec![MoveTarget::new(action, 1.0, value.advantage())];
-        record.targets.push(TrainingTarget::new(ply, policy, value.to_array()));
+        let value = outcome.map(|outcome| Value::from(outcome).seen_by(game.mover(&state)));
+        let utility = value.map_or(MoveTarget::NO_UTILITY, |value| value.advantage());
+        // Chances that are all zero add nothing to the cross-entropy.
+        let target = value.unwrap_or_default().to_array();
+        record.targets.push(TrainingTarget::new(
+            ply,
+            vec![MoveTarget::new(action, 1.0, utility)],
+            target,
+        ));
         record.actions.push(action);
         game.play(&mut state, choice);
     }
-    Ok(record)
+    Ok((record, doubts.into_iter().flatten().collect()))
 }

@@ -42,6 +42,8 @@ pub struct Counters {
     pub small_board_games: u64,
     /// What the optimiser's moments were gathered under.
     pub trained_with: Option<TrainingSettings>,
+    /// The run's `config.toml` as it was written. Earlier releases kept none.
+    pub settings: Option<String>,
     pub generations: u64,
     /// Samples that the positions so far have earned and training has not yet drawn.
     pub samples_owed: f64,
@@ -123,11 +125,15 @@ fn read_counters(reader: &mut Reader) -> Result<Counters> {
     serde_json::from_str(&reader.frame::<String>()?).map_err(|error| reader.damaged(error))
 }
 
-/// What a run has had from workers, with its training time, as of its newest readable save.
-pub fn saved_accounts(run: &RunFolder) -> Result<Option<(Accounts, f64)>> {
+/// As of a run's newest readable save.
+pub fn saved_counters(run: &RunFolder) -> Result<Option<Counters>> {
     let read = |&save: &u64| {
         read_counters(&mut Reader::open(&run.path(Series::States, save), FORMAT).ok()?).ok()
     };
-    let counters = run.numbers(Series::States)?.iter().rev().find_map(read);
-    Ok(counters.and_then(|counters| Some((counters.accounts?, counters.seconds))))
+    Ok(run.numbers(Series::States)?.iter().rev().find_map(read))
+}
+
+/// What a run has had from workers, with its training time, as of its newest readable save.
+pub fn saved_accounts(run: &RunFolder) -> Result<Option<(Accounts, f64)>> {
+    Ok(saved_counters(run)?.and_then(|counters| Some((counters.accounts?, counters.seconds))))
 }

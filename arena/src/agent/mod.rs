@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use rand::seq::IndexedRandom;
 use sparring_games::files::book::Opening;
 use sparring_games::{Game, random};
-use sparring_search::{Clock, Search};
+use sparring_search::{Clock, Level, Search, Wdl};
 
 pub use self::searching::{Evaluation, SearchAgent};
 
@@ -40,6 +40,26 @@ pub trait Agent<G: Game> {
     fn observe(&mut self, _slot: usize, _choice: G::Move) {}
 
     fn think(&mut self, turn: &Turn<'_, G>) -> Result<Reply<G::Move>>;
+
+    /// As [`Agent::think`]. An agent with one slot shows `watch` its search every few milliseconds.
+    #[doc(hidden)]
+    fn think_watched(
+        &mut self,
+        turn: &Turn<'_, G>,
+        _watch: &mut dyn FnMut(&Search<G>),
+    ) -> Result<Reply<G::Move>> {
+        self.think(turn)
+    }
+
+    /// For the searches from now on. Only our own search has levels.
+    #[doc(hidden)]
+    fn set_level(&mut self, _level: Option<Level>) {}
+
+    /// The line and the mover's value that an outside engine gave with its last move.
+    #[doc(hidden)]
+    fn reported(&self) -> Option<(Vec<G::Move>, Wdl)> {
+        None
+    }
 
     /// Starts on what [`Agent::flush`] will finish, so that another agent's batch can go beside it.
     fn submit(&mut self) -> Result<()> {

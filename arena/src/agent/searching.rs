@@ -6,7 +6,9 @@ use rand::Rng;
 use rand::seq::IndexedRandom;
 use sparring_games::random::{self, Random};
 use sparring_games::{Game, Outcome};
-use sparring_search::{Batcher, Parameters, Progress, Search, SearchStep, SearchThreads, Value};
+use sparring_search::{
+    Batcher, Level, Parameters, Progress, Search, SearchStep, SearchThreads, Value,
+};
 
 use super::{Agent, Reply, Turn};
 use crate::{Limit, Stop};
@@ -27,6 +29,7 @@ pub struct SearchAgent<'a, G: Game> {
     evaluation: Evaluation,
     limit: Limit,
     parameters: Parameters,
+    level: Option<Level>,
     batcher: Batcher<G>,
     /// Each slot's search, and whether it is under way.
     slots: Vec<(Search<G>, bool)>,
@@ -50,6 +53,7 @@ impl<'a, G: Game> SearchAgent<'a, G> {
             evaluation,
             limit,
             parameters,
+            level: None,
             batcher,
             slots,
             is_submitted: false,
@@ -58,7 +62,13 @@ impl<'a, G: Game> SearchAgent<'a, G> {
     }
 
     /// Searches one slot until it is done or its time is up.
-    fn think_alone(&mut self, slot: usize, time: Duration, random: &mut Random) -> Result<()> {
+    fn think_alone(
+        &mut self,
+        slot: usize,
+        time: Duration,
+        random: &mut Random,
+        watch: &mut dyn FnMut(&Search<G>),
+    ) -> Result<()> {
         let (search, start) = (&mut self.slots[slot].0, Instant::now());
         loop {
             let done = match &mut self.evaluation {
@@ -66,6 +76,7 @@ impl<'a, G: Game> SearchAgent<'a, G> {
                 Evaluation::Rollouts => simulate_by_rollout(&self.game, search, random),
             };
             search.prune_to(TREE_BYTES);
+            watch(search);
             if done || (search.is_ready() && (start.elapsed() >= time || (self.stop)())) {
                 return Ok(());
             }
@@ -83,6 +94,14 @@ impl<G: Game> Agent<G> for SearchAgent<'_, G> {
     }
 
     fn think(&mut self, turn: &Turn<'_, G>) -> Result<Reply<G::Move>> {
+        self.think_watched(turn, &mut |_| {})
+    }
+
+    fn think_watched(
+        &mut self,
+        turn: &Turn<'_, G>,
+        watch: &mut dyn FnMut(&Search<G>),
+    ) -> Result<Reply<G::Move>> {
         let clock = turn.clocks[self.game.mover(turn.position) as usize];
         let (simulations, time) = match self.limit {
             Limit::Count(simulations) => (simulations, Duration::MAX),
@@ -93,16 +112,28 @@ impl<G: Game> Agent<G> for SearchAgent<'_, G> {
         let is_alone = self.slots.len() == 1;
         let (search, under_way) = &mut self.slots[turn.table];
         if !std::mem::replace(under_way, true) {
+            // A weak level must not grow stronger by what it inherits.
+            let weak = self.level.filter(|&level| level != Level::TOP);
+            weak.inspect(|_| search.forget());
+            let simulations = simulations.min(weak.map_or(u32::MAX, Level::most_simulations));
             search.begin_with(self.parameters.plan(simulations, time), self.parameters, random());
         }
         if is_alone || matches!(self.evaluation, Evaluation::Rollouts) {
-            self.think_alone(turn.table, time, &mut random())?;
+            self.think_alone(turn.table, time, &mut random(), watch)?;
         } else if self.batcher.advance(turn.table, search) != Progress::Done {
             return Ok(Reply::Thinking);
         }
         let (search, under_way) = &mut self.slots[turn.table];
         *under_way = false;
-        Ok(Reply::Move(search.choose_move().context("search found no move")?))
+        let choice = match self.level {
+            Some(level) => level.choose(search, &turn.line.start, turn.line.moves.len()),
+            None => search.choose_move(),
+        };
+        Ok(Reply::Move(choice.context("search found no move")?))
+    }
+
+    fn set_level(&mut self, level: Option<Level>) {
+        self.level = level;
     }
 
     fn submit(&mut self) -> Result<()> {

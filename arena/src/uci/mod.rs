@@ -1,13 +1,17 @@
 //! An outside engine as a player.
 
+mod fingerprint;
+mod options;
 mod process;
 
-use std::collections::HashMap;
 use std::time::Duration;
 
 use anyhow::Result;
-use sparring_games::{BadInput, Game, bad_input, refuse, suggestion, uci_variant};
+use sparring_games::{BadInput, Game, bad_input, refuse, uci_variant};
+use sparring_search::Wdl;
 
+pub use self::fingerprint::fingerprint;
+use self::options::Declared;
 use self::process::Process;
 use crate::{Agent, ExternalEngine, Forfeit, Limit, Reply, Stop, Turn};
 
@@ -15,7 +19,6 @@ use crate::{Agent, ExternalEngine, Forfeit, Limit, Reply, Stop, Turn};
 const SLOWEST_NODES_PER_SECOND: u32 = 5000;
 /// Loading a network can take a while, however short the patience for a move.
 const LEAST_START_TIME: Duration = Duration::from_secs(10);
-const MOST_OPTIONS: usize = 1000;
 
 pub struct EngineAgent<'a, G: Game> {
     game: G,
@@ -24,13 +27,14 @@ pub struct EngineAgent<'a, G: Game> {
     stop: Stop<'a>,
     /// After a failure, its reason; the next game starts the engine again.
     process: Result<Process, Forfeit>,
+    reported: Option<(Vec<G::Move>, Wdl)>,
 }
 
 impl<'a, G: Game> EngineAgent<'a, G> {
     pub fn start(game: &G, engine: &ExternalEngine, limit: Limit, stop: Stop<'a>) -> Result<Self> {
         let (game, engine) = (game.clone(), engine.clone());
-        let mut agent =
-            Self { game, engine, limit, stop, process: Err(Forfeit("was stopped".into())) };
+        let process = Err(Forfeit("was stopped".into()));
+        let mut agent = Self { game, engine, limit, stop, process, reported: None };
         let name = format!("engine '{}'", agent.engine.command.join(" "));
         match agent.launch() {
             Err(_) if stop() => {}
@@ -43,45 +47,33 @@ impl<'a, G: Game> EngineAgent<'a, G> {
         let ExternalEngine { command, options, patience } = &self.engine;
         let process = Process::spawn(&command[0], &command[1..])
             .map_err(|error| bad_input!("cannot start it: {error}"))?;
-        let mut offered = HashMap::new();
-        let note_option = |line: &str| {
-            let option =
-                line.strip_prefix("option name ").and_then(|rest| rest.split_once(" type "));
-            if let Some((name, details)) = option.filter(|_| offered.len() < MOST_OPTIONS) {
-                offered.insert(name.trim().to_lowercase(), details.to_lowercase());
-            }
+        let mut declared = Declared::default();
+        let ask = |command, answer, heard: &mut dyn FnMut(&str)| {
+            process.send(command);
+            let answer =
+                process.await_line(answer, LEAST_START_TIME.max(*patience), self.stop, heard);
+            answer.map_err(|Forfeit(reason)| bad_input!("it {reason}"))
         };
-        process.send("uci");
-        let greeting =
-            process.await_line("uciok", LEAST_START_TIME.max(*patience), self.stop, note_option);
-        greeting.map_err(|Forfeit(reason)| bad_input!("it {reason}"))?;
+        ask("uci", "uciok", &mut |line| declared.note(line))?;
 
-        let set =
-            |name: &str, value: &str| process.send(&format!("setoption name {name} value {value}"));
-        for (name, value) in options {
-            if !offered.contains_key(&name.to_lowercase()) {
-                refuse!(
-                    "it has no option '{name}'; {}",
-                    suggestion(name, offered.keys().map(|n| &**n))
-                );
-            }
-            set(name, value);
-        }
         let given =
             |wanted: &str| options.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted));
+        for (name, value) in options.iter().filter(|&option| Some(option) != given("UCI_Variant")) {
+            process.send(&declared.command(name, value)?);
+        }
         let usual = || uci_variant(&self.game.name());
         let variant = given("UCI_Variant").map_or_else(usual, |(_, value)| value.clone());
-        let variants = offered.get("uci_variant").map_or("", String::as_str);
         // Fairy-Stockfish learns further variants from a file, after it has listed its own.
-        if given("VariantPath").is_none()
-            && !variants.split_whitespace().any(|word| word.eq_ignore_ascii_case(&variant))
-        {
+        if given("VariantPath").is_none() && !declared.offers("UCI_Variant", &variant) {
             refuse!(
                 "it does not offer UCI_Variant {variant}, so it cannot play {}",
                 self.game.name()
             );
         }
-        set("UCI_Variant", &variant);
+        let as_given = format!("setoption name UCI_Variant value {variant}");
+        process.send(&declared.command("UCI_Variant", &variant).unwrap_or(as_given));
+        // Some engines load at the first `isready`, and take nothing else before it.
+        ask("isready", "readyok", &mut |_| {})?;
         Ok(process)
     }
 
@@ -100,17 +92,40 @@ impl<'a, G: Game> EngineAgent<'a, G> {
         Ok(process)
     }
 
-    fn ask(&self, turn: &Turn<'_, G>) -> Result<G::Move, Forfeit> {
+    fn ask(&mut self, turn: &Turn<'_, G>) -> Result<G::Move, Forfeit> {
         let process = self.process.as_ref().map_err(Forfeit::clone)?;
         let (go, due) = self.go(turn);
         process.send(&self.position(turn));
         process.send(&go);
+        let mut info = String::new();
         let answer =
-            process.await_line("bestmove", due + self.engine.patience, self.stop, |_| {})?;
+            process.await_line("bestmove", due + self.engine.patience, self.stop, |line| {
+                let is_side_line = line.contains(" multipv ") && !line.contains(" multipv 1 ");
+                if line.starts_with("info ") && line.contains(" score ") && !is_side_line {
+                    line.clone_into(&mut info);
+                }
+            })?;
+        self.reported = self.read_info(turn.position, &info);
         let text: String =
             answer.split_whitespace().nth(1).unwrap_or("").chars().take(20).collect();
         let choice = self.game.parse_move(turn.position, &text);
         choice.map_err(|_| Forfeit(format!("played the illegal move {text:?}")))
+    }
+
+    /// The line and the value of an `info` line. Centipawns become chances by Lichess's formula.
+    fn read_info(&self, position: &G::State, info: &str) -> Option<(Vec<G::Move>, Wdl)> {
+        const PER_CENTIPAWN: f32 = 0.003_682_08;
+        let after = |keyword| info.split(' ').skip_while(move |&word| word != keyword).skip(1);
+        let mut score = after("score");
+        let win = match (score.next()?, score.next()?.parse::<i32>().ok()?) {
+            ("mate", moves) => f32::from(moves > 0),
+            (_, centipawns) => 1.0 / (1.0 + (-PER_CENTIPAWN * centipawns as f32).exp()),
+        };
+        let mut state = position.clone();
+        let moves = after("pv").map_while(|text| {
+            self.game.parse_move(&state, text).ok().inspect(|&it| self.game.play(&mut state, it))
+        });
+        Some((moves.collect(), Wdl { win, loss: 1.0 - win, ..Wdl::default() }))
     }
 
     fn position(&self, turn: &Turn<'_, G>) -> String {
@@ -144,6 +159,10 @@ impl<G: Game> Agent<G> for EngineAgent<'_, G> {
     fn new_game(&mut self, _slot: usize, _position: &G::State) {
         let running = std::mem::replace(&mut self.process, Err(Forfeit(String::new())));
         self.process = self.prepare_game(running.ok());
+    }
+
+    fn reported(&self) -> Option<(Vec<G::Move>, Wdl)> {
+        self.reported.clone()
     }
 
     fn think(&mut self, turn: &Turn<'_, G>) -> Result<Reply<G::Move>> {

@@ -48,7 +48,7 @@ impl Process {
                 .take(MAX_LINE_BYTES)
                 .read_until(b'\n', &mut line)
                 .is_ok_and(|n| n > 0)
-                && read.send(String::from_utf8_lossy(&line).trim().to_owned()).is_ok()
+                && read.send(single_spaced(&line)).is_ok()
             {
                 line.clear();
             }
@@ -92,4 +92,9 @@ impl Drop for Process {
         unsafe { libc::kill(-(self.child.id() as libc::pid_t), libc::SIGKILL) };
         let _ = self.child.wait();
     }
+}
+
+/// UCI allows any white space between words.
+fn single_spaced(line: &[u8]) -> String {
+    String::from_utf8_lossy(line).split_whitespace().collect::<Vec<_>>().join(" ")
 }

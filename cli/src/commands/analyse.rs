@@ -1,6 +1,6 @@
 use anyhow::Result;
 use serde_json::json;
-use sparring_arena::analysis::{Analysis, proved_result};
+use sparring_arena::analysis::{self, proved_result};
 use sparring_arena::{Limit, PlayerSpec, TunedPlayer};
 use sparring_games::files::book::Opening;
 use sparring_games::{Game, Side};
@@ -9,8 +9,8 @@ use sparring_search::{Line, Proof, Wdl};
 use crate::catalog::Catalog;
 use crate::console::{self, Output};
 use crate::options::MachineOptions;
-use crate::players::{Loaded, choose_game};
-use crate::{AnyGame, positions, signals};
+use crate::players::{Loaded, game_for};
+use crate::{positions, signals};
 
 const LINE_SHOWN: usize = 8;
 
@@ -21,6 +21,9 @@ pub struct Arguments {
     /// The position, which also gives the board size; or a random layout [default: the start]
     #[arg(long, value_name = "FEN|random")]
     fen: Option<String>,
+    /// Moves to play from there first, such as "e4 e5 Nf3"
+    #[arg(long, value_name = "MOVE", num_args = 1..)]
+    moves: Vec<String>,
     /// [default: what the network was trained on]
     #[arg(long)]
     game: Option<String>,
@@ -31,26 +34,29 @@ pub struct Arguments {
     machine: MachineOptions,
 }
 
+impl Arguments {
+    /// The FEN and the moves, without their numbers. As in UCI, `--fen` may go on with `moves …`.
+    fn position(&self) -> (Option<&str>, Vec<&str>) {
+        let split = self.fen.as_deref().map(|fen| fen.split_once(" moves").unwrap_or((fen, "")));
+        let (fen, moves) = split.unzip();
+        let texts = moves.into_iter().chain(self.moves.iter().map(String::as_str));
+        let words = texts.flat_map(|text| text.split([' ', ',', '.', '\t', '\n']));
+        let is_move = |word: &&str| *word == "0000" || !word.bytes().all(|b| b.is_ascii_digit());
+        (fen.filter(|fen| fen.trim() != "startpos"), words.filter(is_move).collect())
+    }
+}
+
 pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
     let loaded =
         Loaded::new(catalog, &arguments.player, &arguments.machine.resolve()?, Limit::Count(800))?;
-    let game = game_for(catalog, &loaded, arguments.game.as_deref(), arguments.fen.as_deref())?;
+    let game = game_for(catalog, &loaded, arguments.game.as_deref(), arguments.position().0)?;
     game.commands().analyse(&loaded.player, arguments)
 }
 
-/// The game of one player, on the board of `fen` if there is one.
-pub fn game_for(
-    catalog: &dyn Catalog,
-    loaded: &Loaded,
-    asked: Option<&str>,
-    fen: Option<&str>,
-) -> Result<AnyGame> {
-    let game = positions::sized(catalog, choose_game(catalog, asked, &[loaded])?, fen)?;
-    loaded.check_plays(&game).map(|()| game)
-}
-
 pub fn analyse<G: Game>(game: &G, player: &TunedPlayer, arguments: &Arguments) -> Result<Output> {
-    let start = positions::start(game, arguments.fen.as_deref())?;
+    let (fen, moves) = arguments.position();
+    let line = Opening::parse(game, positions::start(game, fen)?, moves)?;
+    let start = line.position(game);
     let (board, fen) = (game.diagram(&start), game.fen(&start));
     if let Some(outcome) = game.ending(&start) {
         let json = json!({ "fen": fen, "best_move": null, "moves": [], "outcome": outcome });
@@ -58,15 +64,14 @@ pub fn analyse<G: Game>(game: &G, player: &TunedPlayer, arguments: &Arguments) -
     }
     let stop = signals::watch()?;
     let mut agent = player.agent(game, 1, &stop)?;
-    let line = Opening { start, moves: Vec::new() };
-    let analysis = Analysis::new(game, &mut *agent, &line, player.limit, &stop)?;
-    let (start, lines) = (&line.start, &analysis.lines);
+    let analysis = analysis::analyse(game, &mut *agent, &line, player.limit, &stop)?;
+    let (start, lines) = (&start, &analysis.lines);
     let mut text = format!("{board}\n\n");
     if analysis.value.is_some() {
         text += &moves_table(game, start, &lines[..arguments.top.min(lines.len())]);
     }
     text += &format!("Best move: {}", game.san(start, analysis.best));
-    Ok(Output::new(text, analysis.to_json(game, start)))
+    Ok(Output::new(text, analysis::to_json(game, start, &analysis)))
 }
 
 pub fn moves_table<G: Game>(game: &G, state: &G::State, lines: &[Line<G::Move>]) -> String {

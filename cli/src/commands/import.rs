@@ -42,7 +42,7 @@ pub fn import<G: Game>(game: &G, arguments: &Arguments) -> Result<Output> {
     let stop = signals::watch()?;
     let bytes = files.iter().flat_map(|path| path.metadata()).map(|file| file.len()).sum();
     let bar = console::progress_bar(bytes, "{bar:30} {bytes}/{total_bytes}  {eta} left");
-    let report = match import_games(game, files, out, *min_rating, &|file| {
+    let (report, doubts) = match import_games(game, files, out, *min_rating, &|file| {
         Box::new(Stoppable(bar.wrap_read(file), &stop))
     }) {
         Err(_) if stop() => bail!("stopped; {} was not written", out.display()),
@@ -55,11 +55,21 @@ pub fn import<G: Game>(game: &G, arguments: &Arguments) -> Result<Output> {
         text += &format!("{}: {}\n", reason.replace('_', " "), skipped.games);
         text.extend(skipped.first_places.iter().map(|place| format!("  {place}\n")));
     }
+    for doubted in doubts.values() {
+        console::warn(format!(
+            "{} of the imported games, first at {}",
+            doubted.games, doubted.first_places[0]
+        ));
+    }
     let failure = (*games == 0).then(|| {
         let first = reasons.values().flat_map(|skipped| &skipped.first_places).next();
         let example = first.map(|place| format!(" ({place})")).unwrap_or_default();
         bad_input!("no game could be imported{example}, so {} was not written", out.display())
             .into()
     });
-    Ok(Output { text, json: json!(report), failure })
+    Ok(Output {
+        text,
+        json: console::joined(json!(report), json!({ "warnings": doubts })),
+        failure,
+    })
 }

@@ -1,7 +1,6 @@
-use std::fs::{File, OpenOptions};
 use std::io::Write;
 use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
@@ -9,9 +8,10 @@ use serde_json::json;
 use sparring_arena::stats::{Sprt, Verdict};
 use sparring_arena::{Ending, GameReport, Limit, Match, PlayerSpec, Tally, TunedPlayer};
 use sparring_games::files::pgn;
-use sparring_games::{Game, Side, bad_input};
+use sparring_games::{Game, Side};
 use sparring_training::thread_pool;
 
+use super::match_pgn;
 use crate::catalog::Catalog;
 use crate::console::{self, Output};
 use crate::options::MachineOptions;
@@ -68,7 +68,8 @@ pub fn play<G: Game>(
     let Arguments { games, openings, sprt, pgn, seed, .. } = arguments;
     let (stop, pool) = (signals::watch()?, thread_pool(threads)?);
     let (openings, skipped) = positions::openings(game, openings.as_deref(), *seed)?;
-    let mut pgn = pgn.as_deref().map(|path| open_pgn(path).map(|file| (file, path))).transpose()?;
+    let mut pgn =
+        pgn.as_deref().map(|path| match_pgn::open(path).map(|file| (file, path))).transpose()?;
     let games = games.unwrap_or(if sprt.is_some() { DEFAULT_SPRT_GAMES } else { DEFAULT_GAMES });
     let bar = console::progress_bar(games, "{bar:30} {pos}/{len} games  {msg}");
     let (mut tally, mut verdict, began) = (Tally::default(), None, Instant::now());
@@ -117,12 +118,6 @@ pub fn play<G: Game>(
         output.text += &format!("Stopped after {} of {games} games.\n", tally.games());
     }
     Ok(output)
-}
-
-fn open_pgn(path: &Path) -> Result<File> {
-    let opened = std::fs::create_dir_all(sparring_checkpoints::atomic::parent(path))
-        .and_then(|()| OpenOptions::new().create(true).append(true).open(path));
-    Ok(opened.map_err(|error| bad_input!("cannot write {}: {error}", path.display()))?)
 }
 
 fn game_text<G: Game>(game: &G, players: [&TunedPlayer; 2], report: &GameReport<G>) -> String {

@@ -4,12 +4,14 @@ pub mod doctor;
 pub mod export;
 pub mod games;
 pub mod import;
+mod match_pgn;
 pub mod matches;
 pub mod perft;
 pub mod play;
 pub mod puzzles;
 pub mod rate;
 pub mod report;
+pub mod review;
 pub mod solve;
 mod status;
 pub mod sweep;
@@ -42,8 +44,10 @@ pub enum Command {
     Match(matches::Arguments),
     /// Put a run's checkpoints and other players on one Elo scale
     Rate(rate::Arguments),
-    /// Play a game against a player in the terminal
+    /// Play a game against a player, in the terminal or the browser
     Play(play::Arguments),
+    /// Find the mistakes in games, and each side's accuracy
+    Review(review::Arguments),
     /// Show a player's best moves in a position
     Analyse(analyse::Arguments),
     /// Find the exact result of a position, or write solved positions for `puzzles`
@@ -70,6 +74,7 @@ impl Command {
             Self::Match(arguments) => matches::run(catalog, &arguments),
             Self::Rate(arguments) => rate::run(catalog, &arguments),
             Self::Play(arguments) => play::run(catalog, &arguments, json),
+            Self::Review(arguments) => review::run(catalog, &arguments),
             Self::Analyse(arguments) => analyse::run(catalog, &arguments),
             Self::Solve(arguments) => solve::run(catalog, &arguments),
             Self::Import(arguments) => import::run(catalog, &arguments),

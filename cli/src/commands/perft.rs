@@ -29,6 +29,6 @@ pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
 }
 
 pub fn count<G: Game>(game: &G, fen: Option<&str>, depth: u16) -> Result<u64> {
-    let state = fen.map_or_else(|| Ok(game.start()), |fen| game.parse_fen(fen))?;
+    let state = fen.map_or_else(|| Ok(game.start()), |fen| crate::positions::read(game, fen))?;
     Ok(perft(game, &state, depth.into()))
 }

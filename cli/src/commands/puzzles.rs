@@ -131,7 +131,7 @@ fn game_of(
 }
 
 pub fn check<G: Game>(game: &G, puzzle: &Puzzle) -> Result<(), BadInput> {
-    set_up(game, puzzle).map(drop)
+    crate::positions::read(game, &puzzle.fen).and(set_up(game, puzzle)).map(drop)
 }
 
 fn set_up<G: Game>(game: &G, puzzle: &Puzzle) -> Result<(G::State, Vec<G::Move>), BadInput> {

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use sparring_checkpoints::atomic;
 use sparring_games::files::book::Opening;
-use sparring_games::{Diagram, Game, Side};
+use sparring_games::{Diagram, Game};
 
 use crate::destination;
 
@@ -55,11 +55,9 @@ pub fn inline(svg: &str) -> String {
 pub fn board<G: Game>(game: &G, line: &Opening<G>, remarks: &[String]) -> String {
     let (mut state, mut captions) = (line.start.clone(), vec!["The start".to_owned()]);
     let mut diagrams = vec![game.diagram(&state)];
-    for (ply, (number, &choice)) in
-        move_numbers(game, line).into_iter().zip(&line.moves).enumerate()
-    {
+    for (ply, ((number, san), &choice)) in line.numbered(game).iter().zip(&line.moves).enumerate() {
         let remark = remarks.get(ply).map_or("", String::as_str);
-        captions.push(format!("{number} {} {remark}", game.san(&state, choice)));
+        captions.push(format!("{number} {san} {remark}"));
         game.play(&mut state, choice);
         diagrams.push(game.diagram(&state));
     }
@@ -75,18 +73,4 @@ pub fn board<G: Game>(game: &G, line: &Opening<G>, remarks: &[String]) -> String
         inline(&Diagram::svg_of_game(&diagrams)),
         captions.collect::<String>()
     )
-}
-
-/// Such as `3.` for White and `3...` for Black.
-pub fn move_numbers<G: Game>(game: &G, line: &Opening<G>) -> Vec<String> {
-    let mut state = line.start.clone();
-    let mut number = sparring_games::files::pgn::first_move_number(game, &state);
-    let numbered = line.moves.iter().map(|&choice| {
-        let is_black = game.mover(&state) == Side::Black;
-        let text = format!("{number}{}", if is_black { "..." } else { "." });
-        number += u64::from(is_black);
-        game.play(&mut state, choice);
-        text
-    });
-    numbered.collect()
 }

@@ -78,3 +78,53 @@ fn an_unfit_engine_is_refused_before_play() {
     assert!(!workspace.path("once").exists());
     assert_all_gone(&workspace);
 }
+
+/// Spaces its words oddly, and dies of a game that begins before its first `isready`.
+const FUSSY: &str = r"while read -r command rest; do case $command in
+    uci) printf 'option\tname UCI_Variant  type combo default chess var\tclobber-2x1\n'
+         echo 'option name Skill  Level type spin default 20 min -20 max 20'
+         echo 'option name Style type combo default Very Solid var Very Solid var Wild'
+         echo 'option name Ponder type check default false'; echo ' uciok';;
+    setoption) echo $rest >>options;;
+    isready) ready=1; echo readyok;;
+    ucinewgame) [ $ready ] || exit 1;;
+    go) printf 'info depth 1 score cp 300 pv b1a1\nbestmove\tb1a1\n';;
+  esac; done";
+
+#[test]
+fn an_engine_is_spoken_to_as_it_expects_and_its_options_are_checked() {
+    let workspace = Workspace::new();
+    workspace.write("engine.sh", FUSSY);
+    let with = |options| MATCH.replace("movetime=10", options);
+    let result =
+        workspace.json(&with("option.style=very solid,option.Ponder=True,option.skill level=-20"));
+    assert_eq!((&result["wins"], &result["forfeits"]), (&2.into(), &serde_json::json!([])));
+    let sent = "name Style value Very Solid\nname Ponder value true\nname Skill Level value -20\n";
+    assert!(workspace.text("options").starts_with(sent));
+    for (option, cause) in [
+        ("option.Skill Level=-25", "from -20 to 20"),
+        ("option.Skill Level=low", "a whole number"),
+        ("option.Style=Solid", "one of Very Solid, Wild"),
+        ("option.Ponder=1", "one of true, false"),
+    ] {
+        workspace.refuses(&with(option), cause);
+    }
+    let win = &workspace.json("analyse 'uci:/bin/sh engine.sh' --game clobber:2x1")["win"];
+    assert!((win.as_f64().unwrap() - 0.751).abs() < 1e-3, "{win}");
+}
+
+#[test]
+fn an_engine_is_rated_anew_once_it_or_its_network_has_changed() {
+    let workspace = Workspace::new();
+    workspace.write("engine/play.sh", FUSSY);
+    workspace.write("engine/network.onnx", "first");
+    let is_new = || {
+        let rate = "rate 'uci:/bin/sh engine/play.sh' random --game clobber:2x1 --games 4 --results games.jsonl";
+        workspace.json(rate)["new_games"] != 0
+    };
+    assert!(is_new() && !is_new());
+    workspace.write("engine/network.onnx", "other");
+    assert!(is_new() && !is_new());
+    workspace.write("engine/play.sh", format!("{FUSSY} # improved"));
+    assert!(is_new());
+}

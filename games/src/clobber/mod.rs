@@ -7,12 +7,12 @@ use self::group_values::GroupValues;
 use self::groups::{Board, Colours};
 pub use self::sum::learned_ordering;
 use crate::files::epd;
-use crate::grid::{Bitboard, Grid, GridMove};
+use crate::grid::{self, Bitboard, Grid, GridMove};
 use crate::random::Random;
 use crate::solver::{self, Part, Prover};
 use crate::{
     BadInput, Diagram, Game, GameSpec, Outcome, PlaneKind, Proof, Rules, Shape, Side, Solution,
-    Symmetry, bad_input,
+    Symmetry, bad_input, notation,
 };
 
 const PLANES: &[&str] = &[
@@ -233,6 +233,29 @@ impl<const WORDS: usize> Game for Clobber<WORDS> {
 
     fn uci(&self, step: GridMove) -> String {
         self.grid.uci(step)
+    }
+
+    /// Fairy-Stockfish has Clobber, and reads only its own SAN.
+    fn pgn_move(&self, state: &Self::State, step: GridMove) -> String {
+        if self.cannibal { self.uci(step) } else { self.grid.san(step, &self.moves(state)) }
+    }
+
+    fn parse_move(&self, state: &Self::State, text: &str) -> Result<GridMove, BadInput> {
+        let in_san = self.grid.parse_san(text, &self.moves(state));
+        in_san.map_or_else(|| notation::parse_move(self, state, text), Ok)
+    }
+
+    fn why_illegal(&self, state: &Self::State, text: &str) -> Option<String> {
+        Some(grid::why_illegal(&self.diagram(state), text, "stone"))
+    }
+
+    fn why_over(&self, state: &Self::State) -> Option<String> {
+        let (loser, margin) = (state.mover, self.ending(state)?.margin);
+        let mut reason = format!("{loser} has no move left");
+        if margin > 0 {
+            reason += &format!("; the margin counts the moves that {} could still make", !loser);
+        }
+        Some(reason)
     }
 
     fn diagram(&self, state: &Self::State) -> Diagram {

@@ -1,6 +1,8 @@
 //! Forced mates by checks alone. They decide most games, and a hundred checks cost less to try
 //! than one evaluation of the network.
 
+use std::cell::Cell;
+
 use arrayvec::ArrayVec;
 use shakmaty::zobrist::Zobrist64;
 use shakmaty::{EnPassantMode, Move, Position as _};
@@ -17,24 +19,46 @@ const MOST_LINES: usize = 32;
 /// A check with more replies never gets a whole unit of the budget, so it is not followed.
 const MOST_REPLIES: usize = MOST_CHECKS.isqrt() as usize;
 
+/// One call makes at most so many moves, which takes a few milliseconds. Only a position with full
+/// pockets and bare kings comes near it.
+const MOST_MOVES: u64 = 30_000;
+/// About so many of them take as long as a node of the other games' solvers.
+const MOVES_PER_NODE: u64 = 48;
+
+/// The length of a mate in plies, and its first move.
+type Mate = (u16, Move);
+
 /// The quickest mate by either side that can be found by trying about `checks` checks. A mate in
 /// one is always found.
-pub fn solve(state: &Position, legal: &[Move], checks: u32) -> Option<Solution> {
-    let (board, budget) = (&state.board, checks.min(MOST_CHECKS) as f32);
-    let search = MateSearch { drawn: &state.twice_seen };
-    let won_by = |winner, plies| Solution { outcome: Outcome::win(side(winner)), plies };
-    if let Some(plies) = quickest(|plies| search.attack(board, budget, plies)) {
-        return Some(won_by(board.turn(), plies));
+pub fn solve(state: &Position, legal: &[Move], checks: u32, nodes: &mut u64) -> Option<Solution> {
+    let (search, mover) = (MateSearch::new(state), state.board.turn());
+    let found = search.quickest_of_either_side(&state.board, legal, checks);
+    *nodes += search.moves.get() / MOVES_PER_NODE;
+    let (plies, _) = found?;
+    let winner = if plies % 2 == 1 { mover } else { !mover };
+    Some(Solution { outcome: Outcome::win(side(winner)), plies })
+}
+
+/// The moves of that mate, against the longest defence.
+pub fn line(state: &Position, legal: &[Move], checks: u32) -> Vec<Move> {
+    let (mut board, mut line) = (state.board.clone(), Vec::new());
+    let mut next = MateSearch::new(state).quickest_of_either_side(&board, legal, checks);
+    while let Some((plies, choice)) = next {
+        line.push(choice);
+        board.play_unchecked(choice);
+        let (search, budget) = (MateSearch::new(state), checks.min(MOST_CHECKS) as f32);
+        next = match plies % 2 {
+            0 => quickest(plies - 1, |plies| search.attack(&board, budget, plies)),
+            _ => search.defend(&board, &board.legal_moves(), budget, plies - 1),
+        };
     }
-    let lost =
-        board.is_check().then(|| quickest(|plies| search.defend(board, legal, budget, plies)));
-    Some(won_by(!board.turn(), lost??))
+    line
 }
 
 /// A winner that always takes the quickest mate cannot go round in circles.
-fn quickest(mate_within: impl Fn(u16) -> Option<u16>) -> Option<u16> {
-    let quicker = |&plies: &u16| (plies > 2).then(|| mate_within(plies - 2)).flatten();
-    std::iter::successors(mate_within(MOST_PLIES), quicker).last()
+fn quickest(most_plies: u16, mate_within: impl Fn(u16) -> Option<Mate>) -> Option<Mate> {
+    let quicker = |&(plies, _): &Mate| (plies > 2).then(|| mate_within(plies - 2)).flatten();
+    std::iter::successors(mate_within(most_plies), quicker).last()
 }
 
 /// A depth-first search that shares its budget among the checks, most to those with fewest replies.
@@ -42,24 +66,40 @@ fn quickest(mate_within: impl Fn(u16) -> Option<u16>) -> Option<u16> {
 struct MateSearch<'a> {
     /// The positions whose next occurrence draws the game.
     drawn: &'a [Zobrist64],
+    /// Made so far.
+    moves: Cell<u64>,
 }
 
-impl MateSearch<'_> {
-    /// The length of a mate by the mover, of at most `plies`.
-    fn attack(&self, board: &Board, budget: f32, plies: u16) -> Option<u16> {
+impl<'a> MateSearch<'a> {
+    fn new(state: &'a Position) -> Self {
+        Self { drawn: &state.twice_seen, moves: Cell::new(0) }
+    }
+
+    fn quickest_of_either_side(&self, board: &Board, legal: &[Move], checks: u32) -> Option<Mate> {
+        let budget = checks.min(MOST_CHECKS) as f32;
+        let lost = || quickest(MOST_PLIES, |plies| self.defend(board, legal, budget, plies));
+        quickest(MOST_PLIES, |plies| self.attack(board, budget, plies))
+            .or_else(|| board.is_check().then(lost).flatten())
+    }
+
+    /// A mate by the mover, of at most `plies`.
+    fn attack(&self, board: &Board, budget: f32, plies: u16) -> Option<Mate> {
+        if self.moves.get() > MOST_MOVES {
+            return None;
+        }
         // Each check with its number of replies.
-        let (mut checks, mut has_mate) = (ArrayVec::<(usize, Move), MOST_LINES>::new(), false);
+        let (mut checks, mut mate) = (ArrayVec::<(usize, Move), MOST_LINES>::new(), None);
         possible_checks(board, |choice| {
             let Some(next) = self.after(board, choice).filter(Board::is_check) else { return };
             let mut replies = 0;
             evasions(&next, |_| replies += 1);
-            has_mate |= replies == 0;
+            mate = mate.or((replies == 0).then_some((1, choice)));
             if plies >= 3 && !checks.is_full() {
                 checks.push((replies, choice));
             }
         });
-        if has_mate {
-            return Some(1);
+        if mate.is_some() {
+            return mate;
         }
         checks.sort_unstable_by_key(|check| check.0);
         let weight = |replies: usize| 1.0 / (replies * replies) as f32;
@@ -70,19 +110,21 @@ impl MateSearch<'_> {
             let (next, mut replies) =
                 (self.after(board, check)?, ArrayVec::<_, MOST_REPLIES>::new());
             evasions(&next, |reply| replies.push(reply));
-            Some(1 + self.defend(&next, &replies, budget, plies - 1)?)
+            Some((1 + self.defend(&next, &replies, budget, plies - 1)?.0, check))
         })
     }
 
     /// The longest that the mover can put off a mate of at most `plies`, if no reply escapes it.
-    fn defend(&self, board: &Board, legal: &[Move], budget: f32, plies: u16) -> Option<u16> {
-        legal.iter().try_fold(0, |longest, &reply| {
-            Some(longest.max(1 + self.attack(&self.after(board, reply)?, budget, plies - 1)?))
-        })
+    fn defend(&self, board: &Board, legal: &[Move], budget: f32, plies: u16) -> Option<Mate> {
+        legal.iter().try_fold(None, |longest: Option<Mate>, &reply| {
+            let length = 1 + self.attack(&self.after(board, reply)?, budget, plies - 1)?.0;
+            Some(longest.filter(|&(plies, _)| plies >= length).or(Some((length, reply))))
+        })?
     }
 
     /// `None` if the move draws by repetition.
     fn after(&self, board: &Board, choice: Move) -> Option<Board> {
+        self.moves.set(self.moves.get() + 1);
         let mut next = board.clone();
         next.play_unchecked(choice);
         let is_drawn =

@@ -1,4 +1,5 @@
 mod checks;
+mod explain;
 mod mate;
 mod moves;
 mod notation;
@@ -123,7 +124,21 @@ impl Game for Crazyhouse {
     }
 
     fn solve(&self, state: &Position, legal: &[Move], budget: u32) -> Option<Solution> {
-        mate::solve(state, legal, budget)
+        self.solve_counting(state, legal, budget, &mut 0)
+    }
+
+    fn solve_counting(
+        &self,
+        state: &Position,
+        legal: &[Move],
+        budget: u32,
+        nodes: &mut u64,
+    ) -> Option<Solution> {
+        mate::solve(state, legal, budget, nodes)
+    }
+
+    fn solution_line(&self, state: &Position, budget: u32) -> Vec<Move> {
+        mate::line(state, &self.moves(state), budget)
     }
 
     crate::compat::foresee_by_solving!();
@@ -174,6 +189,10 @@ impl Game for Crazyhouse {
         notation::parse_fen(text).map(Position::new)
     }
 
+    fn fen_warning(&self, text: &str) -> Option<String> {
+        notation::dropped_rights(text)
+    }
+
     fn fen(&self, state: &Position) -> String {
         shakmaty::fen::Fen::from_position(&state.board, EnPassantMode::Legal).to_string()
     }
@@ -186,9 +205,32 @@ impl Game for Crazyhouse {
         notation::san(&state.board, choice)
     }
 
+    /// Fairy-Stockfish reads a pawn's drop only with its letter.
+    fn pgn_move(&self, state: &Position, choice: Move) -> String {
+        let san = self.san(state, choice);
+        if san.starts_with('@') { format!("P{san}") } else { san }
+    }
+
     fn parse_move(&self, state: &Position, text: &str) -> Result<Move, BadInput> {
         notation::parse_move(&state.board, text)
             .map_err(|problem| BadInput(format!("'{text}' is {problem} in {}", self.fen(state))))
+    }
+
+    fn why_illegal(&self, state: &Position, text: &str) -> Option<String> {
+        Some(explain::why_illegal(&state.board, text))
+    }
+
+    fn why_over(&self, state: &Position) -> Option<String> {
+        let (legal, mover) = (self.moves(state), self.mover(state));
+        Some(match self.outcome(state, &legal)?.winner {
+            Some(_) => format!("{mover} is checkmated"),
+            None if legal.is_empty() => format!("{mover} has no move left and is not in check"),
+            None => "Repetition: this position has occurred three times".into(),
+        })
+    }
+
+    fn checked_king(&self, Position { board, .. }: &Position) -> Option<usize> {
+        board.board().king_of(board.turn()).filter(|_| board.is_check()).map(usize::from)
     }
 
     fn diagram(&self, state: &Position) -> Diagram {

@@ -3,7 +3,7 @@
 use shakmaty::fen::Fen;
 use shakmaty::san::{San, SanError};
 use shakmaty::uci::UciMove;
-use shakmaty::{Move, Position, PositionErrorKinds as Kinds};
+use shakmaty::{Move, Position, PositionErrorKinds as Kinds, Role, Setup};
 
 use super::{Board, from_setup};
 use crate::files::epd;
@@ -19,20 +19,33 @@ const IMPOSSIBILITIES: [(Kinds, &str); 7] = [
     (Kinds::VARIANT, "there are more than 64 pieces"),
 ];
 
+pub const AMBIGUOUS: &str = "ambiguous";
+
 pub fn parse_fen(text: &str) -> Result<Board, BadInput> {
     parse_fields(text).map_err(|error| error.at(epd::quote(text)))
 }
 
-fn parse_fields(text: &str) -> Result<Board, BadInput> {
+/// A warning, if the position has fewer castling rights than its text gives.
+pub fn dropped_rights(text: &str) -> Option<String> {
+    let claimed = parse_setup(text).ok()?.castling_rights;
+    (parse_fen(text).ok()?.castles().castling_rights() != claimed).then(|| {
+        "castling rights are dropped where the king or the rook is not on its usual square; \
+         Chess960 is not supported"
+            .into()
+    })
+}
+
+fn parse_setup(text: &str) -> Result<Setup, BadInput> {
     let line = epd::Fields::parse(text)?;
     let board = line.board.replace("[-]", "[]");
     let board = board.strip_suffix("/-").unwrap_or(&board);
     let mover = if line.mover == crate::Side::White { 'w' } else { 'b' };
-    let fen: Fen = format!("{board} {mover} {}", line.fields.join(" "))
-        .trim_end()
-        .parse()
-        .map_err(|error| bad_input!("{error}"))?;
-    from_setup(fen.into_setup()).map_err(|error| {
+    let fen = format!("{board} {mover} {}", line.fields.join(" ")).trim_end().parse();
+    fen.map(Fen::into_setup).map_err(|error| bad_input!("{error}"))
+}
+
+fn parse_fields(text: &str) -> Result<Board, BadInput> {
+    from_setup(parse_setup(text)?).map_err(|error| {
         let reason = IMPOSSIBILITIES.iter().find(|(kind, _)| error.kinds().contains(*kind));
         reason.map_or_else(
             || bad_input!("{error}"),
@@ -43,27 +56,57 @@ fn parse_fields(text: &str) -> Result<Board, BadInput> {
 
 /// On failure, says what the text is instead.
 pub fn parse_move(board: &Board, text: &str) -> Result<Move, &'static str> {
+    for san in readings(text) {
+        match san.to_move(board) {
+            Ok(choice) => return Ok(choice),
+            Err(SanError::AmbiguousSan) => return Err(AMBIGUOUS),
+            Err(_) => {}
+        }
+    }
+    let uci = tidy(text).replace(['=', 'x'], "").to_ascii_lowercase().parse::<UciMove>();
+    uci.ok().and_then(|uci| uci.to_move(board).ok()).ok_or("not a legal move")
+}
+
+/// What a text may mean as SAN, the likeliest first. A piece's letter may be small, and the `x` of a
+/// capture left out. `bxc3` is a pawn's move if it can be.
+pub fn readings(text: &str) -> Vec<San> {
+    let word = tidy(text);
+    let mut spellings = vec![word.clone()];
+    if word.starts_with(['n', 'b', 'r', 'q', 'k']) {
+        spellings.push(word[..1].to_ascii_uppercase() + &word[1..]);
+    }
+    let mut readings = Vec::new();
+    for mut san in spellings.iter().flat_map(|spelling| spelling.parse::<San>()) {
+        readings.push(san);
+        if let San::Normal { role, file, capture: capture @ false, .. } = &mut san
+            && (*role != Role::Pawn || file.is_some())
+        {
+            *capture = true;
+            readings.push(san);
+        }
+    }
+    readings
+}
+
+/// Without spaces, annotations and the dash of long algebraic notation.
+fn tidy(text: &str) -> String {
     let mut word: String = text.split_whitespace().collect();
     word.truncate(word.trim_end_matches(['+', '#', '!', '?']).len());
-    if word.starts_with(['0', 'o', 'O']) {
-        word = word.replace(['0', 'o'], "O");
-    }
+    word = match word.starts_with(['0', 'o', 'O']) {
+        true => word.replace(['0', 'o'], "O"),
+        false => word.replace('-', ""),
+    };
     // No piece is dropped from a file, so a small letter before `@` can only be a piece.
     if let Some((piece, square)) = word.split_once('@') {
         word = format!("{}@{}", piece.to_ascii_uppercase(), square.to_ascii_lowercase());
     }
-    if let [.., b'1' | b'8', b'N' | b'B' | b'R' | b'Q'] = word.as_bytes()
-        && word.starts_with(char::is_lowercase)
+    if let [b'a'..=b'h', .., b'1' | b'8', last] | [b'a'..=b'h', .., b'=', last] = *word.as_bytes()
+        && b"NBRQ".contains(&last.to_ascii_uppercase())
     {
-        word.insert(word.len() - 1, '=');
+        let squares = word[..word.len() - 1].trim_end_matches('=');
+        word = format!("{squares}={}", char::from(last.to_ascii_uppercase()));
     }
-    let as_san = word.parse::<San>().map(|san| san.to_move(board));
-    let as_uci = || word.replace(['-', '='], "").to_ascii_lowercase().parse::<UciMove>().ok();
-    match as_san {
-        Ok(Ok(choice)) => Ok(choice),
-        Ok(Err(SanError::AmbiguousSan)) => Err("ambiguous"),
-        _ => as_uci().and_then(|uci| uci.to_move(board).ok()).ok_or("not a legal move"),
-    }
+    word
 }
 
 pub fn san(board: &Board, choice: Move) -> String {

@@ -14,18 +14,20 @@ pub struct Book<G: Game> {
 }
 
 pub fn read<G: Game>(game: &G, path: &Path) -> Result<Book<G>, BadInput> {
-    read_with(game, path, G::parse_fen)
+    read_with(game, path, G::parse_fen, &mut drop)
 }
 
-/// As [`read`], with `parse` for each FEN or EPD line.
+/// As [`read`], with `parse` for each FEN or EPD line. `warn` hears if positions leave out part of their text.
 #[doc(hidden)]
 pub fn read_with<G: Game>(
     game: &G,
     path: &Path,
     parse: fn(&G, &str) -> Result<G::State, BadInput>,
+    warn: &mut dyn FnMut(String),
 ) -> Result<Book<G>, BadInput> {
     let text = text::read(path)?;
     let mut book = Book { openings: Vec::new(), skipped: Vec::new() };
+    let mut warnings = Vec::new();
     let mut add = |line: usize, opening: Result<Opening<G>, BadInput>| {
         let playable = opening.and_then(|opening| match game.ending(&opening.position(game)) {
             Some(_) => Err(bad_input!("the game is already over")),
@@ -39,12 +41,19 @@ pub fn read_with<G: Game>(
     if text::content_lines(&text).any(|(_, line)| line.starts_with('[') || line.starts_with("1.")) {
         let mut games = pgn::Reader::new(text.as_bytes())?;
         while let Some(entry) = games.next_game().map_err(|error| error.at(path.display()))? {
+            warnings.extend(
+                entry.tag("FEN").and_then(|fen| Some((entry.line, game.fen_warning(fen)?))),
+            );
             add(entry.line, entry.replay(game));
         }
     } else {
         for (line, fen) in text::content_lines(&text) {
+            warnings.extend(game.fen_warning(fen).map(|warning| (line, warning)));
             add(line, parse(game, fen).map(|start| Opening { start, moves: Vec::new() }));
         }
+    }
+    if let [(line, warning), more @ ..] = &warnings[..] {
+        warn(format!("{}: line {line}, and {} more: {warning}", path.display(), more.len()));
     }
     match (book.openings.is_empty(), book.skipped.first()) {
         (true, Some(first)) => refuse!("no position is usable for {}: {first}", game.name()),

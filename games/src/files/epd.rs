@@ -7,6 +7,10 @@ use crate::{BadInput, Side, refuse};
 /// The board field of the largest position is shorter than this.
 const MAX_BOARD_BYTES: usize = 4096;
 
+/// The operations that are known for what they are even without their semicolon.
+const OPCODES: [&str; 14] =
+    ["acd", "acn", "acs", "am", "bm", "c", "ce", "dm", "eco", "fmvn", "hmvc", "id", "pv", "sm"];
+
 /// A FEN or EPD line, split but not interpreted.
 #[derive(Debug)]
 pub struct Fields<'a> {
@@ -36,20 +40,37 @@ impl<'a> Fields<'a> {
             "b" | "B" => Side::Black,
             _ => refuse!("the side to move is w or b, not '{side}'"),
         };
-        let mut fields = Vec::new();
+        // Fairy-Stockfish leaves castling and en passant out in a game that has neither.
+        let is_short = next_word(rest).0.starts_with(|letter: char| letter.is_ascii_digit());
+        let mut fields = if is_short { vec!["-", "-"] } else { Vec::new() };
         while let (word, after) = next_word(rest)
             && is_field(fields.len(), word)
         {
             fields.push(word);
             rest = after;
         }
+        // chess.com has written the pockets last.
+        let mut pockets = String::new();
+        while let (word, after) = next_word(rest)
+            && fields.len() >= 2
+            && !word.is_empty()
+            && word.chars().all(|letter| "PNBRQpnbrq".contains(letter))
+        {
+            pockets += word;
+            rest = after;
+        }
+        if !pockets.is_empty() {
+            board.truncate(board.trim_end_matches("[]").trim_end_matches("[-]").len());
+            board += &format!("[{pockets}]");
+        }
         // Passing over a mistyped field would silently give another position.
         let (word, after) = next_word(rest);
-        let is_capitalised = word.bytes().all(|b| b.is_ascii_alphanumeric()) && after.contains(';');
-        let is_opcode = (word.starts_with(char::is_lowercase) || is_capitalised)
-            && word != "moves"
-            && next_word(after).0 != "-";
-        if !is_opcode && !word.starts_with('#') && !word.bytes().all(|byte| byte.is_ascii_digit()) {
+        let is_closed = word.starts_with(char::is_alphabetic)
+            && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+            && after.contains(';');
+        let is_known = OPCODES.contains(&word.trim_end_matches(|c: char| c.is_ascii_digit()));
+        let is_opcode = (is_closed || is_known) && word != "moves" && next_word(after).0 != "-";
+        if !is_opcode && !word.starts_with('#') && !word.is_empty() {
             refuse!("'{word}' is neither the next field of a FEN nor an EPD operation");
         }
         Ok(Self { board, mover, fields, operations: rest })

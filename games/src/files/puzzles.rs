@@ -6,6 +6,8 @@ use std::path::Path;
 use super::{epd, text};
 use crate::{BadInput, GameSpec, bad_input, refuse};
 
+/// For a row that takes several lines.
+const MAX_ROW_BYTES: usize = 1 << 14;
 const MOVE_COLUMNS: [&str; 4] = ["bestmoves", "firstmoves", "bestmove", "bm"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,13 +41,20 @@ pub fn parse(text: &str) -> Result<Vec<Puzzle>, BadInput> {
 fn parse_with(text: &str, read_game: GameReader<'_>) -> Result<Vec<Puzzle>, BadInput> {
     let header = text::content_lines(text).find_map(|(line, row)| Header::find(line, row));
     let mut puzzles = Vec::new();
-    for (line, row) in (1..).zip(text.lines()) {
+    let mut lines = (1..).zip(text.lines());
+    while let Some((line, row)) = lines.next() {
         let is_blank = row.chars().all(|c| c.is_whitespace() || ",;|".contains(c));
+        let remark = row.trim_start().strip_prefix('#');
         let parsed = match &header {
-            _ if is_blank || row.trim_start().starts_with('#') => continue,
+            _ if is_blank => continue,
             Some(header) if line <= header.line || Header::find(line, row).is_some() => continue,
-            Some(header) => header.parse_row(line, row, read_game),
-            None => parse_epd(line, row),
+            // A score such as `#1` starts a row, and not a comment.
+            Some(header) if remark.is_none_or(|rest| header.starts_with_cell(rest)) => {
+                let row = header.whole_row(row, &mut lines.by_ref().map(|(_, more)| more));
+                row.and_then(|row| header.parse_row(line, &row, read_game))
+            }
+            None if remark.is_none() => parse_epd(line, row),
+            _ => continue,
         };
         puzzles.push(parsed.map_err(|error| error.at(format!("line {line}")))?);
     }
@@ -90,6 +99,31 @@ impl Header {
         })
     }
 
+    /// Whether what follows a `#` can be the rest of a row's first cell, and then the other cells.
+    fn starts_with_cell(&self, rest: &str) -> bool {
+        let cells = cells(rest, self.separator);
+        let fen = self.names.iter().position(|name| name == "fen").filter(|&column| column > 0);
+        let has_fen =
+            fen.and_then(|column| cells.get(column)).is_some_and(|fen| fen.contains(['/', ' ']));
+        has_fen && self.names[0] != "game" && !rest.starts_with(' ')
+    }
+
+    /// A cell in quotes may go on over several lines.
+    fn whole_row<'a>(
+        &self,
+        first: &str,
+        more: &mut impl Iterator<Item = &'a str>,
+    ) -> Result<String, BadInput> {
+        let mut row = first.to_owned();
+        while row.contains('"') && records(&format!("{row}\n."), self.separator).count() < 2 {
+            match more.next().filter(|_| row.len() < MAX_ROW_BYTES) {
+                Some(line) => row.extend(["\n", line]),
+                None => refuse!("a quotation mark is never closed"),
+            }
+        }
+        Ok(row)
+    }
+
     fn parse_row(
         &self,
         line: usize,
@@ -121,11 +155,14 @@ impl Header {
     }
 }
 
-fn cells(row: &str, separator: u8) -> Vec<String> {
+fn records(text: &str, separator: u8) -> impl Iterator<Item = csv::StringRecord> {
     let mut format = csv::ReaderBuilder::new();
-    format.has_headers(false).delimiter(separator).trim(csv::Trim::All).buffer_capacity(256);
-    let record = format.from_reader(row.as_bytes()).into_records().flatten().next();
-    record.iter().flatten().map(String::from).collect()
+    format.has_headers(false).flexible(true).delimiter(separator).trim(csv::Trim::All);
+    format.buffer_capacity(256).from_reader(text.as_bytes()).into_records().flatten()
+}
+
+fn cells(row: &str, separator: u8) -> Vec<String> {
+    records(row, separator).next().iter().flatten().map(String::from).collect()
 }
 
 fn parse_result(value: &str) -> Result<Ordering, BadInput> {

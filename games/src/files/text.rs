@@ -52,6 +52,7 @@ pub struct Lines<'a> {
     number: usize,
     after_carriage_return: bool,
     is_cut_short: bool,
+    lacks_line_end: bool,
 }
 
 impl<'a> Lines<'a> {
@@ -62,6 +63,7 @@ impl<'a> Lines<'a> {
             number: 0,
             after_carriage_return: false,
             is_cut_short: false,
+            lacks_line_end: false,
         })
     }
 
@@ -73,6 +75,11 @@ impl<'a> Lines<'a> {
     /// Whether the last error was a compressed stream that ends too soon.
     pub fn is_cut_short(&self) -> bool {
         self.is_cut_short
+    }
+
+    /// Whether the stream has ended in mid-line.
+    pub(crate) fn lacks_line_end(&self) -> bool {
+        self.lacks_line_end
     }
 
     pub fn next_line(&mut self) -> Result<Option<String>, BadInput> {
@@ -102,6 +109,7 @@ impl<'a> Lines<'a> {
         loop {
             let buffer = self.source.fill_buf()?;
             if buffer.is_empty() {
+                self.lacks_line_end |= !line.is_empty();
                 return Ok((!line.is_empty()).then_some(line));
             }
             let end = buffer.iter().position(|byte| b"\r\n\0".contains(byte));

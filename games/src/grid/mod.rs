@@ -12,6 +12,7 @@
 mod bitboard;
 pub(crate) mod fen;
 mod moves;
+mod notation;
 
 use std::array::from_fn;
 use std::sync::Arc;
@@ -22,6 +23,7 @@ use rand::seq::SliceRandom;
 pub use self::bitboard::Bitboard;
 pub use self::moves::Direction;
 pub(crate) use self::moves::GridMove;
+pub(crate) use self::notation::why_illegal;
 use crate::files::epd;
 use crate::random::{Random, scramble};
 use crate::{BadInput, Diagram, Piece, Side, Symmetry};

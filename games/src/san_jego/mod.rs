@@ -1,7 +1,7 @@
 mod endgame;
 
 use crate::files::epd;
-use crate::grid::{Bitboard, Grid, GridMove};
+use crate::grid::{self, Bitboard, Grid, GridMove};
 use crate::random::Random;
 use crate::solver::{self, Prover};
 use crate::{
@@ -254,6 +254,24 @@ impl<const WORDS: usize> Game for SanJego<WORDS> {
 
     fn uci(&self, choice: Self::Move) -> String {
         choice.map_or("0000".into(), |step| self.grid.uci(step))
+    }
+
+    fn why_illegal(&self, state: &Self::State, text: &str) -> Option<String> {
+        Some(grid::why_illegal(&self.diagram(state), text, "tower"))
+    }
+
+    fn why_over(&self, state: &Self::State) -> Option<String> {
+        let highest = |side: Side| {
+            let towers = if side == state.mover { state.own } else { state.opposing };
+            match towers.squares().max_by_key(|&square| state.height(square)) {
+                Some(at) => format!("{} on {}", state.height(at), self.grid.square_name(at)),
+                None => "none".into(),
+            }
+        };
+        let [white, black] = [Side::White, Side::Black].map(highest);
+        let margin =
+            if self.ending(state)?.margin > 0 { "; the margin is the difference" } else { "" };
+        Some(format!("No move is left. Highest towers: White {white}, Black {black}{margin}"))
     }
 
     fn diagram(&self, state: &Self::State) -> Diagram {

@@ -159,3 +159,44 @@ fn epd_operations_may_be_in_capitals() {
     assert_eq!(read[0].best_moves, ["Rh8+"]);
     assert!(Crazyhouse.parse_fen(&read[0].fen).is_ok());
 }
+
+#[test]
+fn a_last_game_without_its_result_is_whole_unless_the_file_seems_cut() {
+    let is_cut = |text: &str| {
+        let mut reader = pgn::Reader::new(text.as_bytes()).unwrap();
+        std::iter::from_fn(|| reader.next_game().unwrap()).last().unwrap().cut_off
+    };
+    let (tags, wrapped) = ("[Result \"1-0\"]\n\n", "1. Nf3 Nf6 2. Ng1 Ng8 ".repeat(3));
+    for moves in
+        ["1. d2d4 d7d5\n2. Ng1f3", "1. d4 d5 2. Nf3\n", "1. d4\n\n[Result \"0-1\"]\n\n1. c4"]
+    {
+        assert!(!is_cut(&format!("{tags}{moves}")), "{moves}");
+    }
+    for moves in
+        ["1. d4 d5 2. Nf3", "1. d4 d5\n2.", &format!("{wrapped}\n"), "1. d4 1-0\n\n1. c4\n"]
+    {
+        assert!(is_cut(&format!("{tags}{moves}")), "{moves}");
+    }
+}
+
+#[test]
+fn no_row_of_a_table_vanishes() {
+    let lines =
+        |text| puzzles::parse(text).map(|rows| rows.iter().map(|row| row.line).collect::<Vec<_>>());
+    assert_eq!(
+        lines("score;fen;bm\n#-2;Pp w;a1b1\n# 3;Pp w;a1b1\n#remark\n#N/A;Pp w;a1b1\n"),
+        Ok(vec![2, 5])
+    );
+    assert_eq!(lines("fen,bm\n#Pp w,a1b1\nPp w,a1b1\n"), Ok(vec![3]));
+    assert_eq!(
+        lines("note,fen,bm\n\"a\n\n# \"\"b\"\"\",Pp w,a1b1\n5\" c,Pp w,a1b1\n"),
+        Ok(vec![2, 5])
+    );
+    assert!(
+        lines("fen,bm,note\nPp w,a1b1,\"a\nPp w,a1b1\n")
+            .unwrap_err()
+            .0
+            .contains("line 2: a quotation")
+    );
+    assert_eq!(lines("Pp w 0 1 bm a1b1;"), Ok(vec![1]));
+}

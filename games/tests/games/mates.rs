@@ -52,6 +52,12 @@ fn foreseen_mates_are_real_and_no_mate_in_one_is_missed() {
         assert_eq!(found.is_some_and(|found| found.plies == 1), mates_at_once, "{fen}");
         if let Some(Solution { outcome, plies }) = found.filter(|found| found.plies <= 7) {
             assert!(mates_by_checks(&state, outcome.winner.unwrap(), plies), "{fen}");
+            let line = Crazyhouse.solution_line(&state, 100);
+            let end = line.iter().fold(state.clone(), |state, &it| Crazyhouse.after(&state, it));
+            assert!(
+                Crazyhouse.ending(&end) == Some(outcome) && line.len() <= plies.into(),
+                "{fen}"
+            );
             long_mates += usize::from(plies > 2);
         }
     }

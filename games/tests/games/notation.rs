@@ -7,9 +7,15 @@ fn pockets_in_every_dialect() {
     let fen = |text: &str| {
         Crazyhouse.fen(&Crazyhouse.parse_fen(&format!("4k3/8/8/8/8/8/8/4K3{text}")).unwrap())
     };
-    for full in
-        ["[pNQ] w", "/QNp w - -", " [QNp] w - - 0 1", "[QNp] W - - bm Q@e2; id \"x\";", "[QNp]"]
-    {
+    for full in [
+        "[pNQ] w",
+        "/QNp w - -",
+        " [QNp] w - - 0 1",
+        "[QNp] W - - bm Q@e2; id \"x\";",
+        "[QNp]",
+        " w - - 0 1 QNp",
+        "[] w - - NQ p",
+    ] {
         assert_eq!(fen(full), fen("[QNp] w - - 0 1"), "{full}");
     }
     for empty in ["[-] w", " w - - 0 1;", "/ w - -", "/- w"] {
@@ -25,7 +31,8 @@ fn moves_as_people_write_them() {
         ("B@b5", &["B@b5+", "b@b5", "B @ b5 +"]),
         ("e1g1", &["O-O", "0-0", "o-o", "e1g1", "e1h1"]),
         ("a7a8n", &["a8=N", "a8N", "a7a8n", "A7A8N"]),
-        ("b1d2", &["Nbd2!?", "b1-d2", "Nb1d2"]),
+        ("b1d2", &["Nbd2!?", "b1-d2", "Nb1d2", "Nb1-d2", "nbd2"]),
+        ("b1c3", &["nc3", "Nb1-c3"]),
     ] {
         for text in spellings {
             assert_eq!(Crazyhouse.uci(Crazyhouse.parse_move(&state, text).unwrap()), uci, "{text}");
@@ -46,6 +53,8 @@ fn impossible_positions_are_refused_with_the_reason() {
         ("crazyhouse", "8/8/8/8/8/8/8/4K3 w", "king is missing"),
         ("crazyhouse", "r3k3/8/8/8/8/8/8/4K3 w qg - 0 1", "'qg' is neither"),
         ("crazyhouse", "r3k3/8/8/8/8/8/8/4K3 w - - 0 1 [QN]", "'[QN]' is neither"),
+        ("crazyhouse", "r3k3/8/8/8/8/8/8/4K3 w - - 0 1 white wins", "'white' is neither"),
+        ("crazyhouse", "r3k3/8/8/8/8/8/8/4K3 w - - 0 1 7", "'7' is neither"),
         ("clobber:2x1", "Pp w - - 0 1 moves a1b1", "'moves' is neither"),
         ("clobber:2x2", "Pp/p w", "rank 2 has 2 squares"),
         ("clobber:2x2", "Pp/pP x", "side to move"),
@@ -103,4 +112,65 @@ fn a_smaller_layout_is_put_in_the_middle_of_the_board() {
     assert_eq!(placed("P(2)p b").unwrap(), "4/1P(2)p1/4 b");
     assert_eq!(placed("P/P/P/p w").unwrap(), "4/pPPP/4 w");
     assert!(placed("PpPpP w").unwrap_err().to_string().contains("the board is 5x1"));
+}
+
+#[test]
+fn an_illegal_move_has_its_reason() {
+    let crazyhouse = "4k2r/P3r3/8/8/1b6/2N3p1/4BP2/R3K1NR[P] w KQ - 0 1";
+    for (game, fen, text, reason) in [
+        ("crazyhouse", crazyhouse, "nd5", "your king would be in check"),
+        ("crazyhouse", crazyhouse, "e2d3", "your king would be in check"),
+        ("crazyhouse", crazyhouse, "Ng4", "no such knight can reach g4"),
+        ("crazyhouse", crazyhouse, "f5", "no such pawn can reach f5"),
+        ("crazyhouse", crazyhouse, "Nxf3", "nothing to capture"),
+        ("crazyhouse", crazyhouse, "Ke2", "your own piece is on e2"),
+        ("crazyhouse", crazyhouse, "d2d4", "d2 is empty"),
+        ("crazyhouse", crazyhouse, "b4c3", "the bishop on b4 is Black's"),
+        ("crazyhouse", crazyhouse, "a8", "as in a8=Q"),
+        ("crazyhouse", crazyhouse, "O-O", "a piece stands between"),
+        ("crazyhouse", crazyhouse, "N@d4", "no knight in hand"),
+        ("crazyhouse", crazyhouse, "@b8", "first or last rank"),
+        ("crazyhouse", crazyhouse, "hello", "a move looks like"),
+        ("clobber:4x1", "PP1p w", "a1b1", "b1 is your own"),
+        ("clobber:4x1", "PP1p w", "b1c1", "c1 is empty"),
+        ("clobber:4x1", "PP1p w", "b1d1", "up, down, left or right"),
+        ("clobber:4x1", "PP1p w", "a1a2", "a2 is not on the board"),
+        ("san-jego:4x1", "PP1p w", "d1c1", "the tower on d1 is Black's"),
+        ("san-jego:4x1", "PP1p w", "pass", "cannot pass"),
+    ] {
+        with_game!(game.parse::<GameSpec>().unwrap(), game => {
+            let state = game.parse_fen(fen).unwrap();
+            let given = game.why_illegal(&state, text).unwrap();
+            assert!(game.parse_move(&state, text).is_err() && given.contains(reason), "{text}: {given}");
+        });
+    }
+}
+
+#[test]
+fn an_ending_has_its_reason() {
+    for (game, fen, reason) in [
+        ("clobber:3x1", "P1p w", "White has no move left"),
+        ("cannibal:4x1", "P1pp w", "the moves that Black could still make"),
+        (
+            "san-jego:3x1",
+            "P(2)1p(5) w",
+            "White 2 on a1, Black 5 on c1; the margin is the difference",
+        ),
+        ("crazyhouse", "R3k3/8/4K3/8/8/8/8/8 b", "Black is checkmated"),
+        ("crazyhouse", "k7/8/1Q6/8/8/8/8/K7 b", "not in check"),
+    ] {
+        let given = with_game!(game.parse::<GameSpec>().unwrap(), game => game.why_over(&game.parse_fen(fen).unwrap()));
+        assert!(given.as_ref().is_some_and(|given| given.contains(reason)), "{given:?}");
+    }
+}
+
+#[test]
+fn clobber_is_read_in_san() {
+    let game = sparring_games::Clobber::<1>::new("clobber:3x3".parse().unwrap());
+    let state = game.parse_fen("1P1/PpP/pP1 w").unwrap();
+    for (uci, san) in [("a2b2", "Paxb2"), ("b3b2", "P3xb2"), ("b1a1", "Pbxa1")] {
+        let choice = game.parse_move(&state, san).unwrap();
+        assert_eq!((&*game.uci(choice), &*game.pgn_move(&state, choice)), (uci, san));
+    }
+    assert!(["Pxb2", "Pbxb2", "P2xb2"].iter().all(|text| game.parse_move(&state, text).is_err()));
 }

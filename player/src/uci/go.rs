@@ -48,9 +48,14 @@ impl Go {
                 as u64)
         };
         let time = |keyword| number(keyword).map(Duration::from_millis);
-        let (left, increment) =
-            if mover == Side::White { ("wtime", "winc") } else { ("btime", "binc") };
-        let clock = time(left).map(|left| Clock {
+        let (left, other, increment) = match mover {
+            Side::White => ("wtime", "btime", "winc"),
+            Side::Black => ("btime", "wtime", "binc"),
+        };
+        // A host that gives any part of a clock waits for an answer.
+        let own_limit = ["movetime", "nodes", "depth", "mate"].into_iter().find_map(number);
+        let guess = [other, increment, "winc", "binc"].into_iter().find_map(time);
+        let clock = time(left).or(guess.filter(|_| own_limit.is_none())).map(|left| Clock {
             left,
             increment: time(increment).unwrap_or_default(),
             moves_to_go: number("movestogo").filter(|&moves| moves > 0).map(|moves| moves as u32),

@@ -6,6 +6,9 @@ use sparring_search::{Proof, Search};
 use super::go::depth_of;
 use super::options::Options;
 
+/// Finding the rest of a proof takes a few milliseconds.
+const LINES_COMPLETED: usize = 3;
+
 /// The `info` lines for a search so far, best line first.
 pub fn lines<G: Game>(
     game: &G,
@@ -16,7 +19,10 @@ pub fn lines<G: Game>(
     let (mover, nodes) = (search.mover(), search.simulations());
     let speed = (f64::from(nodes) / elapsed.as_secs_f64().max(1e-3)) as u64;
     let numbered = (1..).zip(search.lines().into_iter().take(options.lines_shown()));
-    let described = numbered.map(|(rank, line)| {
+    let described = numbered.map(|(rank, mut line)| {
+        if rank <= LINES_COMPLETED {
+            search.complete(&mut line);
+        }
         let wdl = line.value.unwrap_or(search.value()).seen_by(mover);
         let score = match line.proof {
             Some(Proof { winner: Some(winner), plies, .. }) => {

@@ -14,6 +14,7 @@ use rand::Rng;
 use sparring_games::files::book::Opening;
 use sparring_games::random::{self, Random};
 use sparring_games::{BadInput, Game, refuse, with_game};
+use sparring_search::Level;
 
 use self::go::Go;
 use self::options::Options;
@@ -104,6 +105,13 @@ impl<G: Game> Session<'_, G> {
                     self.line = self.engine.parse_line(None, &[]).ok();
                 }
                 "position" => {
+                    let fen =
+                        words.iter().skip(1).take_while(|word| !word.eq_ignore_ascii_case("moves"));
+                    let warning =
+                        self.engine.game.fen_warning(&fen.copied().collect::<Vec<_>>().join(" "));
+                    warning.map_or(Ok(()), |text| {
+                        self.send(&format!("info string warning: {text}"))
+                    })?;
                     let line = self.parse_position(&words);
                     (self.line, refusal) = (line.clone().ok(), line.err().map(Into::into));
                 }
@@ -167,7 +175,10 @@ impl<G: Game> Session<'_, G> {
         }
         let only =
             go.moves.iter().flat_map(|text| game.parse_move(search.position(), text)).collect();
-        let simulations = go.simulations.min(self.options.skill().most_simulations());
+        // A weak level must not grow stronger by what it inherits.
+        let weak = self.options.level().filter(|&level| level != Level::TOP);
+        weak.inspect(|_| self.engine.search.forget());
+        let simulations = go.simulations.min(weak.map_or(u32::MAX, Level::most_simulations));
         let parameters = self.options.parameters;
         let plan = parameters.plan(simulations, go.time.unwrap_or(Duration::MAX));
         self.engine.begin(
@@ -254,8 +265,9 @@ impl<G: Game> Session<'_, G> {
     }
 
     fn send_move(&mut self) -> Result<()> {
-        let Engine { game, search, .. } = &mut self.engine;
-        let Some(choice) = self.options.skill().choose(search, &mut self.random) else {
+        let choice = self.engine.choose(self.options.level());
+        let Engine { game, search, .. } = &self.engine;
+        let Some(choice) = choice else {
             let lost = search.proof().is_some_and(|proof| proof.winner == Some(!search.mover()));
             self.send(if lost { "info depth 0 score mate 0" } else { "info depth 0 score cp 0" })?;
             return self.send("bestmove 0000");

@@ -2,17 +2,16 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use sparring_games::{BadInput, bad_input, refuse, uci_variant};
-use sparring_search::Parameters;
-
-use crate::skill::Skill;
+use sparring_search::{Level, Parameters};
 
 /// Each with its default and range.
-const SPINS: [(&str, u32, RangeInclusive<u32>); 5] = [
+const SPINS: [(&str, u32, RangeInclusive<u32>); 6] = [
     ("Threads", 1, 1..=256),
     ("Hash", 128, 1..=65_536),
     ("Move Overhead", 15, 0..=10_000),
     ("MultiPV", 1, 1..=500),
-    ("Skill Level", Skill::FULL.0, 0..=Skill::FULL.0),
+    ("Skill Level", 20, 0..=20),
+    ("Level", 0, 0..=Level::TOP.number()),
 ];
 
 #[derive(Clone, Debug)]
@@ -49,8 +48,9 @@ impl Options {
         self.spins[3] as usize
     }
 
-    pub fn skill(&self) -> Skill {
-        Skill(self.spins[4])
+    /// `Level` counts before `Skill Level`.
+    pub fn level(&self) -> Option<Level> {
+        Level::new(self.spins[5]).or(Level::of_skill(self.spins[4]))
     }
 
     pub fn declarations(&self) -> Vec<String> {
@@ -68,6 +68,8 @@ impl Options {
             ["Ponder", "UCI_ShowWDL"]
                 .map(|name| format!("option name {name} type check default false")),
         );
+        // It has no effect. lichess-bot sets it by default, and stops if an engine lacks it.
+        lines.push("option name SyzygyPath type string default <empty>".into());
         // UCI has no type for a fraction.
         let text = |(name, default)| format!("option name {name} type string default {default}");
         lines.extend(Parameters::PLAY.list().into_iter().map(text));

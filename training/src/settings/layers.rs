@@ -59,8 +59,8 @@ impl Overrides {
     }
 }
 
-struct Entry {
-    key: String,
+pub(super) struct Entry {
+    pub key: String,
     value: Value,
     place: String,
 }
@@ -83,7 +83,7 @@ impl Config {
         Ok(read_entries(path)?.into_iter().map(shown).collect())
     }
 
-    fn with_entries(mut self, entries: Vec<Entry>) -> Result<Self> {
+    pub(super) fn with_entries(mut self, entries: Vec<Entry>) -> Result<Self> {
         for (size, growth) in SIZES {
             if entries.iter().any(|entry| entry.key == size) {
                 self = self.with_value(growth, Value::Boolean(false))?;
@@ -140,7 +140,10 @@ fn flatten(table: &Table, prefix: &str) -> Vec<(String, Value)> {
 }
 
 fn read_entries(path: &Path) -> Result<Vec<Entry>> {
-    let text = text::read(path)?;
+    parse_entries(&text::read(path)?, path)
+}
+
+pub(super) fn parse_entries(text: &str, path: &Path) -> Result<Vec<Entry>> {
     let table: Table = text.parse().map_err(|error: toml::de::Error| {
         let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or("");
         bad_input!(

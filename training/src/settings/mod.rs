@@ -3,6 +3,7 @@
 mod defaults;
 mod growth;
 mod layers;
+mod saved;
 
 use std::fmt::Display;
 use std::ops::RangeInclusive;

@@ -121,14 +121,10 @@ impl TrainingJob {
         let began = Instant::now();
         let is_over = || self.time.is_some_and(|time| began.elapsed() >= time) || stop();
         let mut trainer = setup::open(game, self, &is_over, tell)?;
-        while trainer.learn()? {
-            // Rates only make sense over whole rounds of playing and learning.
-            if trainer.journal.is_due(0.0) {
-                trainer.write_metrics()?;
-            }
-            trainer.timed(Activity::SelfPlay, Trainer::get_games)?;
+        match trainer.train() {
+            Ok(()) => trainer.finish(stop),
+            Err(error) => Err(trainer.abandon(error)),
         }
-        trainer.finish(stop)
     }
 }
 
@@ -157,29 +153,60 @@ struct Trainer<'a, G: Game> {
     storage: Storage,
     journal: Journal<'a>,
     last_save: Instant,
+    /// Whether the state may be saved. It is not in the middle of [`Trainer::changing`].
+    is_sound: bool,
     rating: Rating,
     strength: Arc<Strength<G>>,
     _lock: RunLock,
 }
 
 impl<G: Game> Trainer<'_, G> {
+    fn train(&mut self) -> Result<()> {
+        while self.learn()? {
+            // Rates only make sense over whole rounds of playing and learning.
+            if self.journal.is_due(0.0) {
+                self.write_metrics()?;
+            }
+            self.timed(Activity::SelfPlay, Self::get_games)?;
+        }
+        Ok(())
+    }
+
+    /// For work whose failure leaves the state half changed, or may mean that the network has diverged.
+    fn changing(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let was_sound = std::mem::replace(&mut self.is_sound, false);
+        work(self).map(|()| self.is_sound = was_sound)
+    }
+
+    /// Saves before giving up, if the state is sound.
+    fn abandon(mut self, error: anyhow::Error) -> anyhow::Error {
+        if self.is_sound {
+            let saved = self.stop_pipeline().and_then(|()| self.save());
+            self.journal.tell(match saved {
+                Ok(()) => TrainingEvent::Note("the run is saved".into()),
+                Err(cause) => TrainingEvent::Warning(format!("the run cannot be saved: {cause:#}")),
+            });
+        }
+        error
+    }
+
     /// Learns from the games at hand. Returns whether more are wanted.
     fn learn(&mut self) -> Result<bool> {
         while !(self.stop)() {
-            self.grow()?;
+            self.changing(Self::grow)?;
             self.do_periodic_work()?;
             if self.counters.samples_owed >= self.settings.training.batch as f64
                 && self.buffer.len() >= self.least_positions()
             {
-                self.timed(Activity::Training, Self::step)?;
+                self.changing(|trainer| trainer.timed(Activity::Training, Self::step))?;
             } else if self.counters.positions_to_distil > 0 {
-                self.timed(Activity::SelfPlay, Self::distil)?;
+                self.changing(|trainer| trainer.timed(Activity::SelfPlay, Self::distil))?;
             } else if self.imported.is_some() {
                 self.take_imported_game()?;
             } else if self.job.games.is_some_and(|most| self.counters.games >= most) {
                 break;
             } else if self.counters.small_board_games > 0 {
-                self.learn_on_small_board()?;
+                self.changing(Self::learn_on_small_board)?;
             } else if let Some(record) = self.pending.finished.pop_front() {
                 self.counters.games += 1;
                 self.counters.positions += record.targets.len() as u64;
@@ -196,9 +223,9 @@ impl<G: Game> Trainer<'_, G> {
         if self.intake.is_some() {
             self.collect()?;
         } else if self.job.machine.is_pipelined() {
-            self.take_from_pipeline()?;
+            self.changing(Self::take_from_pipeline)?;
         } else {
-            self.play_generation()?;
+            self.changing(Self::play_generation)?;
         }
         self.measure_held_out()
     }
@@ -232,11 +259,13 @@ impl<G: Game> Trainer<'_, G> {
     }
 
     fn take(&mut self, record: Record) -> Result<()> {
-        self.buffer.add(&record)?;
-        self.journal.meter.add_positions(record.targets.len());
-        self.counters.samples_owed +=
-            record.targets.len() as f64 * self.settings.training.samples_per_position;
-        self.storage.add_game(record)
+        self.changing(|trainer| {
+            trainer.buffer.add(&record)?;
+            trainer.journal.meter.add_positions(record.targets.len());
+            trainer.counters.samples_owed +=
+                record.targets.len() as f64 * trainer.settings.training.samples_per_position;
+            trainer.storage.add_game(record)
+        })
     }
 
     fn take_imported_game(&mut self) -> Result<()> {
@@ -263,7 +292,7 @@ impl<G: Game> Trainer<'_, G> {
             self.write_metrics()?;
         }
         if self.last_save.elapsed().as_secs_f64() >= self.settings.run.save_seconds {
-            self.timed(Activity::Saving, Self::save)?;
+            self.changing(|trainer| trainer.timed(Activity::Saving, Self::save))?;
         }
         self.timed(Activity::Rating, Self::rate)
     }
@@ -290,15 +319,21 @@ impl<G: Game> Trainer<'_, G> {
         Ok(())
     }
 
+    fn measure_at_the_end(&mut self, interrupted: Stop<'_>) -> Result<()> {
+        self.measure_accuracy()?;
+        if self.strength.has_benchmarks() && !interrupted() {
+            self.changing(Self::save)?;
+            self.timed(Activity::Rating, |trainer| trainer.run_last_benchmarks(interrupted))?;
+        }
+        self.write_metrics()
+    }
+
     /// `interrupted` leaves out the time limit.
     fn finish(mut self, interrupted: Stop<'_>) -> Result<()> {
         self.stop_pipeline()?;
-        self.measure_accuracy()?;
-        if self.strength.has_benchmarks() && !interrupted() {
-            self.save()?;
-            self.timed(Activity::Rating, |trainer| trainer.run_last_benchmarks(interrupted))?;
+        if let Err(error) = self.measure_at_the_end(interrupted) {
+            return Err(self.abandon(error));
         }
-        self.write_metrics()?;
         self.save()?;
         self.dismiss_workers();
         Ok(())

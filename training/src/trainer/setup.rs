@@ -24,13 +24,10 @@ use crate::learner::Learner;
 use crate::machine::{Arithmetic, Node};
 use crate::optimiser::Snapshot;
 use crate::replay::ReplayBuffer;
-use crate::state::{Counters, State};
+use crate::state::{Counters, State, saved_counters};
 use crate::storage::Storage;
 use crate::strength::Strength;
 use crate::{Config, saved_accounts, thread_pool};
-
-const CONFIG_HEADING: &str =
-    "# Every setting of this run. What is edited here takes effect on resuming.\n";
 
 pub fn open<'a, G: Game>(
     game: &'a G,
@@ -39,7 +36,7 @@ pub fn open<'a, G: Game>(
     tell: &'a mut dyn FnMut(TrainingEvent<'_>),
 ) -> Result<Trainer<'a, G>> {
     let run = RunFolder::for_training(&job.folder)?;
-    let settings = resolve_settings(game, job, &run)?;
+    let settings = resolve_settings(game, job, &run, tell)?;
     let starts = read_starts(game, &settings.start, tell)?;
     let node = if job.store.is_some() { Node::Learner } else { Node::Standalone };
     job.machine.check_memory(&settings, &game.shape(), node)?;
@@ -49,7 +46,7 @@ pub fn open<'a, G: Game>(
     let named_data = data.filter(|_| job.overrides.mention("data").unwrap_or(false));
     let named_data = named_data.map(open_data).transpose()?;
     let strength = Strength::new(game, &run, &job.machine, &settings, &starts, tell)?;
-    let store = job.store.as_deref().map(|url| open_store(url, &run)).transpose()?;
+    let store = job.store.as_deref().map(|url| open_store(url, &run, stop, tell)).transpose()?;
 
     let lock = run.lock()?;
     let mut storage = Storage::new(run, game.name());
@@ -108,10 +105,8 @@ pub fn open<'a, G: Game>(
         ));
     }
 
-    atomic::write(
-        &storage.run.config(),
-        format!("{CONFIG_HEADING}{}", toml::to_string(&settings)?).as_bytes(),
-    )?;
+    let file = counters.settings.insert(settings.to_file()?);
+    atomic::write(&storage.run.config(), file.as_bytes())?;
     let (learner, verdicts) =
         Learner::tuned(game, &optimiser, &settings, &job.machine, pool.clone())?;
     verdicts.iter().for_each(|verdict| tell(TrainingEvent::Note(verdict.to_string())));
@@ -137,6 +132,7 @@ pub fn open<'a, G: Game>(
         pipelined: None,
         storage,
         last_save: Instant::now(),
+        is_sound: true,
         rating: Rating::default(),
         strength: Arc::new(strength),
         _lock: lock,
@@ -171,17 +167,38 @@ pub fn open<'a, G: Game>(
         inference,
         &starts,
     );
-    trainer.intake = Some(Intake::open(store, config, accounts)?);
+    trainer.intake = Some(
+        Intake::open(store, config, accounts)?.of_learner(&learner_name(&trainer.storage.run)),
+    );
     Ok(trainer)
 }
 
-fn open_store(url: &str, run: &RunFolder) -> Result<Store> {
+fn open_store(
+    url: &str,
+    run: &RunFolder,
+    stop: Stop<'_>,
+    tell: &mut dyn FnMut(TrainingEvent<'_>),
+) -> Result<Store> {
     let (store, accounts) = (Store::open(url)?, saved_accounts(run)?);
     Intake::check_owner(&store, accounts.as_ref().map(|(accounts, _)| &*accounts.run))?;
+    let say = &mut |note| tell(TrainingEvent::Note(note));
+    Intake::check_unused(&store, &learner_name(run), stop, say)?;
     Ok(store)
 }
 
-fn resolve_settings<G: Game>(game: &G, job: &TrainingJob, run: &RunFolder) -> Result<Config> {
+/// Tells a run's folder from its copies, on this machine or another.
+fn learner_name(run: &RunFolder) -> String {
+    let host = std::fs::read("/proc/sys/kernel/hostname").unwrap_or_default();
+    let folder = run.root().canonicalize().unwrap_or_default();
+    format!("{:08x}", crc32fast::hash(&[&host, folder.as_os_str().as_encoded_bytes()].concat()))
+}
+
+fn resolve_settings<G: Game>(
+    game: &G,
+    job: &TrainingJob,
+    run: &RunFolder,
+    tell: &mut dyn FnMut(TrainingEvent<'_>),
+) -> Result<Config> {
     let clock_seed =
         SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().subsec_nanos();
     let mut settings = Config::defaults(game, &job.machine, clock_seed.into());
@@ -191,8 +208,11 @@ fn resolve_settings<G: Game>(game: &G, job: &TrainingJob, run: &RunFolder) -> Re
     let trained = newest.map(|newest| newest.weights.architecture);
     if !is_new {
         // An earlier release's file does not name the layers, nor the heads.
-        settings.network = Architecture::new(&game.shape(), 1, 1).into();
-        settings = settings.with_file(&run.config())?;
+        settings.network = trained.unwrap_or(Architecture::new(&game.shape(), 1, 1)).into();
+        (settings.growth.network, settings.growth.simulations) = (false, false);
+        let saved = saved_counters(run)?.and_then(|counters| counters.settings);
+        let warn = &mut |warning| tell(TrainingEvent::Warning(warning));
+        settings = settings.with_run_file(&run.config(), saved.as_deref(), warn)?;
     } else if let Some(from) = &job.from {
         settings.network = from.weights.architecture.into();
         settings.network.soft_policy_head = true;
@@ -311,7 +331,8 @@ fn read_starts<G: Game>(
         }
         "random" => Starts::Random,
         _ if Path::new(start).exists() => {
-            let book = book::read_with(game, Path::new(start), G::parse_layout)?;
+            let warn = &mut |warning| tell(TrainingEvent::Warning(warning));
+            let book = book::read_with(game, Path::new(start), G::parse_layout, warn)?;
             if let Some(error) = book.skipped.into_iter().next() {
                 return Err(error.into());
             }
@@ -322,6 +343,7 @@ fn read_starts<G: Game>(
             Starts::Listed(book.openings.iter().map(|opening| opening.position(game)).collect())
         }
         _ => {
+            game.fen_warning(start).map(TrainingEvent::Warning).into_iter().for_each(&mut *tell);
             let state = game.parse_fen(start);
             Starts::Listed(vec![
                 state.map_err(|error| error.at("the start is neither a file nor a position"))?,

@@ -5,6 +5,7 @@
 mod continuing;
 mod learning;
 mod pipelined;
+mod random_changes;
 mod tic_tac_toe;
 
 use std::path::Path;

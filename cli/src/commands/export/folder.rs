@@ -1,4 +1,4 @@
-use std::fs::{self, Permissions};
+use std::fs::{self, File, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -18,6 +18,8 @@ pub struct Folder {
     target: PathBuf,
     /// Holds the new folder, and the old one while they change places.
     scratch: TempDir,
+    /// Keeps another export from clearing it away.
+    _lock: File,
     files: Vec<String>,
 }
 
@@ -44,9 +46,12 @@ impl Folder {
         let create = || -> std::io::Result<Self> {
             let target = target.canonicalize().unwrap_or_else(|_| target.into());
             fs::create_dir_all(atomic::parent(&target))?;
-            let scratch = TempDir::with_prefix_in(atomic::PARTIAL, atomic::parent(&target))?;
+            let scratch =
+                TempDir::with_prefix_in(atomic::clear_drafts(&target), atomic::parent(&target))?;
             fs::create_dir(scratch.path().join("new"))?;
-            Ok(Self { target, scratch, files: Vec::new() })
+            let lock = File::open(scratch.path())?;
+            let _ = lock.try_lock();
+            Ok(Self { target, scratch, _lock: lock, files: Vec::new() })
         };
         create().with_context(|| format!("cannot write {}", target.display()))
     }

@@ -17,24 +17,10 @@ use self::folder::Folder;
 use self::verify::Reference;
 use crate::catalog::Catalog;
 use crate::console::{self, Output};
-use crate::signals;
+use crate::{page, signals};
 
 /// The source tree that this binary was built from.
 const SOURCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
-
-macro_rules! page_files {
-    ($($name:literal),*) => { [$(($name, include_str!(concat!("../../../../player/web/", $name)))),*] };
-}
-const PAGE: [(&str, &str); 8] = page_files!(
-    "index.html",
-    "style.css",
-    "main.js",
-    "board.js",
-    "moves.js",
-    "pieces.js",
-    "engine.js",
-    "worker.js"
-);
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -102,7 +88,7 @@ pub fn export<G: Game>(
             format!("Give your chess program {}.", out.join(engine).display())
         } else {
             folder.copy(&build_wasm()?, "sparring.wasm")?;
-            PAGE.iter().try_for_each(|(name, text)| folder.write(name, text.as_bytes()))?;
+            page::FILES.iter().try_for_each(|(name, text)| folder.write(name, text.as_bytes()))?;
             "Serve that folder, for example with `python3 -m http.server` inside it.".into()
         };
         ensure!(!stop(), "stopped; {} was not written", out.display());

@@ -79,7 +79,8 @@ impl Field {
             let (path, TunedPlayer { player, parameters, .. }) =
                 (run.path(Series::Checkpoints, step), &mut loaded.player);
             let limit = spec.limit.map(|limit| format!(",{limit}")).unwrap_or_default();
-            player.name = format!("{}{limit}{}", path.display(), parameters.changes());
+            let level = spec.level().map(|level| format!(",level={level}")).unwrap_or_default();
+            player.name = format!("{}{limit}{}{level}", path.display(), parameters.changes());
             let origin = Origin { run: self.runs.len(), step, seconds: moment_of(step, &rows).0 };
             self.entries.push(Entry { loaded, origin: Some(origin) });
         }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use indicatif::HumanCount;
-use sparring_arena::analysis::ask;
+use sparring_arena::analysis::analyse;
 use sparring_arena::{Agent, Limit, PlayerSpec, Stop, TunedPlayer};
 use sparring_games::files::book::Opening;
 use sparring_games::{Game, refuse};
@@ -135,10 +135,8 @@ fn ordered<G: Game>(
     limit: Limit,
     stop: Stop<'_>,
 ) -> Result<Vec<G::Move>> {
-    agent.new_game(0, state);
-    let best = ask(game, agent, &Opening { start: state.clone(), moves: Vec::new() }, limit, stop)?;
-    let lines = agent.search(0).map(|search| search.lines());
-    Ok(lines.map_or(vec![best], |lines| lines.iter().map(|line| line.moves[0]).collect()))
+    let line = Opening { start: state.clone(), moves: Vec::new() };
+    Ok(analyse(game, agent, &line, limit, stop)?.lines.iter().map(|line| line.moves[0]).collect())
 }
 
 struct Progress {

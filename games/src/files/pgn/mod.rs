@@ -23,11 +23,13 @@ const MAX_TAG_BYTES: usize = 4096;
 pub struct Entry {
     /// Where the game starts.
     pub line: usize,
-    /// The file ends with this game, and no result closes its moves.
+    /// The file seems to end before this game does.
     pub cut_off: bool,
     tags: Vec<(String, String)>,
     moves: Vec<String>,
     closing_result: Option<&'static str>,
+    claims_mate: bool,
+    last_comment: String,
     problem: Option<BadInput>,
 }
 
@@ -38,21 +40,73 @@ impl Entry {
         found.map(|(_, value)| value.as_str())
     }
 
+    /// Every tag with its value, in the file's order.
+    #[doc(hidden)]
+    pub fn tags(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.tags.iter().map(|(name, value)| (&**name, &**value))
+    }
+
     /// The result from the tag, or else from the end of the moves.
     pub fn result(&self) -> Option<Outcome> {
-        let outcomes = [Outcome::win(Side::White), Outcome::win(Side::Black), Outcome::DRAW];
-        let named = |text: &str| {
-            let text = text.replace('½', "1/2").replace(['–', '—'], "-").replace(' ', "");
-            outcomes.into_iter().find(|outcome| outcome.pgn() == text)
+        self.tag("Result").and_then(named_result).or(self.closing_result.and_then(named_result))
+    }
+
+    /// How the tags, the closing result and the way that the game ends `on_the_board` disagree.
+    #[doc(hidden)]
+    pub fn contradiction(&self, on_the_board: Option<Outcome>) -> Option<String> {
+        let (result, winner) = (self.result()?, on_the_board.and_then(|outcome| outcome.winner));
+        let says_mate = self.claims_mate
+            || self.tag("Termination").is_some_and(|how| how.contains("by checkmate"));
+        match self.closing_result {
+            Some(closing) if closing != result.pgn() => Some(format!(
+                "the Result tag is {}, and the moves end with {closing}",
+                result.pgn()
+            )),
+            _ if says_mate && winner.is_none() => Some("its mate is no mate by these rules".into()),
+            // People play on after a repetition, or resign in it.
+            _ if winner.is_some() && winner != result.winner => on_the_board
+                .map(|own| format!("the result is {}, but on the board {own}", result.pgn())),
+            _ => None,
+        }
+    }
+
+    /// Whether the game is said to have ended by the clock, or by a player's absence or fault.
+    #[doc(hidden)]
+    pub fn is_forfeit(&self) -> bool {
+        const SIGNS: [&str; 9] = [
+            "time",
+            "timeout",
+            "forfeit",
+            "abandon",
+            "disconnect",
+            "infraction",
+            "illegal",
+            "crashed",
+            "hung",
+        ];
+        // The short words are also how names begin.
+        let is_sign = |word: String| {
+            SIGNS
+                .iter()
+                .any(|sign| if sign.len() > 4 { word.starts_with(sign) } else { word == *sign })
         };
-        self.tag("Result").and_then(named).or(self.closing_result.and_then(named))
+        self.ending_words().any(is_sign)
+    }
+
+    /// Of the Termination tag, or else of the last comment, in lower case.
+    fn ending_words(&self) -> impl Iterator<Item = String> {
+        let text = self.tag("Termination").unwrap_or(&self.last_comment);
+        text.split([' ', '.', ',', ':', '}']).map(str::to_lowercase)
     }
 
     /// The Variant tag, if it names another game than `game`.
     pub fn other_variant<G: Game>(&self, game: &G) -> Option<&str> {
         let plain = |name: &str| name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
         let uci = uci_variant(&game.name());
-        let names = [plain(&game.name()), plain(&uci), String::new()];
+        let name = game.name();
+        // With a FEN, the rules alone say enough.
+        let rules = self.tag("FEN").and(name.split(':').next()).unwrap_or_default();
+        let names = [plain(&name), plain(&uci), plain(rules), String::new()];
         self.tag("Variant").filter(|variant| !names.contains(&plain(variant)))
     }
 
@@ -73,15 +127,14 @@ impl Entry {
             refuse!("the game has more than {MAX_PLIES} plies");
         }
         let start = self.tag("FEN").map_or_else(|| Ok(game.start()), |fen| game.parse_fen(fen))?;
-        let mut state = start.clone();
-        let mut moves = Vec::with_capacity(self.moves.len());
-        for (ply, text) in (1..).zip(&self.moves) {
-            let choice = game.parse_move(&state, text).map_err(|e| e.at(format!("ply {ply}")))?;
-            game.play(&mut state, choice);
-            moves.push(choice);
-        }
-        Ok(Opening { start, moves })
+        Opening::parse(game, start, &self.moves)
     }
+}
+
+fn named_result(text: &str) -> Option<Outcome> {
+    let text = text.replace('½', "1/2").replace(['–', '—'], "-").replace(' ', "");
+    let outcomes = [Outcome::win(Side::White), Outcome::win(Side::Black), Outcome::DRAW];
+    outcomes.into_iter().find(|outcome| outcome.pgn() == text)
 }
 
 pub struct Reader<'a>(Splitter<'a>);
@@ -94,8 +147,8 @@ impl<'a> Reader<'a> {
     /// Fails only when the stream cannot be read on; a broken game fails in [`Entry::replay`].
     pub fn next_game(&mut self) -> Result<Option<Entry>, BadInput> {
         let Some(tidy) = self.0.next_game()? else { return Ok(None) };
-        let cut_off = tidy.last && !tidy.terminated;
-        let mut entry = Entry { line: tidy.line, cut_off, ..Entry::default() };
+        let mut entry = Entry { line: tidy.line, cut_off: tidy.is_cut, ..Entry::default() };
+        (entry.claims_mate, entry.last_comment) = (tidy.claims_mate(), tidy.last_comment.clone());
         let text = tidy.text();
         let builder = pgn_reader::Reader::build(text.as_bytes());
         let read =

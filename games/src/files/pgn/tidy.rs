@@ -5,6 +5,7 @@
 //! their comments, and every such word is passed on as a comment of its own.
 
 use std::io::Read;
+use std::ops::RangeInclusive;
 
 use shakmaty::san::SanPlus;
 
@@ -13,16 +14,24 @@ use crate::{BadInput, bad_input};
 
 const MAX_GAME_BYTES: usize = 1 << 20;
 const MAX_NESTING: usize = 1000;
+const MAX_COMMENT_BYTES: usize = 200;
+/// The lengths of a line that a writer has wrapped.
+const WRAPPED: RangeInclusive<usize> = 60..=80;
 const RESULTS: [&str; 4] = ["1-0", "0-1", "1/2-1/2", "*"];
 
 #[derive(Default)]
 pub struct TidyGame {
     pub line: usize,
     pub problem: Option<BadInput>,
+    /// Whether the stream seems to end before the game does.
+    pub is_cut: bool,
+    /// Servers say here how the game ended.
+    pub last_comment: String,
     /// Whether a result closed the moves.
-    pub terminated: bool,
-    /// Whether the stream ended with it.
-    pub last: bool,
+    terminated: bool,
+    /// The lines of moves, and how many of them hold just one numbered move of each side.
+    lines: [usize; 2],
+    last_line_bytes: usize,
     tags: String,
     moves: String,
     in_comment: bool,
@@ -45,12 +54,21 @@ impl TidyGame {
         text + "\n"
     }
 
+    /// Whether a move of the main line is marked `#`.
+    pub fn claims_mate(&self) -> bool {
+        let mut nesting = 0;
+        self.moves.split_whitespace().any(|word| {
+            nesting += i32::from(word == "(") - i32::from(word == ")");
+            nesting == 0 && word.trim_end_matches(['!', '?']).ends_with('#')
+        })
+    }
+
     /// Whatever was left open has swallowed the rest of the moves.
-    fn finish(mut self, last: bool) -> Self {
+    fn finish(mut self) -> Self {
         if self.in_comment || self.nesting > 0 {
             self.problem.get_or_insert(bad_input!("a comment or variation is never closed"));
         }
-        Self { last, ..self }
+        self
     }
 
     /// Whether a line of moves belongs to another game, in a file without tags.
@@ -66,7 +84,15 @@ impl TidyGame {
     }
 
     fn add_moves(&mut self, line: &str) {
+        let is_one_move = starts_moves(line) && line.matches(". ").count() == 1;
+        self.lines = [self.lines[0] + 1, self.lines[1] + usize::from(is_one_move)];
+        self.last_line_bytes = line.len();
         for letter in line.chars().chain([' ']) {
+            if !self.in_comment && letter == '{' {
+                self.last_comment.clear();
+            } else if self.in_comment && self.last_comment.len() < MAX_COMMENT_BYTES {
+                self.last_comment.push(letter);
+            }
             match letter {
                 _ if self.in_comment => self.in_comment = letter != '}',
                 '{' => self.in_comment = true,
@@ -121,11 +147,27 @@ pub struct Splitter<'a> {
     lines: Lines<'a>,
     /// A line, or the rest of one, that has been read and not dealt with.
     held: Option<String>,
+    /// Whether a result closed the game before.
+    closes_games: Option<bool>,
 }
 
 impl<'a> Splitter<'a> {
     pub fn new(source: impl Read + 'a) -> Result<Self, BadInput> {
-        Ok(Self { lines: Lines::new(source)?, held: None })
+        Ok(Self { lines: Lines::new(source)?, held: None, closes_games: None })
+    }
+
+    /// Of the last game. Some writers close no game with its result: chess.com's variants, which has a
+    /// line for each move number, and people who type.
+    fn seems_cut(&self, game: &TidyGame) -> bool {
+        let ends_in_number = game
+            .moves
+            .split_whitespace()
+            .next_back()
+            .is_some_and(|word| word.parse::<u32>().is_ok());
+        let is_by_move = game.lines[0] > 1 && game.lines[0] == game.lines[1];
+        let ends_well = !self.lines.lacks_line_end() && !WRAPPED.contains(&game.last_line_bytes);
+        !game.terminated
+            && (ends_in_number || self.closes_games.unwrap_or(!is_by_move && !ends_well))
     }
 
     pub fn next_game(&mut self) -> Result<Option<TidyGame>, BadInput> {
@@ -137,7 +179,10 @@ impl<'a> Splitter<'a> {
                 None if self.lines.is_cut_short() => return Ok(None),
                 None => match self.lines.next_line() {
                     Ok(Some(line)) => line,
-                    Ok(None) => return Ok((!game.is_blank()).then_some(game.finish(true))),
+                    Ok(None) => {
+                        game.is_cut = self.seems_cut(&game);
+                        return Ok((!game.is_blank()).then_some(game.finish()));
+                    }
                     // A partial download costs the game that it ends in, as it would unpacked.
                     Err(error) if self.lines.is_cut_short() => {
                         let line = self.lines.number();
@@ -165,8 +210,8 @@ impl<'a> Splitter<'a> {
                 game.is_over_before(content)
             };
             if starts_next {
-                self.held = Some(line);
-                return Ok(Some(game.finish(false)));
+                (self.held, self.closes_games) = (Some(line), Some(game.terminated));
+                return Ok(Some(game.finish()));
             }
             if game.is_blank() {
                 game.line = self.lines.number();

@@ -95,7 +95,7 @@ fn words<G: Game>(
 ) -> Vec<String> {
     let (mut all, mut is_interrupted) = (Vec::new(), true);
     for (ply, &choice) in moves.iter().enumerate() {
-        let san = game.san(&state, choice);
+        let san = game.pgn_move(&state, choice);
         all.push(match game.mover(&state) {
             Side::White => format!("{number}. {san}"),
             Side::Black if is_interrupted => format!("{number}... {san}"),

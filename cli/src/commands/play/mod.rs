@@ -1,0 +1,119 @@
+mod board;
+mod clocks;
+mod record;
+mod screen;
+mod session;
+mod web;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use sparring_arena::{Brain, Limit, PlayerSpec, TunedPlayer, time_control};
+use sparring_games::files::book::Opening;
+use sparring_games::{Game, Side, refuse};
+use sparring_search::Level;
+
+use self::clocks::Clocks;
+use self::record::{GameFile, Record};
+use self::session::Session;
+use crate::catalog::Catalog;
+use crate::console::Output;
+use crate::options::MachineOptions;
+use crate::players::{Loaded, game_for, game_of_entry};
+use crate::positions;
+
+#[derive(clap::Args)]
+#[command(after_help = crate::options::GLOSSARY)]
+pub struct Arguments {
+    player: PlayerSpec,
+    /// From 1, a first-time player, to 8, full strength [default: 8]
+    #[arg(long, value_name = "N")]
+    level: Option<Level>,
+    /// [default: what the network was trained on]
+    #[arg(long)]
+    game: Option<String>,
+    /// Start from this position, or from a random layout
+    #[arg(long, alias = "start", value_name = "FEN|random")]
+    fen: Option<String>,
+    /// The side that you play [default: white]
+    #[arg(long, value_parser = ["white", "black"], ignore_case = true)]
+    side: Option<String>,
+    /// Clocks for both sides, such as 300+2 [default: the player's tc, or none]
+    #[arg(long, value_name = "SECONDS+INCREMENT", value_parser = time_control)]
+    tc: Option<Limit>,
+    /// Write the game to this new file [default: the next number in runs/games]
+    #[arg(long, value_name = "FILE")]
+    pgn: Option<PathBuf>,
+    /// Go on with a game [default: the newest in runs/games]
+    #[arg(long, value_name = "FILE", num_args = 0..=1, conflicts_with_all = ["fen", "tc", "pgn"])]
+    resume: Option<Option<PathBuf>>,
+    /// Play in the browser, on a page that only this machine can reach
+    #[arg(long, conflicts_with_all = ["tc", "pgn", "resume"])]
+    web: bool,
+    /// The page's port [default: any free one]
+    #[arg(long, value_name = "N", requires = "web")]
+    port: Option<u16>,
+    #[command(flatten)]
+    machine: MachineOptions,
+}
+
+impl Arguments {
+    fn side(&self) -> Option<Side> {
+        let is_white = self.side.as_ref()?.eq_ignore_ascii_case("white");
+        Some(if is_white { Side::White } else { Side::Black })
+    }
+
+    /// The file to go on with, if any.
+    fn resumed(&self) -> Result<Option<PathBuf>> {
+        self.resume.clone().map(|path| path.map_or_else(record::newest, Ok)).transpose()
+    }
+}
+
+pub fn run(catalog: &dyn Catalog, arguments: &Arguments, json: bool) -> Result<Output> {
+    let Arguments { player, game, fen, level, web, machine, .. } = arguments;
+    if *web && !catalog.has_web_page() {
+        refuse!("the web page only shows Sparring's own games; play in the terminal");
+    }
+    let resumed = arguments.resumed()?.map(|path| record::read_entry(&path)).transpose()?;
+    let control = arguments.tc.or(resumed.as_ref().and_then(|(entry, _)| record::control(entry)));
+    let default = control.unwrap_or(Limit::Count(Level::SIMULATIONS));
+    let mut loaded = Loaded::new(catalog, player, &machine.resolve()?, default)?;
+    let game = match &resumed {
+        Some((entry, _)) => game_of_entry(catalog, &loaded, game.as_deref(), entry)?,
+        None => game_for(catalog, &loaded, game.as_deref(), fen.as_deref())?,
+    };
+    if level.is_some() && !has_levels(&loaded.player) {
+        refuse!("--level is for a network or mcts");
+    }
+    loaded.player.player.limit = player.limit.or(control).unwrap_or(loaded.player.limit);
+    loaded.player.level = level.or(loaded.player.level);
+    game.commands().play(&loaded.player, arguments, json)
+}
+
+fn has_levels(player: &TunedPlayer) -> bool {
+    matches!(player.brain, Brain::Network { .. } | Brain::Rollouts)
+}
+
+pub fn play<G: Game>(
+    game: &G,
+    player: &TunedPlayer,
+    arguments: &Arguments,
+    json: bool,
+) -> Result<Output> {
+    let (mut record, file) = match arguments.resumed()? {
+        Some(path) => Record::resume(game, &path)?,
+        None => {
+            let start = positions::start(game, arguments.fen.as_deref())?;
+            if arguments.web {
+                return web::serve(game, player, arguments, &start, json);
+            }
+            let clocks = Clocks::new(arguments.tc.unwrap_or(player.limit));
+            let record = Record::new(Opening { start, moves: Vec::new() }, clocks);
+            (record, GameFile::new(arguments.pgn.as_deref())?)
+        }
+    };
+    record.human = arguments.side().unwrap_or(record.human);
+    record.level = player.level.or(record.level).filter(|_| has_levels(player));
+    record.opponent.clone_from(&player.name);
+    Session::new(game, player, record, file, json)?.play()
+}

@@ -1,0 +1,143 @@
+mod annotated;
+mod page;
+mod summary;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use serde_json::json;
+use sparring_arena::analysis::analyse;
+use sparring_arena::{Limit, PlayerSpec, Stop, TunedPlayer};
+use sparring_checkpoints::atomic;
+use sparring_games::files::pgn::{self, Entry};
+use sparring_games::files::text;
+use sparring_games::{BadInput, Game, refuse};
+use sparring_player::review::Reviewer;
+
+use crate::catalog::Catalog;
+use crate::console::{self, Output};
+use crate::options::MachineOptions;
+use crate::players::{Loaded, game_of_entry};
+use crate::{destination, html, signals};
+
+const SIMULATIONS: u32 = 400;
+/// Every review is kept until the last is done.
+const MOST_GAMES: usize = 1000;
+
+#[derive(clap::Args)]
+#[command(after_help = crate::options::GLOSSARY)]
+pub struct Arguments {
+    player: PlayerSpec,
+    #[arg(value_name = "FILE.pgn")]
+    file: PathBuf,
+    /// Write the games with annotations, or a page with a board to step through
+    #[arg(long, value_name = "FILE.pgn|FILE.html")]
+    out: Option<PathBuf>,
+    /// For games without a Variant tag [default: what the network was trained on]
+    #[arg(long)]
+    game: Option<String>,
+    #[command(flatten)]
+    machine: MachineOptions,
+}
+
+/// One game's review, in each of its forms.
+pub struct Reviewed {
+    summary: String,
+    json: serde_json::Value,
+    pgn: String,
+    html: String,
+}
+
+pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
+    let Arguments { player, file, out, game, machine } = arguments;
+    let wants_page = out.as_deref().map(check_destination).transpose()?;
+    let entries = read_entries(file)?;
+    let loaded = Loaded::new(catalog, player, &machine.resolve()?, Limit::Count(SIMULATIONS))?;
+    let (stop, mut reviews, mut skipped) = (signals::watch()?, Vec::new(), Vec::new());
+    for entry in &entries {
+        let game = game_of_entry(catalog, &loaded, game.as_deref(), entry);
+        match game.and_then(|game| game.commands().review(&loaded.player, entry, &stop)) {
+            Ok(review) => reviews.push(review),
+            Err(_) if stop() => break,
+            Err(error) => {
+                let place = format!("{}: line {}", file.display(), entry.line);
+                skipped.push(error.downcast::<BadInput>()?.at(place));
+            }
+        }
+    }
+    match skipped.first() {
+        _ if !reviews.is_empty() => {}
+        _ if stop() => bail!("stopped before the first game was reviewed"),
+        Some(first) => return Err(first.clone().into()),
+        None => refuse!("{} holds no game", file.display()),
+    }
+    skipped.iter().for_each(|error| console::warn(format!("{error}; skipped")));
+
+    let all = |form: fn(&Reviewed) -> &str| reviews.iter().map(form).collect::<String>();
+    let mut text = all(|review| &review.summary);
+    if let Some(out) = out {
+        match wants_page {
+            Some(true) => html::write(out, "review", &all(|review| &review.html))?,
+            _ => atomic::write(out, all(|review| &review.pgn).as_bytes())?,
+        }
+        text += &format!("Wrote {}.\n", out.display());
+    }
+    if stop() {
+        text += &format!("Stopped after {} of {} games.\n", reviews.len(), entries.len());
+    }
+    let games: Vec<_> = reviews.into_iter().map(|review| review.json).collect();
+    let skipped: Vec<_> = skipped.into_iter().map(|error| error.0).collect();
+    Ok(Output::new(text, json!({ "games": games, "skipped": skipped, "interrupted": stop() })))
+}
+
+/// Returns whether it is to be a page.
+fn check_destination(out: &Path) -> Result<bool> {
+    match destination::extension(out).as_str() {
+        "html" | "htm" => html::check_destination(out).map(|()| true),
+        "pgn" => destination::check(out, "an earlier review", annotated::is_ours).map(|()| false),
+        _ => refuse!("--out ends in .pgn or .html, and {} does not", out.display()),
+    }
+}
+
+fn read_entries(file: &Path) -> Result<Vec<Entry>, BadInput> {
+    let in_file = |error: BadInput| error.at(file.display());
+    let mut games = pgn::Reader::new(text::open(file)?).map_err(in_file)?;
+    let entries = std::iter::from_fn(|| games.next_game().transpose()).take(MOST_GAMES + 1);
+    let entries: Vec<_> = entries.collect::<Result<_, _>>().map_err(in_file)?;
+    if entries.len() > MOST_GAMES {
+        refuse!("{} has more than {MOST_GAMES} games; split it", file.display());
+    }
+    Ok(entries)
+}
+
+pub fn review<G: Game>(
+    game: &G,
+    player: &TunedPlayer,
+    entry: &Entry,
+    stop: Stop<'_>,
+) -> Result<Reviewed> {
+    let line = entry.replay(game)?;
+    entry.tag("FEN").and_then(|fen| game.fen_warning(fen)).into_iter().for_each(console::warn);
+    if line.moves.is_empty() {
+        refuse!("the game has no moves");
+    }
+    let mut agent = player.agent(game, 1, stop)?;
+    agent.set_level(None);
+    let bar = console::progress_bar(line.moves.len() as u64, "{bar:30} {pos}/{len} moves");
+    let simulations = if let Limit::Count(count) = player.limit { count } else { SIMULATIONS };
+    let mut reviewer = Reviewer::new(game, line, simulations.clamp(SIMULATIONS, 100 * SIMULATIONS));
+    while reviewer.moves_left() > 0 {
+        reviewer.step(&mut |line| analyse(game, &mut *agent, line, player.limit, stop))?;
+        anyhow::ensure!(!stop(), "stopped");
+        bar.inc(1);
+    }
+    let review = reviewer.finish();
+    let facts =
+        json!({ "game": game.name(), "white": entry.tag("White"), "black": entry.tag("Black") });
+    Ok(Reviewed {
+        summary: summary::write(game, entry, &review),
+        json: console::joined(facts, review.to_json()),
+        pgn: annotated::write(game, entry, &review, &player.name),
+        html: page::write(game, entry, &review),
+    })
+}

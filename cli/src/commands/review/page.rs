@@ -1,0 +1,37 @@
+//! A review as a section of a page.
+
+use sparring_games::Game;
+use sparring_games::files::pgn::Entry;
+use sparring_player::review::{Judgement, Review};
+
+use super::summary;
+use crate::html::{self, escape};
+
+pub fn write<G: Game>(game: &G, entry: &Entry, review: &Review<G>) -> String {
+    let (mut moves, mut faults, mut remarks) = (String::new(), String::new(), Vec::new());
+    for (index, (number, san)) in review.line.numbered(game).into_iter().enumerate() {
+        let (ply, judgement) = (index + 1, review.verdicts[index].judgement);
+        let (class, san) = (judgement.name().to_lowercase(), escape(&san) + judgement.symbol());
+        let button =
+            |text: &str| format!("<button class=\"{class}\" data-ply=\"{ply}\">{text}</button> ");
+        let numbered = format!("{number} {san}");
+        moves += &button(if index > 0 && number.ends_with("...") { &san } else { &numbered });
+        remarks.push(review.comment(index));
+        if judgement != Judgement::Ok {
+            let (comment, line) =
+                (escape(&remarks[index]), escape(&review.better_line(index).join(" ")));
+            faults += &format!(
+                "<li>{}{comment} <span class=\"quiet\">{line}</span></li>",
+                button(&numbered)
+            );
+        }
+    }
+    format!(
+        "<section class=\"game review\"><h1>{}</h1><figure>{}</figure><div><figure>\
+         <figcaption>White's chances</figcaption>{}</figure>{}<p class=\"moves\">{moves}</p><ul>{faults}</ul></div></section>",
+        escape(&summary::title(game, entry, review)),
+        html::board(game, &review.line, &remarks),
+        review.graph(),
+        html::table(&summary::accuracies(review)),
+    )
+}

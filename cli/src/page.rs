@@ -1,0 +1,20 @@
+//! The files of the page to play in.
+
+macro_rules! page_files {
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("../../player/web/", $name)))),*] };
+}
+
+/// Each with its name.
+pub const FILES: [(&str, &str); 11] = page_files!(
+    "index.html",
+    "style.css",
+    "main.js",
+    "address.js",
+    "board.js",
+    "dialogs.js",
+    "engine.js",
+    "moves.js",
+    "panel.js",
+    "pieces.js",
+    "worker.js"
+);

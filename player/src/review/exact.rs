@@ -1,0 +1,77 @@
+//! What a review proves beyond its searches: short mates, and results within the solver's reach.
+
+use sparring_games::solver::{Prover, Table};
+use sparring_games::{Game, Side};
+
+use super::MATE_PLIES;
+
+const NODES_PER_SIMULATION: u64 = 1024;
+/// A proof is tried if it is expected to take at most so many times the budget. The estimate is rough,
+/// and the table already holds the proofs of the later positions.
+const OPTIMISM: u64 = 64;
+/// Earlier positions are harder, so the solver gives up after failing so often in a row.
+const MOST_FAILURES: u32 = 2;
+const TABLE_BYTES: usize = 64 << 20;
+
+/// The solver of a game that has one for whole positions, with one table for the whole review.
+pub struct Exact {
+    table: Table,
+    budget: u64,
+    searched: u64,
+    failures: u32,
+}
+
+impl Exact {
+    pub fn new(simulations: u32) -> Self {
+        let budget = NODES_PER_SIMULATION * u64::from(simulations);
+        Self { table: Table::default(), budget, searched: 0, failures: 0 }
+    }
+
+    /// Of an unfinished position, if it can be proved. The inner `None` is a draw.
+    pub fn winner<G: Game>(&mut self, game: &G, state: &G::State) -> Option<Option<Side>> {
+        let is_in_reach = |&size: &u64| size <= OPTIMISM * self.budget;
+        game.proof_size(state).filter(|_| self.failures < MOST_FAILURES).filter(is_in_reach)?;
+        let winner = self.prove(game, state);
+        self.failures = if winner.is_some() { 0 } else { self.failures + 1 };
+        winner
+    }
+
+    /// Whether `side` is proved to win after a move from a position that has been proved.
+    pub fn recall<G: Game>(&mut self, game: &G, state: &G::State, side: Side) -> bool {
+        let ended = game.ending(state).map(|outcome| outcome.winner);
+        ended.or_else(|| game.proof_size(state).and_then(|_| self.prove(game, state)))
+            == Some(Some(side))
+    }
+
+    fn prove<G: Game>(&mut self, game: &G, state: &G::State) -> Option<Option<Side>> {
+        self.table.reserve(self.searched + self.budget, TABLE_BYTES);
+        let mut prover = Prover::new(&self.table, self.budget);
+        let proof = game.prove(state, &mut prover);
+        self.searched += prover.nodes;
+        proof.map(|proof| proof.winner)
+    }
+}
+
+/// The quickest way for the mover to mate within two moves. The first may be quiet, which search can miss.
+pub fn mating_move<G: Game>(game: &G, state: &G::State) -> Option<G::Move> {
+    let (mover, legal) = (game.mover(state), game.moves(state));
+    [0, MATE_PLIES - 1].into_iter().find_map(|plies| {
+        let mates =
+            |&choice: &G::Move| mates_within(game, &game.after(state, choice), mover, plies);
+        legal.iter().copied().find(mates)
+    })
+}
+
+/// Whether `winner` forces the end within `plies`, in a game whose solver only looks for mates.
+pub fn mates_within<G: Game>(game: &G, state: &G::State, winner: Side, plies: u16) -> bool {
+    if game.proof_size(state).is_some() {
+        return false;
+    }
+    let legal = game.moves(state);
+    if let Some(outcome) = game.outcome(state, &legal) {
+        return outcome.winner == Some(winner);
+    }
+    let mates = |choice| mates_within(game, &game.after(state, choice), winner, plies - 1);
+    let mut moves = legal.into_iter();
+    plies > 0 && if game.mover(state) == winner { moves.any(mates) } else { moves.all(mates) }
+}

@@ -1,0 +1,102 @@
+//! A finished review, in words and as JSON.
+
+use serde_json::{Value, json};
+use sparring_games::files::book::Opening;
+use sparring_games::{Game, Side};
+
+use super::{Fault, Judgement, THRESHOLDS, Verdict};
+
+/// A move that loses this share of the point has an accuracy of 1/e.
+const ACCURACY_SCALE: f32 = 0.23;
+
+pub struct Review<G: Game> {
+    pub(super) game: G,
+    pub line: Opening<G>,
+    /// By ply.
+    pub verdicts: Vec<Verdict<G::Move>>,
+}
+
+impl<M> Verdict<M> {
+    /// The share of the point that the move gave away. A missed mate counts as a blunder's.
+    fn loss(&self) -> f32 {
+        let least = if self.fault.is_some() { THRESHOLDS[2] } else { 0.0 };
+        (self.before.score(self.side) - self.after.score(self.side)).max(least)
+    }
+}
+
+impl<G: Game> Review<G> {
+    /// White's expected score at the start and after each move. Empty for a game without moves.
+    pub fn chances(&self) -> Vec<f32> {
+        let first = self.verdicts.first().map(|verdict| verdict.before);
+        let worths = first.into_iter().chain(self.verdicts.iter().map(|verdict| verdict.after));
+        worths.map(|worth| worth.score(Side::White)).collect()
+    }
+
+    /// From 0 to 100: the mean of exp(−loss / 0.23) over a side's moves.
+    pub fn accuracy(&self, side: Side) -> Option<f32> {
+        let own = self.verdicts.iter().filter(|verdict| verdict.side == side);
+        let each: Vec<f32> = own.map(|verdict| (-verdict.loss() / ACCURACY_SCALE).exp()).collect();
+        (!each.is_empty()).then(|| 100.0 * each.iter().sum::<f32>() / each.len() as f32)
+    }
+
+    pub fn count(&self, side: Side, judgement: Judgement) -> usize {
+        self.verdicts.iter().filter(|it| it.side == side && it.judgement == judgement).count()
+    }
+
+    /// The index of the move that lost the game: the loser could have avoided the loss until then, and
+    /// never after. Both are proved.
+    pub fn losing_move(&self) -> Option<usize> {
+        let end = self.verdicts.last()?.after;
+        let winner = [Side::White, Side::Black].into_iter().find(|&side| end.is_won_by(side))?;
+        let last = self.verdicts.iter().rposition(|verdict| !verdict.before.is_won_by(winner))?;
+        let Verdict { side, before, after, .. } = self.verdicts[last];
+        (side != winner && before.is_proved && after.is_won_by(winner)).then_some(last)
+    }
+
+    /// The best line in place of the move of this index.
+    pub fn better_line(&self, ply: usize) -> Vec<String> {
+        let start = self.line.until(ply).position(&self.game);
+        let line = Opening::<G> { start, moves: self.verdicts[ply].best.clone() };
+        line.numbered(&self.game).into_iter().map(|(_, san)| san).collect()
+    }
+
+    /// What is wrong with the move of this index. Empty if nothing is.
+    pub fn comment(&self, ply: usize) -> String {
+        let verdict @ Verdict { side, judgement, before, after, fault, .. } = &self.verdicts[ply];
+        let result = |score: f32| ["loss", "draw", "win"][(2.0 * score).round() as usize];
+        let [from, to] = [before, after].map(|worth| worth.score(*side));
+        let reason = match fault {
+            _ if *judgement == Judgement::Ok => return String::new(),
+            Some(Fault::MissedMate) => "misses a forced mate".into(),
+            Some(Fault::AllowedMate) => "allows a forced mate".into(),
+            Some(Fault::ProvedWorse) => {
+                format!("turns a proved {} into a {}", result(from), result(to))
+            }
+            None => {
+                format!("{side}'s chances fall from {:.0}% to {:.0}%", 100.0 * from, 100.0 * to)
+            }
+        };
+        let decisive =
+            if self.losing_move() == Some(ply) { " This move lost the game." } else { "" };
+        let best = &self.better_line(ply)[0];
+        format!("{}: {reason}.{decisive} {best} was best.", verdict.judgement.name())
+    }
+
+    pub fn to_json(&self) -> Value {
+        let (game, numbered) = (&self.game, self.line.numbered(&self.game));
+        let moves = self.verdicts.iter().enumerate().map(|(ply, verdict)| {
+            let line: Vec<_> = verdict.best.iter().map(|&choice| game.uci(choice)).collect();
+            json!({
+                "ply": ply + 1, "side": verdict.side, "move": game.uci(self.line.moves[ply]),
+                "san": numbered[ply].1, "best_move": line[0], "judgement": verdict.judgement,
+                "line": line, "white": verdict.after.score(Side::White),
+                "proved": verdict.after.is_proved, "comment": self.comment(ply),
+            })
+        });
+        json!({
+            "moves": moves.collect::<Vec<_>>(),
+            "accuracy": { "white": self.accuracy(Side::White), "black": self.accuracy(Side::Black) },
+            "losing_ply": self.losing_move().map(|index| index + 1),
+        })
+    }
+}
