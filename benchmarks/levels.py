@@ -11,7 +11,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("player", help="a checkpoint, such as pretrained:crazyhouse")
     parser.add_argument("--games", type=int, default=200)
-    parser.add_argument("--levels", type=int, nargs="+", default=range(2, 9))
+    parser.add_argument("--levels", type=int, nargs="+", default=range(2, 11))
     arguments, more = parser.parse_known_args()
     for level in arguments.levels:
         players = [f"{arguments.player},level={number}" for number in (level, level - 1)]

@@ -28,7 +28,9 @@ MOST_MILLISECONDS = 30
 def stones(game: str, chance: random.Random) -> str:
     """A block of stones on an empty board: chequered or not, and from sparse to full."""
     files, ranks = map(int, game.split(":")[1].split("x"))
-    width, height = (chance.randint(2, chance.choice([min(side, 7), side])) for side in (files, ranks))
+    width, height = (
+        chance.randint(2, chance.choice([min(side, 7), side])) for side in (files, ranks)
+    )
     density, order = chance.choice([0.4, 0.6, 0.8, 1]), chance.choice([0.5, 1])
     tallest = chance.choice([1, 500 // (width * height)]) if "jego" in game else 1
 
@@ -51,10 +53,10 @@ def pockets(chance: random.Random) -> str:
         board, in_hand = chess.variant.CrazyhouseBoard(None), chance.choice([0.3, 0.7, 0.9, 1])
         squares, whites = chance.sample(chess.SQUARES, 32), chance.choice([0.5, 0.5, 0.9])
         for square, letter in zip(squares, "Kk" + 2 * "qrrbbnnpppppppp", strict=True):
-            piece = chess.Piece.from_symbol(letter)
-            if piece.piece_type != chess.KING:
-                piece.color = chance.random() < whites
-            if piece.piece_type != chess.KING and chance.random() < in_hand:
+            is_king = letter in "Kk"
+            is_white = not is_king and chance.random() < whites
+            piece = chess.Piece.from_symbol(letter.upper() if is_white else letter)
+            if not is_king and chance.random() < in_hand:
                 board.pockets[piece.color].add(piece.piece_type)
             else:
                 board.set_piece_at(square, piece)
@@ -110,7 +112,10 @@ def main() -> None:
     worst = 0.0
     for game in arguments.games:
         milliseconds, case = slowest(game, arguments.positions, arguments.seed)
-        print(json.dumps({"game": game, "overrun_ms": round(milliseconds, 1), "case": case}), flush=True)
+        print(
+            json.dumps({"game": game, "overrun_ms": round(milliseconds, 1), "case": case}),
+            flush=True,
+        )
         worst = max(worst, milliseconds)
     raise SystemExit(worst > MOST_MILLISECONDS)
 

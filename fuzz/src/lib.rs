@@ -46,7 +46,9 @@ fn exercise<G: Game>(game: &G, state: &G::State) {
     }
     for &choice in moves.iter().step_by(moves.len() / 8 + 1) {
         assert!(usize::from(game.action(state, choice)) < game.shape().actions());
-        assert_eq!(game.parse_move(state, &game.san(state, choice)).ok(), Some(choice));
+        for text in [game.uci(choice), game.san(state, choice), game.pgn_move(state, choice)] {
+            assert_eq!(game.parse_move(state, &text).ok(), Some(choice));
+        }
         let next = game.after(state, choice);
         game.transform(&next, game.symmetries(&next)[game.symmetries(&next).len() - 1]);
         game.ending(&next);

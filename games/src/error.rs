@@ -40,7 +40,11 @@ pub fn suggestion<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> 
         let nearness = strsim::normalized_damerau_levenshtein(own, other);
         (
             nearness.max(if is_part { NEAR } else { 0.0 }),
-            strsim::normalized_damerau_levenshtein(&typed, &name),
+            if typed.contains('.') {
+                strsim::normalized_damerau_levenshtein(&typed, &name)
+            } else {
+                0.0
+            },
         )
     };
     let order =

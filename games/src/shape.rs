@@ -29,6 +29,12 @@ pub enum PlaneKind {
 }
 
 impl Shape {
+    /// Whether the game has pieces of many kinds, as Crazyhouse does.
+    #[doc(hidden)]
+    pub fn is_rich(&self) -> bool {
+        self.move_planes > 16
+    }
+
     pub fn squares(&self) -> usize {
         self.files * self.ranks
     }

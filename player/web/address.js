@@ -12,7 +12,7 @@ export function parseLink(query) {
     fen: fields.get("fen")?.replaceAll("_", " ") || null,
     moves: (fields.get("moves") ?? "").split(/[\s,]+/).filter(Boolean),
     side: side === "white" || side === "black" ? side : null,
-    level: /^[1-8]$/.test(fields.get("level") ?? "") ? Number(fields.get("level")) : null,
+    level: /^([1-9]|10)$/.test(fields.get("level") ?? "") ? Number(fields.get("level")) : null,
   };
 }
 

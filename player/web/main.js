@@ -13,7 +13,7 @@ const FIRST_LEVEL = document.querySelector("main")?.dataset.level ?? "3";
 const REPLY_MILLISECONDS = 250;
 
 /** @type {Game} */
-let game = { fen: null, moves: [], side: "white", level: Number(FIRST_LEVEL) || 8 };
+let game = { fen: null, moves: [], side: "white", level: Number(FIRST_LEVEL) || 10 };
 /** Where the game ends. @type {View | undefined} */
 let whole;
 /** The ply on the board. */

@@ -55,7 +55,7 @@ pub struct Batcher<G: Game> {
 
 impl<G: Game> Batcher<G> {
     /// A caller gets to look at its clock at least this often.
-    const STEPS_PER_ADVANCE: usize = 32;
+    const SIMULATIONS_PER_ADVANCE: u64 = 32;
 
     pub fn new(game: &G, cache_bytes: usize) -> Self {
         Self {
@@ -77,10 +77,8 @@ impl<G: Game> Batcher<G> {
     /// Runs `search` until it needs the network. `ticket` names it in [`Batcher::deliver`].
     pub fn advance(&mut self, ticket: usize, search: &mut Search<G>) -> Progress {
         let last_node = search.solver.nodes + SLICE;
-        for _ in 0..Self::STEPS_PER_ADVANCE {
-            if search.solver.nodes >= last_node {
-                break;
-            }
+        let last_simulation = self.counts.simulations + Self::SIMULATIONS_PER_ADVANCE;
+        while search.solver.nodes < last_node && self.counts.simulations < last_simulation {
             let leaf = match search.step_or_solve() {
                 Some(SearchStep::Done) => return Progress::Done,
                 Some(SearchStep::Blocked) => break,

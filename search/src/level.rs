@@ -9,14 +9,41 @@ use std::str::FromStr;
 use rand::seq::IndexedRandom;
 use sparring_games::{BadInput, Game, bad_input};
 
-use crate::{Line, Search};
+use crate::{Line, Proof, Search};
 
-/// Of each level: the most simulations, and the temperature at which its move is drawn.
-const LADDER: [(u32, f64); 8] =
-    [(0, 3.0), (0, 1.5), (0, 0.8), (4, 1.0), (12, 0.7), (40, 0.5), (150, 0.3), (u32::MAX, 0.0)];
-/// So many plies from the standard start are drawn at [`OPENING_TEMPERATURE`] or above.
+/// Of each level: the most simulations, and the temperature at which its move is drawn. The steps were
+/// measured to be even for the shipped players. A game that pieces of many kinds can lose in one move
+/// is far more sensitive to the temperature, so it has a ladder of its own.
+const WITH_PIECES: [(u32, f64); LEVELS] = [
+    (0, 3.9),
+    (0, 3.0),
+    (0, 2.3),
+    (0, 1.75),
+    (0, 1.05),
+    (8, 0.8),
+    (36, 0.55),
+    (90, 0.45),
+    (250, 0.35),
+    FULL,
+];
+const WITH_STONES: [(u32, f64); LEVELS] = [
+    (0, 30.0),
+    (0, 5.6),
+    (0, 2.5),
+    (0, 1.2),
+    (0, 0.45),
+    (2, 1.3),
+    (5, 1.0),
+    (16, 0.7),
+    (50, 0.55),
+    FULL,
+];
+const FULL: (u32, f64) = (u32::MAX, 0.0);
+const LEVELS: usize = 10;
+/// So many plies from the standard start are drawn for variety.
 const OPENING_PLIES: usize = 8;
-const OPENING_TEMPERATURE: f64 = 2.0;
+/// The least temperature there, for the bare policy and for a move that search has found sound.
+const OPENING_TEMPERATURES: [f64; 2] = [2.0, 3.0];
 /// A move that is only drawn for variety has at most this much less advantage than the best.
 const OPENING_TOLERANCE: f32 = 0.12;
 
@@ -26,25 +53,29 @@ pub struct Level(usize);
 
 impl Level {
     /// Searches as far as the player's own limit allows.
-    pub const TOP: Self = Self(LADDER.len());
+    pub const TOP: Self = Self(LEVELS);
     /// The limit of a player that has a level and no other limit.
     pub const SIMULATIONS: u32 = 800;
 
     pub fn new(number: u32) -> Option<Self> {
-        (1..=LADDER.len()).contains(&(number as usize)).then_some(Self(number as usize))
+        (1..=LEVELS).contains(&(number as usize)).then_some(Self(number as usize))
     }
 
     /// For UCI's `Skill Level`, of which 20 is full strength without any variety.
     pub fn of_skill(skill: u32) -> Option<Self> {
-        (skill < 20).then(|| Self(1 + skill as usize * (LADDER.len() - 1) / 20))
+        (skill < 20).then(|| Self(1 + skill as usize * (LEVELS - 1) / 20))
     }
 
     pub const fn number(self) -> u32 {
         self.0 as u32
     }
 
-    pub fn most_simulations(self) -> u32 {
-        LADDER[self.0 - 1].0
+    pub fn most_simulations<G: Game>(self, game: &G) -> u32 {
+        self.settings(game).0
+    }
+
+    fn settings<G: Game>(self, game: &G) -> (u32, f64) {
+        (if game.shape().is_rich() { WITH_PIECES } else { WITH_STONES })[self.0 - 1]
     }
 
     /// The move to play after `search`, in a game that has had `plies` from `start`. A proved result
@@ -57,8 +88,15 @@ impl Level {
     ) -> Option<G::Move> {
         let (game, mover, lines) = (&search.game, search.mover(), search.lines());
         let is_opening = plies < OPENING_PLIES && game.fen(start) == game.fen(&game.start());
-        let own = LADDER[self.0 - 1].1;
-        if search.proof().is_some() || (own == 0.0 && !is_opening) {
+        let own = self.settings(game).1;
+        let loses = |proof: Option<Proof>| proof.is_some_and(|proof| proof.winner == Some(!mover));
+        let is_lost = loses(search.proof());
+        let is_free = if is_opening {
+            search.proof().is_none() || is_lost
+        } else {
+            search.proof().is_none() && own > 0.0
+        };
+        if !is_free {
             return search.choose_move();
         }
         let advantage = |line: &Line<G::Move>| Some(line.value?.seen_by(mover).advantage());
@@ -67,9 +105,9 @@ impl Level {
         let largest = lines.iter().map(size).fold(f64::MIN_POSITIVE, f64::max);
         let weight = |line: &Line<G::Move>| {
             let is_sound = is_opening && advantage(line) >= least;
-            let temperature = if is_sound { own.max(OPENING_TEMPERATURE) } else { own };
-            let loses = line.proof.is_some_and(|proof| proof.winner == Some(!mover));
-            if loses { 0.0 } else { (size(line) / largest).powf(1.0 / temperature) }
+            let varied = own.max(OPENING_TEMPERATURES[usize::from(least.is_some())]);
+            let share = (size(line) / largest).powf(1.0 / if is_sound { varied } else { own });
+            if loses(line.proof) && !is_lost { 0.0 } else { share }
         };
         let drawn = lines.choose_weighted(&mut search.random, weight).map(|line| line.moves[0]);
         drawn.ok().or_else(|| search.best_move())

@@ -20,6 +20,9 @@ const NODES_PER_SIMULATION: u64 = 128;
 /// estimate is rough, and a failed try is not lost: the table keeps it.
 const OPTIMISM: u64 = 16;
 
+/// No earlier search has proved a position whose proof is expected to take more nodes.
+const LARGEST_RECALLED: u64 = 1 << 26;
+
 /// How far that work has come in one search.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct RootMoves {
@@ -74,11 +77,15 @@ impl<G: Game> Search<G> {
         self.enter_root_move(index);
         let budget = self.root_budget();
         let Self { game, solver, leaf, leaf_moves, .. } = self;
+        // Listing the moves takes about as long as a node.
+        solver.nodes += 1;
         let mut proof = solver.known(game, leaf, leaf_moves, budget);
         if proof.is_none() && !self.plan.explore {
             match game.proof_size(leaf) {
                 // One node finds what the search of an earlier move has proved.
-                Some(_) => proof = solver.prove(game, leaf, budget.min(1).into()),
+                Some(..=LARGEST_RECALLED) => proof = solver.prove(game, leaf, budget.min(1).into()),
+                // On a large board even that node takes milliseconds.
+                Some(_) => {}
                 None => self.root_moves.replies = Some((0, None)),
             }
         }
@@ -91,7 +98,6 @@ impl<G: Game> Search<G> {
         let budget = self.root_budget() / REPLY_BUDGET_DIVISOR;
         let Self { game, solver, leaf, leaf_moves, .. } = self;
         let (replier, next) = (game.mover(leaf), game.after(leaf, leaf_moves[tried]));
-        // Listing the moves takes about as long as a node.
         solver.nodes += 1;
         let result = solver.known(game, &next, &game.moves(&next), budget);
         let Some(result) = result.filter(|proof| proof.exact) else { return };

@@ -112,7 +112,9 @@ def test_debug_mode_counts_evaluations(program):
 
 
 def test_any_part_of_a_clock_is_answered(program):
-    with subprocess.Popen([program], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as it:
+    with subprocess.Popen(
+        [program], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as it:
         for command in ("go btime 300", "go winc 50"):
             print(command, file=it.stdin, flush=True)
             assert any(line.startswith("bestmove") for line in it.stdout)

@@ -115,7 +115,8 @@ impl<G: Game> Agent<G> for SearchAgent<'_, G> {
             // A weak level must not grow stronger by what it inherits.
             let weak = self.level.filter(|&level| level != Level::TOP);
             weak.inspect(|_| search.forget());
-            let simulations = simulations.min(weak.map_or(u32::MAX, Level::most_simulations));
+            let simulations =
+                simulations.min(weak.map_or(u32::MAX, |it| it.most_simulations(&self.game)));
             search.begin_with(self.parameters.plan(simulations, time), self.parameters, random());
         }
         if is_alone || matches!(self.evaluation, Evaluation::Rollouts) {

@@ -69,7 +69,7 @@ fn of_two_runs_the_report_names_the_better_once_they_have_met() {
 #[test]
 fn a_sweep_resumes_and_gives_one_table() {
     let workspace = Workspace::new();
-    workspace.write("set.tsv", "fen\tbest_moves\npPpp w\tb1c1\n");
+    workspace.write("set.tsv", "fen\tbest_moves\npPpp w\tb1a1\n");
     let sweep = format!(
         "sweep clobber:4x4 default few:selfplay.simulations=4 --dir sweep --time 300ms --seeds 2 \
          --games 16 --puzzles set.tsv {}",

@@ -54,7 +54,7 @@ fn a_run_and_its_neighbours_are_protected() {
         ("analyse mine/config.toml", "not a Sparring file"),
         ("export run --format engine --out mine", "no export wrote"),
         ("export run --format onnx --out mine/config.toml", "not an earlier export"),
-        ("report run --out mine/config.toml", "not a report"),
+        ("report run --out mine/config.toml", "not a page of Sparring's"),
         ("import run/config.toml --out mine/config.toml", "not imported games"),
     ] {
         workspace.refuses(arguments, cause);

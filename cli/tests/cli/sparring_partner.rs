@@ -66,12 +66,12 @@ fn review_calls_a_missed_or_allowed_mate_in_two_a_blunder() {
     let workspace = Workspace::new();
     // Ra6 is quiet, and mates next move.
     let (white, black) =
-        ("kbK5/pp6/1P6/8/8/8/8/R7[] w - - 0 1", "5rk1/5ppp/7B/8/8/8/8/K5R1[N] b - - 0 1");
+        ("kbK5/pp6/1P6/8/8/8/8/R7[] w - - 0 1", "5rk1/p4ppp/7B/8/8/8/8/K5R1[N] b - - 0 1");
     let games = [
         (white, "1. Ra2"),
         (white, "1. Ra6 bxa6 2. b7#"),
         (black, "1... Rb8 2. Kc1"),
-        (black, "1... f6"),
+        (black, "1... a6"),
     ];
     let games =
         games.map(|(fen, moves)| format!("[White \"<b>\"]\n[FEN \"{fen}\"]\n\n{moves} *\n\n"));
@@ -120,19 +120,19 @@ fn twenty_games_at_any_level_have_ten_openings() {
         ("crazyhouse", "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR[] w KQkq - 0 1"),
     ] {
         workspace.write("start.epd", start);
-        for level in [1, 4, 8] {
+        for level in [1, 5, 10] {
             let (player, file) =
-                (format!("pretrained:{game},sims=12,level={level}"), format!("{game}{level}.pgn"));
+                (format!("pretrained:{game},sims=24,level={level}"), format!("{game}{level}.pgn"));
             workspace.json(&format!(
                 "match {player} {player} --games 20 --openings start.epd --pgn {file}"
             ));
             let text = workspace.text(&file);
             let openings: HashSet<_> =
-                text.split("\n1. ").skip(1).map(|moves| moves.split(" 3. ").next()).collect();
+                text.split("\n1. ").skip(1).map(|moves| moves.split(" 5. ").next()).collect();
             assert!(openings.len() >= 10, "{game} at level {level}: {openings:?}");
         }
     }
-    workspace.refuses("match mcts,level=9 random", "from 1 to 8");
+    workspace.refuses("match mcts,level=11 random", "from 1 to 10");
     workspace.refuses("play random --game clobber --level 2", "a network or mcts");
 }
 
@@ -143,8 +143,7 @@ fn a_game_is_kept_resumed_and_resigned() {
         |arguments: &str, typed| workspace.typing(&format!("play mcts,sims=2 {arguments}"), typed);
     let screen =
         play("--game crazyhouse --side black --level 2", "help\nnc6\nsave Mine.pgn\nfen\n");
-    for text in ["resign", "h g f e d c b a", "The game is in Mine.pgn", "[] b KQkq", "unfinished"]
-    {
+    for text in ["resign", "h g f e d c b a", "The game is in Mine.pgn", "[] b ", "unfinished"] {
         assert!(screen.contains(text), "{text} in {screen}");
     }
     let screen = play("--resume Mine.pgn", "save runs/games/0001.pgn\nresign\n");

@@ -72,7 +72,8 @@ pub fn parse_move(board: &Board, text: &str) -> Result<Move, &'static str> {
 pub fn readings(text: &str) -> Vec<San> {
     let word = tidy(text);
     let mut spellings = vec![word.clone()];
-    if word.starts_with(['n', 'b', 'r', 'q', 'k']) {
+    // `b1c3` is UCI, and never the bishop of the first rank.
+    if let [b'n' | b'r' | b'q' | b'k', ..] | [b'b', b'a'..=b'z', ..] = word.as_bytes() {
         spellings.push(word[..1].to_ascii_uppercase() + &word[1..]);
     }
     let mut readings = Vec::new();

@@ -38,6 +38,10 @@ fn moves_as_people_write_them() {
             assert_eq!(Crazyhouse.uci(Crazyhouse.parse_move(&state, text).unwrap()), uci, "{text}");
         }
     }
+    let state_with_bishop = Crazyhouse.parse_fen("4k3/8/8/8/8/8/8/1N2B2K w").unwrap();
+    for (text, uci) in [("b1c3", "b1c3"), ("B1c3", "e1c3"), ("bc3", "e1c3")] {
+        assert_eq!(Crazyhouse.uci(Crazyhouse.parse_move(&state_with_bishop, text).unwrap()), uci);
+    }
     assert!(Crazyhouse.parse_move(&state, "Nd2").unwrap_err().0.contains("ambiguous"));
     for text in ["N@e4", "--", "0000", "a7a8k", ""] {
         assert!(Crazyhouse.parse_move(&state, text).is_err(), "{text}");

@@ -178,7 +178,8 @@ impl<G: Game> Session<'_, G> {
         // A weak level must not grow stronger by what it inherits.
         let weak = self.options.level().filter(|&level| level != Level::TOP);
         weak.inspect(|_| self.engine.search.forget());
-        let simulations = go.simulations.min(weak.map_or(u32::MAX, Level::most_simulations));
+        let simulations =
+            go.simulations.min(weak.map_or(u32::MAX, |it| it.most_simulations(&self.engine.game)));
         let parameters = self.options.parameters;
         let plan = parameters.plan(simulations, go.time.unwrap_or(Duration::MAX));
         self.engine.begin(

@@ -36,7 +36,8 @@ fn think<G: Game>(engine: &mut Engine<G>, line: &Opening<G>, task: Task) -> Resu
     engine.search.forget();
     let (level, simulations, seed) = match task {
         Task::Move(level, seed) => {
-            (level, level.map_or(u32::MAX, Level::most_simulations).min(Level::SIMULATIONS), seed)
+            let most = level.unwrap_or(Level::TOP).most_simulations(&engine.game);
+            (level, most.min(Level::SIMULATIONS), seed)
         }
         Task::Evaluate(simulations) => (None, simulations, 0),
     };

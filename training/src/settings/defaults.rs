@@ -15,20 +15,15 @@ const GPU_BATCH: usize = 1024;
 const LARGE_BOARD: usize = 64;
 const REPLAY_MEMORY_SHARE: f64 = 0.25;
 
-/// Whether the game has pieces of many kinds, as Crazyhouse does.
-fn is_rich(shape: &Shape) -> bool {
-    shape.move_planes > 16
-}
-
 impl Hardware {
     /// Whether a run starts with fewer simulations and samples. On a large board the value is
     /// learned from many games, of which a CPU plays few.
     fn starts_light(self, shape: &Shape) -> bool {
-        self != Self::Gpu && !is_rich(shape) && shape.squares() >= LARGE_BOARD
+        self != Self::Gpu && !shape.is_rich() && shape.squares() >= LARGE_BOARD
     }
 
     fn network(self, shape: &Shape) -> NetworkSettings {
-        let (blocks, channels) = match (self, is_rich(shape), shape.squares()) {
+        let (blocks, channels) = match (self, shape.is_rich(), shape.squares()) {
             (Self::Cpu, false, _) => (6, 32),
             (Self::Cpu, true, _) => (3, 48),
             (Self::Gpu, false, ..=36) => (6, 64),
@@ -38,7 +33,7 @@ impl Hardware {
         let mut architecture = Architecture::new(shape, blocks, channels);
         architecture.soft_policy_head = true;
         // Rich planes already tell a square what bears on it from afar.
-        if self != Self::Gpu && is_rich(shape) {
+        if self != Self::Gpu && shape.is_rich() {
             (architecture.stem_kernel, architecture.block) = (1, BlockType::Pointwise);
         }
         architecture.into()
@@ -46,7 +41,7 @@ impl Hardware {
 
     /// The slower the network, the more the solver can do in the time of one evaluation.
     fn selfplay(self, shape: &Shape) -> sparring_selfplay::SelfPlayConfig {
-        let (simulations, solver_budget) = match (self, is_rich(shape)) {
+        let (simulations, solver_budget) = match (self, shape.is_rich()) {
             _ if self.starts_light(shape) => (8, 128),
             (Self::Cpu, false) => (16, 48),
             (Self::Cpu, true) => (16, 25),
@@ -55,7 +50,7 @@ impl Hardware {
         };
         let mut config = sparring_selfplay::SelfPlayConfig::new(shape, simulations);
         config.parameters.solver_budget = Some(solver_budget);
-        if is_rich(shape) {
+        if shape.is_rich() {
             // Among so many moves, a policy that grows sharp stops trying the ones that it has wrong.
             (config.parameters.policy_temperature, config.parameters.temperature) = (1.4, 0.6);
             config.proved_share = 0.1;

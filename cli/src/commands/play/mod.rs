@@ -26,7 +26,7 @@ use crate::positions;
 #[command(after_help = crate::options::GLOSSARY)]
 pub struct Arguments {
     player: PlayerSpec,
-    /// From 1, a first-time player, to 8, full strength [default: 8]
+    /// From 1, a first-time player, to 10, full strength [default: 10]
     #[arg(long, value_name = "N")]
     level: Option<Level>,
     /// [default: what the network was trained on]
