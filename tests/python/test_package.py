@@ -125,7 +125,8 @@ def test_a_search_releases_the_gil_and_ends_at_ctrl_c(from_wheel):
     from_wheel.script("""
         import faulthandler, os, signal, threading
         faulthandler.dump_traceback_later(120, exit=True)
-        player, start = sparring.Player("pretrained:clobber"), sparring.Game("clobber:10x10").start()
+        player = sparring.Player("pretrained:clobber")
+        start = sparring.Game("clobber:10x10").start()
         for search in [
             lambda: player.analyse(start, movetime=1_000_000),
             lambda: sparring.solve(start, threads=2),
