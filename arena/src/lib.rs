@@ -26,7 +26,10 @@ pub use spec::{ExternalEngine, Limit, PlayerSpec, Source};
 pub use tally::Tally;
 // For Sparring's own crates. These may change in any release.
 #[doc(hidden)]
-pub use {openings::random_layout, player::simd_evaluators, spec::time_control};
+pub use {
+    openings::random_layout, player::simd_evaluators, spec::time_control, uci::Declared,
+    uci::read_info,
+};
 
 /// Says when the user wants a command to end early.
 pub type Stop<'a> = &'a (dyn Fn() -> bool + Sync);

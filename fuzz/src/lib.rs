@@ -4,25 +4,29 @@ use std::path::Path;
 use std::sync::LazyLock;
 use std::sync::mpsc::channel;
 
-use sparring_arena::PlayerSpec;
 use sparring_arena::stats::Sprt;
+use sparring_arena::{Declared, PlayerSpec, read_info};
 use sparring_checkpoints::Description;
 use sparring_checkpoints::checkpoint::Checkpoint;
 use sparring_checkpoints::container::{Format, Reader};
 use sparring_games::files::{pgn, puzzles};
 use sparring_games::{Crazyhouse, Game, GameSpec, with_game};
 use sparring_network::{Architecture, Folded, Weights};
+use sparring_player::web::Page;
 use sparring_player::{Network, uci};
+use sparring_search::{Analysis, Line, Wdl};
 use sparring_selfplay::{Record, v1};
 
 pub type Target = fn(&[u8]);
 
 /// Each has a folder of that name in `fuzz/cases`.
-pub const TARGETS: [(&str, Target); 6] = [
+pub const TARGETS: [(&str, Target); 8] = [
     ("fen", fen),
     ("moves", moves),
     ("players", players),
     ("uci", uci),
+    ("page", page),
+    ("host", host),
     ("checkpoint", checkpoint),
     ("replay", replay),
 ];
@@ -57,16 +61,20 @@ fn exercise<G: Game>(game: &G, state: &G::State) {
 
 fn fen(data: &[u8]) {
     let text = String::from_utf8_lossy(data);
-    let _ = puzzles::parse(&text);
+    let _ = (puzzles::parse(&text), Crazyhouse.fen_warning(&text));
     for spec in games().flat_map(|spec| spec.sized_for(&text)) {
         with_game!(spec, game => game.parse_fen(&text).iter().for_each(|s| exercise(&game, s)));
     }
 }
 
 fn moves(data: &[u8]) {
+    let typed = String::from_utf8_lossy(data);
+    for spec in games() {
+        with_game!(spec, game => game.why_illegal(&game.start(), typed.lines().next().unwrap_or("")));
+    }
     let Ok(mut reader) = pgn::Reader::new(data) else { return };
     while let Ok(Some(entry)) = reader.next_game() {
-        entry.result();
+        let _ = (entry.contradiction(None), entry.is_forfeit());
         for spec in games() {
             with_game!(spec, game => {
                 entry.replay(&game).iter().for_each(|line| exercise(&game, &line.position(&game)));
@@ -106,6 +114,30 @@ fn uci(data: &[u8]) {
     }
     drop(input);
     uci::serve(&NETWORK, &lines, &mut std::io::sink(), 0).expect("no command is fatal");
+}
+
+/// The bytes are tried as a request, and as pasted text. The player takes the first legal move.
+fn page(data: &[u8]) {
+    let pasted = serde_json::json!({ "moves": [], "text": String::from_utf8_lossy(data) });
+    for request in [data, pasted.to_string().as_bytes()] {
+        Page::new(&Crazyhouse).respond(request, &mut |line, _| {
+            let best = Crazyhouse.moves(&line.position(&Crazyhouse))[0];
+            let lines =
+                vec![Line { moves: vec![best], prior: 1.0, visits: 0, value: None, proof: None }];
+            Ok(Analysis { best, lines, value: Some(Wdl::default()), proof: None })
+        });
+    }
+}
+
+/// What an outside engine says, line by line. Each line is also tried as an option's name and value.
+fn host(data: &[u8]) {
+    let (text, mut declared) = (String::from_utf8_lossy(data), Declared::default());
+    for line in text.lines() {
+        declared.note(line);
+        read_info(&Crazyhouse, &Crazyhouse.start(), line);
+        let (name, value) = line.split_once('=').unwrap_or_default();
+        let _ = declared.command(name, value);
+    }
 }
 
 fn checkpoint(data: &[u8]) {

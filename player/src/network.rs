@@ -70,7 +70,12 @@ impl OnnxNetwork {
             bad_input!("not a whole ONNX export of Sparring: {cause}")
         };
         let layers = crate::layers::read(&bytes).map(Arc::new);
-        let model = ModelOptions::with_all_ops()
+        // Those that any release has exported. All of rten's would add megabytes to each program.
+        let operators = rten::op_registry!(
+            Add, Concat, Conv, Flatten, Gather, Gemm, MatMul, Mul, Range, ReduceMax, ReduceMean,
+            Relu, Reshape, Shape, Softmax, Transpose, Unsqueeze
+        );
+        let model = ModelOptions::with_ops(operators)
             .prepack_weights(true)
             .load(bytes)
             .map_err(|e| foreign(&e))?;

@@ -60,7 +60,7 @@ async function openAddress() {
     showGame(view);
     board.show((scene = { view, side: game.side, steps: [], last: null, hint: null }));
     for (const button of document.querySelectorAll("aside button:not(#restart)")) button.toggleAttribute("disabled", true);
-    element("normal").hidden = false;
+    [element("normal").hidden, element("level").value] = [false, String(game.level)];
     announce("broken", "This link is broken.", `${error.message}.`);
   }
 }

@@ -97,10 +97,11 @@ export function showMoves(history, shown, review) {
 function summarise({ accuracy, moves }) {
   /** @param {Side} side */
   const of = (side) => {
-    const counts = Object.entries(SYMBOLS).map(([kind, symbol]) => {
-      return `${moves.filter((move) => move.side === side && move.judgement === kind).length}\u00a0${symbol}`;
+    const counts = [["inaccuracy", "inaccuracies"], ["mistake", "mistakes"], ["blunder", "blunders"]].flatMap(([kind, plural]) => {
+      const { length } = moves.filter((move) => move.side === side && move.judgement === kind);
+      return length ? `, ${length}\u00a0${length > 1 ? plural : kind}` : [];
     });
-    return `${accuracy[side]?.toFixed(0) ?? "–"}% accuracy, ${counts.join(", ")}`;
+    return `${accuracy[side]?.toFixed(0) ?? "–"}% accuracy${counts.join("")}`;
   };
   return `White: ${of("white")}\nBlack: ${of("black")}`;
 }

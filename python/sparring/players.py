@@ -79,8 +79,8 @@ class Player:
         """
         assignments = [f"{key}={value}" for key, value in options.items()]
         result = json.loads(self._native.analyse(self._position(position), assignments))
-        lines = [Line(**_with_proof(line)) for line in result["moves"]]
-        return Analysis(**_with_proof(result) | {"moves": lines})
+        result["moves"] = [Line(**_with_proof(line)) for line in result["moves"]]
+        return Analysis(**_with_proof(result))
 
     def evaluate(self, position: Position | str | None = None) -> Evaluation:
         return Evaluation(**json.loads(self._native.evaluate(self._position(position))))

@@ -124,6 +124,7 @@ def test_a_search_releases_the_gil_and_ends_at_ctrl_c(from_wheel):
     """The signal comes from a thread, which cannot run while a search holds the GIL."""
     from_wheel.script("""
         import faulthandler, os, signal, threading
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         faulthandler.dump_traceback_later(120, exit=True)
         player = sparring.Player("pretrained:clobber")
         start = sparring.Game("clobber:10x10").start()

@@ -10,7 +10,7 @@ def test_events_show_the_metrics_across_a_resume(tmp_path):
         sparring("train", "san-jego:3x4", "--dir", tmp_path, "--games", games, "--seed", 1)
     lines = [json.loads(line) for line in (tmp_path / "metrics.jsonl").read_text().splitlines()]
     events = EventAccumulator(str(tmp_path / "tensorboard")).Reload()
-    names = {name for line in lines for name in line} - {"version"}
+    names = {name for line in lines for name in line} - {"version", "phase"}
     assert set(events.Tags()["scalars"]) == names >= {"games", "policy_loss", "margin_loss"}
     for name in names:
         expected = [(line["steps"], pytest.approx(line[name])) for line in lines if name in line]

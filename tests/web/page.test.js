@@ -18,8 +18,11 @@ const SIDEWAYS = { ...PHONE, viewport: { width: 740, height: 360 } };
 const DEVICES = [["desktop", DESKTOP], ["phone", PHONE], ["sideways-phone", SIDEWAYS]];
 
 const root = mkdtempSync(join(tmpdir(), "sparring-web-"));
+/** A request for the file of this name waits for `until`, and then fails. */
+let outage = null;
 const server = createServer((request, response) => {
   const path = join(root, new URL(request.url, "http://localhost").pathname);
+  if (outage && path.endsWith(outage.name)) return outage.until.then(() => response.writeHead(503).end());
   readFile(path, (error, bytes) => {
     response.writeHead(error ? 404 : 200, { "content-type": TYPES[extname(path)] ?? "application/octet-stream" });
     response.end(bytes);
@@ -217,13 +220,13 @@ for (const query of ["fen=<b>nonsense", "moves=e2e4+e2e4"]) {
 for (const file of ["network.onnx", "worker.js", "panel.js"]) {
   test(`loading shows, and can be tried again after ${file} has failed`, async () => {
     const page = await browser.newPage(PHONE);
-    const route = new Promise((resolve) => page.context().route(`**/${file}`, resolve, { times: 1 }));
+    let fail;
+    outage = { name: file, until: new Promise((resolve) => (fail = resolve)) };
     await page.goto(exported("clobber"), { waitUntil: "commit" });
     await shows(page, "#status[data-state=loading]", "Loading");
-    await page.context().route(`**/${file}`, (later) => later.abort());
-    await (await route).abort();
+    fail();
     await shows(page, "#status", "could not be loaded");
-    await page.context().unrouteAll();
+    outage = null;
     await page.getByRole("button", { name: "Try again" }).tap();
     await shows(page, "#status", "Your move.");
     await page.close();

@@ -11,7 +11,7 @@ use sparring_games::{BadInput, Game, bad_input, refuse, uci_variant};
 use sparring_search::Wdl;
 
 pub use self::fingerprint::fingerprint;
-use self::options::Declared;
+pub use self::options::Declared;
 use self::process::Process;
 use crate::{Agent, ExternalEngine, Forfeit, Limit, Reply, Stop, Turn};
 
@@ -105,27 +105,11 @@ impl<'a, G: Game> EngineAgent<'a, G> {
                     line.clone_into(&mut info);
                 }
             })?;
-        self.reported = self.read_info(turn.position, &info);
+        self.reported = read_info(&self.game, turn.position, &info);
         let text: String =
             answer.split_whitespace().nth(1).unwrap_or("").chars().take(20).collect();
         let choice = self.game.parse_move(turn.position, &text);
         choice.map_err(|_| Forfeit(format!("played the illegal move {text:?}")))
-    }
-
-    /// The line and the value of an `info` line. Centipawns become chances by Lichess's formula.
-    fn read_info(&self, position: &G::State, info: &str) -> Option<(Vec<G::Move>, Wdl)> {
-        const PER_CENTIPAWN: f32 = 0.003_682_08;
-        let after = |keyword| info.split(' ').skip_while(move |&word| word != keyword).skip(1);
-        let mut score = after("score");
-        let win = match (score.next()?, score.next()?.parse::<i32>().ok()?) {
-            ("mate", moves) => f32::from(moves > 0),
-            (_, centipawns) => 1.0 / (1.0 + (-PER_CENTIPAWN * centipawns as f32).exp()),
-        };
-        let mut state = position.clone();
-        let moves = after("pv").map_while(|text| {
-            self.game.parse_move(&state, text).ok().inspect(|&it| self.game.play(&mut state, it))
-        });
-        Some((moves.collect(), Wdl { win, loss: 1.0 - win, ..Wdl::default() }))
     }
 
     fn position(&self, turn: &Turn<'_, G>) -> String {
@@ -175,4 +159,24 @@ impl<G: Game> Agent<G> for EngineAgent<'_, G> {
             }
         })
     }
+}
+
+/// The line and the value of an `info` line. Centipawns become chances by Lichess's formula.
+pub fn read_info<G: Game>(
+    game: &G,
+    position: &G::State,
+    info: &str,
+) -> Option<(Vec<G::Move>, Wdl)> {
+    const PER_CENTIPAWN: f32 = 0.003_682_08;
+    let after = |keyword| info.split(' ').skip_while(move |&word| word != keyword).skip(1);
+    let mut score = after("score");
+    let win = match (score.next()?, score.next()?.parse::<i32>().ok()?) {
+        ("mate", moves) => f32::from(moves > 0),
+        (_, centipawns) => 1.0 / (1.0 + (-PER_CENTIPAWN * centipawns as f32).exp()),
+    };
+    let mut state = position.clone();
+    let moves = after("pv").map_while(|text| {
+        game.parse_move(&state, text).ok().inspect(|&it| game.play(&mut state, it))
+    });
+    Some((moves.collect(), Wdl { win, loss: 1.0 - win, ..Wdl::default() }))
 }
