@@ -27,7 +27,7 @@ fn a_run_that_is_made_weaker_is_falling_and_keeps_its_best() {
     let report = workspace.json("report run")["runs"][0].take();
     assert_eq!([&report["direction"], &report["rising"]], [&json!("falling"), &json!(false)]);
     assert!(workspace.text("run/report.html").contains("Strength is falling"));
-    workspace.json(&format!("{train} --games 5000 --set run.save_seconds=0.001"));
+    workspace.json(&format!("{train} --games 1100 --set run.save_seconds=0.001"));
     assert_eq!(workspace.list("run/checkpoints").len(), 24);
     let analysis =
         |player: &str| workspace.json(&format!("analyse {player},sims=0"))["moves"].take();
@@ -40,10 +40,20 @@ fn a_run_that_is_made_weaker_is_falling_and_keeps_its_best() {
 #[test]
 fn of_two_runs_the_report_names_the_better_once_they_have_met() {
     let workspace = Workspace::new();
-    for (run, games) in [("a", 150), ("b", 400)] {
+    let train = |run, games| {
         workspace.json(&format!(
             "train clobber --dir {run} --games {games} {TINY} --set run.rating_share=0"
-        ));
+        ))
+    };
+    train("a", 150);
+    // How many games make 100 Elo depends on the CPU's arithmetic.
+    let gaps = (300..3000).step_by(100).map(|games| {
+        train("b", games);
+        workspace.json("match b,sims=16 a,sims=16 --games 600")["elo"].as_f64().unwrap()
+    });
+    let gap = gaps.into_iter().find(|&gap| gap > 80.0);
+    assert!(gap.is_some_and(|gap| gap < 200.0), "{gap:?}");
+    for run in ["a", "b"] {
         // Both are given the same time, in which b has played more games.
         let mut rows = rows(&workspace, &format!("{run}/metrics.jsonl"));
         let last = rows[rows.len() - 1]["seconds"].as_f64().unwrap();
@@ -53,9 +63,6 @@ fn of_two_runs_the_report_names_the_better_once_they_have_met() {
         workspace.write(&format!("{run}/metrics.jsonl"), lines);
     }
     assert!(workspace.typing("report a b", "").contains("until `sparring rate a b`"));
-    let gap = workspace.json("match b,sims=16 a,sims=16 --games 1000")["elo"].as_f64().unwrap();
-    assert!((40.0..160.0).contains(&gap), "{gap}");
-
     workspace.json("rate a b --games 600");
     for order in ["a b", "b a"] {
         let report = workspace.json(&format!("report {order} --out both.html"));

@@ -25,37 +25,95 @@ impl Config {
         saved: Option<&str>,
         warn: &mut dyn FnMut(String),
     ) -> Result<Self> {
-        // A crash can leave zeros in place of what was written.
-        let is_blank = !path.exists() || std::fs::read(path)?.iter().all(|&byte| byte == 0);
-        let text = if is_blank { String::new() } else { text::read(path)? };
-        let is_open_ended = !is_blank && !std::fs::read(path)?.ends_with(b"\n");
-        // A cut in mid-line leaves the start of a line that was saved, which may be another number.
-        let last = text.lines().next_back().unwrap_or_default();
-        let is_cut = |line: &str| is_open_ended && line != last && line.starts_with(last);
-        let is_whole = saved.is_none_or(|saved| {
-            saved.lines().any(|line| line == last) || !saved.lines().any(is_cut)
-        });
-        let kept = if is_whole { &text } else { &text[..text.len() - last.len() - 1] };
-
-        let (own, mut entries) =
-            (parse_entries(kept, path)?, parse_entries(saved.unwrap_or(""), path)?);
+        let own = parse_entries(&whole_lines(path, saved.unwrap_or(""))?, path)?;
+        let mut entries = parse_entries(saved.unwrap_or(""), path)?;
         entries.retain(|entry| own.iter().all(|given| given.key != entry.key));
-        let place = path.display();
-        match (&entries[..], saved) {
-            ([], None) if own.iter().all(|entry| !entry.key.starts_with("store.")) => {
-                warn(format!(
-                    "{place} is incomplete, and the run's state is of a release that kept no settings; \
-                 the network stays as it is, and what is missing takes its default"
-                ))
-            }
-            ([], _) => {}
-            ([first, ..], _) => warn(format!(
-                "{place} lacks {} of the settings, such as {}; they are restored from the run's state",
-                entries.len(),
-                first.key
-            )),
+        let (place, missing) = (path.display(), entries.len());
+        if let Some(first) = entries.first() {
+            let key = &first.key;
+            warn(format!(
+                "{place} lacks {missing} of the settings, such as {key}; they are restored from the run's state"
+            ));
+        } else if own.iter().all(|entry| !entry.key.starts_with("store.")) {
+            // That is the last table, and an earlier release's state has no settings.
+            warn(format!(
+                "{place} is incomplete; the network stays as it is, and the rest takes its defaults"
+            ));
         }
         entries.extend(own);
         self.with_entries(entries)
+    }
+}
+
+/// The text of the file, without a last line that is only the start of a `saved` one: cut in a number,
+/// that would read as another. A missing file is empty, and so are the zeros that a crash can leave.
+fn whole_lines(path: &Path, saved: &str) -> Result<String> {
+    let bytes = if path.exists() { std::fs::read(path)? } else { Vec::new() };
+    if bytes.iter().all(|&byte| byte == 0) {
+        return Ok(String::new());
+    }
+    let text = text::read(path)?;
+    let mut lines: Vec<_> = text.lines().collect();
+    let is_cut =
+        |last: &mut &str| saved.lines().any(|line| line != *last && line.starts_with(*last));
+    lines.pop_if(|last| !bytes.ends_with(b"\n") && is_cut(last));
+    Ok(lines.join("\n"))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::{Duration, Instant};
+
+    use rand::Rng;
+    use rand::seq::IndexedRandom;
+    use sparring_games::{Crazyhouse, random};
+
+    use super::*;
+    use crate::Machine;
+
+    /// Restores a run whose file holds what `damage` makes of it. Returns its settings too.
+    fn restorer() -> (Config, impl Fn(&dyn Fn(&[u8]) -> Vec<u8>) -> Result<Config>) {
+        let machine = Machine::new("cpu", Some(1)).unwrap();
+        let (defaults, mut run) = (
+            Config::defaults(&Crazyhouse, &machine, 1),
+            Config::defaults(&Crazyhouse, &machine, 77),
+        );
+        (run.training.batch, run.run.batch, run.growth.simulations) = (640, 64, false);
+        let (saved, file) = (run.to_file().unwrap(), tempfile::NamedTempFile::new().unwrap());
+        (run, move |damage| {
+            std::fs::write(&file, damage(saved.as_bytes())).unwrap();
+            defaults.clone().with_run_file(file.path(), Some(&saved), &mut drop)
+        })
+    }
+
+    #[test]
+    fn a_file_that_is_cut_anywhere_gives_the_last_settings() {
+        let (run, restore) = restorer();
+        for end in 0..run.to_file().unwrap().len() {
+            assert_eq!(restore(&|bytes| bytes[..end].into()).unwrap(), run, "{end}");
+        }
+    }
+
+    /// `SPARRING_LONG=1` goes on for ten minutes.
+    #[test]
+    fn a_damaged_file_is_refused_or_gives_settings_in_range() {
+        const NOISE: [&str; 12] =
+            ["", "\n", "\r", "\0", "é", "\u{feff}", "[", "\"", "=", "-", "e99", "nan"];
+        let ((_, restore), began) = (restorer(), Instant::now());
+        let time =
+            Duration::from_secs(if std::env::var_os("SPARRING_LONG").is_some() { 600 } else { 0 });
+        for seed in (0..).take_while(|&seed| seed < 200 || began.elapsed() < time) {
+            let restored = restore(&|bytes| {
+                let (mut bytes, random) =
+                    (bytes.to_vec(), &mut random::stream(seed, "damage", &[]));
+                for _ in 0..random.random_range(1..4) {
+                    let start = random.random_range(0..=bytes.len());
+                    let end = bytes.len().min(start + [0, 1, 5, 5000].choose(random).unwrap());
+                    bytes.splice(start..end, NOISE.choose(random).unwrap().bytes());
+                }
+                bytes
+            });
+            assert!(restored.ok().is_none_or(|settings| settings.check_ranges().is_ok()), "{seed}");
+        }
     }
 }
