@@ -1,7 +1,5 @@
 //! One player's view of one position, for the command line and for Python.
 
-use std::hash::{BuildHasher, RandomState};
-
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
 use sparring_games::files::book::Opening;
@@ -16,10 +14,11 @@ pub fn analyse<G: Game>(
     agent: &mut dyn Agent<G>,
     line: &Opening<G>,
     limit: Limit,
+    seed: u64,
     stop: Stop<'_>,
 ) -> Result<Analysis<G>> {
     let position = line.position(game);
-    let turn = Turn::untimed(0, line, &position, limit, RandomState::new().hash_one(()));
+    let turn = Turn::untimed(0, line, &position, limit, seed);
     agent.new_game(0, &position);
     let best = ask(agent, &turn, stop, &mut |_| {})?;
     Ok(analysis_of(agent, best, game.mover(&position)))

@@ -1,6 +1,5 @@
 //! The positions that `--fen` and `--openings` name.
 
-use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
 
 use anyhow::Result;
@@ -26,7 +25,7 @@ pub fn start<G: Game>(game: &G, fen: Option<&str>) -> Result<G::State, BadInput>
     match fen {
         None => Ok(game.start()),
         Some(fen) if is_random(fen) => {
-            let seed = RandomState::new().hash_one(());
+            let seed = random::fresh_seed();
             let layout = random_layout(game, &mut random::stream(seed, "layout", &[]))?;
             console::say(format!("layout: {}", game.fen(&layout)));
             Ok(layout)

@@ -1,5 +1,7 @@
 //! Randomness that depends on a seed and a purpose alone, so that none of it needs saving.
 
+use std::hash::{BuildHasher, RandomState};
+
 use rand::SeedableRng;
 use rand::seq::IndexedRandom;
 
@@ -12,6 +14,12 @@ pub type Random = rand_xoshiro::Xoshiro256PlusPlus;
 pub fn stream(seed: u64, purpose: &str, indices: &[u64]) -> Random {
     let parts = purpose.bytes().map(u64::from).chain(indices.iter().copied());
     Random::seed_from_u64(parts.fold(scramble(seed), |state, part| scramble(state ^ part)))
+}
+
+/// Another at each call.
+#[doc(hidden)]
+pub fn fresh_seed() -> u64 {
+    RandomState::new().hash_one(())
 }
 
 /// SplitMix64's bijection: neighbouring inputs give unrelated outputs.

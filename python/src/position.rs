@@ -75,8 +75,14 @@ impl<G: Game> AnyPosition for Typed<G> {
     fn analyse(&self, player: &TunedPlayer, stop: Stop<'_>) -> Result<Value> {
         self.legal_moves()?;
         let (game, line) = (&self.game, Opening { start: self.state.clone(), moves: Vec::new() });
-        let analysis =
-            analysis::analyse(game, &mut *player.agent(game, 1, stop)?, &line, player.limit, stop)?;
+        let analysis = analysis::analyse(
+            game,
+            &mut *player.agent(game, 1, stop)?,
+            &line,
+            player.limit,
+            random::fresh_seed(),
+            stop,
+        )?;
         Ok(analysis::to_json(game, &self.state, &analysis))
     }
 

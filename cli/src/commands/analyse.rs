@@ -3,7 +3,7 @@ use serde_json::json;
 use sparring_arena::analysis::{self, proved_result};
 use sparring_arena::{Limit, PlayerSpec, TunedPlayer};
 use sparring_games::files::book::Opening;
-use sparring_games::{Game, Side};
+use sparring_games::{Game, Side, random};
 use sparring_search::{Line, Proof, Wdl};
 
 use crate::catalog::Catalog;
@@ -64,7 +64,8 @@ pub fn analyse<G: Game>(game: &G, player: &TunedPlayer, arguments: &Arguments) -
     }
     let stop = signals::watch()?;
     let mut agent = player.agent(game, 1, &stop)?;
-    let analysis = analysis::analyse(game, &mut *agent, &line, player.limit, &stop)?;
+    let analysis =
+        analysis::analyse(game, &mut *agent, &line, player.limit, random::fresh_seed(), &stop)?;
     let (start, lines) = (&start, &analysis.lines);
     let mut text = format!("{board}\n\n");
     if analysis.value.is_some() {

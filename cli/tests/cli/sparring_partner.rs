@@ -56,9 +56,8 @@ fn review_names_the_one_move_that_lost_a_game_of_clobber() {
         assert_eq!((judgements(game), &game["losing_ply"]), (wanted, &json!(ply + 1)), "{game}");
         assert!(winning.contains(&game["moves"][ply]["best_move"]), "{game}");
     }
-    assert!(
-        workspace.typing("review mcts,sims=20 games.pgn", "").contains("This move lost the game.")
-    );
+    let [first, again] = [(); 2].map(|()| workspace.typing("review mcts,sims=20 games.pgn", ""));
+    assert!(first.contains("This move lost the game.") && first == again);
 }
 
 #[test]

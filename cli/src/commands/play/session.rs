@@ -1,6 +1,5 @@
 //! One game between a person at the terminal and a player.
 
-use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
@@ -9,7 +8,7 @@ use anyhow::Result;
 use serde_json::json;
 use sparring_arena::analysis::{analyse, analysis_of, ask};
 use sparring_arena::{Agent, Limit, TunedPlayer, Turn};
-use sparring_games::{Game, Side};
+use sparring_games::{Game, Side, random};
 use sparring_search::{Level, Search, Wdl};
 
 use super::board::Board;
@@ -70,7 +69,7 @@ impl<'a, G: Game> Session<'a, G> {
             game,
             agent: player.agent(game, 1, &|| false)?,
             limit: player.limit,
-            seed: RandomState::new().hash_one(()),
+            seed: random::fresh_seed(),
             viewer: record.human,
             record,
             file,
@@ -325,8 +324,14 @@ impl<'a, G: Game> Session<'a, G> {
 
     fn hint(&mut self, state: &G::State) -> Result<()> {
         self.agent.set_level(None);
-        let analysis =
-            analyse(self.game, &mut *self.agent, &self.record.line, self.limit, &|| false)?;
+        let analysis = analyse(
+            self.game,
+            &mut *self.agent,
+            &self.record.line,
+            self.limit,
+            self.seed,
+            &|| false,
+        )?;
         let best = &analysis.lines[..HINTS.min(analysis.lines.len())];
         let table = analysis.value.map(|_| moves_table(self.game, state, best));
         self.screen.say(&format!(

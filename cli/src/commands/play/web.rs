@@ -61,8 +61,10 @@ pub fn serve<G: Game>(
                 Err(RecvTimeoutError::Disconnected) => return,
             };
             let reply = page.respond(&body, &mut |line, task| {
-                agent.set_level(if let Task::Move(level, _) = task { level } else { None });
-                analyse(game, &mut *agent, line, player.limit, &stop)
+                let (level, seed) =
+                    if let Task::Move(level, seed) = task { (level, seed) } else { (None, 0) };
+                agent.set_level(level);
+                analyse(game, &mut *agent, line, player.limit, seed, &stop)
             });
             respond(request, 200, "application/json", reply);
         }

@@ -127,7 +127,7 @@ pub fn review<G: Game>(
     let simulations = if let Limit::Count(count) = player.limit { count } else { SIMULATIONS };
     let mut reviewer = Reviewer::new(game, line, simulations.clamp(SIMULATIONS, 100 * SIMULATIONS));
     while reviewer.moves_left() > 0 {
-        reviewer.step(&mut |line| analyse(game, &mut *agent, line, player.limit, stop))?;
+        reviewer.step(&mut |line| analyse(game, &mut *agent, line, player.limit, 0, stop))?;
         anyhow::ensure!(!stop(), "stopped");
         bar.inc(1);
     }

@@ -136,7 +136,11 @@ fn ordered<G: Game>(
     stop: Stop<'_>,
 ) -> Result<Vec<G::Move>> {
     let line = Opening { start: state.clone(), moves: Vec::new() };
-    Ok(analyse(game, agent, &line, limit, stop)?.lines.iter().map(|line| line.moves[0]).collect())
+    Ok(analyse(game, agent, &line, limit, 0, stop)?
+        .lines
+        .iter()
+        .map(|line| line.moves[0])
+        .collect())
 }
 
 struct Progress {
