@@ -55,7 +55,7 @@ impl Level {
     /// Searches as far as the player's own limit allows.
     pub const TOP: Self = Self(LEVELS);
     /// The limit of a player that has a level and no other limit.
-    pub const SIMULATIONS: u32 = 800;
+    pub const SIMULATIONS: u32 = 500;
 
     pub fn new(number: u32) -> Option<Self> {
         (1..=LEVELS).contains(&(number as usize)).then_some(Self(number as usize))

@@ -22,11 +22,14 @@ use crate::options::MachineOptions;
 use crate::players::{Loaded, game_for, game_of_entry};
 use crate::positions;
 
+/// Of a player without a level or a limit.
+const SIMULATIONS: u32 = 800;
+
 #[derive(clap::Args)]
 #[command(after_help = crate::options::GLOSSARY)]
 pub struct Arguments {
     player: PlayerSpec,
-    /// From 1, a first-time player, to 10, full strength [default: 10]
+    /// From 1, a first-time player, to 10, full strength
     #[arg(long, value_name = "N")]
     level: Option<Level>,
     /// [default: what the network was trained on]
@@ -76,7 +79,11 @@ pub fn run(catalog: &dyn Catalog, arguments: &Arguments, json: bool) -> Result<O
     }
     let resumed = arguments.resumed()?.map(|path| record::read_entry(&path)).transpose()?;
     let control = arguments.tc.or(resumed.as_ref().and_then(|(entry, _)| record::control(entry)));
-    let default = control.unwrap_or(Limit::Count(Level::SIMULATIONS));
+    let default = control.unwrap_or(Limit::Count(if level.is_some() {
+        Level::SIMULATIONS
+    } else {
+        SIMULATIONS
+    }));
     let mut loaded = Loaded::new(catalog, player, &machine.resolve()?, default)?;
     let game = match &resumed {
         Some((entry, _)) => game_of_entry(catalog, &loaded, game.as_deref(), entry)?,
