@@ -86,7 +86,7 @@ def overrun(engine: "subprocess.Popen[str]", fen: str, milliseconds: int, stops:
 
 
 def slowest(game: str, positions: int, seed: int) -> tuple[float, str]:
-    chance, rules = random.Random(f"{seed} {game}"), game.split(":")[0].removesuffix("-oppose")
+    chance, rules = random.Random(f"{seed} {game}"), game.split(":")[0]
     with tempfile.TemporaryDirectory() as folder:
         start = ["--from", f"pretrained:{rules}", "--games", 0]
         sparring("train", game, "--dir", f"{folder}/run", *start)

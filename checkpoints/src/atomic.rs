@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempDir};
 
 /// Begins the name of a file or folder that is still being written.
 pub const PARTIAL: &str = ".partial-";
@@ -28,8 +28,7 @@ fn failure(target: &Path) -> String {
 
 /// Begins the names of the drafts of `target`. Those that a killed writer left are removed: a live one
 /// holds a lock on its own.
-#[doc(hidden)]
-pub fn clear_drafts(target: &Path) -> String {
+fn clear_drafts(target: &Path) -> String {
     let name = target.file_name().unwrap_or_default().as_encoded_bytes();
     let prefix = format!("{PARTIAL}{:08x}-", crc32fast::hash(name));
     for entry in fs::read_dir(parent(target)).into_iter().flatten().flatten() {
@@ -41,6 +40,31 @@ pub fn clear_drafts(target: &Path) -> String {
         }
     }
     prefix
+}
+
+/// A folder beside `target`, for the work that leads to it. Dropping it removes it.
+#[doc(hidden)]
+pub struct Scratch {
+    folder: TempDir,
+    /// Keeps another writer from taking it for stale.
+    _lock: File,
+}
+
+impl Scratch {
+    pub fn new(target: &Path) -> Result<Self> {
+        let create = || -> std::io::Result<Self> {
+            fs::create_dir_all(parent(target))?;
+            let folder = TempDir::with_prefix_in(clear_drafts(target), parent(target))?;
+            let lock = File::open(folder.path())?;
+            let _ = lock.try_lock();
+            Ok(Self { folder, _lock: lock })
+        };
+        create().with_context(|| failure(target))
+    }
+
+    pub fn path(&self) -> &Path {
+        self.folder.path()
+    }
 }
 
 impl Draft {
@@ -85,4 +109,21 @@ pub fn write(target: &Path, bytes: &[u8]) -> Result<()> {
     let mut draft = Draft::new(target)?;
     draft.write(bytes)?;
     draft.commit()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_next_writer_removes_a_stale_scratch_folder_and_spares_a_live_one() {
+        let folder = tempfile::tempdir().unwrap();
+        let target = &folder.path().join("games.npz");
+        let (live, killed) = (Scratch::new(target).unwrap(), Scratch::new(target).unwrap());
+        fs::write(killed.path().join("games"), "half").unwrap();
+        let stale = killed.folder.keep();
+        drop(killed._lock);
+        write(target, b"whole").unwrap();
+        assert!(live.path().exists() && !stale.exists());
+    }
 }

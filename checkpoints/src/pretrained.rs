@@ -7,11 +7,12 @@ use sparring_games::{GameSpec, refuse};
 
 use crate::checkpoint::Checkpoint;
 
-const PLAYERS: [(&str, &[u8]); 5] = [
+const PLAYERS: [(&str, &[u8]); 6] = [
     ("clobber", include_bytes!("../pretrained/clobber.safetensors")),
     ("clobber:10x10", include_bytes!("../pretrained/clobber-10x10.safetensors")),
     ("cannibal", include_bytes!("../pretrained/cannibal.safetensors")),
     ("san-jego", include_bytes!("../pretrained/san-jego.safetensors")),
+    ("san-jego-oppose", include_bytes!("../pretrained/san-jego-oppose.safetensors")),
     ("crazyhouse", include_bytes!("../pretrained/crazyhouse.safetensors")),
 ];
 

@@ -4,7 +4,7 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use sparring_checkpoints::atomic::{self, Draft};
+use sparring_checkpoints::atomic::{Draft, Scratch};
 use sparring_games::Game;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
@@ -21,9 +21,7 @@ pub fn write_npz<G: Game>(
     watch: &dyn Fn(f64) -> Result<()>,
 ) -> Result<Totals> {
     let failure = || format!("cannot write {}", out.display());
-    let draft = Draft::new(out)?;
-    let scratch = tempfile::Builder::new().prefix(atomic::PARTIAL).tempdir_in(atomic::parent(out));
-    let scratch = scratch.with_context(failure)?;
+    let (draft, scratch) = (Draft::new(out)?, Scratch::new(out)?);
     let copy = &scratch.path().join("games");
     let mut writer = GamesWriter::create(copy, &games.game)?;
     let (mut totals, mut fen_width) = (Totals::default(), 0);

@@ -10,6 +10,7 @@ fn every_shipped_player_knows_its_game() {
         ("clobber:10x10", "clobber:10x10"),
         ("cannibal", "cannibal:5x6"),
         ("san-jego", "san-jego:5x6"),
+        ("san-jego-oppose", "san-jego-oppose:5x6"),
         ("crazyhouse", "crazyhouse"),
     ] {
         let result = workspace.json(&format!("match pretrained:{name},sims=0 random --games 100"));

@@ -71,8 +71,10 @@ mod tests {
     use super::*;
     use crate::Machine;
 
+    type Damage<'a> = &'a dyn Fn(&[u8]) -> Vec<u8>;
+
     /// Restores a run whose file holds what `damage` makes of it. Returns its settings too.
-    fn restorer() -> (Config, impl Fn(&dyn Fn(&[u8]) -> Vec<u8>) -> Result<Config>) {
+    fn restorer() -> (Config, impl Fn(Damage<'_>) -> Result<Config>) {
         let machine = Machine::new("cpu", Some(1)).unwrap();
         let (defaults, mut run) = (
             Config::defaults(&Crazyhouse, &machine, 1),

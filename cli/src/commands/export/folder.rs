@@ -1,12 +1,11 @@
-use std::fs::{self, File, Permissions};
+use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use sparring_checkpoints::atomic;
+use sparring_checkpoints::atomic::{self, Scratch};
 use sparring_games::refuse;
-use tempfile::TempDir;
 
 use crate::console;
 
@@ -17,9 +16,7 @@ const VERSION: u32 = 1;
 pub struct Folder {
     target: PathBuf,
     /// Holds the new folder, and the old one while they change places.
-    scratch: TempDir,
-    /// Keeps another export from clearing it away.
-    _lock: File,
+    scratch: Scratch,
     files: Vec<String>,
 }
 
@@ -43,17 +40,11 @@ impl Folder {
                 );
             }
         }
-        let create = || -> std::io::Result<Self> {
-            let target = target.canonicalize().unwrap_or_else(|_| target.into());
-            fs::create_dir_all(atomic::parent(&target))?;
-            let scratch =
-                TempDir::with_prefix_in(atomic::clear_drafts(&target), atomic::parent(&target))?;
-            fs::create_dir(scratch.path().join("new"))?;
-            let lock = File::open(scratch.path())?;
-            let _ = lock.try_lock();
-            Ok(Self { target, scratch, _lock: lock, files: Vec::new() })
-        };
-        create().with_context(|| format!("cannot write {}", target.display()))
+        let target = target.canonicalize().unwrap_or_else(|_| target.into());
+        let scratch = Scratch::new(&target)?;
+        fs::create_dir(scratch.path().join("new"))
+            .with_context(|| format!("cannot write {}", target.display()))?;
+        Ok(Self { target, scratch, files: Vec::new() })
     }
 
     pub fn write(&mut self, name: &str, bytes: &[u8]) -> Result<()> {

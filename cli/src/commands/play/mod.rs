@@ -79,11 +79,10 @@ pub fn run(catalog: &dyn Catalog, arguments: &Arguments, json: bool) -> Result<O
     }
     let resumed = arguments.resumed()?.map(|path| record::read_entry(&path)).transpose()?;
     let control = arguments.tc.or(resumed.as_ref().and_then(|(entry, _)| record::control(entry)));
-    let default = control.unwrap_or(Limit::Count(if level.is_some() {
-        Level::SIMULATIONS
-    } else {
-        SIMULATIONS
-    }));
+    let was_levelled = resumed.as_ref().is_some_and(|(entry, _)| entry.tag("Level").is_some());
+    let has_level = level.is_some() || *web || was_levelled;
+    let default = Limit::Count(if has_level { Level::SIMULATIONS } else { SIMULATIONS });
+    let default = control.unwrap_or(default);
     let mut loaded = Loaded::new(catalog, player, &machine.resolve()?, default)?;
     let game = match &resumed {
         Some((entry, _)) => game_of_entry(catalog, &loaded, game.as_deref(), entry)?,
