@@ -112,11 +112,10 @@ impl<G: Game> Agent<G> for SearchAgent<'_, G> {
         let is_alone = self.slots.len() == 1;
         let (search, under_way) = &mut self.slots[turn.table];
         if !std::mem::replace(under_way, true) {
-            // A weak level must not grow stronger by what it inherits.
-            let weak = self.level.filter(|&level| level != Level::TOP);
-            weak.inspect(|_| search.forget());
-            let simulations =
-                simulations.min(weak.map_or(u32::MAX, |it| it.most_simulations(&self.game)));
+            // A level must not grow stronger by what it inherits.
+            self.level.inspect(|_| search.forget());
+            let most = self.level.map_or(u32::MAX, |level| level.most_simulations(&self.game));
+            let simulations = simulations.min(most);
             search.begin_with(self.parameters.plan(simulations, time), self.parameters, random());
         }
         if is_alone || matches!(self.evaluation, Evaluation::Rollouts) {

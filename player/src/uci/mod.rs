@@ -14,7 +14,6 @@ use rand::Rng;
 use sparring_games::files::book::Opening;
 use sparring_games::random::{self, Random};
 use sparring_games::{BadInput, Game, refuse, with_game};
-use sparring_search::Level;
 
 use self::go::Go;
 use self::options::Options;
@@ -175,11 +174,10 @@ impl<G: Game> Session<'_, G> {
         }
         let only =
             go.moves.iter().flat_map(|text| game.parse_move(search.position(), text)).collect();
-        // A weak level must not grow stronger by what it inherits.
-        let weak = self.options.level().filter(|&level| level != Level::TOP);
-        weak.inspect(|_| self.engine.search.forget());
-        let simulations =
-            go.simulations.min(weak.map_or(u32::MAX, |it| it.most_simulations(&self.engine.game)));
+        // A level must not grow stronger by what it inherits.
+        let level = self.options.level().inspect(|_| self.engine.search.forget());
+        let most = level.map_or(u32::MAX, |level| level.most_simulations(&self.engine.game));
+        let simulations = go.simulations.min(most);
         let parameters = self.options.parameters;
         let plan = parameters.plan(simulations, go.time.unwrap_or(Duration::MAX));
         self.engine.begin(
