@@ -96,7 +96,7 @@ fn a_sweep_resumes_and_gives_one_table() {
     assert!(workspace.text("sweep/few-2/config.toml").contains("simulations = 4"));
     assert!(workspace.text("sweep/report.html").contains("Strength (Elo) by time"));
     assert_eq!(workspace.json(&sweep)["settings"], settings);
-    workspace.refuses(&sweep.replace("=4 ", "=5 "), "'few' is [");
+    workspace.refuses(&sweep.replace("simulations=4 ", "simulations=5 "), "'few' is [");
     workspace.refuses("sweep clobber a:nonsense=1", "setting 'a'");
     assert!(!workspace.path("runs").exists());
 }
