@@ -13,28 +13,29 @@ fn rows(workspace: &Workspace, file: &str) -> Vec<Value> {
 #[test]
 fn a_run_that_is_made_weaker_is_falling_and_keeps_its_best() {
     let workspace = Workspace::new();
-    let train = "train clobber --dir run --set run.rating_share=0 --threads 2";
-    workspace.json(&format!("train clobber --dir run --games 800 {TINY} --set run.rating_share=0"));
+    // Here the network decides a game. In small Clobber the solver hides most of a gain or a loss.
+    let train = "train san-jego --dir run --set run.rating_share=0";
+    workspace.json(&format!("{train} --games 400 {TINY}"));
     let good = workspace.json("status run")["checkpoint"].take();
     workspace.json("rate run --games 200");
     assert_eq!(workspace.json("report run")["runs"][0]["direction"], "rising");
 
-    // The weights decay to nothing, and more checkpoints are saved than a run keeps.
+    // Every step halves the weights, and more checkpoints are saved than a run keeps.
     let harm =
         "--set training.weight_decay=1 --set training.learning_rate=0.5 --set training.ema_steps=1";
-    workspace.json(&format!("{train} --games 900 {harm}"));
+    workspace.json(&format!("{train} --threads 2 --games 500 {harm}"));
     workspace.json("rate run --games 400");
     let report = workspace.json("report run")["runs"][0].take();
     assert_eq!([&report["direction"], &report["rising"]], [&json!("falling"), &json!(false)]);
     assert!(workspace.text("run/report.html").contains("Strength is falling"));
-    workspace.json(&format!("{train} --games 1100 --set run.save_seconds=0.001"));
+    workspace.json(&format!("{train} --threads 2 --games 700 --set run.save_seconds=0.001"));
     assert_eq!(workspace.list("run/checkpoints").len(), 24);
     let analysis =
         |player: &str| workspace.json(&format!("analyse {player},sims=0"))["moves"].take();
     assert_eq!(analysis("run:best"), analysis(good.as_str().unwrap()));
     assert_ne!(analysis("run:best"), analysis("run"));
     workspace.json("export run:best --format onnx --out best.onnx");
-    workspace.json("train clobber --dir again --from run:best --games 0");
+    workspace.json("train san-jego --dir again --from run:best --games 0");
 }
 
 #[test]
