@@ -27,8 +27,8 @@ pub use tally::Tally;
 // For Sparring's own crates. These may change in any release.
 #[doc(hidden)]
 pub use {
-    openings::random_layout, player::simd_evaluators, spec::time_control, uci::Declared,
-    uci::read_info,
+    openings::random_layout, player::simd_evaluators, sparring_simd::Quantisation,
+    spec::time_control, uci::Declared, uci::read_info,
 };
 
 /// Says when the user wants a command to end early.

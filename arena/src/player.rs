@@ -7,7 +7,7 @@ use anyhow::Result;
 use sparring_games::{Game, Shape};
 use sparring_network::{Folded, Weights};
 use sparring_search::{Evaluator, Level, Parameters, SearchThreads, lock};
-use sparring_simd::SimdNetwork;
+use sparring_simd::{Quantisation, SimdNetwork};
 
 use crate::agent::{Evaluation, RandomAgent, SearchAgent};
 use crate::uci::{EngineAgent, fingerprint};
@@ -160,16 +160,16 @@ impl TunedPlayer {
     }
 }
 
-/// Plays with `weights` on the CPU's vector units: in f32, or in `int8` however accurate
+/// Plays with `weights` on the CPU's vector units: in f32, or quantised however accurate
 /// and fast that is.
-pub fn simd_evaluators(weights: &Weights, int8: bool) -> EvaluatorFactory {
+pub fn simd_evaluators(weights: &Weights, quantisation: Option<Quantisation>) -> EvaluatorFactory {
     let network = Folded::new(weights);
     let prepared = Mutex::new(None);
     Arc::new(move |shape| {
         let mut prepared = lock(&prepared);
         prepared.take_if(|(made_for, _)| *made_for != shape);
-        let (_, ready) =
-            prepared.get_or_insert_with(|| (shape, SimdNetwork::new(&network, shape, int8)));
+        let (_, ready) = prepared
+            .get_or_insert_with(|| (shape, SimdNetwork::new(&network, shape, quantisation)));
         Ok(Box::new(ready.clone()))
     })
 }

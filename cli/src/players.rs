@@ -5,14 +5,15 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use sparring_arena::{
-    Brain, EvaluatorFactory, Limit, PlayerSpec, TunedPlayer, load_checkpoint, simd_evaluators,
+    Brain, EvaluatorFactory, Limit, PlayerSpec, Quantisation, TunedPlayer, load_checkpoint,
+    simd_evaluators,
 };
 use sparring_checkpoints::checkpoint::Checkpoint;
 use sparring_games::files::pgn::Entry;
 use sparring_games::refuse;
 use sparring_model::Precision;
 use sparring_player::OnnxNetwork;
-use sparring_training::{Machine, int8_is_fast};
+use sparring_training::Machine;
 
 use crate::{AnyGame, Catalog, console, positions};
 
@@ -36,7 +37,7 @@ impl Loaded {
         let player = TunedPlayer::of_spec(spec, default, |source| {
             fixed_board = source.to_lowercase().ends_with(".onnx");
             let (brain, trained_on) = if fixed_board {
-                exported(catalog, source, plays_in_int8(spec, default, true))?
+                exported(catalog, source, quantisation_of(spec, default, true))?
             } else {
                 let checkpoint = load_checkpoint(source, &mut console::warn)?;
                 trained(catalog, &checkpoint, spec, machine, default)?
@@ -74,12 +75,16 @@ impl Loaded {
     }
 }
 
-fn exported(catalog: &dyn Catalog, path: &str, int8: bool) -> Result<(Brain, AnyGame)> {
+fn exported(
+    catalog: &dyn Catalog,
+    path: &str,
+    quantisation: Option<Quantisation>,
+) -> Result<(Brain, AnyGame)> {
     let network = OnnxNetwork::read(Path::new(path))?;
     let game = catalog.find(network.game()).map_err(|error| error.at(path))?;
-    let make = network.fast_evaluators(game.commands().shape(), int8);
+    let make = network.fast_evaluators(game.commands().shape(), quantisation);
     let evaluator: EvaluatorFactory = Arc::new(move |_| Ok(make()));
-    let fingerprint = crc32fast::hash(&std::fs::read(path)?) ^ u32::from(int8);
+    let fingerprint = crc32fast::hash(&std::fs::read(path)?) ^ mark(quantisation);
     Ok((Brain::Network { evaluator, fingerprint }, game))
 }
 
@@ -95,20 +100,32 @@ fn trained(
     // Every GPU is fast in f16; older ones are not in bf16.
     let precision = if machine.main_device().is_gpu() { Precision::F16 } else { Precision::F32 };
     let (weights, commands) = (&checkpoint.weights, game.commands());
-    let int8 = plays_in_int8(spec, default, !machine.main_device().is_gpu());
-    let evaluator = if int8 {
-        simd_evaluators(weights, true)
+    let quantisation = quantisation_of(spec, default, !machine.main_device().is_gpu());
+    let evaluator = if quantisation.is_some() {
+        simd_evaluators(weights, quantisation)
     } else {
         machine.evaluators(weights, commands.plane_kinds(), precision)
     };
-    // Ratings keep the two apart.
-    let fingerprint = weights.fingerprint() ^ u32::from(int8);
+    let fingerprint = weights.fingerprint() ^ mark(quantisation);
     Ok((Brain::Network { evaluator, fingerprint }, game))
 }
 
-/// Unless the user says, a CPU that is faster in int8 uses it under a clock.
-fn plays_in_int8(spec: &PlayerSpec, default: Limit, is_on_cpu: bool) -> bool {
-    spec.int8().unwrap_or(is_on_cpu && int8_is_fast() && spec.limit.unwrap_or(default).is_timed())
+/// Unless the user says, a CPU uses its fastest arithmetic under a clock.
+fn quantisation_of(spec: &PlayerSpec, default: Limit, is_on_cpu: bool) -> Option<Quantisation> {
+    let is_timed = spec.limit.unwrap_or(default).is_timed();
+    match spec.int8() {
+        Some(int8) => int8.then_some(Quantisation::Int8),
+        None => Quantisation::fastest().filter(|_| is_on_cpu && is_timed),
+    }
+}
+
+/// Goes into a network's fingerprint, so that ratings keep its arithmetics apart.
+fn mark(quantisation: Option<Quantisation>) -> u32 {
+    match quantisation {
+        None => 0,
+        Some(Quantisation::Int8) => 1,
+        Some(Quantisation::Int16) => 2,
+    }
 }
 
 /// The game that was asked for, or else the one that the networks were trained on.

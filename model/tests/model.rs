@@ -10,7 +10,7 @@ use sparring_model::{
 };
 use sparring_network::{Architecture, BlockType, Folded, ParameterKind, PolicyHead, Weights};
 use sparring_search::{Batch, Evaluator};
-use sparring_simd::SimdNetwork;
+use sparring_simd::{Quantisation, SimdNetwork};
 
 fn game() -> SanJego<1> {
     SanJego::new("san-jego:4x5".parse().unwrap())
@@ -113,13 +113,22 @@ fn the_simd_kernels_agree_with_libtorch() {
             let mut expected = sample_batch(&game, positions);
             let mut libtorch = Inference::load(&network, game.shape(), Device::CPU, Precision::F32);
             libtorch.as_mut().unwrap().evaluate(&mut expected).unwrap();
-            for (int8, allowed) in [(false, 0.0..1e-5), (true, 1e-5..0.03)] {
+            for (quantisation, allowed) in [
+                (None, 0.0..1e-5),
+                (Some(Quantisation::Int16), 1e-5..0.003),
+                (Some(Quantisation::Int8), 1e-5..0.03),
+            ] {
                 let mut actual = expected.clone();
-                SimdNetwork::new(&network, game.shape(), int8).evaluate(&mut actual).unwrap();
+                SimdNetwork::new(&network, game.shape(), quantisation)
+                    .evaluate(&mut actual)
+                    .unwrap();
                 let [actual, expected] =
                     [&actual, &expected].map(|b| [&b.logits, b.values.as_flattened()].concat());
                 let error = relative_error(&actual, &expected);
-                assert!(allowed.contains(&error), "{board} {architecture}: {error}");
+                assert!(
+                    allowed.contains(&error),
+                    "{board} {architecture} {quantisation:?}: {error}"
+                );
             }
         }
     }

@@ -3,13 +3,13 @@ use sparring_games::files::book::Opening;
 use sparring_games::random::Random;
 use sparring_games::{BadInput, Game};
 use sparring_search::{Batcher, Level, Parameters, Plan, Search, SearchThreads};
-use sparring_simd::int8_is_fast;
+use sparring_simd::Quantisation;
 
 use crate::OnnxNetwork;
 
 /// A search of at most so many simulations is over in a moment, so it evaluates exactly. A longer one
-/// evaluates in int8 where that is faster.
-const MOST_EXACT_SIMULATIONS: u32 = 1000;
+/// is quantised where that is faster. In a browser every search takes a while.
+const MOST_EXACT_SIMULATIONS: u32 = if cfg!(target_family = "wasm") { 0 } else { 1000 };
 
 /// A search that follows a game which is sent to it whole before each move.
 pub struct Engine<G: Game> {
@@ -18,7 +18,7 @@ pub struct Engine<G: Game> {
     line: Opening<G>,
     batcher: Batcher<G>,
     exact: SearchThreads,
-    int8: Option<SearchThreads>,
+    quantised: Option<SearchThreads>,
     is_exact: bool,
     tree_bytes: usize,
     restricted: bool,
@@ -29,8 +29,8 @@ impl<G: Game> Engine<G> {
     pub fn new(game: &G, network: &OnnxNetwork, threads: usize, bytes: usize) -> Result<Self> {
         let (mut search, tree_bytes) = (Search::new(game, game.start()), bytes / 8 * 5);
         search.reserve(tree_bytes);
-        let start_threads = |int8| {
-            let evaluator = network.fast_evaluators(game.shape(), int8);
+        let start_threads = |quantisation| {
+            let evaluator = network.fast_evaluators(game.shape(), quantisation);
             SearchThreads::new(threads, || Ok(evaluator()))
         };
         Ok(Self {
@@ -38,8 +38,10 @@ impl<G: Game> Engine<G> {
             search,
             line: Opening { start: game.start(), moves: Vec::new() },
             batcher: Batcher::new(game, bytes / 4),
-            exact: start_threads(false)?,
-            int8: int8_is_fast().then(|| start_threads(true)).transpose()?,
+            exact: start_threads(None)?,
+            quantised: Quantisation::fastest()
+                .map(|fastest| start_threads(Some(fastest)))
+                .transpose()?,
             is_exact: true,
             tree_bytes,
             restricted: false,
@@ -97,7 +99,7 @@ impl<G: Game> Engine<G> {
     /// Searches a little further. Returns whether the search is done.
     pub fn deepen(&mut self) -> Result<bool> {
         self.search.prune_to(self.tree_bytes);
-        let threads = self.int8.as_ref().filter(|_| !self.is_exact).unwrap_or(&self.exact);
+        let threads = self.quantised.as_ref().filter(|_| !self.is_exact).unwrap_or(&self.exact);
         threads.deepen(&mut self.batcher, &mut self.search)
     }
 }

@@ -6,7 +6,7 @@ use rten::{Model, ModelOptions, NodeId, RunOptions, ThreadPool, ValueView};
 use sparring_games::{BadInput, Game, GameSpec, Shape, bad_input, refuse, with_game};
 use sparring_network::Folded;
 use sparring_search::{Batch, Evaluator};
-use sparring_simd::SimdNetwork;
+use sparring_simd::{Quantisation, SimdNetwork};
 
 const VERSION: u32 = 1;
 /// An ONNX file cannot be larger.
@@ -97,17 +97,16 @@ impl OnnxNetwork {
         &self.game
     }
 
-    /// Makes evaluators that share their weights, and use the SIMD kernels if the file allows it: in
-    /// f32, or in `int8`.
+    /// Makes evaluators that share their weights, and use the SIMD kernels if the file allows it.
     #[doc(hidden)]
     pub fn fast_evaluators(
         &self,
         shape: Shape,
-        int8: bool,
+        quantisation: Option<Quantisation>,
     ) -> impl Fn() -> Box<dyn Evaluator> + Send + Sync + use<> {
         let layers = self.layers.as_ref().filter(|layers| layers.architecture.fits(&shape));
         let (simd, onnx) =
-            (layers.map(|layers| SimdNetwork::new(layers, shape, int8)), self.clone());
+            (layers.map(|layers| SimdNetwork::new(layers, shape, quantisation)), self.clone());
         move || match &simd {
             Some(network) => Box::new(network.clone()),
             None => Box::new(onnx.evaluator(shape, 1)),

@@ -1,7 +1,8 @@
 use anyhow::Result;
 use pyo3::prelude::*;
 use sparring_arena::{
-    Brain, EvaluatorFactory, Limit, PlayerSpec, TunedPlayer, load_checkpoint, simd_evaluators,
+    Brain, EvaluatorFactory, Limit, PlayerSpec, Quantisation, TunedPlayer, load_checkpoint,
+    simd_evaluators,
 };
 use sparring_checkpoints::checkpoint::Checkpoint;
 use sparring_games::{GameSpec, refuse, with_game};
@@ -31,7 +32,7 @@ impl Player {
     #[new]
     fn new(py: Python<'_>, source: &str) -> PyResult<Self> {
         let checkpoint = with_warnings(py, |warn| load_checkpoint(source, warn))?;
-        Ok(Self { evaluator: simd_evaluators(&checkpoint.weights, false), checkpoint })
+        Ok(Self { evaluator: simd_evaluators(&checkpoint.weights, None), checkpoint })
     }
 
     fn game(&self) -> &str {
@@ -49,7 +50,7 @@ impl Player {
             self.check_plays(position)?;
             let spec: PlayerSpec = format!("network,{}", options.join(",")).parse()?;
             let evaluator = match spec.int8() {
-                Some(true) => simd_evaluators(&self.checkpoint.weights, true),
+                Some(true) => simd_evaluators(&self.checkpoint.weights, Some(Quantisation::Int8)),
                 _ => self.evaluator.clone(),
             };
             let player = TunedPlayer::of_spec(&spec, DEFAULT_LIMIT, |_| {

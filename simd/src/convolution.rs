@@ -1,8 +1,9 @@
-//! A convolution in f32.
+//! A convolution as matrix products, in f32 or in int16.
 
 use rten_simd::{Isa, SimdOp};
 
 use crate::activation::Activation;
+use crate::int16::{Int16Matrices, Rows};
 use crate::matmul::{multiply, packed_order};
 use crate::tensor::{Aligned, Tensor, add_scaled, padded};
 use crate::tiling::Tiling;
@@ -13,11 +14,36 @@ use crate::vectorised;
 const TILES_AT_ONCE: usize = 16;
 
 pub struct Convolution {
-    /// For each point a packed matrix of inputs by outputs, both padded.
-    weights: Aligned,
+    weights: Matrices,
     outputs: usize,
     /// For a 3×3 kernel.
     tiling: Option<Tiling>,
+}
+
+/// For each point a matrix of inputs by outputs, both padded.
+enum Matrices {
+    /// Each is [packed](packed_order).
+    F32(Aligned),
+    Int16(Int16Matrices),
+}
+
+impl Matrices {
+    #[inline(always)]
+    fn multiply(
+        &self,
+        isa: impl Isa,
+        [point, inputs, outputs]: [usize; 3],
+        (input, output): (&[f32], &mut [f32]),
+        rows: &mut Rows,
+    ) {
+        match self {
+            Self::F32(weights) => {
+                let weights = &weights[point * inputs * outputs..][..inputs * outputs];
+                multiply(isa, input, weights, outputs, output);
+            }
+            Self::Int16(weights) => weights.multiply(point, input, output, rows),
+        }
+    }
 }
 
 impl Convolution {
@@ -67,7 +93,16 @@ impl Convolution {
                 }
             },
         );
-        Self { weights, outputs, tiling: (kernel == 3).then_some(tiling) }
+        Self { weights: Matrices::F32(weights), outputs, tiling: (kernel == 3).then_some(tiling) }
+    }
+
+    /// The same with its products in int16. It has so many `inputs`.
+    pub fn quantised(mut self, inputs: usize) -> Self {
+        if let Matrices::F32(weights) = &self.weights {
+            let quantised = Int16Matrices::new(weights, padded(inputs), padded(self.outputs));
+            self.weights = Matrices::Int16(quantised);
+        }
+        self
     }
 
     pub fn apply(
@@ -106,9 +141,10 @@ impl Application<'_> {
     #[inline(always)]
     fn pointwise(self, isa: impl Isa) {
         let Self { layer, board, activation, output, .. } = self;
+        let (size, rows) = ([0, board.width(), output.width()], &mut Rows::default());
         for position in 0..board.positions {
             let output = output.position_mut(position);
-            multiply(isa, board.position(position), &layer.weights, padded(layer.outputs), output);
+            layer.weights.multiply(isa, size, (board.position(position), output), rows);
             if let Some(activation) = activation {
                 activation.apply(isa, output, position, 1.0);
             }
@@ -122,7 +158,7 @@ impl Application<'_> {
         let at_once = TILES_AT_ONCE.div_ceil(tiling.tiles());
         let (mut transform, slots) =
             tiling.transform(scratch, [tiling.points() + 1, at_once, inputs.max(outputs)]);
-        let slot = transform.slot;
+        let (slot, rows) = (transform.slot, &mut Rows::default());
         for first in (0..board.positions).step_by(at_once) {
             let positions = first..board.positions.min(first + at_once);
             for (place, position) in positions.clone().enumerate() {
@@ -130,10 +166,10 @@ impl Application<'_> {
                 transform.fill_slots::<false>(isa, source, (&mut slots[slot..], place));
             }
             // Each product goes to the slot before its input, which has just become free.
-            for (point, weights) in layer.weights.chunks_exact(inputs * outputs).enumerate() {
+            for point in 0..tiling.points() {
                 let (product, input) = slots[point * slot..].split_at_mut(slot);
                 let product = &mut product[..positions.len() * tiling.tiles() * outputs];
-                multiply(isa, input, weights, outputs, product);
+                layer.weights.multiply(isa, [point, inputs, outputs], (input, product), rows);
             }
             for (place, position) in positions.enumerate() {
                 let target = output.position_mut(position);

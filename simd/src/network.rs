@@ -11,6 +11,7 @@ use sparring_games::Shape;
 use sparring_network::{Architecture, Conv, Folded, FoldedLayer, Linear, Ops, wdl_and_margin};
 use sparring_search::{Batch, Evaluator};
 
+use crate::Quantisation;
 use crate::activation::Activation;
 use crate::convolution::Convolution;
 use crate::int8::Int8Convolution;
@@ -42,13 +43,12 @@ struct ConvLayer {
 }
 
 enum Arithmetic {
-    Float(Convolution),
+    Products(Convolution),
     Int8(Int8Convolution),
 }
 
 impl SimdNetwork {
-    /// With `int8` the convolutions are quantised. All else is in f32.
-    pub fn new(network: &Folded, shape: Shape, int8: bool) -> Self {
+    pub fn new(network: &Folded, shape: Shape, quantisation: Option<Quantisation>) -> Self {
         let (mut convolutions, mut linear) = (FxHashMap::default(), FxHashMap::default());
         for (name, FoldedLayer { shape: size, weight, bias }) in &network.layers {
             let &[outputs, kernel, _, inputs] = &size[..] else {
@@ -57,9 +57,13 @@ impl SimdNetwork {
             };
             let (size, mut scale) =
                 ([outputs, kernel, inputs], Aligned::padding(&vec![1.0; outputs]));
-            let arithmetic = match int8 {
-                true => Arithmetic::Int8(Int8Convolution::new(weight, size, &shape, &mut scale)),
-                false => Arithmetic::Float(Convolution::new(weight, size, Tiling::new(&shape))),
+            let float = || Convolution::new(weight, size, Tiling::new(&shape));
+            let arithmetic = match quantisation {
+                None => Arithmetic::Products(float()),
+                Some(Quantisation::Int16) => Arithmetic::Products(float().quantised(inputs)),
+                Some(Quantisation::Int8) => {
+                    Arithmetic::Int8(Int8Convolution::new(weight, size, &shape, &mut scale))
+                }
             };
             convolutions.insert(
                 name.clone(),
@@ -126,7 +130,7 @@ impl Ops for Pass<'_> {
         let ConvLayer { arithmetic, scale, bias } = &self.layers.convolutions[&layer.name];
         let activation = Activation { scale, bias, skip };
         Ok(match arithmetic {
-            Arithmetic::Float(convolution) => {
+            Arithmetic::Products(convolution) => {
                 convolution.apply(board, Some(activation), self.scratch)
             }
             Arithmetic::Int8(convolution) => convolution.apply(board, activation),

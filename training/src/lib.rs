@@ -35,4 +35,4 @@ pub use trainer::{TrainingEvent, TrainingJob};
 pub use worker::run_worker;
 // For Sparring's own crates. These may change in any release.
 #[doc(hidden)]
-pub use {bench::check_fast_paths, import::import_games, sparring_simd::int8_is_fast};
+pub use {bench::check_fast_paths, import::import_games};

@@ -37,7 +37,7 @@ pub struct Product<'a> {
 }
 
 /// Whether this CPU has the instructions that make int8 faster than f32: those of AVX-512 VNNI. With
-/// older ones, Winograd's method in f32 is as fast.
+/// older ones, Winograd's method is as fast.
 pub fn int8_is_fast() -> bool {
     #[cfg(target_arch = "x86_64")]
     return is_x86_feature_detected!("avx512vnni");

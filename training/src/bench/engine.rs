@@ -7,7 +7,7 @@ use sparring_games::{Game, random};
 use sparring_network::Folded;
 use sparring_search::{Batcher, Parameters, Search, SearchThreads};
 use sparring_selfplay::Record;
-use sparring_simd::{SimdNetwork, int8_is_fast};
+use sparring_simd::{Quantisation, SimdNetwork};
 
 /// The time for a move, which sets the solver's budget.
 const MOVE_TIME: Duration = Duration::from_millis(250);
@@ -20,7 +20,7 @@ pub fn measure<G: Game>(
     games: &[Record],
     time: Duration,
 ) -> Result<f64> {
-    let network = SimdNetwork::new(network, game.shape(), int8_is_fast());
+    let network = SimdNetwork::new(network, game.shape(), Quantisation::fastest());
     let threads = SearchThreads::new(1, || Ok(Box::new(network.clone())))?;
     let (mut batcher, began) = (Batcher::new(game, 16 << 20), Instant::now());
     for record in games.iter().take(POSITIONS) {

@@ -95,7 +95,7 @@ pub fn simulate<G: Game>(
     overrides.assignments.extend(
         ["replay.max_window=1000000", "seed=0", "data=", "growth.board=false"].map(String::from),
     );
-    if settings.run.chose_int8() {
+    if settings.run.chosen_quantisation().is_some() {
         overrides.assignments.push("run.precision=auto".into());
     }
     let job = TrainingJob { overrides, ..TrainingJob::new(folder.path(), machine) };

@@ -9,6 +9,7 @@ use sparring_model::{Calibration, Inference, Verdict, sample_batch};
 use sparring_network::{Folded, Weights};
 use sparring_search::{Counts, Evaluator, Uniform};
 use sparring_selfplay::{Evaluators, Lockstep, Pace, Parallelism, Record, Starts, Unfinished};
+use sparring_simd::Quantisation;
 
 use super::Rate;
 use crate::machine::Arithmetic;
@@ -21,8 +22,9 @@ const LARGEST_BATCH_ALONE: usize = 512;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Playing {
-    /// Whether self-play ran in int8. The raw figure never does.
+    /// Whether self-play ran in int8, or in int16. The raw figure never does.
     pub int8: bool,
+    pub int16: bool,
     /// Cache hits are not counted.
     pub evals_per_second: f64,
     pub raw_evals_per_second: f64,
@@ -164,7 +166,7 @@ impl<G: Game> Setup<'_, G> {
     }
 
     pub fn play_in_lockstep(&self, weights: &Weights, time: Duration) -> Result<Playing> {
-        let (factory, int8) =
+        let (factory, quantisation) =
             self.machine.self_play_evaluators(self.game, weights, self.arithmetic)?;
         let evaluators = &|_| factory(self.game.shape());
         let (parallelism, raw_batch) =
@@ -188,7 +190,8 @@ impl<G: Game> Setup<'_, G> {
         }
         let Session { counts, moves, .. } = session;
         Ok(Playing {
-            int8,
+            int8: quantisation == Some(Quantisation::Int8),
+            int16: quantisation == Some(Quantisation::Int16),
             speed_up: alone.map(|alone| moves.per_second() / alone.moves.per_second()),
             batch_fill: parallelism.batch_fill(counts),
             ..Playing::new(counts, moves, (raw_batch, raw))

@@ -1,4 +1,4 @@
-//! Which arithmetic self-play uses: floating point, or on a CPU int8.
+//! Which arithmetic self-play uses: floating point, or on a CPU integers.
 
 use anyhow::Result;
 use sparring_arena::{EvaluatorFactory, simd_evaluators};
@@ -6,14 +6,14 @@ use sparring_games::{BadInput, Game, refuse};
 use sparring_model::{Calibration, Precision, sample_batch};
 use sparring_network::{Folded, Weights};
 use sparring_search::Batch;
-use sparring_simd::int8_is_fast;
+use sparring_simd::Quantisation;
 
 use super::Machine;
 use crate::RunSettings;
 
 /// More games at once gain nothing in the SIMD kernels, and their trees fall out of the cache.
 const SIMD_BATCH: usize = 64;
-/// On so many positions int8 is compared with f32.
+/// On so many positions a quantised network is compared with f32.
 const SAMPLE: usize = 32;
 /// Beyond this mean KL divergence of the policy, or this mean error of the value, a network plays in f32.
 const POLICY_TOLERANCE: f32 = 0.01;
@@ -23,8 +23,8 @@ const VALUE_TOLERANCE: f32 = 0.03;
 pub enum Arithmetic {
     Float(Precision),
     /// Each generation's network is compared with its own f32 first.
-    Int8WhereAccurate,
-    Int8,
+    QuantisedWhereAccurate(Quantisation),
+    Quantised(Quantisation),
 }
 
 impl Machine {
@@ -42,15 +42,15 @@ impl Machine {
         settings: &RunSettings,
         mut calibrated: Calibration,
     ) -> Result<(Calibration, Arithmetic), BadInput> {
-        let arithmetic = match (settings.chosen_precision()?, self.is_pipelined()) {
+        let arithmetic = match (settings.chosen_precision()?, settings.chosen_quantisation()) {
             (Some(precision), _) => Arithmetic::Float(precision),
-            (None, true) if settings.chose_int8() => {
-                refuse!("run.precision=int8 is for one CPU, not for {}", self.describe())
+            (None, Some(chosen)) if self.is_pipelined() => {
+                refuse!("run.precision={chosen} is for one CPU, not for {}", self.describe())
             }
-            (None, true) => Arithmetic::Float(calibrated.precision),
-            (None, false) if settings.chose_int8() => Arithmetic::Int8,
-            (None, false) if int8_is_fast() => Arithmetic::Int8WhereAccurate,
-            (None, false) => Arithmetic::Float(Precision::F32),
+            (None, Some(chosen)) => Arithmetic::Quantised(chosen),
+            (None, None) if self.is_pipelined() => Arithmetic::Float(calibrated.precision),
+            (None, None) => Quantisation::fastest()
+                .map_or(Arithmetic::Float(Precision::F32), Arithmetic::QuantisedWhereAccurate),
         };
         if arithmetic.float() == Precision::F32 && !self.is_pipelined() {
             calibrated.batch = SIMD_BATCH;
@@ -58,26 +58,28 @@ impl Machine {
         Ok((settings.overrule(calibrated)?, arithmetic))
     }
 
-    /// Lets searches play with `weights`, and says whether that is in int8.
+    /// Lets searches play with `weights`, and says how they are quantised.
     pub(crate) fn self_play_evaluators<G: Game>(
         &self,
         game: &G,
         weights: &Weights,
         arithmetic: Arithmetic,
-    ) -> Result<(EvaluatorFactory, bool)> {
+    ) -> Result<(EvaluatorFactory, Option<Quantisation>)> {
         let float = self.evaluators(weights, game.plane_kinds(), arithmetic.float());
-        if let Arithmetic::Float(_) = arithmetic {
-            return Ok((float, false));
-        }
-        let int8 = simd_evaluators(weights, true);
+        let (Arithmetic::Quantised(wanted) | Arithmetic::QuantisedWhereAccurate(wanted)) =
+            arithmetic
+        else {
+            return Ok((float, None));
+        };
+        let quantised = simd_evaluators(weights, Some(wanted));
         let sample = sample_batch(game, SAMPLE);
         let answers = |evaluators: &EvaluatorFactory| -> Result<Batch> {
             let mut sample = sample.clone();
             evaluators(game.shape())?.evaluate(&mut sample).map(|()| sample)
         };
-        let is_int8 =
-            arithmetic == Arithmetic::Int8 || are_close(&answers(&float)?, &answers(&int8)?);
-        Ok((if is_int8 { int8 } else { float }, is_int8))
+        let is_used = arithmetic == Arithmetic::Quantised(wanted)
+            || are_close(&answers(&float)?, &answers(&quantised)?);
+        Ok(if is_used { (quantised, Some(wanted)) } else { (float, None) })
     }
 }
 
@@ -94,11 +96,11 @@ fn are_close(exact: &Batch, rounded: &Batch) -> bool {
 }
 
 impl Arithmetic {
-    /// The precision of whatever does not run in int8, such as the matches that rate a run.
+    /// The precision of whatever is not quantised, such as the matches that rate a run.
     pub fn float(self) -> Precision {
         match self {
             Self::Float(precision) => precision,
-            Self::Int8 | Self::Int8WhereAccurate => Precision::F32,
+            Self::Quantised(_) | Self::QuantisedWhereAccurate(_) => Precision::F32,
         }
     }
 }
@@ -107,7 +109,7 @@ impl std::fmt::Display for Arithmetic {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Float(precision) => precision.fmt(f),
-            Self::Int8 | Self::Int8WhereAccurate => f.write_str("int8"),
+            Self::Quantised(integers) | Self::QuantisedWhereAccurate(integers) => integers.fmt(f),
         }
     }
 }
@@ -124,10 +126,8 @@ mod tests {
         let mut weights = Weights::for_checks(Architecture::new(&Crazyhouse.shape(), 1, 16));
         let machine = Machine::new("cpu", Some(1)).unwrap();
         let is_int8 = |weights: &Weights| {
-            machine
-                .self_play_evaluators(&Crazyhouse, weights, Arithmetic::Int8WhereAccurate)
-                .unwrap()
-                .1
+            let arithmetic = Arithmetic::QuantisedWhereAccurate(Quantisation::Int8);
+            machine.self_play_evaluators(&Crazyhouse, weights, arithmetic).unwrap().1.is_some()
         };
         assert!(is_int8(&weights));
         // Very sharp logits magnify the rounding.

@@ -47,7 +47,7 @@ impl Machine {
 /// Lets the arena play with `weights`, with an evaluator for each thread.
 pub fn own_evaluators(weights: &Weights, device: Device, precision: Precision) -> EvaluatorFactory {
     if !device.is_gpu() && precision == Precision::F32 {
-        return simd_evaluators(weights, false);
+        return simd_evaluators(weights, None);
     }
     let network = Folded::new(weights);
     Arc::new(move |shape| Ok(Box::new(Inference::load(&network, shape, device, precision)?)))

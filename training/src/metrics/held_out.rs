@@ -48,7 +48,7 @@ impl HeldOut {
         if batch.is_empty() {
             return Ok(None);
         }
-        simd_evaluators(weights, false)(game.shape())?.evaluate(&mut batch)?;
+        simd_evaluators(weights, None)(game.shape())?.evaluate(&mut batch)?;
         let mut mean = Self::default();
         for (row, position) in chosen.enumerate() {
             mean.add(position, &batch.policy(row), batch.values[row], 1.0 / count as f64);

@@ -13,6 +13,7 @@ use sparring_cluster::StoreSettings;
 use sparring_games::{BadInput, Shape, bad_input, refuse};
 use sparring_model::{Calibration, Precision};
 use sparring_network::{Architecture, BlockType, PolicyHead};
+use sparring_simd::Quantisation;
 
 pub(crate) use self::defaults::SOFT_POLICY_WEIGHT;
 pub use self::growth::GrowthSettings;
@@ -121,7 +122,7 @@ pub struct ReplaySettings {
 pub struct RunSettings {
     /// Positions evaluated at a time; 0 to have it chosen.
     pub batch: usize,
-    /// `auto`, `f32`, `bf16`, `f16` or `int8`.
+    /// `auto`, `f32`, `bf16`, `f16`, `int16` or `int8`.
     pub precision: String,
     pub save_seconds: f64,
     pub rating_share: f64,
@@ -142,17 +143,18 @@ impl RunSettings {
         })
     }
 
-    pub(crate) fn chose_int8(&self) -> bool {
-        self.precision.eq_ignore_ascii_case("int8")
+    pub(crate) fn chosen_quantisation(&self) -> Option<Quantisation> {
+        let known = [Quantisation::Int16, Quantisation::Int8];
+        known.into_iter().find(|known| self.precision.eq_ignore_ascii_case(&known.to_string()))
     }
 
-    /// The floating-point precision. `int8` leaves that of training open.
+    /// The floating-point precision. An integer type leaves that of training open.
     pub(crate) fn chosen_precision(&self) -> Result<Option<Precision>, BadInput> {
         let text = self.precision.to_lowercase();
         let known = [Precision::F32, Precision::Bf16, Precision::F16];
         match known.into_iter().find(|precision| precision.to_string() == text) {
-            None if text != "auto" && text != "int8" => {
-                refuse!("run.precision is auto, f32, bf16, f16 or int8, not '{text}'")
+            None if text != "auto" && self.chosen_quantisation().is_none() => {
+                refuse!("run.precision is auto, f32, bf16, f16, int16 or int8, not '{text}'")
             }
             precision => Ok(precision),
         }

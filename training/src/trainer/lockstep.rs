@@ -32,14 +32,15 @@ impl<G: Game> Trainer<'_, G> {
             selfplay.parallelism(),
             self.counters.positions,
         );
-        let (evaluators, is_int8) =
+        let (evaluators, quantisation) =
             machine.self_play_evaluators(self.game, &weights, self.arithmetic)?;
-        if self.arithmetic == Arithmetic::Int8WhereAccurate
-            && !is_int8
-            && !std::mem::replace(&mut self.int8_fell_short, true)
+        if let Arithmetic::QuantisedWhereAccurate(wanted) = self.arithmetic
+            && quantisation.is_none()
+            && !std::mem::replace(&mut self.quantisation_fell_short, true)
         {
-            let note = "int8 is not accurate enough now; playing in f32 whenever that is so";
-            self.journal.tell(TrainingEvent::Note(note.into()));
+            let note =
+                format!("{wanted} is not accurate enough now; playing in f32 whenever that is so");
+            self.journal.tell(TrainingEvent::Note(note));
         }
         let played = selfplay.play(
             seed,

@@ -138,7 +138,7 @@ struct Trainer<'a, G: Game> {
     calibration: Calibration,
     arithmetic: Arithmetic,
     /// Whether the user has been told that a network was too inaccurate in it.
-    int8_fell_short: bool,
+    quantisation_fell_short: bool,
     pool: Arc<ThreadPool>,
     counters: Counters,
     pending: Pending,

@@ -120,7 +120,7 @@ pub fn open<'a, G: Game>(
         settings,
         calibration,
         arithmetic,
-        int8_fell_short: false,
+        quantisation_fell_short: false,
         pool,
         counters,
         pending,

@@ -25,7 +25,7 @@ const CHOICES: &str = "seed=1,2 start=standard,random network.blocks=1,7 network
     training.soft_policy_weight=0,8 training.td_lambda=0,1 training.ema_steps=1,50 \
     training.muon=false,true training.symmetries=false,true replay.min_window=100,2000 \
     replay.max_window=300,50000 growth.network=false,true growth.simulations=false,true \
-    growth.board=false,true run.batch=4,32 run.precision=f32,int8,auto run.save_seconds=0,60 \
+    growth.board=false,true run.batch=4,32 run.precision=f32,int8,int16,auto run.save_seconds=0,60 \
     run.rating_share=0,0.04 store.patience_seconds=1 store.stale_seconds=1";
 const CHANGES_AT_ONCE: usize = 4;
 
@@ -57,7 +57,7 @@ fn a_run_neither_crashes_nor_falls_back_to_chance_under_changes_of_every_setting
         let newest = checkpoint::load(run.to_str().unwrap(), &mut drop).unwrap();
         let mut batch = Batch::default();
         puzzles.iter().for_each(|(state, _)| batch.push(game, state, &game.moves(state)));
-        SimdNetwork::new(&Folded::new(&newest.weights), game.shape(), false)
+        SimdNetwork::new(&Folded::new(&newest.weights), game.shape(), None)
             .evaluate(&mut batch)
             .unwrap();
         let is_right = |(row, (_, wins)): (usize, &(_, Vec<bool>))| {

@@ -77,14 +77,18 @@ fn describe(result: &Benchmark, ratio: f64, training_ratio: f64) -> Vec<(&'stati
     let (hits, fill) = (percent(playing.cache_hit_rate), percent(playing.batch_fill));
     let (bare, samples) = (learning.raw_samples_per_second, learning.samples_per_second);
     let search = result.search_simulations_per_second;
-    let int8 = if playing.int8 { " in int8" } else { "" };
+    let integers = match (playing.int8, playing.int16) {
+        (true, _) => " in int8",
+        (_, true) => " in int16",
+        _ => "",
+    };
     let mut rows = vec![
         ("network", format!("{blocks} blocks of {channels}, batch {batch}")),
         (
             "raw libtorch",
             format!("{raw:.0} evaluations/s in {precision} at batch {}", playing.raw_batch),
         ),
-        ("self-play", format!("{evals:.0} evaluations/s{int8}, {} of raw", percent(ratio))),
+        ("self-play", format!("{evals:.0} evaluations/s{integers}, {} of raw", percent(ratio))),
         ("", format!("{simulations:.0} simulations/s, {positions:.0} positions/s")),
         ("", format!("cache hits {hits}, batch fill {fill}")),
     ];

@@ -53,7 +53,7 @@ impl<'a, G: Game> Reference<'a, G> {
     pub fn compare(&self, network: &OnnxNetwork) -> Result<f32> {
         let shape = self.game.shape();
         let of_graph = self.difference(&mut network.evaluator(shape, 1))?;
-        Ok(of_graph.max(self.difference(&mut *network.fast_evaluators(shape, false)())?))
+        Ok(of_graph.max(self.difference(&mut *network.fast_evaluators(shape, None)())?))
     }
 
     fn difference(&self, evaluator: &mut dyn Evaluator) -> Result<f32> {
