@@ -5,22 +5,24 @@ use std::sync::LazyLock;
 use std::sync::mpsc::channel;
 
 use sparring_arena::stats::Sprt;
-use sparring_arena::{Declared, PlayerSpec, read_info};
+use sparring_arena::{Declared, PlayerSpec, Quantisation, read_info};
 use sparring_checkpoints::Description;
 use sparring_checkpoints::checkpoint::Checkpoint;
-use sparring_checkpoints::container::{Format, Reader};
+use sparring_checkpoints::container::{Format, Reader, Writer};
 use sparring_games::files::{pgn, puzzles};
+use sparring_games::solver::Entry;
 use sparring_games::{Crazyhouse, Game, GameSpec, with_game};
 use sparring_network::{Architecture, Folded, Weights};
 use sparring_player::web::Page;
-use sparring_player::{Network, uci};
-use sparring_search::{Analysis, Line, Wdl};
+use sparring_player::{Network, OnnxNetwork, uci};
+use sparring_search::{Analysis, Batch, Line, Wdl};
 use sparring_selfplay::{Record, v1};
+use sparring_solver::{Options, Solver};
 
 pub type Target = fn(&[u8]);
 
 /// Each has a folder of that name in `fuzz/cases`.
-pub const TARGETS: [(&str, Target); 8] = [
+pub const TARGETS: [(&str, Target); 10] = [
     ("fen", fen),
     ("moves", moves),
     ("players", players),
@@ -28,7 +30,9 @@ pub const TARGETS: [(&str, Target); 8] = [
     ("page", page),
     ("host", host),
     ("checkpoint", checkpoint),
+    ("export", export),
     ("replay", replay),
+    ("solver", solver),
 ];
 
 fn games() -> impl Iterator<Item = GameSpec> {
@@ -145,6 +149,41 @@ fn checkpoint(data: &[u8]) {
         Folded::new(&checkpoint.weights);
         let _ = checkpoint.description.game.parse::<GameSpec>();
     }
+}
+
+fn export(data: &[u8]) {
+    let Ok(network) = OnnxNetwork::parse(data.to_vec()) else { return };
+    let Ok(spec) = network.game().parse::<GameSpec>() else { return };
+    with_game!(spec, game => {
+        let mut batch = Batch::default();
+        batch.push(&game, &game.start(), &game.moves(&game.start()));
+        for quantisation in [None, Some(Quantisation::Int16), Some(Quantisation::Int8)] {
+            let _ = network.fast_evaluators(game.shape(), quantisation)().evaluate(&mut batch);
+        }
+    });
+}
+
+/// The bytes are the contents of a saved table: its seed, its nodes and its entries.
+fn solver(data: &[u8]) {
+    let Ok((seed, nodes, entries)) = postcard::from_bytes::<(u64, u64, Vec<Entry>)>(data) else {
+        return;
+    };
+    let folder = tempfile::tempdir().expect("there is a temporary folder");
+    let spec: GameSpec = "clobber:3x4".parse().expect("that is a game");
+    let format = Format { tag: *b"SOLV", version: 1, max_frame_bytes: 1 << 20 };
+    let saved = Writer::create(&folder.path().join("solver.table"), format).and_then(|mut file| {
+        file.push(&(spec.to_string(), seed, nodes))?;
+        file.push(&entries)?;
+        file.finish()
+    });
+    saved.expect("the table can be written");
+    let mut options = Options::default();
+    (options.threads, options.table_bytes) = (1, 1 << 16);
+    options.folder = Some(folder.path().into());
+    with_game!(spec, game => {
+        let mut solver = Solver::new(&game, &options, &|_| false);
+        let _ = solver.as_mut().map(|solver| solver.prove(&game.start()).and(solver.save()));
+    });
 }
 
 /// The bytes are tried as a container, and also as a frame's contents: no mutation would get past

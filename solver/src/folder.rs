@@ -20,6 +20,8 @@ const TABLE: &str = "solver.table";
 const LOCK: &str = "solver.lock";
 /// An entry is saved if it took at least one part in so many of all the nodes. That keeps a few million.
 const LEAST_SHARE: u64 = 1 << 20;
+/// No search comes near this, and sums of such counts cannot overflow.
+const MOST_NODES: u64 = 1 << 60;
 /// The time between two saves doubles from the first of these to the second.
 const INTERVALS: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(60)];
 
@@ -49,6 +51,9 @@ impl Folder {
             if header.game != game || options.seed.is_some_and(|seed| seed != header.seed) {
                 let (folder, Header { game, seed, .. }) = (folder.display(), header);
                 refuse!("{folder} holds a search of {game} with seed {seed}; give another folder");
+            }
+            if header.nodes > MOST_NODES {
+                return Err(reader.damaged(format!("it counts {} nodes", header.nodes)));
             }
             table.reserve(header.nodes, options.table_bytes);
             while let Some(entries) = reader.next_frame::<Vec<Entry>>()? {
