@@ -157,7 +157,7 @@ fn a_short_book_is_reported_and_adds_no_certainty() {
 
 #[test]
 fn results_are_the_first_players() {
-    let searcher = Player { brain: Brain::Rollouts, ..steady(300) };
+    let searcher = Player { brain: Brain::Rollouts, ..steady(30) };
     assert!(play([&searcher, &Player::random()], Vec::new()).elo().low > 200.0);
     assert!(play([&Player::random(), &searcher], Vec::new()).elo().high < -200.0);
 }

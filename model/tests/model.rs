@@ -113,11 +113,10 @@ fn the_simd_kernels_agree_with_libtorch() {
             let mut expected = sample_batch(&game, positions);
             let mut libtorch = Inference::load(&network, game.shape(), Device::CPU, Precision::F32);
             libtorch.as_mut().unwrap().evaluate(&mut expected).unwrap();
-            for (quantisation, allowed) in [
-                (None, 0.0..1e-5),
-                (Some(Quantisation::Int16), 1e-5..0.003),
-                (Some(Quantisation::Int8), 1e-5..0.03),
-            ] {
+            let mut finer_error = 0.0;
+            for (quantisation, most) in
+                [(None, 1e-5), (Some(Quantisation::Int16), 0.003), (Some(Quantisation::Int8), 0.03)]
+            {
                 let mut actual = expected.clone();
                 SimdNetwork::new(&network, game.shape(), quantisation)
                     .evaluate(&mut actual)
@@ -125,10 +124,12 @@ fn the_simd_kernels_agree_with_libtorch() {
                 let [actual, expected] =
                     [&actual, &expected].map(|b| [&b.logits, b.values.as_flattened()].concat());
                 let error = relative_error(&actual, &expected);
+                // The lower bound shows that each arithmetic is really used.
                 assert!(
-                    allowed.contains(&error),
-                    "{board} {architecture} {quantisation:?}: {error}"
+                    (2.0 * finer_error..most).contains(&error),
+                    "{board} {architecture} {quantisation:?}: {error} after {finer_error}"
                 );
+                finer_error = error;
             }
         }
     }

@@ -43,14 +43,14 @@ fn of_two_runs_the_report_names_the_better_once_they_have_met() {
     let workspace = Workspace::new();
     let train = |run, games| {
         workspace.json(&format!(
-            "train clobber --dir {run} --games {games} {TINY} --set run.rating_share=0"
+            "train san-jego --dir {run} --games {games} {TINY} --set run.rating_share=0"
         ))
     };
-    train("a", 150);
+    train("a", 60);
     // How many games make 100 Elo depends on the CPU's arithmetic.
-    let gaps = (300..3000).step_by(100).map(|games| {
+    let gaps = (90..600).step_by(15).map(|games| {
         train("b", games);
-        workspace.json("match b,sims=16 a,sims=16 --games 600")["elo"].as_f64().unwrap()
+        workspace.json("match b,sims=16 a,sims=16 --games 400")["elo"].as_f64().unwrap()
     });
     let gap = gaps.into_iter().find(|&gap| gap > 80.0);
     assert!(gap.is_some_and(|gap| gap < 200.0), "{gap:?}");
@@ -64,7 +64,7 @@ fn of_two_runs_the_report_names_the_better_once_they_have_met() {
         workspace.write(&format!("{run}/metrics.jsonl"), lines);
     }
     assert!(workspace.typing("report a b", "").contains("until `sparring rate a b`"));
-    workspace.json("rate a b --games 600");
+    workspace.json("rate a b --games 300");
     for order in ["a b", "b a"] {
         let report = workspace.json(&format!("report {order} --out both.html"));
         assert_eq!(report["ahead"], "b", "{report}");

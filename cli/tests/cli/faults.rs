@@ -10,6 +10,8 @@ const RESUME: &str = "train clobber --dir run --threads 2 --json --games";
 #[test]
 fn a_damaged_file_is_set_aside_and_the_run_goes_on_as_if_whole() {
     let straight = Workspace::trained("clobber", 90).newest_checkpoint("run");
+    let whole = Workspace::trained("clobber", 30);
+    succeeded(whole.run(&format!("{RESUME} 60")));
     for (folder, truncate) in [
         ("checkpoints", false),
         ("checkpoints", true),
@@ -18,8 +20,7 @@ fn a_damaged_file_is_set_aside_and_the_run_goes_on_as_if_whole() {
         ("replay", false),
         ("replay", true),
     ] {
-        let workspace = Workspace::trained("clobber", 30);
-        succeeded(workspace.run(&format!("{RESUME} 60")));
+        let workspace = Workspace::copy_of(&whole.path(""));
         let victim = workspace.list(&format!("run/{folder}")).pop().unwrap();
         let mut bytes = workspace.read(&victim);
         let place = bytes.len() - 20;

@@ -1,10 +1,9 @@
-use std::process::Command;
 use std::time::Duration;
 
 use rand::Rng;
 use sparring_games::random;
 
-use crate::workspace::{TINY, Workspace, result, signal, succeeded, wait_until};
+use crate::workspace::{TINY, Workspace, result, signal, wait_until};
 
 #[test]
 fn stopping_on_the_way_changes_nothing() {
@@ -90,9 +89,8 @@ fn a_signal_saves_and_a_second_trainer_is_refused() {
 
 #[test]
 fn the_version_1_run_resumes_plays_and_exports() {
-    let workspace = Workspace::new();
-    let fixtures = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/v1/.");
-    succeeded(Command::new("cp").args(["-r", fixtures]).arg(workspace.path("")).output().unwrap());
+    let fixtures = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/v1");
+    let workspace = Workspace::copy_of(fixtures.as_ref());
     assert_eq!(workspace.json("status run")["games"], 30);
     let expected: serde_json::Value =
         serde_json::from_str(&workspace.text("policies.json")).unwrap();

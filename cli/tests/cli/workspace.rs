@@ -1,5 +1,5 @@
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
@@ -23,6 +23,14 @@ impl Workspace {
     pub fn trained(game: &str, games: u32) -> Self {
         let workspace = Self::new();
         workspace.json(&format!("train {game} --dir run --games {games} {TINY}"));
+        workspace
+    }
+
+    /// With a copy of what `folder` holds.
+    pub fn copy_of(folder: &Path) -> Self {
+        let workspace = Self::new();
+        let mut copy = Command::new("cp");
+        succeeded(copy.arg("-r").arg(folder.join(".")).arg(workspace.path("")).output().unwrap());
         workspace
     }
 
