@@ -8,7 +8,7 @@ use sparring_arena::stats::Sprt;
 use sparring_arena::{Declared, PlayerSpec, Quantisation, read_info};
 use sparring_checkpoints::Description;
 use sparring_checkpoints::checkpoint::Checkpoint;
-use sparring_checkpoints::container::{Format, Reader, Writer};
+use sparring_checkpoints::container::{Format, Reader};
 use sparring_games::files::{pgn, puzzles};
 use sparring_games::solver::Entry;
 use sparring_games::{Crazyhouse, Game, GameSpec, with_game};
@@ -17,7 +17,7 @@ use sparring_player::web::Page;
 use sparring_player::{Network, OnnxNetwork, uci};
 use sparring_search::{Analysis, Batch, Line, Wdl};
 use sparring_selfplay::{Record, v1};
-use sparring_solver::{Options, Solver};
+use sparring_solver::{Header, Options, Solver, write_table};
 
 pub type Target = fn(&[u8]);
 
@@ -170,13 +170,8 @@ fn solver(data: &[u8]) {
     };
     let folder = tempfile::tempdir().expect("there is a temporary folder");
     let spec: GameSpec = "clobber:3x4".parse().expect("that is a game");
-    let format = Format { tag: *b"SOLV", version: 1, max_frame_bytes: 1 << 20 };
-    let saved = Writer::create(&folder.path().join("solver.table"), format).and_then(|mut file| {
-        file.push(&(spec.to_string(), seed, nodes))?;
-        file.push(&entries)?;
-        file.finish()
-    });
-    saved.expect("the table can be written");
+    let header = Header { game: spec.to_string(), seed, nodes };
+    write_table(folder.path(), &header, entries.into_iter()).expect("the table can be written");
     let mut options = Options::default();
     (options.threads, options.table_bytes) = (1, 1 << 16);
     options.folder = Some(folder.path().into());

@@ -27,9 +27,25 @@ const INTERVALS: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(60
 
 #[derive(Deserialize, Serialize)]
 pub struct Header {
-    game: String,
+    pub game: String,
     pub seed: u64,
     pub nodes: u64,
+}
+
+/// Replaces the table in `folder`.
+pub fn write_table(
+    folder: &Path,
+    header: &Header,
+    entries: impl Iterator<Item = Entry>,
+) -> Result<()> {
+    let mut writer = Writer::create(&folder.join(TABLE), FORMAT)?;
+    writer.push(header)?;
+    let mut entries = entries.peekable();
+    while entries.peek().is_some() {
+        writer.push(&entries.by_ref().take(ENTRIES_IN_A_FRAME).collect::<Vec<_>>())?;
+    }
+    writer.finish()?;
+    Ok(())
 }
 
 pub struct Folder {
@@ -60,7 +76,13 @@ impl Folder {
                 entries.into_iter().for_each(|entry| table.restore(entry));
             }
         }
-        Ok(Self { header, path, saved: Instant::now(), interval: INTERVALS[0], _lock })
+        Ok(Self {
+            header,
+            path: folder.into(),
+            saved: Instant::now(),
+            interval: INTERVALS[0],
+            _lock,
+        })
     }
 
     pub fn is_due(&self) -> bool {
@@ -70,13 +92,7 @@ impl Folder {
     /// Other threads may go on writing to the table meanwhile.
     pub fn save(&mut self, table: &Table, nodes: u64) -> Result<()> {
         self.header.nodes = nodes;
-        let mut writer = Writer::create(&self.path, FORMAT)?;
-        writer.push(&self.header)?;
-        let mut entries = table.entries(nodes / LEAST_SHARE).peekable();
-        while entries.peek().is_some() {
-            writer.push(&entries.by_ref().take(ENTRIES_IN_A_FRAME).collect::<Vec<_>>())?;
-        }
-        writer.finish()?;
+        write_table(&self.path, &self.header, table.entries(nodes / LEAST_SHARE))?;
         (self.saved, self.interval) = (Instant::now(), INTERVALS[1].min(2 * self.interval));
         Ok(())
     }

@@ -15,5 +15,7 @@ mod moves;
 mod puzzles;
 mod solver;
 
+#[doc(hidden)]
+pub use folder::{Header, write_table};
 pub use puzzles::{SolvedPosition, random_position};
 pub use solver::{Options, Solver};
