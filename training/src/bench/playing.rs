@@ -9,7 +9,6 @@ use sparring_model::{Calibration, Inference, Verdict, sample_batch};
 use sparring_network::{Folded, Weights};
 use sparring_search::{Counts, Evaluator, Uniform};
 use sparring_selfplay::{Evaluators, Lockstep, Pace, Parallelism, Record, Starts, Unfinished};
-use sparring_simd::Quantisation;
 
 use super::Rate;
 use crate::machine::Arithmetic;
@@ -22,9 +21,8 @@ const LARGEST_BATCH_ALONE: usize = 512;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Playing {
-    /// Whether self-play ran in int8, or in int16. The raw figure never does.
-    pub int8: bool,
-    pub int16: bool,
+    /// `int8` or `int16`, if self-play ran in integers. The raw figure never does.
+    pub quantisation: Option<String>,
     /// Cache hits are not counted.
     pub evals_per_second: f64,
     pub raw_evals_per_second: f64,
@@ -190,8 +188,7 @@ impl<G: Game> Setup<'_, G> {
         }
         let Session { counts, moves, .. } = session;
         Ok(Playing {
-            int8: quantisation == Some(Quantisation::Int8),
-            int16: quantisation == Some(Quantisation::Int16),
+            quantisation: quantisation.map(|integers| integers.to_string()),
             speed_up: alone.map(|alone| moves.per_second() / alone.moves.per_second()),
             batch_fill: parallelism.batch_fill(counts),
             ..Playing::new(counts, moves, (raw_batch, raw))
