@@ -7,8 +7,7 @@ use sparring_network::{Architecture, Folded, transposed};
 
 /// `None` if the file does not name its layers: it is an earlier release's, or another program has
 /// rewritten it.
-pub fn read(bytes: &[u8]) -> Option<Folded> {
-    let model = ModelProto::parse_buf(bytes).ok()?;
+pub fn read(model: ModelProto) -> Option<Folded> {
     let entry =
         model.metadata_props.iter().find(|entry| entry.key.as_deref() == Some("network"))?;
     let architecture: Architecture = serde_json::from_str(entry.value.as_ref()?).ok()?;

@@ -4,6 +4,7 @@ mod engine;
 mod layers;
 mod network;
 mod program;
+mod protobuf;
 #[doc(hidden)]
 pub mod review;
 pub mod uci;

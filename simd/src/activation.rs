@@ -1,7 +1,7 @@
 //! What follows each convolution.
 
 use rten_simd::Isa;
-use rten_simd::ops::NumOps;
+use rten_simd::ops::{BitOps, NumOps};
 
 use crate::tensor::Tensor;
 

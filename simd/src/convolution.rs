@@ -15,6 +15,7 @@ const TILES_AT_ONCE: usize = 16;
 
 pub struct Convolution {
     weights: Matrices,
+    inputs: usize,
     outputs: usize,
     /// For a 3×3 kernel.
     tiling: Option<Tiling>,
@@ -25,25 +26,6 @@ enum Matrices {
     /// Each is [packed](packed_order).
     F32(Aligned),
     Int16(Int16Matrices),
-}
-
-impl Matrices {
-    #[inline(always)]
-    fn multiply(
-        &self,
-        isa: impl Isa,
-        [point, inputs, outputs]: [usize; 3],
-        (input, output): (&[f32], &mut [f32]),
-        rows: &mut Rows,
-    ) {
-        match self {
-            Self::F32(weights) => {
-                let weights = &weights[point * inputs * outputs..][..inputs * outputs];
-                multiply(isa, input, weights, outputs, output);
-            }
-            Self::Int16(weights) => weights.multiply(point, input, output, rows),
-        }
-    }
 }
 
 impl Convolution {
@@ -93,13 +75,14 @@ impl Convolution {
                 }
             },
         );
-        Self { weights: Matrices::F32(weights), outputs, tiling: (kernel == 3).then_some(tiling) }
+        let tiling = (kernel == 3).then_some(tiling);
+        Self { weights: Matrices::F32(weights), inputs, outputs, tiling }
     }
 
-    /// The same with its products in int16. It has so many `inputs`.
-    pub fn quantised(mut self, inputs: usize) -> Self {
+    /// The same with its products in int16.
+    pub fn quantised(mut self) -> Self {
         if let Matrices::F32(weights) = &self.weights {
-            let quantised = Int16Matrices::new(weights, padded(inputs), padded(self.outputs));
+            let quantised = Int16Matrices::new(weights, padded(self.inputs), padded(self.outputs));
             self.weights = Matrices::Int16(quantised);
         }
         self
@@ -114,6 +97,30 @@ impl Convolution {
         let mut output = Tensor::recycled(board.positions, board.squares, self.outputs);
         Application { layer: self, board, activation, scratch, output: &mut output }.dispatch();
         output
+    }
+
+    /// `output = input · matrix`, with the matrix of that point.
+    #[inline(always)]
+    fn multiply(
+        &self,
+        isa: impl Isa,
+        point: usize,
+        (input, output): (&[f32], &mut [f32]),
+        rows: &mut Rows,
+    ) {
+        match &self.weights {
+            Matrices::F32(weights) => {
+                let size = padded(self.inputs) * padded(self.outputs);
+                multiply(
+                    isa,
+                    input,
+                    &weights[point * size..][..size],
+                    padded(self.outputs),
+                    output,
+                );
+            }
+            Matrices::Int16(weights) => weights.multiply(point, input, output, rows),
+        }
     }
 }
 
@@ -141,10 +148,10 @@ impl Application<'_> {
     #[inline(always)]
     fn pointwise(self, isa: impl Isa) {
         let Self { layer, board, activation, output, .. } = self;
-        let (size, rows) = ([0, board.width(), output.width()], &mut Rows::default());
+        let rows = &mut Rows::default();
         for position in 0..board.positions {
             let output = output.position_mut(position);
-            layer.weights.multiply(isa, size, (board.position(position), output), rows);
+            layer.multiply(isa, 0, (board.position(position), output), rows);
             if let Some(activation) = activation {
                 activation.apply(isa, output, position, 1.0);
             }
@@ -169,7 +176,7 @@ impl Application<'_> {
             for point in 0..tiling.points() {
                 let (product, input) = slots[point * slot..].split_at_mut(slot);
                 let product = &mut product[..positions.len() * tiling.tiles() * outputs];
-                layer.weights.multiply(isa, [point, inputs, outputs], (input, product), rows);
+                layer.multiply(isa, point, (input, product), rows);
             }
             for (place, position) in positions.enumerate() {
                 let target = output.position_mut(position);

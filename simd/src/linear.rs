@@ -1,6 +1,6 @@
 //! A linear layer, of which any one output can be had alone.
 
-use rten_simd::ops::NumOps;
+use rten_simd::ops::{BitOps, NumOps};
 use rten_simd::{Isa, SimdOp};
 
 use crate::tensor::Tensor;

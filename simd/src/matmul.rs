@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use rten_simd::Isa;
-use rten_simd::ops::NumOps;
+use rten_simd::ops::{BitOps, NumOps};
 
 use crate::tensor::LANES;
 

@@ -60,7 +60,7 @@ impl SimdNetwork {
             let float = || Convolution::new(weight, size, Tiling::new(&shape));
             let arithmetic = match quantisation {
                 None => Arithmetic::Products(float()),
-                Some(Quantisation::Int16) => Arithmetic::Products(float().quantised(inputs)),
+                Some(Quantisation::Int16) => Arithmetic::Products(float().quantised()),
                 Some(Quantisation::Int8) => {
                     Arithmetic::Int8(Int8Convolution::new(weight, size, &shape, &mut scale))
                 }

@@ -1,6 +1,6 @@
 //! Global pooling: each channel's mean over the board, then each one's maximum.
 
-use rten_simd::ops::NumOps;
+use rten_simd::ops::{BitOps, NumOps};
 use rten_simd::{Isa, SimdOp};
 
 use crate::tensor::{Aligned, Tensor};

@@ -2,7 +2,7 @@
 //! time.
 
 use rten_simd::Isa;
-use rten_simd::ops::NumOps;
+use rten_simd::ops::{BitOps, NumOps};
 
 use crate::winograd::{MAX_POINTS, Matrix, gradient_transform, input_transform, output_transform};
 

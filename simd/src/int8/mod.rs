@@ -5,7 +5,7 @@
 
 mod product;
 
-use rten_simd::ops::NumOps;
+use rten_simd::ops::{BitOps, NumOps};
 use rten_simd::{Isa, Simd, SimdOp};
 use sparring_games::Shape;
 

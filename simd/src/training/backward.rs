@@ -1,6 +1,6 @@
 //! The backward pass.
 
-use rten_simd::ops::NumOps;
+use rten_simd::ops::{BitOps, NumOps};
 use rten_simd::{Isa, SimdOp};
 use sparring_network::Conv;
 

@@ -1,7 +1,7 @@
 //! Batch norm (Ioffe and Szegedy, 2015), fused with the skip and the ReLU after it:
 //! `y = relu(γ · ẑ + β + skip)`, where `ẑ = (z − mean) / deviation` in each channel.
 
-use rten_simd::ops::NumOps;
+use rten_simd::ops::{BitOps, NumOps};
 use rten_simd::{Isa, SimdOp};
 use sparring_network::NORM_EPSILON;
 

@@ -1,7 +1,7 @@
 //! The gradient of a convolution's weights. At each of Winograd's points it is one matrix product: the
 //! output's gradient, transposed, times the input.
 
-use rten_simd::ops::NumOps;
+use rten_simd::ops::{BitOps, NumOps};
 use rten_simd::{Isa, SimdOp};
 
 use crate::matmul::panels;
