@@ -69,7 +69,7 @@ impl OnnxNetwork {
         let foreign = |cause: &dyn std::fmt::Display| {
             bad_input!("not a whole ONNX export of Sparring: {cause}")
         };
-        let decoded = crate::protobuf::decode(&bytes).map_err(|error| foreign(&error))?;
+        let decoded = crate::protobuf::decode(&bytes).map_err(|error| foreign(error.kind()))?;
         let layers = crate::layers::read(decoded).map(Arc::new);
         // Those that any release has exported. All of rten's would add megabytes to each program.
         let operators = rten::op_registry!(
