@@ -1,10 +1,13 @@
 //! The integer arithmetics, and which of them suits a CPU.
 
+use serde::Serialize;
+
 use crate::int8::int8_is_fast;
 use crate::int16::int16_is_fast;
 
 /// The integers that convolutions multiply. All else stays in f32.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Quantisation {
     Int8,
     Int16,

@@ -9,6 +9,7 @@ use sparring_model::{Calibration, Inference, Verdict, sample_batch};
 use sparring_network::{Folded, Weights};
 use sparring_search::{Counts, Evaluator, Uniform};
 use sparring_selfplay::{Evaluators, Lockstep, Pace, Parallelism, Record, Starts, Unfinished};
+use sparring_simd::Quantisation;
 
 use super::Rate;
 use crate::machine::Arithmetic;
@@ -21,8 +22,8 @@ const LARGEST_BATCH_ALONE: usize = 512;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Playing {
-    /// `int8` or `int16`, if self-play ran in integers. The raw figure never does.
-    pub quantisation: Option<String>,
+    /// That of self-play. The raw figure is never quantised.
+    pub quantisation: Option<Quantisation>,
     /// Cache hits are not counted.
     pub evals_per_second: f64,
     pub raw_evals_per_second: f64,
@@ -188,7 +189,7 @@ impl<G: Game> Setup<'_, G> {
         }
         let Session { counts, moves, .. } = session;
         Ok(Playing {
-            quantisation: quantisation.map(|integers| integers.to_string()),
+            quantisation,
             speed_up: alone.map(|alone| moves.per_second() / alone.moves.per_second()),
             batch_fill: parallelism.batch_fill(counts),
             ..Playing::new(counts, moves, (raw_batch, raw))

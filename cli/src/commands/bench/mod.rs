@@ -77,8 +77,7 @@ fn describe(result: &Benchmark, ratio: f64, training_ratio: f64) -> Vec<(&'stati
     let (hits, fill) = (percent(playing.cache_hit_rate), percent(playing.batch_fill));
     let (bare, samples) = (learning.raw_samples_per_second, learning.samples_per_second);
     let search = result.search_simulations_per_second;
-    let integers =
-        playing.quantisation.as_ref().map_or(String::new(), |name| format!(" in {name}"));
+    let integers = playing.quantisation.map_or(String::new(), |name| format!(" in {name}"));
     let mut rows = vec![
         ("network", format!("{blocks} blocks of {channels}, batch {batch}")),
         (
