@@ -167,6 +167,14 @@ fn rate_plays_only_what_is_new_and_the_report_shows_it() {
         first["new_games"].as_u64() >= Some(40)
             && workspace.path(first["best"].as_str().unwrap()).is_file()
     );
+    let players = first["players"].as_array().unwrap();
+    let (best, others): (Vec<_>, Vec<_>) =
+        players.iter().partition(|player| player["player"] == first["best"]);
+    assert!(best[0]["against_best"].is_null() && !others.is_empty());
+    let elo = |rated: &serde_json::Value| rated["elo"].as_f64().unwrap();
+    for player in others {
+        assert!((elo(best[0]) + elo(&player["against_best"]) - elo(player)).abs() < 1e-6);
+    }
     let second = workspace.json("rate run --games 40");
     assert_eq!((&second["new_games"], &second["players"]), (&json!(0), &first["players"]));
     assert_eq!(

@@ -185,9 +185,10 @@ fn summarise(entries: &[Entry], ledger: &Ledger, played: u64) -> Output {
         let gap = best
             .filter(|best| best.4 != *identity)
             .and_then(|best| ratings.difference(identity, &best.4));
-        let gap = gap.map(|gap| gap.to_string()).unwrap_or_default();
-        rows.push(vec![name.clone(), elo.to_string(), gap, games.to_string()]);
-        players.push(console::joined(json!({ "player": name, "games": games }), json!(elo)));
+        let gap_text = gap.map(|gap| gap.to_string()).unwrap_or_default();
+        rows.push(vec![name.clone(), elo.to_string(), gap_text, games.to_string()]);
+        let player = json!({ "player": name, "games": games, "against_best": gap });
+        players.push(console::joined(player, json!(elo)));
     }
     let best = best.map(|row| row.0.as_str());
     let text = format!(
