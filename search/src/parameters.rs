@@ -63,7 +63,7 @@ macro_rules! parameters {
 
 parameters! {
     /// The weight of the prior beside the value, in PUCT.
-    cpuct: f64 = 1.5, 1.5, 0.0..=100.0;
+    cpuct: f64 = 1.0, 1.5, 0.0..=100.0;
     /// cpuct grows by ln(1 + visits / this).
     cpuct_base: f64 = 5000.0, 5000.0, 1.0..=1e9;
     /// First play urgency (FPU) reduction: how much worse than its parent PUCT takes an untried move

@@ -33,10 +33,12 @@ pub struct SelfPlayConfig {
 impl SelfPlayConfig {
     /// The defaults for a game, at so many `simulations` a move.
     pub fn new(shape: &Shape, simulations: u32) -> Self {
+        // Among 16 moves, 32 simulations give none more than four visits: too few for tactics.
+        let most_root_moves = if shape.is_rich() && simulations <= 32 { 8 } else { 16 };
         Self {
             search: SearchRule::Gumbel,
             simulations,
-            root_moves: (simulations as usize / 2).clamp(2, 16),
+            root_moves: (simulations as usize / 2).clamp(2, most_root_moves),
             value_scale: 0.1,
             parameters: Parameters::SELF_PLAY,
             random_plies: (shape.squares() * 2 / 5).min(12),

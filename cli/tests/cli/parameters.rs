@@ -52,7 +52,7 @@ fn the_engine_declares_and_obeys_its_parameters() {
     };
     let said = answers("uci\nsetoption name FPU value 99\n".into());
     assert!(
-        said.contains("option name cpuct type string default 1.5")
+        said.contains("option name cpuct type string default 1\n")
             && said.contains("error: fpu is 99"),
         "{said}"
     );

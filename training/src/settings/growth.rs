@@ -74,3 +74,21 @@ fn pace(shape: &Shape) -> f64 {
 fn stage<T: Copy>(stages: &[(u64, T)], age: f64) -> Option<T> {
     stages.iter().rfind(|&&(from, _)| age >= from as f64).map(|&(_, stage)| stage)
 }
+
+#[cfg(test)]
+mod tests {
+    use sparring_games::{Crazyhouse, Game};
+
+    use super::*;
+    use crate::Machine;
+
+    #[test]
+    fn crazyhouse_searches_deeper_before_it_searches_wider() {
+        let settings = Config::defaults(&Crazyhouse, &Machine::new("cpu", Some(1)).unwrap(), 1);
+        let search = |age| {
+            let grown = settings.selfplay_at(age, &Crazyhouse.shape());
+            (grown.simulations, grown.root_moves)
+        };
+        assert_eq!([0, 2_500_000, 20_000_000].map(search), [(16, 8), (32, 8), (64, 16)]);
+    }
+}
