@@ -1,0 +1,65 @@
+#!/usr/bin/env python3
+"""Rates checkpoints of several ages against an engine at several node limits, and draws the curve.
+
+benchmarks/ladder.py 1=early.safetensors 2=late.safetensors --engine fairy-stockfish --out curve.svg
+
+Other flags go to `sparring rate`, which remembers its games, so the same command resumes.
+"""
+
+import argparse
+import json
+from pathlib import Path
+
+from matplotlib.figure import Figure
+from program import sparring
+
+Elo = dict[str, float]
+OF_THE_BEST: Elo = {"elo": 0, "elo_low": 0, "elo_high": 0}
+
+
+def hours_and_checkpoint(text: str) -> tuple[float, str]:
+    hours, checkpoint = text.split("=", 1)
+    return float(hours), checkpoint
+
+
+def draw(curve: dict[float, Elo], ladder: dict[int, Elo], sims: int) -> Figure:
+    """`curve` has the checkpoints by their core-hours, and `ladder` the engine by its nodes."""
+    figure = Figure(figsize=(7, 4), layout="constrained")
+    axes = figure.subplots()
+    for nodes, rung in ladder.items():
+        axes.axhline(rung["elo"], color="grey", linestyle=":")
+        place = axes.get_yaxis_transform()
+        axes.text(1.01, rung["elo"], f"Engine, {nodes:,} nodes", transform=place, va="center")
+    elo, low, high = ([point[key] for point in curve.values()] for key in OF_THE_BEST)
+    hours = list(curve)
+    axes.plot(hours, elo, marker="o")
+    axes.vlines(hours, low, high)
+    axes.set(xscale="log", xlabel="Core-hours of training", title=f"At {sims} simulations a move")
+    axes.set_ylabel("Elo against the best checkpoint")
+    axes.set_xticks(hours, [f"{age:g}" for age in hours])
+    axes.minorticks_off()
+    return figure
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("checkpoints", nargs="+", type=hours_and_checkpoint, metavar="HOURS=FILE")
+    parser.add_argument("--engine", required=True, help="the command of a UCI engine")
+    parser.add_argument("--nodes", type=int, nargs="+", default=[1000, 4000, 16000])
+    parser.add_argument("--sims", type=int, default=100)
+    parser.add_argument("--out", type=Path, required=True, help="the picture, as SVG or PNG")
+    arguments, more = parser.parse_known_args()
+    sims = arguments.sims
+    networks = {hours: f"{file},sims={sims}" for hours, file in sorted(arguments.checkpoints)}
+    engines = {nodes: f"uci:{arguments.engine},nodes={nodes}" for nodes in arguments.nodes}
+    # In `rate` each player first meets the one before it, so neighbours should be near equals.
+    players = sparring("rate", *engines.values(), *reversed(networks.values()), *more)["players"]
+    rated = {player["player"]: player["against_best"] or OF_THE_BEST for player in players}
+    curve = {hours: rated[name] for hours, name in networks.items()}
+    ladder = {nodes: rated[name] for nodes, name in engines.items()}
+    print(json.dumps({"core_hours": curve, "nodes": ladder}))
+    draw(curve, ladder, sims).savefig(arguments.out)
+
+
+if __name__ == "__main__":
+    main()
