@@ -1,9 +1,8 @@
 //! One search with its evaluations spread over several threads. The caller's thread walks the tree, and
 //! evaluates too whenever the others have enough to do.
 
-use std::collections::VecDeque;
 use std::sync::Mutex;
-use std::sync::mpsc::channel;
+use std::sync::mpsc::{TryRecvError, channel};
 
 use anyhow::{Context, Result};
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -15,6 +14,8 @@ use crate::{Batcher, Evaluator, Progress, Search, catch_panic, lock};
 
 /// After so many batches for each thread, all are waited for and the caller gets to look at its clock.
 const BATCHES_IN_A_ROUND: usize = 8;
+/// For each thread: one under evaluation, and one that is ready for it.
+const PENDING_BATCHES: usize = 2;
 
 /// A copy of the network for each thread of a search.
 pub struct SearchThreads {
@@ -50,39 +51,49 @@ impl SearchThreads {
         let Some(helpers) = &self.helpers else {
             return batcher.deepen(search, &mut **self.own(), self.batch);
         };
-        let (queue, (sender, answers)) = (Mutex::new(VecDeque::<Request>::new()), channel());
+        let ((requests, queue), (sender, answers)) = (channel::<Request>(), channel());
+        let queue = Mutex::new(queue);
+        // Returns whether the round goes on. An idle thread yields instead of sleeping: gaps are
+        // shorter than a batch, and sleeping through them cost a fifth of the speed in int8.
         let evaluate_one = |thread: usize| {
-            let Some(mut request) = lock(&queue).pop_front() else { return };
+            let next = lock(&queue).try_recv();
+            let Ok(mut request) = next else {
+                std::thread::yield_now();
+                return matches!(next, Err(TryRecvError::Empty));
+            };
             let result =
                 catch_panic(|| lock(&self.evaluators[thread]).evaluate(&mut request.batch));
-            // The receiver outlives every task.
-            let _ = sender.send(result.map(|()| request));
+            sender.send(result.map(|()| request)).is_ok()
         };
         let threads = self.evaluators.len();
         let mut batches_left = (BATCHES_IN_A_ROUND * threads).min(search.most_pending());
         let last_node = search.solver.nodes + 2 * SLICE;
         let (mut pending, mut is_done) = (0, false);
         helpers.in_place_scope(|scope| {
+            // However this closure ends, dropping the sender ends the helpers' round.
+            let requests = requests;
+            scope.spawn_broadcast(|_, helper| while evaluate_one(1 + helper.index()) {});
             while pending > 0 || (batches_left > 0 && !is_done) {
-                if batches_left > 0 && !is_done && lock(&queue).len() < threads {
+                if batches_left > 0 && !is_done && pending < PENDING_BATCHES * threads {
                     is_done = batcher.gather(search, self.batch) == Progress::Done;
                     batches_left =
                         if search.solver.nodes < last_node { batches_left - 1 } else { 0 };
                     if let Some(request) = batcher.take_request() {
-                        lock(&queue).push_back(request);
+                        // The receiver outlives the round.
+                        let _ = requests.send(request);
                         pending += 1;
-                        scope.spawn(|_| {
-                            evaluate_one(1 + helpers.current_thread_index().unwrap_or(0))
-                        });
                         continue;
                     }
                 }
                 if pending > 0 {
-                    evaluate_one(0);
-                    for answer in [answers.recv()?].into_iter().chain(answers.try_iter()) {
-                        pending -= 1;
-                        batcher.deliver_request(answer?, search)?;
-                    }
+                    let answer = loop {
+                        if let Ok(answer) = answers.try_recv() {
+                            break answer;
+                        }
+                        evaluate_one(0);
+                    };
+                    pending -= 1;
+                    batcher.deliver_request(answer?, search)?;
                 }
             }
             Ok(is_done)
