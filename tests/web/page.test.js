@@ -281,6 +281,7 @@ test("play --web serves any player, and only its own page", async (context) => {
   for (const [headers, status] of [[{}, 200], [{ host: "other.test" }, 403], [{ origin: "http://other.test" }, 403]]) {
     const [response] = await once(request(address, { headers }).end(), "response");
     assert.equal(response.resume().statusCode, status);
+    assert.equal(response.httpVersion, "1.0", "a connection that is kept open can hold up another");
   }
   child.kill("SIGINT");
   assert.deepEqual(await once(child, "exit"), [0, null]);

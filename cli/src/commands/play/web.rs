@@ -1,6 +1,6 @@
 //! Serves the page on loopback, with any player behind it.
 
-use std::io::{IsTerminal, Read};
+use std::io::{IsTerminal, Read, Write};
 use std::net::Ipv4Addr;
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::time::Duration;
@@ -12,7 +12,7 @@ use sparring_arena::{Stop, TunedPlayer};
 use sparring_games::{Game, bad_input};
 use sparring_player::web::{Page, Task};
 use sparring_search::Level;
-use tiny_http::{Header, Method, Request, Response, Server};
+use tiny_http::{HTTPVersion, Header, Method, Request, Response, Server};
 
 use super::screen::Screen;
 use super::{Arguments, has_levels};
@@ -126,12 +126,17 @@ fn is_from_our_page(request: &Request, port: u16) -> bool {
         && header("Origin").is_none_or(|origin| origin.strip_prefix("http://").is_some_and(is_ours))
 }
 
-/// A browser that has gone needs no answer.
+/// Answers in HTTP/1.0, so that the browser closes the connection. In a burst, tiny_http may queue a
+/// connection until another has closed, and it drops a `Connection` header.
 fn respond(request: Request, status: u16, kind: &str, text: String) {
     let mut response = Response::from_data(text).with_status_code(status);
     let kind = format!("{kind}; charset=utf-8");
     let headers = [("Content-Type", &*kind), ("Cache-Control", "no-store")];
     let headers = headers.into_iter().flat_map(|(name, value)| Header::from_bytes(name, value));
     headers.for_each(|header| response.add_header(header));
-    let _ = request.respond(response);
+    let is_head = *request.method() == Method::Head;
+    let mut writer = request.into_writer();
+    // A browser that has gone needs no answer.
+    let _ = response.raw_print(&mut writer, HTTPVersion(1, 0), &[], is_head, None);
+    let _ = writer.flush();
 }
