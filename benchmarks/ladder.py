@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from program import sparring
 
 Elo = dict[str, float]
-OF_THE_BEST: Elo = {"elo": 0, "elo_low": 0, "elo_high": 0}
+ELO_KEYS = ("elo", "elo_low", "elo_high")
 
 
 def hours_and_checkpoint(text: str) -> tuple[float, str]:
@@ -30,7 +30,7 @@ def draw(curve: dict[float, Elo], ladder: dict[int, Elo], sims: int) -> Figure:
         axes.axhline(rung["elo"], color="grey", linestyle=":")
         place = axes.get_yaxis_transform()
         axes.text(1.01, rung["elo"], f"Engine, {nodes:,} nodes", transform=place, va="center")
-    elo, low, high = ([point[key] for point in curve.values()] for key in OF_THE_BEST)
+    elo, low, high = ([point[key] for point in curve.values()] for key in ELO_KEYS)
     hours = list(curve)
     axes.plot(hours, elo, marker="o")
     axes.vlines(hours, low, high)
@@ -53,8 +53,11 @@ def main() -> None:
     networks = {hours: f"{file},sims={sims}" for hours, file in sorted(arguments.checkpoints)}
     engines = {nodes: f"uci:{arguments.engine},nodes={nodes}" for nodes in arguments.nodes}
     # In `rate` each player first meets the one before it, so neighbours should be near equals.
-    players = sparring("rate", *engines.values(), *reversed(networks.values()), *more)["players"]
-    rated = {player["player"]: player["against_best"] or OF_THE_BEST for player in players}
+    result = sparring("rate", *engines.values(), *reversed(networks.values()), *more)
+    rated = {player["player"]: player["against_best"] for player in result["players"]}
+    rated[result["best"]] = dict.fromkeys(ELO_KEYS, 0)
+    if unrated := [name for name, elo in rated.items() if elo is None]:
+        raise SystemExit(f"{unrated[0]} has no rating against the best; raise --games")
     curve = {hours: rated[name] for hours, name in networks.items()}
     ladder = {nodes: rated[name] for nodes, name in engines.items()}
     print(json.dumps({"core_hours": curve, "nodes": ladder}))
