@@ -3,6 +3,7 @@
 
 use std::sync::Mutex;
 use std::sync::mpsc::{TryRecvError, channel};
+use std::thread::yield_now;
 
 use anyhow::{Context, Result};
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -53,17 +54,22 @@ impl SearchThreads {
         };
         let ((requests, queue), (sender, answers)) = (channel::<Request>(), channel());
         let queue = Mutex::new(queue);
-        // Returns whether the round goes on. An idle thread yields instead of sleeping: gaps are
-        // shorter than a batch, and sleeping through them cost a fifth of the speed in int8.
-        let evaluate_one = |thread: usize| {
-            let next = lock(&queue).try_recv();
-            let Ok(mut request) = next else {
-                std::thread::yield_now();
-                return matches!(next, Err(TryRecvError::Empty));
-            };
+        let evaluate_one = |thread: usize| -> Result<(), TryRecvError> {
+            let mut request = lock(&queue).try_recv()?;
             let result =
                 catch_panic(|| lock(&self.evaluators[thread]).evaluate(&mut request.batch));
-            sender.send(result.map(|()| request)).is_ok()
+            // The receiver outlives the round.
+            let _ = sender.send(result.map(|()| request));
+            Ok(())
+        };
+        // An idle thread yields instead of sleeping: gaps are shorter than a batch, and sleeping
+        // through them cost a fifth of the speed in int8.
+        let help = |thread| loop {
+            match evaluate_one(thread) {
+                Ok(()) => {}
+                Err(TryRecvError::Empty) => yield_now(),
+                Err(TryRecvError::Disconnected) => break,
+            }
         };
         let threads = self.evaluators.len();
         let mut batches_left = (BATCHES_IN_A_ROUND * threads).min(search.most_pending());
@@ -72,7 +78,7 @@ impl SearchThreads {
         helpers.in_place_scope(|scope| {
             // However this closure ends, dropping the sender ends the helpers' round.
             let requests = requests;
-            scope.spawn_broadcast(|_, helper| while evaluate_one(1 + helper.index()) {});
+            scope.spawn_broadcast(|_, helper| help(1 + helper.index()));
             while pending > 0 || (batches_left > 0 && !is_done) {
                 if batches_left > 0 && !is_done && pending < PENDING_BATCHES * threads {
                     is_done = batcher.gather(search, self.batch) == Progress::Done;
@@ -90,7 +96,9 @@ impl SearchThreads {
                         if let Ok(answer) = answers.try_recv() {
                             break answer;
                         }
-                        evaluate_one(0);
+                        if evaluate_one(0).is_err() {
+                            yield_now();
+                        }
                     };
                     pending -= 1;
                     batcher.deliver_request(answer?, search)?;
