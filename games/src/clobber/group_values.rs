@@ -84,7 +84,7 @@ impl GroupValues {
     ) -> Value {
         let options = [Side::White, Side::Black].map(|side| {
             let mut options = Vec::new();
-            board.moves(group, side, |next| {
+            board.moves(group, side, |_, next| {
                 options.push(board.groups(next).fold(Value::ZERO, |sum, part| {
                     let value = self.value(board, part);
                     self.values.sum(sum, value)

@@ -3,7 +3,7 @@
 use std::array::from_fn;
 
 use crate::Side;
-use crate::grid::{Bitboard, Direction, Grid, MAX_SIDE};
+use crate::grid::{Bitboard, Direction, Grid, GridMove, MAX_SIDE};
 use crate::random::scramble;
 
 /// White's stones and Black's.
@@ -59,14 +59,19 @@ impl<'a, const WORDS: usize> Board<'a, WORDS> {
         stones[side as usize] & self.grid.neighbours(self.targets(stones, side))
     }
 
-    /// Calls `found` with the stones after each move of `side`.
-    pub fn moves(self, stones: Colours<WORDS>, side: Side, mut found: impl FnMut(Colours<WORDS>)) {
+    /// Calls `found` with each move of `side` and the stones after it.
+    pub fn moves(
+        self,
+        stones: Colours<WORDS>,
+        side: Side,
+        mut found: impl FnMut(GridMove, Colours<WORDS>),
+    ) {
         let (own, opposing) = (side as usize, !side as usize);
         self.grid.steps(stones[own], self.targets(stones, side), |step| {
             let ((from, to), mut next) = (self.grid.ends(step), stones);
             next[own] = (stones[own] - Bitboard::only(from)) | Bitboard::only(to);
             next[opposing] = stones[opposing] - Bitboard::only(to);
-            found(next);
+            found(step, next);
         });
     }
 

@@ -1,5 +1,6 @@
 mod group_values;
 mod groups;
+mod killers;
 mod ordering;
 mod sum;
 

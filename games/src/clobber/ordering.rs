@@ -1,13 +1,15 @@
 //! The solver's move ordering: two linear models of the position after a move. One predicts who wins,
-//! and the other how many nodes the proof takes. Both learn from the solver's own results.
+//! and the other how many nodes the proof takes. Both learn from the solver's own results, and a search
+//! that learns also has [`Killers`].
 //!
 //! `ordering.bin` holds the weights that a search starts from. The example `learn_ordering` writes it.
 
 use std::sync::LazyLock;
 
 use super::groups::Board;
+use super::killers::Killers;
 use super::sum::Sum;
-use crate::grid::Direction;
+use crate::grid::{Direction, GridMove, MAX_SIDE};
 use crate::random::scramble;
 use crate::values::Values;
 
@@ -15,36 +17,54 @@ use crate::values::Values;
 const WEIGHTS: usize = 1 << 16;
 /// What 1 stands for in a stored weight, in each model.
 const UNITS: [f32; 2] = [1.0 / 48.0, 1.0 / 128.0];
-const LEARNING_RATES: [f32; 2] = [0.02, 0.003];
+const LEARNING_RATES: [f32; 2] = [0.01, 0.0015];
+/// How much faster a move's own weights learn. They must follow the part of the tree under search.
+const MOVE_RATE_FACTOR: f32 = 16.0;
+/// One more than the highest [`move_number`].
+const MOVES: usize = 4 * MAX_SIDE * MAX_SIDE + 1;
 /// What a move's promise loses, in logits, for each factor of e in its cost.
-const COST_WEIGHT: f32 = 2.5;
+const COST_WEIGHT: f32 = 2.0;
 /// What it loses for each stone that can reply.
 const MOBILITY_WEIGHT: f32 = 0.3;
+/// What it gains, times the square root of its [`Killers::share`].
+const KILLER_WEIGHT: f32 = 4.0;
 
-#[derive(Clone)]
+/// All the moves in the sum of the small groups count as one, `None`.
+pub fn move_number(step: Option<GridMove>) -> u16 {
+    step.map_or(0, |step| 1 + 4 * step.from + step.direction as u16)
+}
+
 pub struct Ordering {
     /// For the logit of the mover's win, and for the logarithm of the nodes.
     weights: Box<[[f32; 2]]>,
+    /// The same for each move, by the side that replies to it. They are not stored.
+    move_weights: Box<[[[f32; 2]; 2]]>,
+    pub killers: Killers,
 }
 
 #[derive(Default)]
 pub struct Features {
     places: Vec<u16>,
     mobile_stones: usize,
+    mover: usize,
+    ply: u16,
+    last_move: u16,
 }
 
 impl Ordering {
     pub fn built_in() -> &'static Self {
-        static BUILT_IN: LazyLock<Ordering> = LazyLock::new(|| {
-            let bytes: &[u8; 2 * WEIGHTS] = include_bytes!("ordering.bin");
-            let read = |pair: &[u8; 2]| [0, 1].map(|i| f32::from(pair[i].cast_signed()) * UNITS[i]);
-            Ordering { weights: bytes.as_chunks().0.iter().map(read).collect() }
-        });
+        static BUILT_IN: LazyLock<Ordering> = LazyLock::new(Ordering::for_learning);
         &BUILT_IN
     }
 
     pub fn for_learning() -> Self {
-        Self::built_in().clone()
+        let bytes: &[u8; 2 * WEIGHTS] = include_bytes!("ordering.bin");
+        let read = |pair: &[u8; 2]| [0, 1].map(|i| f32::from(pair[i].cast_signed()) * UNITS[i]);
+        Self {
+            weights: bytes.as_chunks().0.iter().map(read).collect(),
+            move_weights: vec![Default::default(); MOVES].into(),
+            killers: Killers::default(),
+        }
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
@@ -56,7 +76,9 @@ impl Ordering {
     /// For the player who moves to the position.
     pub fn promise(&self, features: &Features) -> f32 {
         let [logit, cost] = self.predict(features);
-        -logit - COST_WEIGHT * cost - MOBILITY_WEIGHT * features.mobile_stones as f32
+        let killer = self.killers.share(features.ply, features.last_move).sqrt();
+        let mobility = features.mobile_stones as f32;
+        KILLER_WEIGHT * killer - logit - COST_WEIGHT * cost - MOBILITY_WEIGHT * mobility
     }
 
     /// One step of stochastic gradient descent, on cross-entropy and on squared error.
@@ -68,11 +90,17 @@ impl Ordering {
             let weights = &mut self.weights[usize::from(place)];
             *weights = [weights[0] + steps[0], weights[1] + steps[1]];
         }
+        let weights = &mut self.move_weights[usize::from(features.last_move)][features.mover];
+        *weights = [0, 1].map(|i| weights[i] + MOVE_RATE_FACTOR * steps[i]);
+        if !wins {
+            self.killers.record(features.ply, features.last_move);
+        }
     }
 
     fn predict(&self, features: &Features) -> [f32; 2] {
+        let of_move = self.move_weights[usize::from(features.last_move)][features.mover];
         let weights = features.places.iter().map(|&place| self.weights[usize::from(place)]);
-        weights.fold([0.0; 2], |sums, weights| [sums[0] + weights[0], sums[1] + weights[1]])
+        weights.fold(of_move, |sums, weights| [sums[0] + weights[0], sums[1] + weights[1]])
     }
 }
 
@@ -82,7 +110,7 @@ impl Features {
     pub fn describe<const WORDS: usize>(
         &mut self,
         board: Board<'_, WORDS>,
-        &Sum { stones, rest, mover, .. }: &Sum<WORDS>,
+        &Sum { stones, rest, mover, ply, last_move, .. }: &Sum<WORDS>,
         values: &Values,
     ) {
         let (all, rules) = (stones[0] | stones[1], u64::from(board.cannibal));
@@ -101,6 +129,7 @@ impl Features {
             [own, opposing],
         ];
         self.mobile_stones = mobile[0] as usize;
+        (self.mover, self.ply, self.last_move) = (mover as usize, ply, last_move);
         self.places.clear();
         let place =
             |([a, b], kind): ([u64; 2], u64)| scramble(a ^ b << 16 ^ kind << 32 ^ rules << 48);

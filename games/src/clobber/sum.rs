@@ -7,7 +7,7 @@ use std::ops::ControlFlow;
 
 use super::group_values::GroupValues;
 use super::groups::{Board, Colours};
-use super::ordering::{Features, Ordering};
+use super::ordering::{Features, Ordering, move_number};
 use crate::Side;
 use crate::grid::Bitboard;
 use crate::random::scramble;
@@ -87,6 +87,10 @@ pub struct Sum<const WORDS: usize> {
     /// The sum of the small groups.
     pub rest: Value,
     pub mover: Side,
+    /// The moves since the root of the search.
+    pub ply: u16,
+    /// The last of them, as [`move_number`] gives it.
+    pub last_move: u16,
     /// The sum of the large groups' keys, as the mover sees them.
     key: u64,
 }
@@ -123,7 +127,8 @@ impl<const WORDS: usize> Sums<'_, WORDS> {
                 None => self.large.push(Group { stones, keys }),
             }
         }
-        let mut sum = Sum { stones: [Bitboard::EMPTY; 2], rest, mover, key: 0 };
+        let stones = [Bitboard::EMPTY; 2];
+        let mut sum = Sum { stones, rest, mover, ply: 0, last_move: move_number(None), key: 0 };
         for Group { stones, keys } in &self.large {
             sum.stones = [sum.stones[0] | stones[0], sum.stones[1] | stones[1]];
             sum.key = sum.key.wrapping_add(keys[mover as usize]);
@@ -157,9 +162,17 @@ impl<const WORDS: usize> Problem for Sums<'_, WORDS> {
 
     fn expand(
         &mut self,
-        &Sum { stones, rest, mover, .. }: &Sum<WORDS>,
+        &Sum { stones, rest, mover, ply, .. }: &Sum<WORDS>,
         mut found: impl FnMut(&mut Self, Sum<WORDS>) -> ControlFlow<()>,
     ) -> ControlFlow<()> {
+        let mut found = |problem: &mut Self, step, child| {
+            let child = Sum { ply: ply + 1, last_move: move_number(step), ..child };
+            let flow = found(problem, child);
+            if let Some(learner) = problem.learner.as_mut().filter(|_| flow.is_break()) {
+                learner.killers.record(child.ply, child.last_move);
+            }
+            flow
+        };
         let (board, known) = (self.board, &mut *self.known);
         self.parts.clear();
         self.parts.extend(
@@ -169,16 +182,16 @@ impl<const WORDS: usize> Problem for Sums<'_, WORDS> {
         let unmoved = self.with_groups([Bitboard::EMPTY; 2], rest, !mover);
         for index in 0..self.known.values.options(rest, mover).len() {
             let rest = self.known.values.options(rest, mover)[index];
-            found(self, Sum { rest, ..unmoved })?;
+            found(self, None, Sum { rest, ..unmoved })?;
         }
         let mut flow = ControlFlow::Continue(());
         for index in 0..self.parts.len() {
-            board.moves(self.parts[index].stones, mover, |next| {
+            board.moves(self.parts[index].stones, mover, |step, next| {
                 if flow.is_continue() {
                     self.large.clone_from(&self.parts);
                     self.large.swap_remove(index);
                     let child = self.with_groups(next, rest, !mover);
-                    flow = found(self, child);
+                    flow = found(self, Some(step), child);
                 }
             });
         }

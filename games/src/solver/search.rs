@@ -24,7 +24,8 @@ pub(crate) trait Problem {
     /// Nodes with equal keys have equal results.
     fn key(&self, node: &Self::Node) -> u64;
 
-    /// Hands `found` the nodes that the mover can move to, until it breaks.
+    /// Hands `found` the nodes that the mover can move to, until it breaks, which it does at one that
+    /// the mover wins by.
     fn expand(
         &mut self,
         node: &Self::Node,
