@@ -1,19 +1,33 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
+use std::thread;
+use std::time::Duration;
 
 use anyhow::Result;
 use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::flag;
+use signal_hook::iterator::Signals;
 
-/// From now on Ctrl-C or SIGTERM makes the returned test true, and a second one exits at once.
+/// Signals this close together are one request to stop: `timeout`, for one, signals the process and
+/// then its whole group.
+const SAME_REQUEST: Duration = Duration::from_millis(250);
+
+/// From now on Ctrl-C or SIGTERM makes the returned test true, and a second request exits at once.
 pub fn watch() -> Result<impl Fn() -> bool + Sync> {
     static ASKED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
     static IS_WATCHING: AtomicBool = AtomicBool::new(false);
     if !IS_WATCHING.swap(true, Ordering::Relaxed) {
+        let exits = Arc::<AtomicBool>::default();
         for signal in [SIGINT, SIGTERM] {
-            flag::register_conditional_shutdown(signal, 128 + signal, ASKED.clone())?;
             flag::register(signal, ASKED.clone())?;
+            flag::register_conditional_shutdown(signal, 128 + signal, exits.clone())?;
         }
+        let mut signals = Signals::new([SIGINT, SIGTERM])?;
+        thread::Builder::new().spawn(move || {
+            signals.forever().next();
+            thread::sleep(SAME_REQUEST);
+            exits.store(true, Ordering::Relaxed);
+        })?;
     }
     Ok(|| ASKED.load(Ordering::Relaxed))
 }

@@ -111,9 +111,9 @@ fn a_read_only_folder_is_an_error_until_it_is_mended() {
 }
 
 #[test]
-fn a_second_signal_exits_without_saving() {
+fn two_signals_together_are_one_request_to_save() {
     let workspace = Workspace::new();
-    let child = workspace.spawn(&format!("train clobber --dir run {TINY}"));
+    let child = workspace.spawn(&format!("train clobber --dir run --json {TINY}"));
     wait_until(|| workspace.path("run/checkpoints/step-00000000.safetensors").exists());
     // Stopped, it gets both before it can act on the first.
     signal(&child, libc::SIGSTOP);
@@ -122,9 +122,21 @@ fn a_second_signal_exits_without_saving() {
     [libc::SIGINT, libc::SIGTERM, libc::SIGCONT]
         .into_iter()
         .for_each(|which| signal(&child, which));
-    let output = child.wait_with_output().unwrap();
-    assert!(output.status.code() > Some(128) && output.stdout.is_empty(), "{}", output.status);
-    workspace.json("status run");
+    assert_eq!(result(child.wait_with_output().unwrap()), workspace.json("status run"));
+}
+
+#[test]
+fn a_later_signal_exits_a_command_that_cannot_stop() {
+    let workspace = Workspace::new();
+    succeeded(workspace.program("/usr/bin/mkfifo", "pipe").output().unwrap());
+    let mut child = workspace.spawn("train clobber --dir run --start pipe");
+    // This returns once the command has opened the pipe, which it then reads for ever.
+    let _writer = std::fs::File::create(workspace.path("pipe")).unwrap();
+    wait_until(|| {
+        signal(&child, libc::SIGINT);
+        child.try_wait().unwrap().is_some()
+    });
+    assert_eq!(child.wait().unwrap().code(), Some(128 + libc::SIGINT));
 }
 
 #[test]
