@@ -4,6 +4,7 @@ mod agent;
 #[doc(hidden)]
 pub mod analysis;
 mod compat;
+mod duration;
 mod examine;
 mod matches;
 mod openings;
@@ -17,6 +18,7 @@ mod uci;
 pub use agent::{Agent, Forfeit, Reply, Turn};
 #[allow(deprecated)]
 pub use compat::{Engine, Seat};
+pub use duration::parse_duration;
 pub use examine::{Answer, examine};
 pub use matches::{Ending, GameReport, Match};
 pub use openings::Openings;

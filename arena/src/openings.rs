@@ -60,7 +60,7 @@ impl<G: Game> Openings<G> {
             |opening: &Opening<G>| crc32fast::hash(game.fen(&opening.position(game)).as_bytes());
         match self.book.iter().map(checksum).reduce(u32::wrapping_add) {
             Some(sum) => format!("{name} from book {sum:08x}"),
-            None if self.are_layouts => format!("{name} from random layouts"),
+            None if self.are_layouts => layouts_scale(&name),
             None => name,
         }
     }
@@ -100,6 +100,11 @@ impl<G: Game> Openings<G> {
             }
         }
     }
+}
+
+/// The [`Openings::scale`] of a game's random layouts.
+pub(crate) fn layouts_scale(game: &str) -> String {
+    format!("{game} from random layouts")
 }
 
 /// A [`Game::random_start`] in which there is a move.

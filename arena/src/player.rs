@@ -49,6 +49,8 @@ pub struct TunedPlayer {
     pub threads: usize,
     #[doc(hidden)]
     pub level: Option<Level>,
+    /// Whether int8 was asked for, in which a network plays a little differently.
+    pub is_int8: bool,
 }
 
 impl<P: Borrow<Player>> From<P> for TunedPlayer {
@@ -67,7 +69,7 @@ impl Deref for TunedPlayer {
 
 impl Player {
     pub fn with(self, parameters: Parameters) -> TunedPlayer {
-        TunedPlayer { player: self, parameters, threads: 1, level: None }
+        TunedPlayer { player: self, parameters, threads: 1, level: None, is_int8: false }
     }
 
     pub fn random() -> Self {
@@ -121,7 +123,8 @@ impl TunedPlayer {
         let default = if level.is_some() { Limit::Count(Level::SIMULATIONS) } else { default };
         let player =
             Player { name: spec.text.clone(), brain, limit: spec.limit.unwrap_or(default) };
-        Ok(Self { player, parameters: spec.parameters()?, threads: spec.threads(), level })
+        let is_int8 = spec.int8() == Some(true);
+        Ok(Self { player, parameters: spec.parameters()?, threads: spec.threads(), level, is_int8 })
     }
 
     /// Equal for players that play alike, whatever they are called.
@@ -129,7 +132,8 @@ impl TunedPlayer {
         let threads =
             if self.threads > 1 { format!(",threads={}", self.threads) } else { String::new() };
         let level = self.level.map(|level| format!(",level={level}")).unwrap_or_default();
-        self.player.identity() + &self.parameters.changes() + &threads + &level
+        let int8 = if self.is_int8 { ",int8=true" } else { "" };
+        self.player.identity() + &self.parameters.changes() + &threads + &level + int8
     }
 
     /// An agent for so many games at once. An engine is started here, and refused if it lacks

@@ -1,9 +1,12 @@
 use std::fmt;
+use std::path::Path;
 use std::str::FromStr;
 use std::time::Duration;
 
 use sparring_games::{BadInput, bad_input, refuse, suggestion};
 use sparring_search::{Level, Parameters};
+
+use crate::parse_duration;
 
 const OPTIONS: [&str; 9] =
     ["sims", "nodes", "movetime", "tc", "level", "threads", "int8", "patience", "option.NAME"];
@@ -91,6 +94,39 @@ impl PlayerSpec {
     #[doc(hidden)]
     pub fn level(&self) -> Option<Level> {
         parse(&self.text).ok()?.1.level
+    }
+
+    /// Its text, such that it names the same files from any directory.
+    pub fn with_absolute_paths(&self) -> String {
+        let absolute = |path: &str| match std::path::absolute(path) {
+            Ok(absolute) => absolute.to_string_lossy().into_owned(),
+            Err(_) => path.into(),
+        };
+        let if_file =
+            |word: &str| if Path::new(word).is_file() { absolute(word) } else { word.into() };
+        let (name, options) = split_options(&self.text);
+        let mut text = match &self.source {
+            Source::Network(source) if is_path(source) => absolute(source),
+            Source::Engine(ExternalEngine { command, .. }) => {
+                let words: Vec<_> = command.iter().map(|word| if_file(word)).collect();
+                match &words[..] {
+                    [program] if Path::new(program).is_file() => format!("uci:{program}"),
+                    _ => shlex::try_join(words.iter().map(String::as_str))
+                        .map_or(name.into(), |command| format!("uci:{command}")),
+                }
+            }
+            _ => name.into(),
+        };
+        for option in options {
+            let (key, value) = option.split_once('=').unwrap_or_default();
+            // An option's value cannot hold a comma.
+            let file = Some(if_file(value.trim())).filter(|file| !file.contains(','));
+            match file.filter(|_| key.to_lowercase().starts_with("option.")) {
+                Some(file) => text += &format!(",{key}={file}"),
+                None => text += &format!(",{option}"),
+            }
+        }
+        text
     }
 
     /// How many threads one search of the network gets.
@@ -191,20 +227,22 @@ fn parse_fields(text: &str) -> Result<(PlayerSpec, Options), BadInput> {
     ))
 }
 
-/// A comma belongs to the name as long as that makes a path that exists.
+fn is_path(name: &str) -> bool {
+    Path::new(name).exists() || crate::rating::run_of_best(name).is_some()
+}
+
+/// A comma belongs to the name as long as that makes a path that exists, or stands in an engine's quotes.
 fn split_options(text: &str) -> (&str, Vec<&str>) {
     let commas = || text.match_indices(',').map(|(at, _)| at).chain([text.len()]);
-    let exists = |&end: &usize| {
-        let name = text[..end].trim_start_matches("uci:");
-        std::path::Path::new(name).exists() || crate::rating::run_of_best(name).is_some()
-    };
-    let end = commas().rfind(exists).or(commas().next()).unwrap_or(text.len());
+    let exists = |&end: &usize| is_path(text[..end].trim_start_matches("uci:"));
+    let is_whole = |&end: &usize| !text.starts_with("uci:") || shlex::split(&text[..end]).is_some();
+    let end = commas().rfind(exists).or_else(|| commas().find(is_whole)).unwrap_or(text.len());
     let options = text[end..].split(',').map(str::trim).filter(|option| !option.is_empty());
     (text[..end].trim(), options.collect())
 }
 
 fn parse_engine(command: &str) -> Result<ExternalEngine, BadInput> {
-    let is_file = std::path::Path::new(command).is_file();
+    let is_file = Path::new(command).is_file();
     let words = if is_file { Some(vec![command.into()]) } else { shlex::split(command) };
     let Some(command) = words.filter(|words| !words.is_empty()) else {
         refuse!("uci: needs a command, with its quotes closed");
@@ -224,15 +262,12 @@ fn milliseconds(key: &str, value: &str) -> Result<Duration, BadInput> {
     }
 }
 
-/// Reads `SECONDS+INCREMENT`.
+/// Reads `BASE+INCREMENT`, each in seconds or with a unit: `10+0.1`, `30m` or `5m+3s`.
 pub fn time_control(value: &str) -> Result<Limit, BadInput> {
-    let seconds = |text: &str| {
-        let seconds = text.trim().parse().ok().filter(|s| (0.0..=MAX_SECONDS).contains(s));
-        seconds.map(Duration::from_secs_f64)
-    };
+    let seconds = |text| parse_duration(text).ok().filter(|time| time.as_secs_f64() <= MAX_SECONDS);
     let (base, increment) = value.split_once('+').unwrap_or((value, "0"));
     match (seconds(base), seconds(increment)) {
         (Some(base), Some(increment)) if !base.is_zero() => Ok(Limit::Clock { base, increment }),
-        _ => refuse!("tc is SECONDS+INCREMENT, such as 10+0.1, not '{value}'"),
+        _ => refuse!("tc is SECONDS+INCREMENT, such as 10+0.1 or 30m, not '{value}'"),
     }
 }

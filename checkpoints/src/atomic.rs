@@ -22,15 +22,20 @@ pub fn parent(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-fn failure(target: &Path) -> String {
+pub(crate) fn failure(target: &Path) -> String {
     format!("cannot write {}", target.display())
+}
+
+/// Begins the name of everything that stands beside `target` while it is written.
+pub(crate) fn hidden_name(target: &Path) -> String {
+    let name = target.file_name().unwrap_or_default().as_encoded_bytes();
+    format!("{PARTIAL}{:08x}", crc32fast::hash(name))
 }
 
 /// Begins the names of the drafts of `target`. Those that a killed writer left are removed: a live one
 /// holds a lock on its own.
 fn clear_drafts(target: &Path) -> String {
-    let name = target.file_name().unwrap_or_default().as_encoded_bytes();
-    let prefix = format!("{PARTIAL}{:08x}-", crc32fast::hash(name));
+    let prefix = hidden_name(target) + "-";
     for entry in fs::read_dir(parent(target)).into_iter().flatten().flatten() {
         let is_stale = entry.file_name().as_encoded_bytes().starts_with(prefix.as_bytes())
             && File::open(entry.path()).is_ok_and(|draft| draft.try_lock().is_ok());

@@ -14,9 +14,9 @@ use sparring_network::{Architecture, Weights};
 
 use crate::{Damaged, RunFolder, atomic, check_json_version, pretrained};
 
-/// Version 2 adds the block type and the heads. A network with the default ones is still written as
-/// version 1, so that every release can play it.
-const VERSION: u32 = 2;
+/// Version 2 adds the block type and the heads, and version 3 puts all of the metadata under the checksum.
+const VERSION: u32 = 3;
+const CHECKSUM_KEY: &str = "crc32";
 const METADATA_KEY: &str = "sparring";
 const MAX_HEADER_BYTES: u64 = 1 << 20;
 /// Holds the largest network that [`Architecture`] allows.
@@ -37,7 +37,6 @@ struct Metadata {
     #[serde(flatten)]
     description: Description,
     network: Architecture,
-    crc32: u32,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     age: Option<u64>,
 }
@@ -58,6 +57,11 @@ pub fn load(source: &str, warn: &mut dyn FnMut(String)) -> Result<Checkpoint> {
     let path = Path::new(source);
     if path.is_dir() {
         return RunFolder::open(path)?.read_newest_checkpoint(warn);
+    }
+    if path.is_file() && path.extension().is_some_and(|it| it.eq_ignore_ascii_case("onnx")) {
+        refuse!(
+            "{source} is an export, which can only play; give the checkpoint that it was made of"
+        );
     }
     if path.exists() {
         return Checkpoint::read(path);
@@ -86,14 +90,14 @@ impl Checkpoint {
             let data = &bytes[4 * parameter.range.start..4 * parameter.range.end];
             tensors.push((parameter.name, TensorView::new(Dtype::F32, parameter.shape, data)?));
         }
-        let metadata = Metadata {
-            version: if architecture.has_default_layers() { 1 } else { VERSION },
+        let mut metadata = serde_json::to_value(Metadata {
+            version: VERSION,
             description: self.description.clone(),
             network: *architecture,
-            crc32: checksum(&self.description, &bytes),
             age: Some(self.age).filter(|&age| age != self.description.positions),
-        };
-        let metadata = HashMap::from([(METADATA_KEY.into(), serde_json::to_string(&metadata)?)]);
+        })?;
+        metadata[CHECKSUM_KEY] = checksum(&metadata.to_string(), &bytes).into();
+        let metadata = HashMap::from([(METADATA_KEY.into(), metadata.to_string())]);
         Ok(safetensors::serialize(tensors, Some(metadata))?)
     }
 
@@ -122,8 +126,14 @@ impl Checkpoint {
         Ok(Self::unpack(bytes, metadata).map_err(damaged)?)
     }
 
-    fn unpack(bytes: &[u8], metadata: serde_json::Value) -> Result<Self> {
-        let Metadata { description, network, crc32, age, .. } = serde_json::from_value(metadata)?;
+    fn unpack(bytes: &[u8], mut metadata: serde_json::Value) -> Result<Self> {
+        let stored = metadata.as_object_mut().and_then(|fields| fields.shift_remove(CHECKSUM_KEY));
+        let Metadata { version, description, network, age } = Metadata::deserialize(&metadata)?;
+        let Description { game, step, games, positions } = &description;
+        let covered = match version {
+            ..=2 => format!("{game} {step} {games} {positions}"),
+            _ => metadata.to_string(),
+        };
         network.check_limits()?;
         let tensors = SafeTensors::deserialize(bytes)?;
         let mut data = Vec::new();
@@ -133,7 +143,7 @@ impl Checkpoint {
             ensure!(fits, "tensor {} is not f32 of shape {:?}", parameter.name, parameter.shape);
             data.extend_from_slice(tensor.data());
         }
-        ensure!(checksum(&description, &data) == crc32, "its checksum does not match");
+        ensure!(stored == Some(checksum(&covered, &data).into()), "its checksum does not match");
         let values: Vec<f32> = data.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect();
         ensure!(values.iter().all(|value| value.is_finite()), "its weights are not finite");
         let age = age.unwrap_or(description.positions);
@@ -157,10 +167,9 @@ fn read_metadata(bytes: &[u8]) -> Result<serde_json::Value> {
     Ok(serde_json::from_str(text.ok_or_else(|| anyhow!("it has no '{METADATA_KEY}' metadata"))?)?)
 }
 
-fn checksum(description: &Description, data: &[u8]) -> u32 {
-    let Description { game, step, games, positions } = description;
+fn checksum(metadata: &str, tensors: &[u8]) -> u32 {
     let mut hasher = crc32fast::Hasher::new();
-    hasher.update(format!("{game} {step} {games} {positions}").as_bytes());
-    hasher.update(data);
+    hasher.update(metadata.as_bytes());
+    hasher.update(tensors);
     hasher.finalize()
 }

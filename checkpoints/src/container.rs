@@ -51,7 +51,10 @@ pub struct Writer(Draft, Format);
 
 impl Writer {
     pub fn create(path: &Path, format: Format) -> Result<Self> {
-        let mut draft = Draft::new(path)?;
+        Self::new(Draft::new(path)?, format)
+    }
+
+    pub fn new(mut draft: Draft, format: Format) -> Result<Self> {
         draft.write(&format.header(format.version))?;
         Ok(Self(draft, format))
     }
@@ -60,9 +63,14 @@ impl Writer {
         self.0.write(&self.1.frame(item)?)
     }
 
-    pub fn finish(mut self) -> Result<()> {
+    /// Ends the file, which is then ready to be committed.
+    pub fn end(mut self) -> Result<Draft> {
         self.0.write(&END_MARK)?;
-        self.0.commit()
+        Ok(self.0)
+    }
+
+    pub fn finish(self) -> Result<()> {
+        self.end()?.commit()
     }
 }
 

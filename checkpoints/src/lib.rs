@@ -4,9 +4,12 @@ pub mod atomic;
 pub mod checkpoint;
 mod compat;
 pub mod container;
+mod destination;
 pub mod onnx;
 mod pretrained;
+mod run_facts;
 mod run_folder;
+mod seal;
 mod thinning;
 
 pub use checkpoint::Description;
@@ -14,7 +17,10 @@ pub use checkpoint::Description;
 pub use compat::{
     Architecture, Block, Checkpoint, Folded, Layer, NORM_EPSILON, Part, Role, Weights, load, sealed,
 };
-pub use run_folder::{RunFolder, RunLock, Series};
+pub use destination::{Destination, WriteLock};
+pub use run_facts::{STATE_FORMAT, read_counters};
+pub use run_folder::{RunFolder, RunLock, Series, set_aside};
+pub use seal::Seal;
 
 /// A stored file whose contents do not add up. Unlike one of a newer format, it may be set aside.
 #[derive(Debug, thiserror::Error)]

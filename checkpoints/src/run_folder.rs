@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use sparring_games::refuse;
 
-use crate::atomic::PARTIAL;
+use crate::atomic::{self, PARTIAL};
 use crate::checkpoint::Checkpoint;
 use crate::{Damaged, thinning};
 
@@ -118,6 +118,42 @@ impl RunFolder {
         self.root.join("ratings.jsonl")
     }
 
+    /// The positions that games start from, if they came from a file.
+    pub fn starts(&self) -> PathBuf {
+        self.root.join("starts.fen")
+    }
+
+    /// The run in which this one learns a smaller board first. It need not exist.
+    pub fn small_board(&self) -> Self {
+        Self { root: self.root.join("small-board") }
+    }
+
+    /// The run among whose checkpoints `file` lies, if any.
+    pub fn of_checkpoint(file: &Path) -> Option<Self> {
+        let file = file.canonicalize().ok()?;
+        let folder =
+            file.parent().filter(|folder| folder.ends_with(Series::Checkpoints.naming().0))?;
+        let run = Self { root: folder.parent()?.into() };
+        run.numbers(Series::States).is_ok_and(|saves| !saves.is_empty()).then_some(run)
+    }
+
+    /// Copies into `root` what a new run takes from this one besides a network: its settings, its starts
+    /// and perhaps its games. A trainer may be deleting old files meanwhile.
+    pub fn copy_for_heirs(&self, root: &Path, with_games: bool) -> Result<()> {
+        let mut files = vec![self.config(), self.starts(), self.root.join(LOCK)];
+        for series in [Series::States].into_iter().chain(with_games.then_some(Series::Replay)) {
+            files.extend(self.numbers(series)?.into_iter().map(|number| self.path(series, number)));
+        }
+        for file in files {
+            let copy = root.join(file.strip_prefix(&self.root)?);
+            match fs::create_dir_all(atomic::parent(&copy)).and_then(|()| fs::copy(&file, &copy)) {
+                Err(_) if !file.exists() => {}
+                copied => drop(copied.with_context(|| atomic::failure(&copy))?),
+            }
+        }
+        Ok(())
+    }
+
     pub fn path(&self, series: Series, number: u64) -> PathBuf {
         let (folder, prefix, suffix) = series.naming();
         self.root.join(folder).join(format!("{prefix}{number:08}{suffix}"))
@@ -138,20 +174,8 @@ impl RunFolder {
         fs::remove_file(&path).with_context(|| format!("cannot remove {}", path.display()))
     }
 
-    /// Moves a file to `set-aside/`, under a name that is free, and returns where it now is.
     pub fn set_aside(&self, path: &Path) -> Result<PathBuf> {
-        let folder = self.root.join("set-aside");
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let mut target = folder.join(&*name);
-        for copy in 2.. {
-            if !target.exists() {
-                break;
-            }
-            target = folder.join(format!("{name}.{copy}"));
-        }
-        let moved = fs::create_dir_all(&folder).and_then(|()| fs::rename(path, &target));
-        moved.with_context(|| format!("cannot set aside {}", path.display()))?;
-        Ok(target)
+        set_aside(&self.root, path)
     }
 
     pub fn thin_checkpoints(&self) -> Result<()> {
@@ -189,6 +213,22 @@ impl RunFolder {
         }
         refuse!("{} has no usable checkpoint; `sparring train` writes one", self.root.display())
     }
+}
+
+/// Moves a file to `set-aside/` in `root`, under a name that is free, and returns where it now is.
+pub fn set_aside(root: &Path, path: &Path) -> Result<PathBuf> {
+    let folder = root.join("set-aside");
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let mut target = folder.join(&*name);
+    for copy in 2.. {
+        if !target.exists() {
+            break;
+        }
+        target = folder.join(format!("{name}.{copy}"));
+    }
+    let moved = fs::create_dir_all(&folder).and_then(|()| fs::rename(path, &target));
+    moved.with_context(|| format!("cannot set aside {}", path.display()))?;
+    Ok(target)
 }
 
 fn names_in(folder: &Path) -> Result<Vec<String>> {

@@ -6,15 +6,16 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
-use sparring_arena::{Stop, TunedPlayer};
+use sparring_arena::{Brain, Limit, PlayerSpec, Stop, TunedPlayer};
 use sparring_checkpoints::checkpoint::Checkpoint;
 use sparring_cluster::WorkerClient;
-use sparring_games::files::pgn::Entry;
 use sparring_games::files::puzzles::Puzzle;
-use sparring_games::{BadInput, Game, PlaneKind, Shape};
+use sparring_games::{BadInput, Game};
 use sparring_records::{StoredGames, Totals};
 use sparring_selfplay::Record;
-use sparring_training::{Benchmark, Machine, Overrides, Simulation, TrainingEvent, TrainingJob};
+use sparring_training::{
+    Benchmark, Machine, Overrides, PlayerNetwork, Simulation, TrainingEvent, TrainingJob,
+};
 
 use crate::commands::{
     analyse, doctor, export, games, import, matches, perft, play, puzzles, rate, report, review,
@@ -73,10 +74,9 @@ macro_rules! commands {
 
 commands! {
     fn name() -> String = G::name;
-    fn shape() -> Shape = G::shape;
-    fn plane_kinds() -> Vec<PlaneKind> = G::plane_kinds;
     fn check_fen(fen: &str) -> Result<(), BadInput> = check_fen;
-    fn check_checkpoint(checkpoint: &Checkpoint) -> Result<(), BadInput> = check_checkpoint;
+    fn brain(network: &PlayerNetwork, spec: &PlayerSpec, default: Limit, machine: &Machine)
+        -> Result<Brain, BadInput> = brain;
     fn check_puzzle(puzzle: &Puzzle) -> Result<(), BadInput> = puzzles::check;
     fn check_settings(machine: &Machine, assignments: &[String]) -> Result<()>
         = sweep::check_settings;
@@ -98,7 +98,7 @@ commands! {
         -> Result<Output> = matches::play;
     fn rate(field: &rate::Field, request: &rate::Request<'_>, machine: &Machine) -> Result<Output>
         = rate::keep_ledgers;
-    fn review(player: &TunedPlayer, entry: &Entry, stop: Stop<'_>) -> Result<review::Reviewed>
+    fn review(player: &TunedPlayer, request: &review::Request<'_>, stop: Stop<'_>) -> Result<review::Reviewed>
         = review::review;
     fn show_game(record: &Record) -> Result<String> = report::show_game;
     fn solve(player: Option<&TunedPlayer>, threads: usize, arguments: &solve::Arguments)
@@ -119,8 +119,14 @@ fn check_fen<G: Game>(game: &G, fen: &str) -> Result<(), BadInput> {
     game.parse_fen(fen).map(drop)
 }
 
-fn check_checkpoint<G: Game>(game: &G, checkpoint: &Checkpoint) -> Result<(), BadInput> {
-    checkpoint.check_plays(game)
+fn brain<G: Game>(
+    game: &G,
+    network: &PlayerNetwork,
+    spec: &PlayerSpec,
+    default: Limit,
+    machine: &Machine,
+) -> Result<Brain, BadInput> {
+    network.brain(game, spec, default, machine)
 }
 
 fn train<G: Game>(

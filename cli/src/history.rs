@@ -3,10 +3,13 @@
 use std::path::Path;
 
 use anyhow::Result;
-use sparring_arena::rating::{Direction, Ledger, Trend};
+use sparring_arena::rating::{Direction, Ledger, Ratings, Trend};
+use sparring_arena::stats::Elo;
+use sparring_checkpoints::checkpoint::Checkpoint;
 use sparring_checkpoints::{Description, RunFolder};
-use sparring_training::Config;
+use sparring_network::Architecture;
 use sparring_training::metrics::{self, Row};
+use sparring_training::saved_parent;
 
 use crate::console;
 
@@ -18,13 +21,23 @@ pub struct Rated {
     pub games: f64,
 }
 
+/// `status`, `report` and `sweep` all read a run through this.
 pub struct History {
     pub name: String,
     pub run: RunFolder,
+    /// Of the newest checkpoint.
     pub description: Description,
+    pub architecture: Architecture,
+    /// The network that the run began with.
+    pub parent: Option<String>,
+    /// Each dotted key with its value, for showing.
     pub settings: Vec<(String, String)>,
+    /// The training time that is saved.
+    pub seconds: f64,
     pub metrics: Vec<Row>,
+    /// The games on the run's own scale, and their fit.
     pub ledger: Ledger,
+    pub ratings: Ratings,
     pub rated: Vec<Rated>,
     pub trend: Option<Trend>,
 }
@@ -32,29 +45,48 @@ pub struct History {
 impl History {
     pub fn read(folder: &Path) -> Result<Self> {
         let run = RunFolder::open(folder)?;
-        let description = run.read_newest_checkpoint(&mut console::warn)?.description;
-        let (metrics, ledger) =
-            (metrics::read_rows(&run)?, Ledger::of_run(&run, &description.game)?);
+        let Checkpoint { description, weights, .. } =
+            run.read_newest_checkpoint(&mut console::warn)?;
+        let metrics = metrics::read_rows(&run)?;
+        let ledger = Ledger::of_run(&run, &description.game)?;
+        let ratings = ledger.ratings();
         let mut checkpoints = ledger.checkpoints();
         checkpoints.retain(|&(step, _)| step <= description.step);
         let rated = |&(step, identity): &(u64, &str)| {
             let (seconds, games) = moment_of(step, &metrics);
             Rated { step, identity: identity.into(), seconds, games }
         };
+        let settings = run
+            .settings()?
+            .into_iter()
+            .map(|(key, value)| (key, value.as_str().map_or(value.to_string(), String::from)));
         Ok(Self {
             name: folder.display().to_string(),
-            settings: Config::list_file(&run.config())?,
+            architecture: weights.architecture,
+            parent: saved_parent(&run)?,
+            settings: settings.collect(),
+            seconds: run
+                .saved_seconds()?
+                .unwrap_or_else(|| moment_of(description.step, &metrics).0),
             rated: checkpoints.iter().map(rated).collect(),
-            trend: Trend::of(&checkpoints, &ledger.ratings()),
+            trend: Trend::of(&checkpoints, &ratings),
             run,
             description,
             metrics,
             ledger,
+            ratings,
         })
     }
 
-    pub fn seconds(&self) -> f64 {
-        self.metrics.last().map_or(0.0, |row| row.seconds)
+    /// The newest rated checkpoint against the player of this `identity`.
+    pub fn elo_over(&self, identity: &str) -> Option<Elo> {
+        self.ratings.difference(&self.rated.last()?.identity, identity)
+    }
+
+    /// The newest rated checkpoint against `run.opponent`.
+    pub fn against_opponent(&self) -> Option<Elo> {
+        let (_, name) = self.settings.iter().find(|(key, _)| key == "run.opponent")?;
+        self.elo_over(&self.ledger.entrants().rfind(|entrant| entrant.name == *name)?.identity)
     }
 
     pub fn direction(&self) -> Direction {

@@ -11,7 +11,6 @@ mod any_game;
 mod catalog;
 mod commands;
 mod console;
-mod destination;
 mod history;
 mod html;
 mod options;

@@ -1,19 +1,11 @@
 //! Loads the players that the command line names.
 
-use std::path::Path;
-use std::sync::Arc;
-
-use anyhow::Result;
-use sparring_arena::{
-    Brain, EvaluatorFactory, Limit, PlayerSpec, Quantisation, TunedPlayer, load_checkpoint,
-    simd_evaluators,
-};
-use sparring_checkpoints::checkpoint::Checkpoint;
+use anyhow::{Result, bail};
+use sparring_arena::{Limit, PlayerSpec, Source, TunedPlayer};
+use sparring_games::files::book::Opening;
 use sparring_games::files::pgn::Entry;
-use sparring_games::refuse;
-use sparring_model::Precision;
-use sparring_player::OnnxNetwork;
-use sparring_training::Machine;
+use sparring_games::{BadInput, Game, refuse};
+use sparring_training::{Machine, PlayerNetwork};
 
 use crate::{AnyGame, Catalog, console, positions};
 
@@ -33,32 +25,26 @@ impl Loaded {
         machine: &Machine,
         default: Limit,
     ) -> Result<Self> {
-        let (mut game, mut fixed_board) = (None, false);
-        let player = TunedPlayer::of_spec(spec, default, |source| {
-            fixed_board = source.to_lowercase().ends_with(".onnx");
-            let (brain, trained_on) = if fixed_board {
-                exported(catalog, source, quantisation_of(spec, default, true))?
-            } else {
-                let checkpoint = load_checkpoint(source, &mut console::warn)?;
-                trained(catalog, &checkpoint, spec, machine, default)?
-            };
-            game = Some(trained_on);
-            Ok(brain)
-        })?;
-        Ok(Self { player, game, fixed_board })
+        if let Source::Network(source) = &spec.source {
+            let network = PlayerNetwork::load(source, &mut console::warn)?;
+            return Self::of_network(catalog, &network, spec, machine, default);
+        }
+        let player = TunedPlayer::of_spec(spec, default, |source| bail!("{source} is a network"))?;
+        Ok(Self { player, game: None, fixed_board: false })
     }
 
     /// With the name and the options of `spec`, which names some network.
-    pub fn from_checkpoint(
+    pub fn of_network(
         catalog: &dyn Catalog,
-        checkpoint: &Checkpoint,
+        network: &PlayerNetwork,
         spec: &PlayerSpec,
         machine: &Machine,
         default: Limit,
     ) -> Result<Self> {
-        let (brain, game) = trained(catalog, checkpoint, spec, machine, default)?;
+        let game = catalog.find(network.game()).map_err(|error| error.at(&spec.text))?;
+        let brain = game.commands().brain(network, spec, default, machine)?;
         let player = TunedPlayer::of_spec(spec, default, |_| Ok(brain))?;
-        Ok(Self { player, game: Some(game), fixed_board: false })
+        Ok(Self { player, game: Some(game), fixed_board: network.has_fixed_board() })
     }
 
     /// A checkpoint plays its own rules on a board of any size.
@@ -72,59 +58,6 @@ impl Loaded {
             }
             _ => Ok(()),
         }
-    }
-}
-
-fn exported(
-    catalog: &dyn Catalog,
-    path: &str,
-    quantisation: Option<Quantisation>,
-) -> Result<(Brain, AnyGame)> {
-    let network = OnnxNetwork::read(Path::new(path))?;
-    let game = catalog.find(network.game()).map_err(|error| error.at(path))?;
-    let make = network.fast_evaluators(game.commands().shape(), quantisation);
-    let evaluator: EvaluatorFactory = Arc::new(move |_| Ok(make()));
-    let fingerprint = crc32fast::hash(&std::fs::read(path)?) ^ mark(quantisation);
-    Ok((Brain::Network { evaluator, fingerprint }, game))
-}
-
-fn trained(
-    catalog: &dyn Catalog,
-    checkpoint: &Checkpoint,
-    spec: &PlayerSpec,
-    machine: &Machine,
-    default: Limit,
-) -> Result<(Brain, AnyGame)> {
-    let game = catalog.find(&checkpoint.description.game)?;
-    game.commands().check_checkpoint(checkpoint)?;
-    // Every GPU is fast in f16; older ones are not in bf16.
-    let precision = if machine.main_device().is_gpu() { Precision::F16 } else { Precision::F32 };
-    let (weights, commands) = (&checkpoint.weights, game.commands());
-    let quantisation = quantisation_of(spec, default, !machine.main_device().is_gpu());
-    let evaluator = if quantisation.is_some() {
-        simd_evaluators(weights, quantisation)
-    } else {
-        machine.evaluators(weights, commands.plane_kinds(), precision)
-    };
-    let fingerprint = weights.fingerprint() ^ mark(quantisation);
-    Ok((Brain::Network { evaluator, fingerprint }, game))
-}
-
-/// Unless the user says, a CPU uses its fastest arithmetic under a clock.
-fn quantisation_of(spec: &PlayerSpec, default: Limit, is_on_cpu: bool) -> Option<Quantisation> {
-    let is_timed = spec.limit.unwrap_or(default).is_timed();
-    match spec.int8() {
-        Some(int8) => int8.then_some(Quantisation::Int8),
-        None => Quantisation::fastest().filter(|_| is_on_cpu && is_timed),
-    }
-}
-
-/// Goes into a network's fingerprint, so that ratings keep its arithmetics apart.
-fn mark(quantisation: Option<Quantisation>) -> u32 {
-    match quantisation {
-        None => 0,
-        Some(Quantisation::Int8) => 1,
-        Some(Quantisation::Int16) => 2,
     }
 }
 
@@ -175,4 +108,22 @@ pub fn game_of_entry(
     // Other programs call Clobber by one name on every board.
     let is_sized = |name: &&str| name.contains(':') || asked.is_none();
     game_for(catalog, loaded, named.filter(is_sized).or(asked), entry.tag("FEN"))
+}
+
+/// The moves of `entry`. A game that may be ordinary chess is refused, unless `--game` was given: once a
+/// piece has been captured, the two games have different moves and different verdicts.
+pub fn replay<G: Game>(
+    game: &G,
+    entry: &Entry,
+    is_game_named: bool,
+) -> Result<Opening<G>, BadInput> {
+    let line = entry.replay(game)?;
+    let has_captures = !game.diagram(&line.position(game)).pockets.is_empty();
+    if has_captures && !is_game_named && entry.may_be_chess(game, &line) {
+        refuse!(
+            "the game is ambiguous: it has captures but no Variant tag and no drop, so it may be ordinary \
+             chess; add --game crazyhouse if it is Crazyhouse"
+        );
+    }
+    Ok(line)
 }

@@ -66,7 +66,10 @@ impl Intake {
     /// Refuses a store that belongs to another run than `run`. Nothing is written.
     pub fn check_owner(store: &Store, run: Option<&str>) -> Result<()> {
         let listing = store.list_or_refuse(FOLDER)?;
-        if !is_claimed(store, run)? && (!listing.is_empty() || store.get(WEIGHTS)?.is_some()) {
+        let has = |key| anyhow::Ok(store.get(key)?.is_some());
+        if !is_claimed(store, run)?
+            && (!listing.is_empty() || has(WEIGHTS)? || has(LearnerStatus::KEY)?)
+        {
             refuse!("the store {} holds other files; give a new folder or prefix", store.url());
         }
         Ok(())

@@ -10,11 +10,14 @@ use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
 use object_store::local::LocalFileSystem;
 use object_store::path::Path;
 use object_store::prefix::PrefixStore;
-use object_store::{Error, ObjectStore, ObjectStoreExt, PutMode, RetryConfig};
+use object_store::{ClientConfigKey, Error, ObjectStore, ObjectStoreExt, PutMode, RetryConfig};
 use sparring_games::{bad_input, refuse};
 use tokio::runtime::Runtime;
 
 const REQUESTS_AT_ONCE: usize = 32;
+/// A transfer is given up after this time, and a second more for each [`SLOWEST_BYTES_PER_SECOND`].
+const LEAST_TRANSFER_TIME: Duration = Duration::from_secs(120);
+const SLOWEST_BYTES_PER_SECOND: u64 = 8 << 10;
 const SECRETS: [&str; 3] = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
 
 /// A request that failed, and may work later.
@@ -27,7 +30,10 @@ pub struct Outage {
 
 /// Every error of its methods, after [`Store::open`], is an [`Outage`].
 pub struct Store {
+    /// For the small requests, each of which has object_store's 30 seconds.
     objects: Arc<dyn ObjectStore>,
+    /// The same store without that limit, for uploads and downloads.
+    transfers: Arc<dyn ObjectStore>,
     runtime: Runtime,
     url: String,
     is_folder: bool,
@@ -38,8 +44,11 @@ impl Store {
     pub fn open(url: &str) -> Result<Self> {
         let url = url.trim();
         let (scheme, place) = url.split_once("://").unwrap_or(("file", url));
-        let objects = match scheme.to_lowercase().as_str() {
-            "file" if !place.is_empty() => folder(LocalPath::new(place))?,
+        let [objects, transfers] = match scheme.to_lowercase().as_str() {
+            "file" if !place.is_empty() => {
+                let files = folder(LocalPath::new(place))?;
+                [files.clone(), files]
+            }
             _ if place.contains(['@', '?']) => refuse!(
                 "a store's address must not hold credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
             ),
@@ -51,6 +60,7 @@ impl Store {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         Ok(Self {
             objects,
+            transfers,
             runtime,
             url: url.into(),
             is_folder: scheme.eq_ignore_ascii_case("file"),
@@ -84,22 +94,16 @@ impl Store {
 
     /// Readers see the old object or the new one, never a part.
     pub fn put(&self, key: &str, bytes: Vec<u8>) -> Result<()> {
-        self.wait(self.objects.put(&path(key), bytes.into())).map(drop)
+        self.wait(self.upload(key, bytes, PutMode::Overwrite))
     }
 
     /// Does nothing if the object exists. A folder without hard links cannot check and write in one step.
     pub(crate) fn put_if_absent(&self, key: &str, bytes: Vec<u8>) -> Result<()> {
         self.wait(async {
-            match self
-                .objects
-                .put_opts(&path(key), bytes.clone().into(), PutMode::Create.into())
-                .await
-            {
-                Ok(_) | Err(Error::AlreadyExists { .. }) => Ok(()),
+            match self.upload(key, bytes.clone(), PutMode::Create).await {
+                Ok(()) | Err(Error::AlreadyExists { .. }) => Ok(()),
                 Err(_) if self.is_folder && self.fetch(key).await?.is_some() => Ok(()),
-                Err(_) if self.is_folder => {
-                    self.objects.put(&path(key), bytes.into()).await.map(drop)
-                }
+                Err(_) if self.is_folder => self.upload(key, bytes, PutMode::Overwrite).await,
                 Err(error) => Err(error),
             }
         })
@@ -131,8 +135,32 @@ impl Store {
     }
 
     async fn fetch(&self, key: &str) -> Result<Option<Vec<u8>>, Error> {
-        let fetched = async { self.objects.get(&path(key)).await?.bytes().await };
+        let fetched = async {
+            let object = self.in_time(0, self.transfers.get(&path(key))).await?;
+            self.in_time(object.meta.size, object.bytes()).await
+        };
         Ok(unless_missing(fetched.await)?.map(Vec::from))
+    }
+
+    async fn upload(&self, key: &str, bytes: Vec<u8>, mode: PutMode) -> Result<(), Error> {
+        let (size, path) = (bytes.len() as u64, path(key));
+        self.in_time(size, self.transfers.put_opts(&path, bytes.into(), mode.into()))
+            .await
+            .map(drop)
+    }
+
+    /// Gives a transfer of so many `bytes` the time that a slow link needs for them.
+    async fn in_time<T>(
+        &self,
+        bytes: u64,
+        transfer: impl Future<Output = Result<T, Error>>,
+    ) -> Result<T, Error> {
+        if self.is_folder {
+            return transfer.await;
+        }
+        let time = LEAST_TRANSFER_TIME + Duration::from_secs(bytes / SLOWEST_BYTES_PER_SECOND);
+        let late = |error| Error::Generic { store: "S3", source: Box::new(error) };
+        tokio::time::timeout(time, transfer).await.map_err(late)?
     }
 
     fn wait<T>(&self, request: impl Future<Output = Result<T, Error>>) -> Result<T> {
@@ -163,7 +191,8 @@ fn folder(root: &LocalPath) -> Result<Arc<dyn ObjectStore>> {
     Ok(Arc::new(files.with_fsync(true)))
 }
 
-fn bucket(place: &str) -> Result<Arc<dyn ObjectStore>> {
+/// One client for small requests, and one for transfers.
+fn bucket(place: &str) -> Result<[Arc<dyn ObjectStore>; 2]> {
     let (name, prefix) = place.split_once('/').unwrap_or((place, ""));
     anyhow::ensure!(!name.is_empty(), "the bucket's name is missing");
     // This fails only if it has been done before.
@@ -182,7 +211,11 @@ fn bucket(place: &str) -> Result<Arc<dyn ObjectStore>> {
         );
         builder = builder.with_allow_http(endpoint.starts_with("http://"));
     }
-    Ok(Arc::new(PrefixStore::new(builder.build()?, Path::parse(prefix)?)))
+    let client = |builder: AmazonS3Builder| -> Result<Arc<dyn ObjectStore>> {
+        Ok(Arc::new(PrefixStore::new(builder.build()?, Path::parse(prefix)?)))
+    };
+    let timeout = AmazonS3ConfigKey::Client(ClientConfigKey::Timeout);
+    Ok([client(builder.clone())?, client(builder.with_config(timeout, "7days"))?])
 }
 
 /// S3's error documents quote the key and the signed request, so only their code is kept.

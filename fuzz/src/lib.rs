@@ -9,6 +9,7 @@ use sparring_arena::{Declared, PlayerSpec, Quantisation, read_info};
 use sparring_checkpoints::Description;
 use sparring_checkpoints::checkpoint::Checkpoint;
 use sparring_checkpoints::container::{Format, Reader};
+use sparring_games::files::book::Opening;
 use sparring_games::files::{pgn, puzzles};
 use sparring_games::solver::Entry;
 use sparring_games::{Crazyhouse, Game, GameSpec, with_game};
@@ -81,16 +82,32 @@ fn moves(data: &[u8]) {
         let _ = (entry.contradiction(None), entry.is_forfeit());
         for spec in games() {
             with_game!(spec, game => {
-                entry.replay(&game).iter().for_each(|line| exercise(&game, &line.position(&game)));
+                if let Ok(line) = entry.replay(&game) {
+                    exercise(&game, &line.position(&game));
+                    check_rewriting(&game, &entry, &line);
+                }
             });
         }
     }
+}
+
+/// A game that is written again has the same moves and as many notes on each.
+fn check_rewriting<G: Game>(game: &G, entry: &pgn::Entry, line: &Opening<G>) {
+    let text = pgn::write(game, pgn::Tags::default(), line, None, entry.notes());
+    let mut reader = pgn::Reader::new(text.as_bytes()).expect("text can be read");
+    let again = reader.next_game().expect("text can be read").expect("the text holds a game");
+    assert_eq!(again.replay(game).map(|line| line.moves).as_ref(), Ok(&line.moves), "{text}");
+    let counts = |entry: &pgn::Entry| entry.notes().iter().map(Vec::len).collect::<Vec<_>>();
+    assert_eq!(counts(&again), counts(entry), "{text}");
 }
 
 fn players(data: &[u8]) {
     let text = String::from_utf8_lossy(data);
     if let Ok(PlayerSpec { limit: Some(limit), .. }) = text.parse() {
         assert!(!limit.to_string().is_empty());
+    }
+    if let Ok(spec) = text.parse::<PlayerSpec>() {
+        let _ = spec.with_absolute_paths();
     }
     if let Ok(spec) = text.parse::<GameSpec>() {
         assert_eq!(spec.to_string().parse().ok(), Some(spec));

@@ -171,6 +171,17 @@ pub trait Game: Clone + Send + Sync + 'static {
         notation::move_name(choice)
     }
 
+    /// Whether the game began with castling rights that only Chess960 has, so that an engine must be
+    /// told `UCI_Chess960`.
+    fn is_chess960(&self, _state: &Self::State) -> bool {
+        false
+    }
+
+    /// A move as UCI writes it under `UCI_Chess960`, where castling is the king's move onto its rook.
+    fn chess960_uci(&self, choice: Self::Move) -> String {
+        self.uci(choice)
+    }
+
     /// A move as PGN writes it.
     fn san(&self, _state: &Self::State, choice: Self::Move) -> String {
         self.uci(choice)

@@ -8,7 +8,8 @@ use sparring_network::Folded;
 use sparring_search::{Batch, Evaluator};
 use sparring_simd::{Quantisation, SimdNetwork};
 
-const VERSION: u32 = 1;
+/// Version 2 ends with a checksum.
+const VERSION: u32 = 2;
 /// An ONNX file cannot be larger.
 const MAX_BYTES: u64 = 1 << 31;
 
@@ -70,6 +71,21 @@ impl OnnxNetwork {
             bad_input!("not a whole ONNX export of Sparring: {cause}")
         };
         let decoded = crate::protobuf::decode(&bytes).map_err(|error| foreign(error.kind()))?;
+        let field = |key: &str| {
+            let mut entries = decoded.metadata_props.iter();
+            entries.find(|entry| entry.key.as_deref() == Some(key))?.value.clone()
+        };
+        let required = |key| field(key).ok_or_else(|| foreign(&format!("it has no '{key}'")));
+        let version = required("sparring_version")?;
+        if version.parse().is_ok_and(|version: u32| version > VERSION) {
+            refuse!(
+                "its format version is {version}, and this Sparring reads up to {VERSION}; upgrade Sparring"
+            );
+        }
+        if (version != "1" || field("crc32").is_some()) && !ends_with_checksum(&bytes) {
+            refuse!("it is damaged, or was changed after its export: its checksum does not match");
+        }
+        let game = required("game")?;
         let layers = crate::layers::read(decoded).map(Arc::new);
         // Those that any release has exported. All of rten's would add megabytes to each program.
         let operators = rten::op_registry!(
@@ -80,17 +96,9 @@ impl OnnxNetwork {
             .prepack_weights(true)
             .load(bytes)
             .map_err(|e| foreign(&e))?;
-        let field =
-            |key| model.metadata().get(key).ok_or_else(|| foreign(&format!("it has no '{key}'")));
-        let version = field("sparring_version")?;
-        if !version.parse().is_ok_and(|version: u32| version <= VERSION) {
-            refuse!(
-                "its format version is {version}, and this Sparring reads up to {VERSION}; upgrade Sparring"
-            );
-        }
         let node = |name| model.node_id(name).map_err(|error| foreign(&error));
         let (input, outputs) = (node("planes")?, [node("policy")?, node("wdl")?, node("margin")?]);
-        Ok(Self { game: field("game")?.into(), input, outputs, layers, model: Arc::new(model) })
+        Ok(Self { game, input, outputs, layers, model: Arc::new(model) })
     }
 
     /// The [`Game::name`] of the game that it plays.
@@ -123,6 +131,12 @@ impl OnnxNetwork {
             planes: Vec::new(),
         }
     }
+}
+
+/// Whether the last eight bytes are the CRC-32 of the others, in hexadecimal.
+fn ends_with_checksum(bytes: &[u8]) -> bool {
+    let Some((rest, digits)) = bytes.split_last_chunk::<8>() else { return false };
+    format!("{:08x}", crc32fast::hash(rest)).as_bytes() == digits
 }
 
 /// Runs a network through rten.

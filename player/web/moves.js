@@ -18,11 +18,13 @@ export function squareName(file, rank) {
 }
 
 /**
- * The legal moves. Castling is there twice: as the king's two steps, and as the king onto its rook.
+ * The legal moves. The usual castling is there twice: as the king's two steps, and as the king onto its rook.
+ * Any other is only the latter.
  * @param {View} view
  */
 export function stepsOf({ legal, board }) {
   const steps = legal.flatMap((uci) => parseStep(uci) ?? []);
-  const castlings = steps.filter(({ uci }) => /^e([18])[cg]\1$/.test(uci) && board.squares[8 * Number(uci[1]) - 4]?.role === "k");
+  const castlings = steps.filter(({ uci }) => /^e([18])[cg]\1$/.test(uci) && board.squares[8 * Number(uci[1]) - 4]?.role === "k"
+    && !board.squares[8 * Number(uci[1]) - (uci[2] === "c" ? 6 : 2)]);
   return [...steps, ...castlings.map((step) => ({ ...step, to: step.to.replace("c", "a").replace("g", "h") }))];
 }

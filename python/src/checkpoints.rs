@@ -1,13 +1,14 @@
 //! A checkpoint as JSON and the bytes of its tensors.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use pyo3::prelude::*;
 use serde_json::json;
 use sparring_arena::load_checkpoint;
 use sparring_checkpoints::checkpoint::Checkpoint;
+use sparring_checkpoints::{Destination, RunFolder};
 use sparring_games::{GameSpec, bad_input, refuse, with_game};
 use sparring_network::{Architecture, Weights};
 
@@ -37,10 +38,11 @@ pub fn write_checkpoint(
 ) -> PyResult<()> {
     let write = || {
         let checkpoint = assemble(facts, tensors)?;
-        if path.metadata().is_ok_and(|file| file.len() > 0) && Checkpoint::read(&path).is_err() {
-            refuse!("{} exists and is not a checkpoint; give another file", path.display());
+        if RunFolder::of_checkpoint(&path).is_some() {
+            refuse!("{} belongs to a run; give another file", path.display());
         }
-        checkpoint.write(&path)
+        let is_checkpoint = |path: &Path| Checkpoint::read(path).is_ok();
+        Destination::claim(&path, "a checkpoint", is_checkpoint)?.write(&checkpoint.to_bytes()?)
     };
     write().map_err(raise)
 }

@@ -32,7 +32,7 @@ pub fn solve<G: Game>(
     let (proof, nodes) = (solver.prove(state)?, solver.nodes());
     let line = proof.map(|proof| solver.line(state, proof)).transpose()?.unwrap_or_default();
     let has_moves = request.all_moves && game.ending(state).is_none();
-    let moves = if has_moves { solver.prove_moves(state)? } else { Vec::new() };
+    let moves = if has_moves { solver.prove_moves(state, proof, &line)? } else { Vec::new() };
     let outcome = |proof: Option<_>| proof.map_or("unknown", |proof| proved_result(proof, mover));
     Ok(json!({
         "outcome": outcome(proof),

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
+use sparring_checkpoints::atomic::Draft;
 use sparring_checkpoints::container::{Format, Reader, Writer};
 use sparring_games::refuse;
 use sparring_selfplay::{Record, v1};
@@ -17,7 +18,11 @@ pub struct GamesWriter {
 
 impl GamesWriter {
     pub fn create(path: &Path, game: &str) -> Result<Self> {
-        let mut writer = Writer::create(path, FORMAT)?;
+        Self::new(Draft::new(path)?, game)
+    }
+
+    pub fn new(draft: Draft, game: &str) -> Result<Self> {
+        let mut writer = Writer::new(draft, FORMAT)?;
         writer.push(&game)?;
         Ok(Self { writer, waiting: Vec::new() })
     }
@@ -30,9 +35,14 @@ impl GamesWriter {
         Ok(())
     }
 
-    pub fn finish(mut self) -> Result<()> {
+    /// Ends the file, which is then ready to be committed.
+    pub fn end(mut self) -> Result<Draft> {
         self.writer.push(&self.waiting)?;
-        self.writer.finish()
+        self.writer.end()
+    }
+
+    pub fn finish(self) -> Result<()> {
+        self.end()?.commit()
     }
 }
 

@@ -14,7 +14,7 @@ pub use {
     arrays::{Array, arrays, planes},
     file::{GamesReader, GamesWriter},
     npz::write_npz,
-    pgn::{evaluation, to_pgn},
+    pgn::{evaluation, write_pgn},
     position::{Position, positions},
     stored::{StoredGames, Totals},
 };

@@ -4,12 +4,16 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use sparring_checkpoints::atomic::{Draft, Scratch};
+use sparring_checkpoints::Seal;
+use sparring_checkpoints::atomic::Scratch;
 use sparring_games::Game;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
 
 use crate::{Array, GamesReader, GamesWriter, StoredGames, Totals, arrays, positions};
+
+/// It is the archive's comment.
+const SEAL: Seal = Seal { marker: "Sparring games " };
 
 /// An archive takes one array after the other, and each must begin with its length. So the games are
 /// copied once, where a live trainer cannot delete them, and the copy is read for each array.
@@ -21,7 +25,9 @@ pub fn write_npz<G: Game>(
     watch: &dyn Fn(f64) -> Result<()>,
 ) -> Result<Totals> {
     let failure = || format!("cannot write {}", out.display());
-    let (draft, scratch) = (Draft::new(out)?, Scratch::new(out)?);
+    let mut destination = SEAL.claim(out, "an earlier export of games")?;
+    let draft = destination.draft()?;
+    let scratch = Scratch::new(out)?;
     let copy = &scratch.path().join("games");
     let mut writer = GamesWriter::create(copy, &games.game)?;
     let (mut totals, mut fen_width) = (Totals::default(), 0);
@@ -53,8 +59,10 @@ pub fn write_npz<G: Game>(
             number += 1;
         }
     }
+    archive.set_comment([SEAL.marker, Seal::BLANK].concat()).with_context(failure)?;
     archive.finish().with_context(failure)?.flush().with_context(failure)?;
-    draft.commit().map(|()| totals)
+    SEAL.apply(&mut draft.file()).with_context(failure)?;
+    destination.commit(draft).map(|()| totals)
 }
 
 /// Of `.npy` version 1.0, padded so that the data starts at a multiple of 64 bytes.

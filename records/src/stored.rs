@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use sparring_checkpoints::{RunFolder, Series};
-use sparring_games::files::text;
-use sparring_games::{bad_input, refuse};
+use sparring_games::refuse;
 use sparring_selfplay::Record;
 
 use crate::GamesReader;
@@ -95,8 +94,6 @@ impl StoredGames {
 
 /// The games of a run whose settings lack the key are of version 1, and have their targets made.
 fn td_lambda_of(run: &RunFolder) -> Result<f32> {
-    let settings: toml::Table = (text::read(&run.config())?.parse())
-        .map_err(|error| bad_input!("{}: {error}", run.config().display()))?;
-    let value = settings.get("training").and_then(|training| training.get("td_lambda"));
-    Ok(value.and_then(|value| value.clone().try_into().ok()).unwrap_or(TD_LAMBDA))
+    let td_lambda = run.settings()?.remove("training.td_lambda");
+    Ok(td_lambda.and_then(|value| value.try_into().ok()).unwrap_or(TD_LAMBDA))
 }

@@ -89,10 +89,22 @@ impl Folder {
         self.saved.elapsed() >= self.interval
     }
 
-    /// Other threads may go on writing to the table meanwhile.
+    /// Other threads may go on writing to the table meanwhile. What was saved before stays, even if the
+    /// table has had no room for it.
     pub fn save(&mut self, table: &Table, nodes: u64) -> Result<()> {
         self.header.nodes = nodes;
-        write_table(&self.path, &self.header, table.entries(nodes / LEAST_SHARE))?;
+        let least_nodes = nodes / LEAST_SHARE;
+        let mut evicted = Vec::new();
+        let path = self.path.join(TABLE);
+        if path.exists() {
+            let mut reader = Reader::open(&path, FORMAT)?;
+            reader.frame::<Header>()?;
+            while let Some(entries) = reader.next_frame::<Vec<Entry>>()? {
+                evicted
+                    .extend(entries.into_iter().filter(|&entry| table.lacks(entry, least_nodes)));
+            }
+        }
+        write_table(&self.path, &self.header, table.entries(least_nodes).chain(evicted))?;
         (self.saved, self.interval) = (Instant::now(), INTERVALS[1].min(2 * self.interval));
         Ok(())
     }

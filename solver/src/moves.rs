@@ -20,6 +20,13 @@ pub(crate) fn score(Proof { winner, margin, .. }: Proof, side: Side) -> i16 {
     Outcome { winner, margin }.score(side)
 }
 
+/// Whether a move of `mover` from a position with `proof` to one with `next` keeps the result.
+fn keeps(proof: Proof, next: Proof, mover: Side) -> bool {
+    let wanted = score(proof, mover);
+    // A loser whose margin is still open may lose by much more.
+    score(next, mover) >= wanted && (next.exact || wanted > 0 || !proof.exact)
+}
+
 impl<G: Game> Solver<'_, G> {
     /// As [`Solver::prove`], but for so many `plies` the moves are tried in the order that `order`
     /// lists them in.
@@ -41,8 +48,14 @@ impl<G: Game> Solver<'_, G> {
         self.prove(state)
     }
 
-    /// Every legal move, with the proof of the position after it unless the solver is stopped first.
-    pub fn prove_moves(&mut self, state: &G::State) -> Result<Vec<(G::Move, Option<Proof>)>> {
+    /// Every legal move of a position that is not over, with the proof of the position after it unless
+    /// the solver is stopped first. Whatever the `proof` of `state` and its `line` show is among them.
+    pub fn prove_moves(
+        &mut self,
+        state: &G::State,
+        proof: Option<Proof>,
+        line: &[G::Move],
+    ) -> Result<Vec<(G::Move, Option<Proof>)>> {
         let mut moves: Vec<_> =
             self.game.moves(state).into_iter().map(|choice| (choice, None)).collect();
         for nodes in budgets() {
@@ -56,11 +69,20 @@ impl<G: Game> Solver<'_, G> {
                 *proof = self.prove(&self.game.after(state, *choice))?.or(*proof);
             }
         }
+        if let Some(proof) = proof {
+            let is_lost = proof.winner == Some(!self.game.mover(state));
+            for (choice, own) in moves.iter_mut().filter(|(_, own)| own.is_none()) {
+                let is_best = line.first() == Some(choice);
+                // The other moves of a lost position lose by at least as much.
+                let exact = proof.exact && (is_best || self.game.shape().max_margin == 0);
+                *own = (is_best || is_lost).then_some(Proof { exact, ..proof });
+            }
+        }
         Ok(moves)
     }
 
     /// Play that keeps the result of `proof`, which must be that of `state`. It goes to the end of the
-    /// game, unless a move is costly to find or the solver is stopped.
+    /// game, unless a move is costly to find or the solver is stopped. A win or a draw always has its first move.
     pub fn line(&mut self, state: &G::State, mut proof: Proof) -> Result<Vec<G::Move>> {
         let (mut state, mut line) = (state.clone(), Vec::new());
         while self.game.ending(&state).is_none() && line.len() < self.game.shape().max_plies {
@@ -70,7 +92,25 @@ impl<G: Game> Solver<'_, G> {
             line.push(choice);
             proof = next;
         }
+        if line.is_empty() && self.game.ending(&state).is_none() {
+            line.extend(self.recall_best_move(&state, proof));
+        }
         Ok(line)
+    }
+
+    /// After a stop, the table still has the move by which `proof` was found, or nearly all of its proof.
+    fn recall_best_move(&mut self, state: &G::State, proof: Proof) -> Option<G::Move> {
+        let (mover, moves) = (self.game.mover(state), self.game.moves(state));
+        let is_lost = proof.winner == Some(!mover);
+        for nodes in budgets().take_while(|&nodes| !is_lost || nodes == 0) {
+            for &choice in &moves {
+                let next = self.recall(&self.game.after(state, choice), nodes);
+                if next.is_some_and(|next| keeps(proof, next, mover)) {
+                    return Some(choice);
+                }
+            }
+        }
+        None
     }
 
     /// Of the first moves that are proved to keep the result: the quickest win, or the slowest loss.
@@ -82,15 +122,13 @@ impl<G: Game> Solver<'_, G> {
     ) -> Result<Option<(G::Move, Proof)>> {
         let mover = self.game.mover(state);
         let wanted = score(proof, mover);
-        // A loser whose margin is still open may lose by much more.
-        let keeps = |next: &Proof| {
-            score(*next, mover) >= wanted && (next.exact || wanted > 0 || !proof.exact)
-        };
         for nodes in budgets().take_while(|&nodes| nodes <= most_nodes) {
             let mut kept = Vec::new();
             for choice in self.game.moves(state) {
                 let next = self.prove_within(&self.game.after(state, choice), nodes)?;
-                kept.extend(next.filter(keeps).map(|next| (choice, next)));
+                kept.extend(
+                    next.filter(|&next| keeps(proof, next, mover)).map(|next| (choice, next)),
+                );
             }
             let length =
                 |(_, next): &(G::Move, Proof)| i32::from(next.plies) * i32::from(wanted.signum());

@@ -38,7 +38,7 @@ impl Default for Options {
     }
 }
 
-/// Keeps what it has proved from one question to the next. After it was stopped, it answers `None`.
+/// Keeps what it has proved from one question to the next. After it was stopped, it searches no more.
 pub struct Solver<'a, G: Game> {
     pub(crate) game: G,
     pool: ThreadPool,
@@ -83,7 +83,8 @@ impl<'a, G: Game> Solver<'a, G> {
 
     /// `None` if it is stopped first, or the game's solver cannot tell.
     pub fn prove(&mut self, state: &G::State) -> Result<Option<Proof>> {
-        self.prove_within(state, u64::MAX)
+        let proof = self.prove_within(state, u64::MAX)?;
+        Ok(proof.or_else(|| self.recall(state, 0)))
     }
 
     /// Writes the table to the folder, if there is one.
@@ -112,6 +113,20 @@ impl<'a, G: Game> Solver<'a, G> {
             }
         }
         Ok(proof)
+    }
+
+    /// What the table already shows of a position, with so many `nodes` to fill a gap. It works after a stop.
+    pub(crate) fn recall(&mut self, state: &G::State, nodes: u64) -> Option<Proof> {
+        if let Some(outcome) = self.game.ending(state) {
+            return Some(Solution { outcome, plies: 0 }.into());
+        }
+        let team = Team::default();
+        let mut prover = Prover::new(&self.table, nodes);
+        prover.seed = self.seed;
+        prover.team = self.is_long.then_some(&team);
+        let proof = self.game.prove(state, &mut prover);
+        self.nodes += prover.nodes;
+        proof
     }
 
     /// Returns the proof, and whether more search within `nodes` would add nothing.

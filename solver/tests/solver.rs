@@ -88,7 +88,7 @@ fn every_move_of_the_solved_sets() {
             let mut solver = solver(&game);
             for row in rows.iter().step_by(if is_long() { 1 } else { rows.len() / 4 }) {
                 let state = game.parse_fen(&row["fen"]).unwrap();
-                let moves = solver.prove_moves(&state).unwrap().into_iter();
+                let moves = solver.prove_moves(&state, None, &[]).unwrap().into_iter();
                 let results = moves.map(|(choice, proof)| (game.uci(choice), result(&game, &state, proof.unwrap())));
                 let best: BTreeSet<_> = results.filter(|(_, result)| *result == row["value"]).map(|pair| pair.0).collect();
                 assert_eq!(best, row["best_moves"].split(' ').map(String::from).collect(), "{row:?}");

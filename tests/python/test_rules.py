@@ -77,3 +77,45 @@ def test_matches_against_fairy_stockfish(fairy, trained, tmp_path, game, limit):
         winners = [{"1-0": "White", "0-1": "Black"}.get(game.headers["Result"]) for game in games]
         names = [game.headers.get(side) for game, side in zip(games, winners, strict=True)]
         assert (names.count(player), names.count(engine)) == (result["wins"], result["losses"])
+
+
+def perft(board, depth):
+    if depth == 1:
+        return board.legal_moves.count()
+    nodes = 0
+    for move in list(board.legal_moves):
+        board.push(move)
+        nodes += perft(board, depth - 1)
+        board.pop()
+    return nodes
+
+
+def castling_position(number):
+    """A Chess960 start in which only the kings and rooks are left on their ranks."""
+    board = chess.variant.CrazyhouseBoard(chess960=True)
+    board.set_chess960_pos(number)
+    for square in chess.SquareSet(board.knights | board.bishops | board.queens):
+        board.remove_piece_at(square)
+    return board
+
+
+def test_chess960_castling_agrees_with_python_chess():
+    for number in range(0, 960, 1 if LONG else 97):
+        board = castling_position(number)
+        fen = board.fen(shredder=number % 2 == 0)
+        assert sparring("perft", "crazyhouse", "--fen", fen, "--depth", 3)["nodes"] == perft(
+            board, 3
+        )
+
+
+def test_fairy_stockfish_plays_on_after_chess960_castling(fairy, tmp_path):
+    book, pgn = tmp_path / "book.pgn", tmp_path / "games.pgn"
+    fen = "r3k2r/pppppppp/8/8/8/8/PPPPPPPP/1R3KR1[] w GBkq - 0 1"
+    book.write_text(f'[FEN "{fen}"]\n\n1. O-O O-O *\n\n1. e4 e5 2. Nf3 Nf6 3. Be2 Be7 4. O-O *\n')
+    players = [f"uci:{fairy},nodes=200", "pretrained:crazyhouse,sims=2"]
+    result = sparring(
+        "match", *players, "--openings", book, "--games", 8, "--threads", 1, "--pgn", pgn
+    )
+    with pgn.open() as file:
+        errors = [game.errors for game in iter(lambda: chess.pgn.read_game(file), None)]
+    assert (result["forfeits"], errors) == ([], [[]] * 8)

@@ -2,7 +2,7 @@
 
 #![allow(deprecated)]
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -14,7 +14,7 @@ use sparring_games::{Game, Shape};
 use sparring_model::{Device, Precision};
 
 use crate::metrics::Metrics;
-use crate::settings::{RENAMED_KEYS, SOFT_POLICY_WEIGHT};
+use crate::settings::SOFT_POLICY_WEIGHT;
 use crate::{
     Config, GrowthSettings, Machine, NetworkSettings, Overrides, ReplaySettings, RunSettings,
     TrainingEvent, TrainingJob, TrainingSettings,
@@ -48,7 +48,7 @@ pub fn train<G: Game>(
     tell: &mut dyn FnMut(Event<'_>),
 ) -> Result<()> {
     let Job { folder, machine, overrides, from, store, time, games } = job.clone();
-    let from = from.as_ref().map(Into::into);
+    let from = from.as_ref().map(|from| crate::Parent::of_checkpoint(from.into()));
     TrainingJob { overrides, from, store, time, games, ..TrainingJob::new(folder, machine) }.run(
         game,
         stop,
@@ -160,6 +160,7 @@ impl From<Settings> for Config {
             growth,
             run,
             store,
+            chosen: Default::default(),
         }
     }
 }
@@ -167,21 +168,6 @@ impl From<Settings> for Config {
 impl Settings {
     pub fn defaults<G: Game>(game: &G, machine: &Machine, seed: u64) -> Self {
         Self::of(Config::defaults(game, machine, seed))
-    }
-
-    pub fn with_file(self, path: &Path) -> Result<Self> {
-        Config::from(self).with_file(path).map(Self::of)
-    }
-
-    pub fn with_overrides(self, overrides: &Overrides) -> Result<Self> {
-        Config::from(self).with_overrides(overrides).map(Self::of)
-    }
-
-    pub fn list_file(path: &Path) -> Result<Vec<(String, String)>> {
-        let old_key = |key: String| {
-            RENAMED_KEYS.iter().find(|(_, new)| *new == key).map_or(key, |(old, _)| (*old).into())
-        };
-        Ok(Config::list_file(path)?.into_iter().map(|(key, value)| (old_key(key), value)).collect())
     }
 
     pub fn architecture(&self, shape: &Shape) -> Architecture {

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::Serialize;
+use sparring_checkpoints::Destination;
+use sparring_games::Game;
 use sparring_games::files::pgn::{Entry, Reader};
 use sparring_games::files::text;
-use sparring_games::{Crazyhouse, Game, refuse};
 use sparring_records::{GamesReader, GamesWriter};
 use sparring_search::Value;
 use sparring_selfplay::{MoveTarget, Record, TrainingTarget};
@@ -39,32 +40,19 @@ impl Skipped {
     }
 }
 
-/// Streams `files` of Crazyhouse into `out`, which appears only if there is something to keep. `watch`
-/// may wrap each file, to show progress or to end the import by failing a read.
-pub fn import<'a>(
-    files: &[PathBuf],
-    out: &Path,
-    min_rating: Option<u32>,
-    watch: &dyn Fn(std::fs::File) -> Box<dyn Read + 'a>,
-) -> Result<ImportReport> {
-    import_games(&Crazyhouse, files, out, min_rating, watch).map(|(report, _)| report)
-}
-
-/// As [`import`], for any game.
-pub fn import_games<'a, G: Game>(
+/// Streams `files` into `out`, which appears only if there is something to keep. `watch` may wrap each
+/// file, to show progress or to end the import by failing a read.
+pub fn import<'a, G: Game>(
     game: &G,
     files: &[PathBuf],
     out: &Path,
     min_rating: Option<u32>,
-    watch: &dyn Fn(std::fs::File) -> Box<dyn Read + 'a>,
+    watch: &dyn Fn(Box<dyn Read>) -> Box<dyn Read + 'a>,
 ) -> Result<(ImportReport, Doubts)> {
     files.iter().try_for_each(|path| text::open(path).map(drop))?;
-    let is_other_file = out.metadata().is_ok_and(|file| file.is_file() && file.len() > 0)
-        && GamesReader::open(out, &game.name()).is_err();
-    if is_other_file {
-        refuse!("{} exists and is not imported games; give another file to write", out.display());
-    }
-    let mut writer = GamesWriter::create(out, &game.name())?;
+    let is_import = |path: &Path| holds_imported_games(path, &game.name()).unwrap_or(false);
+    let mut destination = Destination::claim(out, "imported games, unchanged", is_import)?;
+    let mut writer = GamesWriter::new(destination.draft()?, &game.name())?;
     let (mut report, mut doubts) = (ImportReport::default(), Doubts::new());
     for path in files {
         let in_file = |error: sparring_games::BadInput| error.at(path.display());
@@ -88,9 +76,21 @@ pub fn import_games<'a, G: Game>(
         }
     }
     if report.games > 0 {
-        writer.finish()?;
+        destination.commit(writer.end()?)?;
     }
     Ok((report, doubts))
+}
+
+/// A run's replay files have the same format, but search made their targets, among several moves.
+fn holds_imported_games(path: &Path, game: &str) -> Result<bool> {
+    let mut games = GamesReader::open(path, game)?;
+    let is_imported = |target: &TrainingTarget| target.search.is_none() && target.policy.len() == 1;
+    while let Some(record) = games.next_game()? {
+        if !record.targets.iter().all(is_imported) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 /// The kind of a reason, and its detail.
@@ -127,9 +127,6 @@ fn convert<G: Game>(
     }
     // A forfeit says nothing of who stood better.
     let outcome = Some(outcome).filter(|_| on_the_board.is_some() || !entry.is_forfeit());
-    let has_drop = line.moves.iter().any(|&choice| game.uci(choice).contains('@'));
-    let may_be_chess =
-        game.name() == Crazyhouse.name() && entry.tag("Variant").is_none() && !has_drop;
     let doubts = [
         outcome.is_none().then(|| {
             (
@@ -137,7 +134,7 @@ fn convert<G: Game>(
                 "it ended on time or by forfeit, so only its moves are learned".into(),
             )
         }),
-        may_be_chess.then(|| {
+        entry.may_be_chess(game, &line).then(|| {
             ("may_be_chess", "it has no Variant tag and no drop, and may be ordinary chess".into())
         }),
         entry

@@ -11,6 +11,7 @@ mod loss;
 mod machine;
 pub mod metrics;
 mod optimiser;
+mod players;
 mod replay;
 mod samples;
 mod settings;
@@ -26,13 +27,14 @@ pub use bench::{Benchmark, DeviceCheck, Simulation, benchmark, check_device};
 pub use compat::{Event, Job, Settings, evaluator_factory, train, work};
 pub use import::{ImportReport, import};
 pub use machine::{Machine, thread_pool};
+pub use players::PlayerNetwork;
 pub use settings::{
     Config, GrowthSettings, NetworkSettings, Overrides, ReplaySettings, RunSettings,
     TrainingSettings,
 };
-pub use state::saved_accounts;
-pub use trainer::{TrainingEvent, TrainingJob};
+pub use state::{saved_accounts, saved_parent};
+pub use trainer::{Parent, TrainingEvent, TrainingJob};
 pub use worker::run_worker;
 // For Sparring's own crates. These may change in any release.
 #[doc(hidden)]
-pub use {bench::check_fast_paths, import::import_games};
+pub use bench::check_fast_paths;

@@ -3,13 +3,13 @@
 //! [`Counters`] is stored as JSON, and may gain fields. The rest is stored by position: changing
 //! it makes a new version of the state format.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::path::Path;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use sparring_checkpoints::container::{Format, Reader, Writer};
-use sparring_checkpoints::{RunFolder, Series};
+use sparring_checkpoints::container::{Reader, Writer};
+use sparring_checkpoints::{RunFolder, STATE_FORMAT, read_counters};
 use sparring_cluster::Accounts;
 use sparring_model::Calibration;
 use sparring_network::Architecture;
@@ -17,8 +17,6 @@ use sparring_selfplay::{Record, Unfinished, v1};
 
 use crate::TrainingSettings;
 use crate::optimiser::{Schedule, Snapshot};
-
-const FORMAT: Format = Format { tag: *b"STAT", version: 2, max_frame_bytes: 3 << 30 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -44,6 +42,10 @@ pub struct Counters {
     pub trained_with: Option<TrainingSettings>,
     /// The run's `config.toml` as it was written. Earlier releases kept none.
     pub settings: Option<String>,
+    /// The keys of the settings that the user has set. Earlier releases kept none.
+    pub chosen: Option<BTreeSet<String>>,
+    /// The network that the run began with, as the user knows it.
+    pub parent: Option<String>,
     pub generations: u64,
     /// Samples that the positions so far have earned and training has not yet drawn.
     pub samples_owed: f64,
@@ -87,7 +89,7 @@ pub fn write(
     pending: &Pending,
     optimiser: &Snapshot,
 ) -> Result<()> {
-    let mut writer = Writer::create(path, FORMAT)?;
+    let mut writer = Writer::create(path, STATE_FORMAT)?;
     writer.push(&serde_json::to_string(counters)?)?;
     writer.push(pending)?;
     writer.push(optimiser)?;
@@ -95,8 +97,8 @@ pub fn write(
 }
 
 pub fn read(path: &Path) -> Result<State> {
-    let mut reader = Reader::open(path, FORMAT)?;
-    let counters = read_counters(&mut reader)?;
+    let mut reader = Reader::open(path, STATE_FORMAT)?;
+    let counters: Counters = read_counters(&mut reader)?;
     let (pending, optimiser) = match reader.version() {
         ..=1 => read_version_1(&mut reader)?,
         _ => (reader.frame()?, reader.frame()?),
@@ -121,19 +123,14 @@ fn read_version_1(reader: &mut Reader) -> Result<(Pending, Snapshot)> {
     Ok((pending, Snapshot { architecture, steps, schedule, weights, ema, momentum, squares }))
 }
 
-fn read_counters(reader: &mut Reader) -> Result<Counters> {
-    serde_json::from_str(&reader.frame::<String>()?).map_err(|error| reader.damaged(error))
-}
-
-/// As of a run's newest readable save.
-pub fn saved_counters(run: &RunFolder) -> Result<Option<Counters>> {
-    let read = |&save: &u64| {
-        read_counters(&mut Reader::open(&run.path(Series::States, save), FORMAT).ok()?).ok()
-    };
-    Ok(run.numbers(Series::States)?.iter().rev().find_map(read))
+/// The network that a run began with, if it began with one.
+pub fn saved_parent(run: &RunFolder) -> Result<Option<String>> {
+    Ok(run.saved_counters::<Counters>()?.and_then(|counters| counters.parent))
 }
 
 /// What a run has had from workers, with its training time, as of its newest readable save.
 pub fn saved_accounts(run: &RunFolder) -> Result<Option<(Accounts, f64)>> {
-    Ok(saved_counters(run)?.and_then(|counters| Some((counters.accounts?, counters.seconds))))
+    Ok(run
+        .saved_counters::<Counters>()?
+        .and_then(|counters| Some((counters.accounts?, counters.seconds))))
 }

@@ -6,7 +6,7 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use sparring_arena::rating::best_steps;
+use sparring_arena::rating::{Ledger, best_checkpoint};
 use sparring_checkpoints::checkpoint::Checkpoint;
 use sparring_checkpoints::{Damaged, Description, RunFolder, Series};
 use sparring_games::Game;
@@ -84,7 +84,8 @@ impl Storage {
             self.run.remove(Series::Replay, old)?;
         }
         self.oldest_needed = counters.segments.front().map_or(0, |segment| segment.0);
-        self.run.thin_checkpoints_sparing(&best_steps(&self.run, &self.game)?)
+        let best = best_checkpoint(&self.run, &Ledger::of_run(&self.run, &self.game)?, &mut drop)?;
+        self.run.thin_checkpoints_sparing(best.map(|best| best.description.step).as_slice())
     }
 
     pub fn checkpoint(&self, counters: &Counters, step: u64, weights: Weights) -> Checkpoint {

@@ -1,10 +1,11 @@
 //! `RUN:best`: the highest rated of the checkpoints that a run still has.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
+use sparring_checkpoints::RunFolder;
 use sparring_checkpoints::checkpoint::{self, Checkpoint};
-use sparring_checkpoints::{RunFolder, Series};
 
 use super::Ledger;
 
@@ -13,22 +14,18 @@ pub fn load_checkpoint(source: &str, warn: &mut dyn FnMut(String)) -> Result<Che
     let Some(folder) = run_of_best(source) else { return checkpoint::load(source, warn) };
     let run = RunFolder::open(folder)?;
     let newest = run.read_newest_checkpoint(warn)?;
-    let (ledger, stored) =
-        (Ledger::of_run(&run, &newest.description.game)?, run.numbers(Series::Checkpoints)?);
-    let (ranked, advice) =
-        (ranked(&ledger, &stored), format!("`sparring rate {}`", folder.display()));
-    let &[_, _, ..] = &ranked[..] else {
+    let ledger = Ledger::of_run(&run, &newest.description.game)?;
+    let rated = ledger.checkpoints();
+    let advice = format!("`sparring rate {}`", folder.display());
+    let Some(best) = best_checkpoint(&run, &ledger, warn)?.filter(|_| rated.len() > 1) else {
         warn(format!("{source} is the newest checkpoint, until {advice} has compared them"));
         return Ok(newest);
     };
-    for &step in &ranked {
-        let Some(best) = run.read_checkpoint(step, warn)? else { continue };
-        if ranked.iter().all(|&rated| rated < newest.description.step) {
-            warn(format!("{source} is step {step}; the newest has no rating until {advice}"));
-        }
-        return Ok(best);
+    if rated.iter().all(|&(step, _)| step < newest.description.step) {
+        let step = best.description.step;
+        warn(format!("{source} is step {step}; the newest has no rating until {advice}"));
     }
-    Ok(newest)
+    Ok(best)
 }
 
 /// The folder in `RUN:best`, unless a file or a folder has that whole name.
@@ -38,19 +35,27 @@ pub fn run_of_best(source: &str) -> Option<&Path> {
     Some(Path::new(folder)).filter(|folder| is_best && folder.is_dir())
 }
 
-/// The step of the best checkpoint, for each way in which the run has been rated.
-pub fn best_steps(run: &RunFolder, game: &str) -> Result<Vec<u64>> {
-    let stored = run.numbers(Series::Checkpoints)?;
-    let ledgers = Ledger::all_of_run(run, game)?;
-    Ok(ledgers.iter().filter_map(|ledger| ranked(ledger, &stored).first().copied()).collect())
-}
-
-/// Those of the `stored` steps that have a rating, the best first.
-fn ranked(ledger: &Ledger, stored: &[u64]) -> Vec<u64> {
+/// The highest rated in the run's own `ledger`. A step's file is written again after a crash or a
+/// change of size, so a rating counts only for the very weights that earned it.
+pub fn best_checkpoint(
+    run: &RunFolder,
+    ledger: &Ledger,
+    warn: &mut dyn FnMut(String),
+) -> Result<Option<Checkpoint>> {
     let ratings = ledger.ratings();
-    let kept = ledger.checkpoints().into_iter().filter(|(step, _)| stored.contains(step));
-    let mut rated: Vec<_> =
-        kept.filter_map(|(step, identity)| Some((step, ratings.of(identity)?.elo))).collect();
-    rated.sort_by(|a, b| b.1.total_cmp(&a.1));
-    rated.into_iter().map(|(step, _)| step).collect()
+    let own = ledger.entrants().filter_map(|entrant| Some((entrant.step?, &*entrant.identity)));
+    let mut ranked: Vec<_> = BTreeSet::from_iter(own)
+        .into_iter()
+        .filter_map(|(step, identity)| Some((ratings.of(identity)?.elo, step, identity)))
+        .collect();
+    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+    for (_, step, identity) in ranked {
+        let is_rated = |stored: &Checkpoint| {
+            identity.starts_with(&format!("{:08x},", stored.weights.fingerprint()))
+        };
+        if let Some(best) = run.read_checkpoint(step, warn)?.filter(is_rated) {
+            return Ok(Some(best));
+        }
+    }
+    Ok(None)
 }

@@ -10,6 +10,8 @@ use sparring_games::refuse;
 
 use super::Ratings;
 use super::fit::ANCHOR;
+use crate::Limit;
+use crate::openings::layouts_scale;
 use crate::stats::Pentanomial;
 
 const VERSION: u32 = 1;
@@ -55,8 +57,6 @@ pub struct Ledger {
     /// `None` keeps it in memory.
     path: Option<PathBuf>,
     game: String,
-    /// How the checkpoints searched, as their identities end. `None` is the usual simulations.
-    search: Option<String>,
     meetings: Vec<Meeting>,
 }
 
@@ -76,33 +76,41 @@ impl Ledger {
         Ok(Self::of_entries(path, game, &entries))
     }
 
-    /// One ledger for each kind of openings and of search with which the checkpoints of a run of
-    /// `game` were rated, the most recently used first.
-    pub(super) fn all_of_run(run: &RunFolder, game: &str) -> Result<Vec<Self>> {
-        let (path, mut ledgers) = (&run.ratings(), Vec::<Self>::new());
-        let entries = read_entries(path)?;
-        for entry in entries.iter().rev().filter(|entry| entry.game.split(' ').next() == Some(game))
-        {
-            for entrant in entry.meeting.players.iter().filter(|entrant| entrant.step.is_some()) {
-                let search = Some(search_of(&entrant.identity).to_owned());
-                if !ledgers.iter().any(|known| known.game == entry.game && known.search == search) {
-                    ledgers.push(Self { search, ..Self::of_entries(path, &entry.game, &entries) });
-                }
-            }
-        }
-        Ok(ledgers)
+    /// A run's own scale, by which its report, its status and `RUN:best` all go: the openings that it is
+    /// trained on, and the usual simulations.
+    pub fn of_run(run: &RunFolder, game: &str) -> Result<Self> {
+        let ledger = Self::open(&run.ratings(), &Self::scale_of_run(run, game)?)?;
+        Ok(ledger.focused(&[usual_search()], &[]))
     }
 
-    /// The games of a run of `game`, with the openings and the search that it was last rated with.
-    pub fn of_run(run: &RunFolder, game: &str) -> Result<Self> {
-        let latest = Self::all_of_run(run, game)?.into_iter().next();
-        Ok(latest.unwrap_or_else(|| Self::of_entries(&run.ratings(), game, &[])))
+    /// What [`Ledger::scale`] is for the openings that a run is trained on.
+    pub fn scale_of_run(run: &RunFolder, game: &str) -> Result<String> {
+        Ok(if run.has_random_layouts()? { layouts_scale(game) } else { game.into() })
+    }
+
+    /// Keeps the games that bear on the run's checkpoints with one of these `searches`, and on the other
+    /// `players`. All games enter one fit, so a look at another search would otherwise move every rating.
+    #[must_use]
+    pub fn focused(mut self, searches: &[String], players: &[String]) -> Self {
+        let is_other_search = |entrant: &Entrant| {
+            entrant.step.is_some()
+                && !searches.iter().any(|search| search == search_of(&entrant.identity))
+                && !players.contains(&entrant.identity)
+        };
+        self.meetings.retain(|meeting| !meeting.players.iter().any(is_other_search));
+        let checkpoints = self.entrants().filter(|entrant| entrant.step.is_some());
+        let wanted = checkpoints.map(|entrant| &entrant.identity).chain(players);
+        let linked = self.linked_to(wanted.map(String::as_str).filter(|&it| it != ANCHOR));
+        let linked: HashSet<String> = linked.into_iter().map(String::from).collect();
+        let is_linked = |entrant: &Entrant| linked.contains(&entrant.identity);
+        self.meetings.retain(|meeting| meeting.players.iter().any(is_linked));
+        self
     }
 
     fn of_entries(path: &Path, game: &str, entries: &[Entry]) -> Self {
         let own = entries.iter().filter(|entry| entry.game == game);
         let meetings = own.map(|entry| entry.meeting.clone()).collect();
-        Self { path: Some(path.into()), game: game.into(), search: None, meetings }
+        Self { path: Some(path.into()), game: game.into(), meetings }
     }
 
     pub fn record(&mut self, meeting: Meeting) -> Result<()> {
@@ -180,10 +188,11 @@ impl Ledger {
         self.meetings.iter().filter(is_theirs).map(|meeting| 2 * meeting.pairs.count()).sum()
     }
 
-    /// Those who are linked to a player by games in which `random` had no part.
+    /// Those who are linked to one of the `players` by games in which `random` had no part.
     #[doc(hidden)]
-    pub fn linked_to<'a>(&'a self, identity: &'a str) -> HashSet<&'a str> {
-        let (mut linked, mut open) = (HashSet::from([identity]), vec![identity]);
+    pub fn linked_to<'a>(&'a self, players: impl IntoIterator<Item = &'a str>) -> HashSet<&'a str> {
+        let mut linked = HashSet::from_iter(players);
+        let mut open: Vec<&str> = linked.iter().copied().collect();
         while let Some(player) = open.pop() {
             for Meeting { players: [a, b], .. } in &self.meetings {
                 for (own, other) in [(a, b), (b, a)].map(|(a, b)| (&*a.identity, &*b.identity)) {
@@ -196,19 +205,13 @@ impl Ledger {
         linked
     }
 
-    /// The run's own rated checkpoints, by step: those with the usual simulations, or with the
-    /// search that [`Ledger::of_run`] found.
+    /// The run's own rated checkpoints with the usual simulations, by step.
     pub fn checkpoints(&self) -> Vec<(u64, &str)> {
-        let search = self.search();
+        let search = usual_search();
         let own = self.entrants().filter(|entrant| search_of(&entrant.identity) == search);
         let by_step: BTreeMap<_, _> =
             own.filter_map(|entrant| Some((entrant.step?, &*entrant.identity))).collect();
         by_step.into_iter().collect()
-    }
-
-    /// How [`Ledger::checkpoints`] searched, such as `sims=16`.
-    pub fn search(&self) -> String {
-        self.search.clone().unwrap_or_else(|| format!("sims={}", super::SIMULATIONS))
     }
 
     pub fn ratings(&self) -> Ratings {
@@ -216,8 +219,13 @@ impl Ledger {
     }
 }
 
+/// How a run's checkpoints search on its own scale.
+pub fn usual_search() -> String {
+    Limit::Count(super::SIMULATIONS).to_string()
+}
+
 /// A network's identity is its fingerprint, a comma, and its search.
-fn search_of(identity: &str) -> &str {
+pub fn search_of(identity: &str) -> &str {
     identity.split_once(',').map_or("", |(_, search)| search)
 }
 

@@ -14,9 +14,9 @@ use sparring_games::{Game, random};
 
 pub use self::best::load_checkpoint;
 #[doc(hidden)]
-pub use self::best::{best_steps, run_of_best};
+pub use self::best::{best_checkpoint, run_of_best};
 pub use self::fit::Ratings;
-pub use self::ledger::{Entrant, Ledger, Meeting};
+pub use self::ledger::{Entrant, Ledger, Meeting, search_of, usual_search};
 pub use self::trend::{Direction, Trend};
 use crate::stats::expected_score;
 use crate::{Match, Openings, Player, Stop, Tally, TunedPlayer};

@@ -20,6 +20,8 @@ const SLOWEST_NODES_PER_SECOND: u32 = 5000;
 /// Loading a network can take a while, however short the patience for a move.
 const LEAST_START_TIME: Duration = Duration::from_secs(10);
 
+const CHESS960: &str = "UCI_Chess960";
+
 pub struct EngineAgent<'a, G: Game> {
     game: G,
     engine: ExternalEngine,
@@ -28,13 +30,25 @@ pub struct EngineAgent<'a, G: Game> {
     /// After a failure, its reason; the next game starts the engine again.
     process: Result<Process, Forfeit>,
     reported: Option<(Vec<G::Move>, Wdl)>,
+    offers_chess960: bool,
+    /// Whether the running process has `UCI_Chess960` on.
+    is_chess960: bool,
 }
 
 impl<'a, G: Game> EngineAgent<'a, G> {
     pub fn start(game: &G, engine: &ExternalEngine, limit: Limit, stop: Stop<'a>) -> Result<Self> {
         let (game, engine) = (game.clone(), engine.clone());
         let process = Err(Forfeit("was stopped".into()));
-        let mut agent = Self { game, engine, limit, stop, process, reported: None };
+        let mut agent = Self {
+            game,
+            engine,
+            limit,
+            stop,
+            process,
+            reported: None,
+            offers_chess960: false,
+            is_chess960: false,
+        };
         let name = format!("engine '{}'", agent.engine.command.join(" "));
         match agent.launch() {
             Err(_) if stop() => {}
@@ -43,7 +57,7 @@ impl<'a, G: Game> EngineAgent<'a, G> {
         Ok(agent)
     }
 
-    fn launch(&self) -> Result<Process, BadInput> {
+    fn launch(&mut self) -> Result<Process, BadInput> {
         let ExternalEngine { command, options, patience } = &self.engine;
         let process = Process::spawn(&command[0], &command[1..])
             .map_err(|error| bad_input!("cannot start it: {error}"))?;
@@ -74,10 +88,38 @@ impl<'a, G: Game> EngineAgent<'a, G> {
         process.send(&declared.command("UCI_Variant", &variant).unwrap_or(as_given));
         // Some engines load at the first `isready`, and take nothing else before it.
         ask("isready", "readyok", &mut |_| {})?;
+        self.offers_chess960 = declared.command(CHESS960, "true").is_ok();
+        self.is_chess960 = self.is_always_chess960();
         Ok(process)
     }
 
-    fn prepare_game(&self, running: Option<Process>) -> Result<Process, Forfeit> {
+    /// Whether the user has turned `UCI_Chess960` on.
+    fn is_always_chess960(&self) -> bool {
+        let mut options = self.engine.options.iter();
+        options.any(|(name, value)| {
+            name.eq_ignore_ascii_case(CHESS960) && value.eq_ignore_ascii_case("true")
+        })
+    }
+
+    /// Tells the engine how a game from `start` castles. One that cannot be told is refused.
+    fn set_castling(&mut self, start: &G::State) -> Result<(), BadInput> {
+        let is_chess960 = self.game.is_chess960(start) || self.is_always_chess960();
+        if let Some(process) =
+            self.process.as_ref().ok().filter(|_| is_chess960 != self.is_chess960)
+        {
+            if !self.offers_chess960 {
+                let (engine, fen) = (self.engine.command.join(" "), self.game.fen(start));
+                refuse!(
+                    "engine '{engine}' does not offer {CHESS960}, so it cannot play from {fen}"
+                );
+            }
+            process.send(&format!("setoption name {CHESS960} value {is_chess960}"));
+            self.is_chess960 = is_chess960;
+        }
+        Ok(())
+    }
+
+    fn prepare_game(&mut self, running: Option<Process>) -> Result<Process, Forfeit> {
         let restart =
             || self.launch().map_err(|error| Forfeit(format!("did not restart: {error}")));
         let process = running.map_or_else(restart, Ok)?;
@@ -115,7 +157,9 @@ impl<'a, G: Game> EngineAgent<'a, G> {
     fn position(&self, turn: &Turn<'_, G>) -> String {
         let fen = self.game.fen(&turn.line.start);
         let counters = if fen.split(' ').count() == 2 { " - - 0 1" } else { "" };
-        let moves: Vec<_> = turn.line.moves.iter().map(|&choice| self.game.uci(choice)).collect();
+        let write = if self.is_chess960 { G::chess960_uci } else { G::uci };
+        let moves: Vec<_> =
+            turn.line.moves.iter().map(|&choice| write(&self.game, choice)).collect();
         let separator = if moves.is_empty() { "" } else { " moves " };
         format!("position fen {fen}{counters}{separator}{}", moves.join(" "))
     }
@@ -150,6 +194,7 @@ impl<G: Game> Agent<G> for EngineAgent<'_, G> {
     }
 
     fn think(&mut self, turn: &Turn<'_, G>) -> Result<Reply<G::Move>> {
+        self.set_castling(&turn.line.start)?;
         Ok(match self.ask(turn) {
             Ok(choice) => Reply::Move(choice),
             Err(_) if (self.stop)() => Reply::Thinking,

@@ -11,11 +11,16 @@ use sparring_network::Folded;
 use self::graph::{int, ints, port};
 use self::ops::GraphOps;
 use self::proto::{Entry, Graph, Model, OperatorSet};
+use crate::Seal;
 use crate::checkpoint::Checkpoint;
 #[allow(deprecated)]
 pub use crate::compat::{Style, encode};
 
-const VERSION: u32 = 1;
+/// The value of the last entry of the metadata, which ends the file. Protobuf puts a field's tag and
+/// length between the key and the value.
+pub const SEAL: Seal = Seal { marker: "crc32\x12\x08" };
+/// Version 2 adds the checksum.
+const VERSION: u32 = 2;
 const IR_VERSION: i64 = 8;
 const OPSET: i64 = 17;
 
@@ -35,6 +40,7 @@ impl Checkpoint {
             ("move_planes", shape.move_planes.to_string()),
             ("policy_layout", layout),
             ("network", serde_json::json!(self.weights.architecture).to_string()),
+            ("crc32", Seal::BLANK.into()),
         ];
         let model = Model {
             ir_version: IR_VERSION,
@@ -44,7 +50,7 @@ impl Checkpoint {
             opset_import: vec![OperatorSet { domain: Some(String::new()), version: OPSET }],
             metadata_props: metadata.map(|(key, value)| Entry { key: key.into(), value }).into(),
         };
-        model.encode_to_vec()
+        SEAL.applied_to(model.encode_to_vec())
     }
 }
 

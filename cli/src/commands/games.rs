@@ -2,12 +2,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use sparring_checkpoints::atomic::Draft;
 use sparring_games::{Game, refuse};
-use sparring_records::{StoredGames, Totals, to_pgn, write_npz};
+use sparring_records::{StoredGames, Totals, write_npz, write_pgn};
 
 use crate::console::{self, Output};
-use crate::{Catalog, destination, signals};
+use crate::options::extension;
+use crate::{Catalog, signals};
 
 const STEPS: u64 = 1000;
 
@@ -34,18 +34,14 @@ pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
     ))
 }
 
-pub fn write<G: Game>(game: &G, mut games: StoredGames, out: &Path) -> Result<Totals> {
-    let (stop, kind) = (signals::watch()?, "an earlier export of games");
+pub fn write<G: Game>(game: &G, games: StoredGames, out: &Path) -> Result<Totals> {
+    let stop = signals::watch()?;
     let go_on = || {
         ensure!(!stop(), "stopped; {} was not written", out.display());
         Ok(())
     };
-    match &*destination::extension(out) {
+    match &*extension(out) {
         "npz" => {
-            // The name of a zip archive's first file starts at this byte.
-            destination::check(out, kind, |start| {
-                start.get(30..).is_some_and(|name| name.starts_with(b"planes.npy"))
-            })?;
             let bar = console::progress_bar(STEPS, "{bar:30} {percent}%");
             write_npz(game, games, out, &|done| {
                 bar.set_position((done * STEPS as f64) as u64);
@@ -53,18 +49,11 @@ pub fn write<G: Game>(game: &G, mut games: StoredGames, out: &Path) -> Result<To
             })
         }
         "pgn" => {
-            destination::check(out, kind, |start| {
-                start.starts_with(b"[Event \"Sparring training\"]")
-            })?;
             let bar = console::progress_bar(u64::MAX, "{human_pos} games");
-            let (mut draft, mut totals) = (Draft::new(out)?, Totals::default());
-            while let Some(record) = games.next_game()? {
-                go_on()?;
-                totals.add(&record);
-                draft.write(to_pgn(game, &record, totals.games)?.as_bytes())?;
+            write_pgn(game, games, out, &|| {
                 bar.inc(1);
-            }
-            draft.commit().map(|()| totals)
+                go_on()
+            })
         }
         _ => refuse!(
             "--out {}: the name ends in .pgn or .npz, which gives the format",

@@ -5,7 +5,7 @@ use anyhow::{Result, bail};
 use serde_json::json;
 use sparring_arena::Stop;
 use sparring_games::{Game, bad_input};
-use sparring_training::{ImportReport, import_games};
+use sparring_training::ImportReport;
 
 use crate::catalog::Catalog;
 use crate::console::{self, Output};
@@ -13,7 +13,7 @@ use crate::signals;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// PGN files, plain or .zst
+    /// PGN files, plain or compressed; - is standard input
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
     /// The file to write, for `train --data`
@@ -42,7 +42,7 @@ pub fn import<G: Game>(game: &G, arguments: &Arguments) -> Result<Output> {
     let stop = signals::watch()?;
     let bytes = files.iter().flat_map(|path| path.metadata()).map(|file| file.len()).sum();
     let bar = console::progress_bar(bytes, "{bar:30} {bytes}/{total_bytes}  {eta} left");
-    let (report, doubts) = match import_games(game, files, out, *min_rating, &|file| {
+    let (report, doubts) = match sparring_training::import(game, files, out, *min_rating, &|file| {
         Box::new(Stoppable(bar.wrap_read(file), &stop))
     }) {
         Err(_) if stop() => bail!("stopped; {} was not written", out.display()),

@@ -4,23 +4,49 @@ use std::fs::{File, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
-use anyhow::Result;
-use sparring_games::bad_input;
+use anyhow::{Context, Result};
+use sparring_checkpoints::WriteLock;
+use sparring_games::{bad_input, refuse};
 
-use crate::destination;
-
+const START_BYTES: u64 = 4096;
 const TAIL_BYTES: u64 = 1 << 16;
 
-/// Refuses a file of another kind. What is written next starts a game of its own.
-pub fn open(path: &Path) -> Result<File> {
-    destination::check(path, "PGN in UTF-8", is_pgn)?;
-    let open = || {
-        std::fs::create_dir_all(sparring_checkpoints::atomic::parent(path))?;
-        let closing = if path.is_file() { closing(&tail(path)?) } else { "" };
-        let mut file = OpenOptions::new().create(true).append(true).open(path)?;
-        file.write_all(closing.as_bytes()).map(|()| file)
-    };
-    Ok(open().map_err(|error| bad_input!("cannot write {}: {error}", path.display()))?)
+pub struct MatchFile<'a> {
+    path: &'a Path,
+    file: File,
+    /// A device or a pipe has none.
+    _lock: Option<WriteLock>,
+}
+
+impl<'a> MatchFile<'a> {
+    /// Refuses a file of another kind. What is added next starts a game of its own.
+    pub fn open(path: &'a Path) -> Result<Self> {
+        let cannot_write = |error| bad_input!("cannot write {}: {error}", path.display());
+        let _lock =
+            (path.is_file() || !path.exists()).then(|| WriteLock::take(path)).transpose()?;
+        let mut closing_text = "";
+        if path.is_file() {
+            if !is_pgn(&start(path).map_err(cannot_write)?) {
+                refuse!("{} exists and is not PGN in UTF-8; give another file", path.display());
+            }
+            closing_text = closing(&tail(path).map_err(cannot_write)?);
+        }
+        let file = OpenOptions::new().create(true).append(true).open(path).map_err(cannot_write)?;
+        let mut opened = Self { path, file, _lock };
+        opened.add(closing_text)?;
+        Ok(opened)
+    }
+
+    pub fn add(&mut self, text: &str) -> Result<()> {
+        let written = self.file.write_all(text.as_bytes());
+        written.with_context(|| format!("cannot write {}", self.path.display()))
+    }
+}
+
+fn start(path: &Path) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(START_BYTES).read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 fn is_pgn(start: &[u8]) -> bool {

@@ -1,17 +1,16 @@
-use std::io::Write;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::json;
 use sparring_arena::stats::{Sprt, Verdict};
 use sparring_arena::{Ending, GameReport, Limit, Match, PlayerSpec, Tally, TunedPlayer};
-use sparring_games::files::pgn;
+use sparring_games::files::pgn::{self, Tags};
 use sparring_games::{Game, Side};
 use sparring_training::thread_pool;
 
-use super::match_pgn;
+use super::match_pgn::MatchFile;
 use crate::catalog::Catalog;
 use crate::console::{self, Output};
 use crate::options::MachineOptions;
@@ -68,17 +67,15 @@ pub fn play<G: Game>(
     let Arguments { games, openings, sprt, pgn, seed, .. } = arguments;
     let (stop, pool) = (signals::watch()?, thread_pool(threads)?);
     let (openings, skipped) = positions::openings(game, openings.as_deref(), *seed)?;
-    let mut pgn =
-        pgn.as_deref().map(|path| match_pgn::open(path).map(|file| (file, path))).transpose()?;
+    let mut pgn = pgn.as_deref().map(MatchFile::open).transpose()?;
     let games = games.unwrap_or(if sprt.is_some() { DEFAULT_SPRT_GAMES } else { DEFAULT_GAMES });
     let bar = console::progress_bar(games, "{bar:30} {pos}/{len} games  {msg}");
     let (mut tally, mut verdict, began) = (Tally::default(), None, Instant::now());
     let pairing = Match { game, players, games, seed: *seed, pool: &pool, stop: &stop };
     let evaluations = pairing.play(openings, &mut |report| {
         tally.add(game, &report);
-        if let Some((file, path)) = &mut pgn {
-            let written = file.write_all(game_text(game, players, &report).as_bytes());
-            written.with_context(|| format!("cannot write {}", path.display()))?;
+        if let Some(file) = &mut pgn {
+            file.add(&game_text(game, players, &report))?;
         }
         bar.inc(1);
         bar.set_message(format!("+{} ={} -{}", tally.wins, tally.draws, tally.losses));
@@ -123,15 +120,15 @@ pub fn play<G: Game>(
 fn game_text<G: Game>(game: &G, players: [&TunedPlayer; 2], report: &GameReport<G>) -> String {
     let name = |side| players[usize::from(side != report.first_side)].name.clone();
     let mut tags =
-        pgn::roster("Sparring match", report.index + 1, [Side::White, Side::Black].map(name));
+        Tags::roster("Sparring match", report.index + 1, [Side::White, Side::Black].map(name));
     match &report.ending {
         Ending::OnTheBoard => {}
-        Ending::LengthLimit => tags.push(("Termination", "adjudication".into())),
+        Ending::LengthLimit => tags.set("Termination", "adjudication"),
         Ending::Forfeit(player, why) => {
-            tags.push(("Termination", format!("{} {}", players[*player].name, why.0)))
+            tags.set("Termination", format!("{} {}", players[*player].name, why.0))
         }
     }
-    pgn::write(game, &tags, &report.line, report.outcome)
+    pgn::write(game, tags, &report.line, Some(report.outcome), &[])
 }
 
 fn summarise<G: Game>(game: &G, players: [&TunedPlayer; 2], tally: &Tally) -> Output {

@@ -1,12 +1,12 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::json;
-use sparring_checkpoints::checkpoint::Checkpoint;
-use sparring_checkpoints::{Description, RunFolder, Series};
-use sparring_training::metrics::{self, Metrics, Row};
+use sparring_checkpoints::{Description, Series};
+use sparring_training::metrics::{self, Metrics, Row, Standing};
 
 use crate::console::{self, Output};
+use crate::history::History;
 use crate::workers::Workers;
 
 #[derive(clap::Args)]
@@ -16,15 +16,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Output> {
-    describe(&RunFolder::open(&arguments.run)?)
-}
-
-/// The newest checkpoint, and the last row of metrics up to it.
-pub fn last_saved(run: &RunFolder) -> Result<(Checkpoint, Row)> {
-    let checkpoint = run.read_newest_checkpoint(&mut console::warn)?;
-    let row =
-        metrics::read_rows(run)?.into_iter().rfind(|row| row.steps <= checkpoint.description.step);
-    Ok((checkpoint, row.unwrap_or_default()))
+    describe(&arguments.run)
 }
 
 /// How far the run is with what comes before self-play, while it is at that.
@@ -57,21 +49,31 @@ pub fn describe_strength(row: &Row) -> Vec<(&'static str, String)> {
     figures.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
 }
 
-/// The counts as of the run's last save, and its phase and strength as of its last row of metrics.
-pub fn describe(run: &RunFolder) -> Result<Output> {
-    let (Checkpoint { description, weights, .. }, saved) = last_saved(run)?;
-    let Description { game, step, games, positions } = description;
-    let (checkpoint, seconds) = (run.path(Series::Checkpoints, step), saved.seconds);
-    let latest = metrics::read_rows(run)?.pop().unwrap_or_default();
+/// The counts as of the run's last save, its strength by all of its rating games, and its phase as of its
+/// last row of metrics.
+pub fn describe(folder: &Path) -> Result<Output> {
+    let history = History::read(folder)?;
+    let History { run, seconds, architecture, parent, .. } = &history;
+    let Description { game, step, games, positions } = &history.description;
+    let checkpoint = run.path(Series::Checkpoints, *step);
+    let mut latest = history.metrics.last().cloned().unwrap_or_default();
+    let standing = Standing {
+        elo: history.elo_over("random"),
+        trend: history.trend.map(|trend| (trend.direction, trend.gain)),
+        against_opponent: history.against_opponent(),
+        ..Standing::of(&latest)
+    };
+    standing.fill(&mut latest);
     let Metrics { elo, elo_low, elo_high, held_out_accuracy, .. } = *latest;
     let mut rows = vec![
         ("game", game.clone()),
-        ("network", weights.architecture.to_string()),
-        ("trained for", console::duration(seconds)),
+        ("network", architecture.to_string()),
+        ("trained for", console::duration(*seconds)),
         ("games", games.to_string()),
         ("positions", positions.to_string()),
         ("steps", step.to_string()),
     ];
+    rows.extend(parent.clone().map(|parent| ("started from", parent)));
     rows.extend(describe_phase(&latest).map(|phase| ("phase", phase)));
     rows.extend(describe_strength(&latest));
     let workers = Workers::read(run)?;
@@ -80,7 +82,7 @@ pub fn describe(run: &RunFolder) -> Result<Output> {
     let rows: Vec<_> = rows.into_iter().map(|(name, value)| vec![name.into(), value]).collect();
     let json = json!({
         "game": game, "games": games, "positions": positions, "steps": step,
-        "checkpoint": checkpoint.to_string_lossy(), "seconds": seconds,
+        "checkpoint": checkpoint.to_string_lossy(), "seconds": seconds, "parent": parent,
         "elo": elo, "elo_low": elo_low, "elo_high": elo_high, "held_out_accuracy": held_out_accuracy,
         "phase": latest.phase, "phase_progress": latest.phase_progress,
         "imported_games": latest.imported_games, "imported_positions": latest.imported_positions,

@@ -3,25 +3,26 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use indicatif::ProgressBar;
-use sparring_arena::load_checkpoint;
-use sparring_arena::rating::run_of_best;
+use sparring_arena::parse_duration;
 use sparring_checkpoints::RunFolder;
 use sparring_games::GameSpec;
 use sparring_training::metrics::{Metrics, Phase, Row};
-use sparring_training::{Overrides, TrainingEvent, TrainingJob};
+use sparring_training::{Overrides, Parent, TrainingEvent, TrainingJob};
 
 use super::status;
 use crate::catalog::Catalog;
 use crate::console::{self, Output};
-use crate::options::{MachineOptions, parse_duration};
+use crate::options::MachineOptions;
 use crate::{AnyGame, signals};
 
 #[derive(clap::Args)]
 #[command(after_help = crate::options::GLOSSARY)]
 pub struct Arguments {
-    game: String,
+    /// [default: the game of the run in --dir]
+    #[arg(required_unless_present = "dir")]
+    game: Option<String>,
     /// The run's folder; an existing run is resumed [default: runs/GAME]
     #[arg(long, value_name = "RUN")]
     dir: Option<PathBuf>,
@@ -81,14 +82,7 @@ pub fn run(catalog: &dyn Catalog, arguments: Arguments) -> Result<Output> {
     } = arguments;
     // A signal from now on lets the run save first.
     signals::watch().map(drop)?;
-    // A starting FEN gives the board size, unless one was asked for.
-    let game = catalog.find(&game)?;
-    let is_unsized = !catalog.short_name(&game).contains(':');
-    let sized = start
-        .as_ref()
-        .filter(|_| is_unsized)
-        .and_then(|start| size_of_start(catalog, &game, start));
-    let game = sized.unwrap_or(game);
+    let game = choose_game(catalog, game.as_deref(), dir.as_deref(), start.as_deref())?;
     let flags = [
         ("seed", seed.map(|seed| seed.to_string())),
         ("start", start),
@@ -101,19 +95,36 @@ pub fn run(catalog: &dyn Catalog, arguments: Arguments) -> Result<Output> {
         dir.unwrap_or_else(|| Path::new("runs").join(catalog.short_name(&game).replace(':', "-")));
     let mut job = TrainingJob::new(folder, machine.resolve()?);
     job.overrides = Overrides { file: config, assignments: set };
-    start_from(&mut job, from.as_deref())?;
+    job.from = from.map(|source| Parent::load(&source, &mut console::warn)).transpose()?;
     (job.store, job.time, job.games) = (store, time, games);
     train(&game, &job)?;
-    status::describe(&RunFolder::open(&job.folder)?)
+    status::describe(&job.folder)
 }
 
-/// As `--from` does.
-pub fn start_from(job: &mut TrainingJob, source: Option<&str>) -> Result<()> {
-    let Some(source) = source else { return Ok(()) };
-    let run = run_of_best(source).unwrap_or(Path::new(source));
-    job.from_run = run.is_dir().then(|| run.into());
-    job.from = Some(load_checkpoint(source, &mut console::warn)?);
-    Ok(())
+/// The game that is `named`, on the board of `start` unless the name has a size. What those two leave
+/// open comes from the run in `folder`.
+fn choose_game(
+    catalog: &dyn Catalog,
+    named: Option<&str>,
+    folder: Option<&Path>,
+    start: Option<&str>,
+) -> Result<AnyGame> {
+    let of_run = || {
+        let run = RunFolder::open(folder.unwrap_or(Path::new("")))?;
+        let settings = run.settings()?;
+        let name = match settings.get("game").and_then(|game| game.as_str()) {
+            Some(name) => name.into(),
+            None => run.read_newest_checkpoint(&mut drop)?.description.game,
+        };
+        anyhow::Ok(catalog.find(&name)?)
+    };
+    let Some(named) = named else { return of_run().context("a new run needs its GAME") };
+    let game = catalog.find(named)?;
+    let is_unsized = !catalog.short_name(&game).contains(':');
+    let Some(start) = start.filter(|_| is_unsized) else { return Ok(game) };
+    // The file of starts may have gone since the run began.
+    let resumed = || of_run().ok().filter(|own| own.rules() == game.rules());
+    Ok(size_of_start(catalog, &game, start).or_else(resumed).unwrap_or(game))
 }
 
 /// With the live display.

@@ -3,29 +3,75 @@
 use std::path::Path;
 
 use anyhow::Result;
-use sparring_checkpoints::atomic;
+use sparring_checkpoints::{Destination, Seal};
 use sparring_games::files::book::Opening;
 use sparring_games::{Diagram, Game};
 
-use crate::destination;
+use crate::console;
 
-const HEAD: &str = "<!doctype html><html lang=\"en\"><meta charset=\"utf-8\"><title>Sparring ";
+const HEAD: &str = "<!doctype html><html lang=\"en\"><meta charset=\"utf-8\">";
 
-/// Refuses a file that is not one of these pages.
-pub fn check_destination(out: &Path) -> Result<()> {
-    destination::check(out, "a page of Sparring's", |start| start.starts_with(HEAD.as_bytes()))
+/// A page that is about to be written.
+pub struct Page {
+    kind: Kind,
+    destination: Destination,
 }
 
-/// `kind` ends the title, as in "Sparring report".
-pub fn write(out: &Path, kind: &str, body: &str) -> Result<()> {
-    check_destination(out)?;
-    let (style, script) = (include_str!("style.css"), include_str!("viewer.js"));
-    let page = format!(
-        "{HEAD}{kind}</title><meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\
-         <link rel=\"icon\" href=\"data:,\"><style>{style}</style><main>{body}</main>\
-         <script type=\"module\">{script}</script></html>\n"
-    );
-    atomic::write(out, page.as_bytes())
+/// Which command's page it is. None replaces another's.
+#[derive(Clone, Copy)]
+pub struct Kind {
+    title: &'static str,
+    seal: Seal,
+}
+
+impl Kind {
+    pub const REPORT: Self = Self::new("Sparring report", "<!-- Sparring report ");
+    pub const REVIEW: Self = Self::new("Sparring review", "<!-- Sparring review ");
+    pub const SWEEP: Self = Self::new("Sparring sweep", "<!-- Sparring sweep ");
+
+    const fn new(title: &'static str, marker: &'static str) -> Self {
+        Self { title, seal: Seal { marker } }
+    }
+}
+
+impl Page {
+    /// Refuses a file that is not such a page, unchanged.
+    pub fn claim(out: &Path, kind: Kind) -> Result<Self> {
+        Ok(Self {
+            kind,
+            destination: kind.seal.claim(out, "a page of Sparring's by this command")?,
+        })
+    }
+
+    /// The `report.html` in the folder of a run or a sweep. One from before pages had a seal may have
+    /// been edited, so it goes to `set-aside/`.
+    pub fn claim_in(folder: &Path, kind: Kind) -> Result<Self> {
+        let out = &folder.join("report.html");
+        let unsealed_start = format!("{HEAD}<title>Sparring report</title>");
+        if std::fs::read(out).is_ok_and(|page| page.starts_with(unsealed_start.as_bytes())) {
+            let moved = sparring_checkpoints::set_aside(folder, out)?;
+            console::say(format!("the earlier report is now {}", moved.display()));
+        }
+        Self::claim(out, kind)
+    }
+
+    pub fn path(&self) -> &Path {
+        self.destination.path()
+    }
+
+    pub fn write(&mut self, body: &str) -> Result<()> {
+        let Kind { title, seal } = self.kind;
+        let (style, script) = (include_str!("style.css"), include_str!("viewer.js"));
+        let page = format!(
+            "{HEAD}{}{} --><title>{title}</title>\
+             <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\
+             <link rel=\"icon\" href=\"data:,\"><style>{style}</style><main>{body}</main>\
+             <script type=\"module\">{script}</script></html>\n",
+            seal.marker,
+            Seal::BLANK
+        );
+        self.destination.write(&seal.applied_to(page))
+    }
 }
 
 pub fn escape(text: &str) -> String {

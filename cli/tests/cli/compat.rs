@@ -4,12 +4,12 @@
 
 use sparring_arena::stats::Pairs;
 use sparring_arena::{Brain, Engine, Limit, Player, Seat};
-use sparring_checkpoints::{Architecture, Checkpoint, Folded, Role, RunFolder, onnx, sealed};
+use sparring_checkpoints::{Architecture, Checkpoint, Folded, Role, onnx, sealed};
 use sparring_games::{Clobber, Crazyhouse, Foresight, Game, Outcome, Side};
 use sparring_model::{Device, Inference, Precision, grown_from, initial_weights, sample_batch};
 use sparring_search::Rule::Puct;
 use sparring_search::{Evaluator, Plan, Prospect, Step};
-use sparring_training::{Job, Machine, Overrides, Settings, train};
+use sparring_training::{Job, Machine, Overrides, train};
 
 use crate::workspace::{TINY, Workspace};
 
@@ -70,9 +70,4 @@ fn old_settings_keys_and_types_train_the_same_run_as_the_new_ones() {
         Job { folder, machine, overrides, from: None, store: None, time: None, games: Some(30) };
     train(&game, &job, &|| false, &mut |_| {}).unwrap();
     assert!(workspace.newest_checkpoint("old") == workspace.newest_checkpoint("new"));
-
-    let config = RunFolder::open(&job.folder).unwrap().config();
-    let Settings { selfplay, training, .. } =
-        Settings::defaults(&game, &job.machine, 0).with_file(&config).unwrap();
-    assert_eq!((selfplay.foresight, selfplay.result_weight, training.average_steps), (3, 0.5, 1));
 }

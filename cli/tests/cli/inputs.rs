@@ -104,15 +104,15 @@ fn games_are_added_only_to_pgn_and_start_on_their_own() {
 }
 
 #[test]
-fn the_next_import_removes_what_a_killed_one_left_and_spares_a_live_one() {
+fn the_next_import_removes_what_a_killed_one_left_and_yields_to_a_live_one() {
     let workspace = Workspace::new();
     workspace.write("games.pgn", "1. f3 e5 2. g4 Qh4# 0-1\n");
     succeeded(workspace.program("/usr/bin/mkfifo", "pipe").output().unwrap());
     let _open =
         std::fs::File::options().read(true).write(true).open(workspace.path("pipe")).unwrap();
     let mut slow = workspace.spawn("import pipe --out out/games");
-    wait_until(|| workspace.list("out").len() == 1);
-    workspace.json("import games.pgn --out out/games");
+    wait_until(|| workspace.list("out").len() == 2);
+    workspace.refuses("import games.pgn --out out/games", "another command is writing out/games");
     assert_eq!(workspace.list("out").len(), 2);
     signal(&slow, libc::SIGKILL);
     slow.wait().unwrap();
@@ -190,10 +190,8 @@ fn nothing_in_a_fen_is_dropped_unsaid() {
     let perft =
         |fen: &str| workspace.run(&format!("perft crazyhouse --depth 1 --json --fen '{fen}'"));
     assert_eq!(result(perft("6rk/6pp/8/8/8/8/6PP/6RK b - - 0 30 n"))["nodes"], 66);
-    assert!(
-        stderr(&perft("bqnrnkrb/pppppppp/8/8/8/8/PPPPPPPP/BQNRNKRB[] w KQkq - 0 1"))
-            .contains("Chess960")
-    );
+    assert!(stderr(&perft("4k3/8/8/8/8/8/8/4K3[] w K - 0 1")).contains("castling right is void"));
+    assert_eq!(stderr(&perft("bqnrnkrb/pppppppp/8/8/8/8/PPPPPPPP/BQNRNKRB[] w KQkq - 0 1")), "");
     assert_eq!(stderr(&perft("r3k2r/8/8/8/8/8/8/R3K2R[] w KQkq - 0 1")), "");
 }
 

@@ -68,7 +68,7 @@ fn a_newer_format_is_refused_and_left_alone() {
     let workspace = Workspace::trained("clobber:4x4", 10);
     let checkpoint = workspace.list("run/checkpoints").pop().unwrap();
     let mut bytes = workspace.read(&checkpoint);
-    let version = bytes.windows(11).position(|window| window == b"version\\\":2").unwrap();
+    let version = bytes.windows(11).position(|window| window == b"version\\\":3").unwrap();
     bytes[version + 10] = b'9';
     workspace.write("newer.safetensors", bytes);
     workspace.refuses("analyse newer.safetensors", "format version 9");

@@ -6,7 +6,7 @@ use rand::seq::IndexedRandom;
 use serde_json::{Value, json};
 use sparring_games::files::book::Opening;
 use sparring_games::files::pgn;
-use sparring_games::{Clobber, Game, Outcome, random};
+use sparring_games::{Clobber, Game, random};
 
 use crate::workspace::Workspace;
 
@@ -44,7 +44,8 @@ fn review_names_the_one_move_that_lost_a_game_of_clobber() {
                 *if errs || winning.is_empty() { losing } else { winning }.choose(random).unwrap(),
             );
         }
-        text += &pgn::write(game, &[], &line, Outcome::win(!game.mover(&line.position(game))));
+        text +=
+            &pgn::write(game, Default::default(), &line, game.ending(&line.position(game)), &[]);
         expected.push(error.unwrap());
     }
     workspace.write("games.pgn", text);
@@ -67,7 +68,7 @@ fn review_calls_a_missed_or_allowed_mate_in_two_a_blunder() {
     let (white, black) =
         ("kbK5/pp6/1P6/8/8/8/8/R7[] w - - 0 1", "5rk1/p4ppp/7B/8/8/8/8/K5R1[N] b - - 0 1");
     let games = [
-        (white, "1. Ra2"),
+        (white, "1. Rxa7+"),
         (white, "1. Ra6 bxa6 2. b7#"),
         (black, "1... Rb8 2. Kc1"),
         (black, "1... a6"),
@@ -84,7 +85,9 @@ fn review_calls_a_missed_or_allowed_mate_in_two_a_blunder() {
     assert!(games[2]["moves"][0]["comment"].as_str().unwrap().contains("allows a forced mate"));
     assert_eq!(games[1]["accuracy"]["white"], 100.0);
     let page = workspace.text("review.html");
-    assert!(page.contains("&lt;b&gt; against") && page.contains("Ra2??") && !page.contains("http"));
+    assert!(
+        page.contains("&lt;b&gt; against") && page.contains("Rxa7+??") && !page.contains("http")
+    );
 
     for _ in 0..2 {
         workspace.json("review pretrained:crazyhouse,sims=4 games.pgn --out review.pgn");

@@ -34,6 +34,11 @@ impl Workspace {
         workspace
     }
 
+    /// With the files of `tests/inputs`.
+    pub fn with_inputs() -> Self {
+        Self::copy_of(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/inputs").as_ref())
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }

@@ -50,7 +50,7 @@ fn why_not_castle(board: &Board, wing: CastlingSide) -> &'static str {
     } else if board.is_check() {
         "you cannot castle out of check"
     } else if (board.castles().path(board.turn(), wing) & board.board().occupied()).any() {
-        "a piece stands between the king and the rook"
+        "a piece stands between the king and the rook, or where they would go"
     } else {
         "the king would cross or reach an attacked square"
     }

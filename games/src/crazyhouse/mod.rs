@@ -8,12 +8,15 @@ mod policy;
 
 use shakmaty::variant::Crazyhouse as Board;
 use shakmaty::zobrist::Zobrist64;
-use shakmaty::{Bitboard, CastlingMode, Color, EnPassantMode, Move, Position as _, Setup, Square};
+use shakmaty::{
+    Bitboard, CastlingMode, Color, EnPassantMode, File, Move, Position as _, Setup, Square,
+};
 
 use crate::random::scramble;
 use crate::{BadInput, Diagram, Game, Outcome, Piece, PlaneKind, Shape, Side, Solution, Symmetry};
 
-/// Crazyhouse as on Lichess: no fifty-move rule and no draw by insufficient material.
+/// Crazyhouse as on Lichess: no fifty-move rule and no draw by insufficient material. From a shuffled
+/// start it castles as Chess960 does.
 #[derive(Clone, Copy, Debug)]
 pub struct Crazyhouse;
 
@@ -70,8 +73,9 @@ fn side(color: Color) -> Side {
 /// Accepts what Crazyhouse can produce and chess cannot, and rights that lapsed unnoticed.
 fn from_setup(setup: Setup) -> Result<Board, Box<shakmaty::PositionError<Board>>> {
     use shakmaty::PositionError;
+    let mode = CastlingMode::detect(&setup);
     setup
-        .position(CastlingMode::Standard)
+        .position(mode)
         .or_else(PositionError::ignore_too_much_material)
         .or_else(PositionError::ignore_invalid_castling_rights)
         .or_else(PositionError::ignore_invalid_ep_square)
@@ -156,7 +160,10 @@ impl Game for Crazyhouse {
     }
 
     fn canonical(&self, state: &Position) -> (u64, Symmetry) {
-        (state.hash.0 ^ scramble(state.repetitions() as u64), Symmetry::IDENTITY)
+        // The Zobrist hash does not say which rook may castle, where that is not the corner's.
+        let inner_rooks = state.board.castles().castling_rights() & !Bitboard::CORNERS;
+        let rest = inner_rooks.0.rotate_left(16) ^ state.repetitions() as u64;
+        (state.hash.0 ^ scramble(rest), Symmetry::IDENTITY)
     }
 
     fn symmetries(&self, state: &Position) -> &'static [Symmetry] {
@@ -198,7 +205,18 @@ impl Game for Crazyhouse {
     }
 
     fn uci(&self, choice: Move) -> String {
-        choice.to_uci(CastlingMode::Standard).to_string()
+        // Only the usual castling is known by the king's two steps. Any other is the king onto its rook.
+        let is_usual = matches!(choice, Move::Castle { king, rook }
+            if king.file() == File::E && Bitboard::CORNERS.contains(rook));
+        choice.to_uci(CastlingMode::from_standard(is_usual)).to_string()
+    }
+
+    fn is_chess960(&self, state: &Position) -> bool {
+        state.board.castles().mode().is_chess960()
+    }
+
+    fn chess960_uci(&self, choice: Move) -> String {
+        choice.to_uci(CastlingMode::Chess960).to_string()
     }
 
     fn san(&self, state: &Position, choice: Move) -> String {

@@ -3,11 +3,11 @@
 use shakmaty::fen::Fen;
 use shakmaty::san::{San, SanError};
 use shakmaty::uci::UciMove;
-use shakmaty::{Move, Position, PositionErrorKinds as Kinds, Role, Setup};
+use shakmaty::{Bitboard, Move, Position, PositionErrorKinds as Kinds, Role, Setup};
 
 use super::{Board, from_setup};
 use crate::files::epd;
-use crate::{BadInput, bad_input};
+use crate::{BadInput, bad_input, refuse};
 
 const IMPOSSIBILITIES: [(Kinds, &str); 7] = [
     (Kinds::EMPTY_BOARD, "the board is empty"),
@@ -28,11 +28,8 @@ pub fn parse_fen(text: &str) -> Result<Board, BadInput> {
 /// A warning, if the position has fewer castling rights than its text gives.
 pub fn dropped_rights(text: &str) -> Option<String> {
     let claimed = parse_setup(text).ok()?.castling_rights;
-    (parse_fen(text).ok()?.castles().castling_rights() != claimed).then(|| {
-        "castling rights are dropped where the king or the rook is not on its usual square; \
-         Chess960 is not supported"
-            .into()
-    })
+    let has_fewer = parse_fen(text).ok()?.castles().castling_rights() != claimed;
+    has_fewer.then(|| "a castling right is void, since its king or its rook is not there".into())
 }
 
 fn parse_setup(text: &str) -> Result<Setup, BadInput> {
@@ -45,13 +42,21 @@ fn parse_setup(text: &str) -> Result<Setup, BadInput> {
 }
 
 fn parse_fields(text: &str) -> Result<Board, BadInput> {
-    from_setup(parse_setup(text)?).map_err(|error| {
+    let setup = parse_setup(text)?;
+    let claimed = setup.castling_rights;
+    let board = from_setup(setup).map_err(|error| {
         let reason = IMPOSSIBILITIES.iter().find(|(kind, _)| error.kinds().contains(*kind));
         reason.map_or_else(
             || bad_input!("{error}"),
             |(_, why)| bad_input!("impossible position: {why}"),
         )
-    })
+    })?;
+    // People leave `KQkq` standing out of habit, but nobody names an inner file by accident.
+    if let Some(rook) = (claimed & !board.castles().castling_rights() & !Bitboard::CORNERS).first()
+    {
+        refuse!("impossible position: no rook can castle from {rook}");
+    }
+    Ok(board)
 }
 
 /// On failure, says what the text is instead.

@@ -32,7 +32,9 @@ pub fn action(mover: Color, choice: Move) -> u16 {
             (to, travel_plane(choice.role(), seen(from), seen(to)))
         }
         Move::Castle { king, rook } => {
-            (Square::from_coords(if rook > king { File::G } else { File::C }, king.rank()), KING)
+            let to = Square::from_coords(if rook > king { File::G } else { File::C }, king.rank());
+            // In Chess960 a plain step may reach the same square, but never that of the king's own rook.
+            (if king.distance(to) == 1 { rook } else { to }, KING)
         }
     };
     seen(to) as u16 * PLANES + plane

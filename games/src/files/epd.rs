@@ -44,7 +44,7 @@ impl<'a> Fields<'a> {
         let is_short = next_word(rest).0.starts_with(|letter: char| letter.is_ascii_digit());
         let mut fields = if is_short { vec!["-", "-"] } else { Vec::new() };
         while let (word, after) = next_word(rest)
-            && is_field(fields.len(), word)
+            && is_field(fields.len(), word, next_word(after).0)
         {
             fields.push(word);
             rest = after;
@@ -93,10 +93,13 @@ fn next_word(text: &str) -> (&str, &str) {
     text.split_at(text.find(|c: char| c.is_whitespace() || c == ';').unwrap_or(text.len()))
 }
 
-fn is_field(index: usize, word: &str) -> bool {
+/// Whether `word`, which `next` follows, can be the field of this `index` after the side to move.
+fn is_field(index: usize, word: &str, next: &str) -> bool {
     match (index, word.as_bytes()) {
         (_, []) => false,
-        (0, letters) => letters.iter().all(|letter| b"-KQkqAHah".contains(letter)),
+        // The files of Chess960's rooks can also spell an opcode, such as `ce`.
+        (0, _) if OPCODES.contains(&word) && !is_field(1, next, "") => false,
+        (0, letters) => letters.iter().all(|letter| b"-KQkqABCDEFGHabcdefgh".contains(letter)),
         (1, [b'-'] | [b'a'..=b'h', b'1'..=b'8']) => true,
         (2 | 3, digits) => digits.iter().all(u8::is_ascii_digit),
         _ => false,

@@ -1,12 +1,12 @@
-//! Text as editors save it, with any line ending, and perhaps compressed with zstd.
-//!
-//! A byte-order mark selects UTF-16, and all else is read as UTF-8. A Latin-1 file reads too: its
-//! accented letters become spaces, and only names and comments have those.
+//! Text as editors save it: in UTF-8, Latin-1 or marked UTF-16, with any line ending, and perhaps
+//! compressed.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
+use std::sync::LazyLock;
 
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs_io::DecodeReaderBytes;
 
 use crate::{BadInput, bad_input, refuse};
@@ -14,30 +14,47 @@ use crate::{BadInput, bad_input, refuse};
 pub const MAX_LINE_BYTES: usize = 1 << 20;
 /// For files that are read whole; games are streamed and have no such limit.
 const MAX_FILE_BYTES: usize = 1 << 28;
+/// chardetng takes the encoding to expect as a country's domain. PGN's own is Latin-1, as France's was.
+const LATIN_1_DOMAIN: &[u8] = b"fr";
 
-pub fn open(path: &Path) -> Result<File, BadInput> {
+/// Whether `path` is `-`, which stands for standard input wherever text is read.
+pub fn is_standard_input(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+pub fn open(path: &Path) -> Result<Box<dyn Read>, BadInput> {
+    if is_standard_input(path) {
+        return Ok(Box::new(io::stdin()));
+    }
     if path.is_dir() {
         refuse!("{} is a folder, and a file is needed", path.display());
     }
-    File::open(path).map_err(|error| bad_input!("cannot read {}: {error}", path.display()))
+    match File::open(path) {
+        Ok(file) => Ok(Box::new(file)),
+        Err(error) => refuse!("cannot read {}: {error}", path.display()),
+    }
 }
 
-/// A whole file, with `\n` ending each line.
+/// A whole file, with `\n` ending each line. Standard input is remembered, so that it can be read
+/// again as a file can.
 pub fn read(path: &Path) -> Result<String, BadInput> {
-    let read_all = || {
-        let mut lines = Lines::new(open(path)?)?;
-        let mut text = String::new();
-        while let Some(line) = lines.next_line()? {
-            text += &line;
-            text.push('\n');
-            if text.len() > MAX_FILE_BYTES {
-                refuse!("the file is larger than {} MB", MAX_FILE_BYTES >> 20);
-            }
+    static STANDARD_INPUT: LazyLock<Result<String, BadInput>> =
+        LazyLock::new(|| read_all(io::stdin()));
+    let text = if is_standard_input(path) { STANDARD_INPUT.clone() } else { read_all(open(path)?) };
+    text.map_err(|error| error.at(path.display()))
+}
+
+fn read_all(source: impl Read) -> Result<String, BadInput> {
+    let mut lines = Lines::new(source)?;
+    let mut text = String::new();
+    while let Some(line) = lines.next_line()? {
+        text += &line;
+        text.push('\n');
+        if text.len() > MAX_FILE_BYTES {
+            refuse!("the file is larger than {} MB", MAX_FILE_BYTES >> 20);
         }
-        Ok(text)
-    };
-    open(path)?;
-    read_all().map_err(|error: BadInput| error.at(path.display()))
+    }
+    Ok(text)
 }
 
 /// The lines that are neither blank nor `#` comments, trimmed, with their numbers.
@@ -57,7 +74,10 @@ pub struct Lines<'a> {
 
 impl<'a> Lines<'a> {
     pub fn new(source: impl Read + 'a) -> Result<Self, BadInput> {
-        let source = decompress(source).map_err(|error| bad_input!("{error}"))?;
+        #[cfg(not(target_arch = "wasm32"))]
+        let source = super::unpack::unpack(source).map_err(|error| bad_input!("{error}"))?;
+        #[cfg(target_arch = "wasm32")]
+        let source: Box<dyn Read + 'a> = Box::new(source);
         Ok(Self {
             source: BufReader::new(DecodeReaderBytes::new(source)),
             number: 0,
@@ -90,13 +110,7 @@ impl<'a> Lines<'a> {
                 if self.is_cut_short { "the file is cut short".into() } else { error.to_string() };
             bad_input!("line {}: {cause}", self.number)
         })?;
-        Ok(bytes.map(|bytes| {
-            // Joined files keep their marks, and text from the web its no-break spaces.
-            let line = String::from_utf8_lossy(&bytes).replace('\u{feff}', "");
-            // `½-½` is all the notation that Latin-1 has beyond ASCII.
-            let line = line.replace("\u{fffd}-\u{fffd}", "½-½");
-            line.replace(['\u{a0}', char::REPLACEMENT_CHARACTER], " ")
-        }))
+        Ok(bytes.as_deref().map(decode))
     }
 
     fn next_bytes(&mut self) -> io::Result<Option<Vec<u8>>> {
@@ -136,17 +150,9 @@ impl<'a> Lines<'a> {
     }
 }
 
-fn decompress<'a>(source: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
-    let mut source = BufReader::new(source);
-    Ok(match source.fill_buf()? {
-        // Lichess's files begin with a skippable frame.
-        #[cfg(not(target_arch = "wasm32"))]
-        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
-            Box::new(zstd::Decoder::with_buffer(source)?)
-        }
-        [0x1f, 0x8b, ..] | [b'B', b'Z', b'h', b'1'..=b'9', ..] | [b'P', b'K', 3, 4, ..] => {
-            return Err(io::Error::other("this is a gzip, bzip2 or zip archive; unpack it first"));
-        }
-        _ => Box::new(source),
-    })
+/// Each line is decoded by itself, because collections of games are joined from files of either encoding.
+fn decode(line: &[u8]) -> String {
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(line, true);
+    detector.guess(Some(LATIN_1_DOMAIN), Utf8Detection::Allow).decode(line).0.into_owned()
 }

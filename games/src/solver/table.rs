@@ -67,6 +67,19 @@ impl Table {
         })
     }
 
+    /// Whether a saved entry took at least `least_nodes`, and knows something that [`Table::entries`]
+    /// would not give for them.
+    pub fn lacks(&self, (key, data): Entry, least_nodes: u64) -> bool {
+        let is_costly = |entry: u64| entry & WORK_MASK >= work(least_nodes);
+        let is_proved = |entry: u64| matches!(status(entry), Status::Won | Status::Lost);
+        let saved = u64::from(data);
+        let mut own = self.ways(key).iter().map(|way| way.load(Relaxed));
+        is_costly(saved)
+            && !own.any(|own| {
+                holds(own, key) && is_costly(own) && (is_proved(own) || !is_proved(saved))
+            })
+    }
+
     /// Takes an entry of a table that no thread searches any more.
     pub fn restore(&self, (key, data): Entry) {
         let status = Some(status(data.into())).filter(|&status| status != Status::Busy);

@@ -1,3 +1,5 @@
+use std::io::{Read, Write};
+
 use sparring_games::files::book::{self, Opening};
 use sparring_games::files::{pgn, puzzles, text};
 use sparring_games::{Clobber, Crazyhouse, Game, Outcome, Side, random};
@@ -17,6 +19,65 @@ fn read(bytes: &[u8]) -> Vec<String> {
     std::iter::from_fn(|| reader.next_game().unwrap()).map(describe).collect()
 }
 
+fn read_all(mut source: impl Read) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    source.read_to_end(&mut bytes).unwrap();
+    bytes
+}
+
+/// As a parallel packer writes it.
+fn in_two_streams(pack: impl Fn(&[u8]) -> Vec<u8>) -> Vec<u8> {
+    let (first, second) = GAME.as_bytes().split_at(20);
+    [pack(first), pack(second)].concat()
+}
+
+fn xz(bytes: &[u8]) -> Vec<u8> {
+    let mut writer =
+        lzma_rust2::XzWriter::new(Vec::new(), lzma_rust2::XzOptions::with_preset(0)).unwrap();
+    writer.write_all(bytes).unwrap();
+    writer.finish().unwrap()
+}
+
+/// As macOS writes it, with each size after its file.
+fn zipped() -> Vec<u8> {
+    let (first, second) = GAME.split_once('\n').unwrap();
+    let mut archive = zip::ZipWriter::new_stream(Vec::new());
+    for (name, text) in [("a/1.pgn", first), ("__MACOSX/a/._1.pgn", "\0\0"), ("a/2.pgn", second)] {
+        archive.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+        archive.write_all(text.as_bytes()).unwrap();
+    }
+    archive.finish().unwrap().into_inner()
+}
+
+#[test]
+fn every_latin_1_letter_is_read_as_itself() {
+    for letter in '\u{a1}'..='\u{ff}' {
+        for name in
+            [format!("{letter}"), format!("{letter}ke"), format!("Bj{letter}rn M{letter}ller")]
+        {
+            let line = format!("[White \"{name}\"]");
+            let bytes: Vec<u8> = line.chars().map(|letter| letter as u8).collect();
+            assert_eq!(text::Lines::new(&bytes[..]).unwrap().next_line(), Ok(Some(line)));
+        }
+    }
+}
+
+#[test]
+fn notes_are_written_again_however_they_were_typed() {
+    let typed = "{Intro} 1.e4!? +- ;a } b\n1...e5$2{two\n\n% lines}(1...d5?! 2.exd5 (2.P @ e4{x}) ±) 1-0 {End}";
+    let expected = "{ Intro } 1. e4 $5 $18 ; a } b\n 1... e5 $2 { two\n\n% lines } \
+        ( 1... d5 $6 2. exd5 ( 2. P@e4 { x } ) $16 ) { End } 1-0\n\n";
+    let rewrite = |text: &str| {
+        let entry = pgn::Reader::new(text.as_bytes()).unwrap().next_game().unwrap().unwrap();
+        let line = entry.replay(&Crazyhouse).unwrap();
+        pgn::write(&Crazyhouse, entry.tags.clone(), &line, entry.result(), entry.notes())
+    };
+    let written = rewrite(typed);
+    let moves = written.split_once("\n\n").unwrap().1;
+    assert!(moves.split_whitespace().eq(expected.split_whitespace()), "{written}");
+    assert!(moves.contains("two\n\n% lines") && rewrite(&written) == written, "{written}");
+}
+
 #[test]
 fn text_reads_the_same_however_it_was_saved() {
     let utf16 = |text: &str, order: fn(u16) -> [u8; 2]| {
@@ -29,7 +90,14 @@ fn text_reads_the_same_however_it_was_saved() {
         GAME.replace('\n', "\r").into_bytes(),
         utf16(&marked, u16::to_le_bytes),
         utf16(&marked, u16::to_be_bytes),
-        zstd::encode_all(GAME.as_bytes(), 1).unwrap(),
+        GAME.chars().map(|letter| letter as u8).collect(),
+        in_two_streams(|part| zstd::encode_all(part, 1).unwrap()),
+        // A skippable frame comes first in Lichess's files.
+        [b"P*M\x18\x04\0\0\0size".into(), zstd::encode_all(GAME.as_bytes(), 1).unwrap()].concat(),
+        in_two_streams(|part| read_all(flate2::read::GzEncoder::new(part, Default::default()))),
+        in_two_streams(|part| read_all(bzip2::read::BzEncoder::new(part, Default::default()))),
+        in_two_streams(xz),
+        zipped(),
     ] {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, bytes).unwrap();
@@ -74,6 +142,11 @@ fn a_broken_game_is_named_and_spares_its_neighbours() {
         (GAME.replace("P@e4", &"(".repeat(2000)), "nest deeper"),
         (GAME.replace("P@e4", &"Nf3 Nf6 Ng1 Ng8\n".repeat(1300)), "more than 5000 plies"),
         (GAME.replace("P@e4", &"Nf3 Nf6 Ng1 Ng8\n".repeat(70_000)), "longer than"),
+        (format!("[Site \"{}\"]\n{GAME}", "a".repeat(4097)), "longer than 4096"),
+        (
+            (0..60_000).map(|n| format!("[T{n} \"\"]\n")).collect::<String>() + GAME,
+            "than 1000 tags",
+        ),
     ] {
         let games = read(format!("{GAME}\n{broken}\n{GAME}").as_bytes());
         assert!(games[1].starts_with("line 6: ") && games[1].contains(cause), "{}", games[1]);
@@ -92,12 +165,9 @@ fn written_games_read_back_with_names_as_text() {
     let game = Clobber::<2>::new("clobber:10x10".parse().unwrap());
     let moves = random::wander(&game, &mut game.start(), 40, &mut random::stream(0, "", &[]));
     let line = Opening { start: game.start(), moves };
-    let text = pgn::write(
-        &game,
-        &[("White", "a \"b\"]\n[Result \"0-1\\".into())],
-        &line,
-        Outcome::win(Side::White),
-    );
+    let mut tags = pgn::Tags::default();
+    tags.set("White", "a \"b\"]\n[Result \"0-1\\");
+    let text = pgn::write(&game, tags, &line, Some(Outcome::win(Side::White)), &[]);
     let entry = pgn::Reader::new(text.as_bytes()).unwrap().next_game().unwrap().unwrap();
     assert_eq!(entry.tag("White"), Some("a \"b\"] [Result \"0-1\\"));
     assert_eq!(

@@ -165,3 +165,42 @@ fn mirror_images_and_dead_stones_share_a_key() {
     assert_eq!(key("PPp3 w"), key("ppP3 b"));
     assert_ne!(key("PPp3 w"), key("PPp3 b"));
 }
+
+#[test]
+fn chess960_castling_has_its_own_moves_actions_and_keys() {
+    for (fen, count) in [
+        ("4r2k/8/8/8/8/6p1/6P1/5KRB[] w K - 0 1", 1),
+        ("1rk3r1/ppp2ppp/8/8/8/8/PPP2PPP/1RK3R1[Nn] w GBgb - 0 9", 67),
+    ] {
+        assert_eq!(Crazyhouse.moves(&after(&Crazyhouse, fen, "")).len(), count);
+    }
+    for king in 1..7 {
+        for rooks in (0..king).flat_map(|left| (king + 1..8).map(move |right| [left, right])) {
+            let piece = |file| {
+                if file == king {
+                    'K'
+                } else if rooks.contains(&file) {
+                    'R'
+                } else {
+                    '1'
+                }
+            };
+            let fen =
+                format!("4k3/pppppppp/8/8/8/8/8/{} w KQ", String::from_iter((0..8).map(piece)));
+            let state = after(&Crazyhouse, &fen, "");
+            let mut actions = std::collections::HashSet::new();
+            for choice in Crazyhouse.moves(&state) {
+                assert!(actions.insert(Crazyhouse.action(&state, choice)), "{fen}");
+                for text in [Crazyhouse.uci(choice), Crazyhouse.chess960_uci(choice)] {
+                    assert_eq!(Crazyhouse.parse_move(&state, &text), Ok(choice), "{fen}");
+                }
+            }
+        }
+    }
+    let key = |right| {
+        Crazyhouse
+            .canonical(&after(&Crazyhouse, &format!("4k3/8/8/8/8/8/8/RR2K3 w {right} -"), ""))
+            .0
+    };
+    assert_ne!(key("A"), key("B"));
+}

@@ -1,9 +1,7 @@
-//! What a review proves beyond its searches: short mates, and results within the solver's reach.
+//! The results that a review proves with a solver of whole positions.
 
 use sparring_games::solver::{Prover, Table};
 use sparring_games::{Game, Side};
-
-use super::MATE_PLIES;
 
 const NODES_PER_SIMULATION: u64 = 1024;
 /// A proof is tried if it is expected to take at most so many times the budget. The estimate is rough,
@@ -50,28 +48,4 @@ impl Exact {
         self.searched += prover.nodes;
         proof.map(|proof| proof.winner)
     }
-}
-
-/// The quickest way for the mover to mate within two moves. The first may be quiet, which search can miss.
-pub fn mating_move<G: Game>(game: &G, state: &G::State) -> Option<G::Move> {
-    let (mover, legal) = (game.mover(state), game.moves(state));
-    [0, MATE_PLIES - 1].into_iter().find_map(|plies| {
-        let mates =
-            |&choice: &G::Move| mates_within(game, &game.after(state, choice), mover, plies);
-        legal.iter().copied().find(mates)
-    })
-}
-
-/// Whether `winner` forces the end within `plies`, in a game whose solver only looks for mates.
-pub fn mates_within<G: Game>(game: &G, state: &G::State, winner: Side, plies: u16) -> bool {
-    if game.proof_size(state).is_some() {
-        return false;
-    }
-    let legal = game.moves(state);
-    if let Some(outcome) = game.outcome(state, &legal) {
-        return outcome.winner == Some(winner);
-    }
-    let mates = |choice| mates_within(game, &game.after(state, choice), winner, plies - 1);
-    let mut moves = legal.into_iter();
-    plies > 0 && if game.mover(state) == winner { moves.any(mates) } else { moves.all(mates) }
 }

@@ -6,21 +6,33 @@
 
 mod exact;
 mod graph;
+mod mates;
 mod report;
+mod worth;
 
 use anyhow::Result;
 use serde::Serialize;
 use sparring_games::files::book::Opening;
-use sparring_games::{Game, Side, refuse};
-use sparring_search::{Analysis, Value, Wdl};
+use sparring_games::{BadInput, Game, Side, refuse};
+use sparring_search::{Analysis, Value};
 
-use self::exact::{Exact, mates_within, mating_move};
+use self::exact::Exact;
+use self::mates::{DeepMates, Mate, SHORT_MATE_PLIES, solves_only_mates};
 pub use self::report::Review;
+pub use self::worth::Worth;
 
 /// The share of the point that an inaccuracy, a mistake and a blunder lose at least.
 const THRESHOLDS: [f32; 3] = [0.1, 0.2, 0.3];
-/// A mate in two moves.
-const MATE_PLIES: u16 = 3;
+/// A move that misses or allows a mate has changed nothing if it loses less of the point than this. The
+/// mate is then most likely there with every move, only too deep to prove.
+const NEGLIGIBLE: f32 = 0.02;
+/// So many of the moves that avoid a short mate are searched, to find one that avoids a longer one too.
+const ESCAPES_SEARCHED: usize = 4;
+/// Every position at a multiple of so many plies is kept, so that none is replayed from the start. A
+/// player is shown at least as many moves before its position.
+const WAYPOINT_PLIES: usize = 64;
+/// A position carries the game's history, for repetitions, so each move of a longer game would cost more.
+const MOST_PLIES: usize = 1000;
 const LONGEST_LINE: usize = 8;
 
 /// Searches the position where a game ends, which has a move.
@@ -44,32 +56,6 @@ enum Fault {
     ProvedWorse,
 }
 
-/// What a position is worth.
-#[derive(Clone, Copy, Debug)]
-pub struct Worth {
-    pub value: Value,
-    pub is_proved: bool,
-}
-
-impl Worth {
-    /// `winner` is `None` for a draw.
-    fn proved(winner: Option<Side>, margin: f32) -> Self {
-        let wdl = match winner {
-            Some(_) => Wdl { win: 1.0, margin, ..Wdl::default() },
-            None => Wdl { draw: 1.0, ..Wdl::default() },
-        };
-        Self { value: Value::new(winner.unwrap_or(Side::White), wdl), is_proved: true }
-    }
-
-    pub fn score(self, side: Side) -> f32 {
-        self.value.seen_by(side).score()
-    }
-
-    fn is_won_by(self, side: Side) -> bool {
-        self.is_proved && self.score(side) == 1.0
-    }
-}
-
 /// The verdict on one move.
 #[derive(Clone, Debug)]
 pub struct Verdict<M> {
@@ -83,19 +69,63 @@ pub struct Verdict<M> {
     fault: Option<Fault>,
 }
 
+impl<M> Verdict<M> {
+    /// On a move that is as good as any.
+    fn sound(side: Side, played: M, before: Worth, after: Worth) -> Self {
+        Self { side, judgement: Judgement::Ok, best: vec![played], before, after, fault: None }
+    }
+}
+
+/// A position with what search and the solvers make of it.
+struct Examined<G: Game> {
+    line: Opening<G>,
+    state: G::State,
+    analysis: Analysis<G>,
+    worth: Worth,
+    /// The first move of a mate within two.
+    mating_move: Option<G::Move>,
+}
+
+/// A move in place of the one played.
+struct Rival<M> {
+    line: Vec<M>,
+    /// Of the position from which it is played.
+    worth: Worth,
+}
+
 /// A review under way.
 pub struct Reviewer<G: Game> {
     game: G,
     line: Opening<G>,
+    waypoints: Vec<G::State>,
     exact: Exact,
+    deep_mates: DeepMates,
     /// The last move's first.
     verdicts: Vec<Verdict<G::Move>>,
 }
 
 impl<G: Game> Reviewer<G> {
-    /// `simulations` is about what one search has, and sets the solver's budget.
-    pub fn new(game: &G, line: Opening<G>, simulations: u32) -> Self {
-        Self { game: game.clone(), line, exact: Exact::new(simulations), verdicts: Vec::new() }
+    /// `simulations` is about what one search has, and sets the solvers' budgets.
+    pub fn new(game: &G, line: Opening<G>, simulations: u32) -> Result<Self, BadInput> {
+        if line.moves.len() > MOST_PLIES {
+            refuse!(
+                "the game has {} plies, and a review takes at most {MOST_PLIES}",
+                line.moves.len()
+            );
+        }
+        let mut waypoints = vec![line.start.clone()];
+        for (index, moves) in line.moves.chunks(WAYPOINT_PLIES).enumerate() {
+            let stretch = Opening::<G> { start: waypoints[index].clone(), moves: moves.into() };
+            waypoints.push(stretch.position(game));
+        }
+        Ok(Self {
+            game: game.clone(),
+            line,
+            waypoints,
+            exact: Exact::new(simulations),
+            deep_mates: DeepMates::new(simulations),
+            verdicts: Vec::new(),
+        })
     }
 
     pub fn moves_left(&self) -> usize {
@@ -107,7 +137,7 @@ impl<G: Game> Reviewer<G> {
         let Some(ply) = self.moves_left().checked_sub(1) else { return Ok(()) };
         let after = match self.verdicts.last() {
             Some(next) => next.before,
-            None => self.assess(&self.line.clone(), analyse)?.0,
+            None => self.assess(self.leading_to(ply + 1), analyse)?.0,
         };
         let verdict = self.judge(ply, after, analyse)?;
         self.verdicts.push(verdict);
@@ -117,139 +147,257 @@ impl<G: Game> Reviewer<G> {
     /// Of the moves judged so far, which should be all.
     pub fn finish(mut self) -> Review<G> {
         self.verdicts.reverse();
-        Review { game: self.game, line: self.line, verdicts: self.verdicts }
+        Review::new(self.game, self.line, self.verdicts)
+    }
+
+    /// The last stretch of the game's first `plies`.
+    fn leading_to(&self, plies: usize) -> Opening<G> {
+        let waypoint = (plies / WAYPOINT_PLIES).saturating_sub(1);
+        let moves = self.line.moves[waypoint * WAYPOINT_PLIES..plies].into();
+        Opening { start: self.waypoints[waypoint].clone(), moves }
     }
 
     /// The worth of the position where `line` ends, with the best line from there.
     fn assess(
         &mut self,
-        line: &Opening<G>,
+        line: Opening<G>,
         analyse: Analyse<'_, G>,
     ) -> Result<(Worth, Vec<G::Move>)> {
         let state = line.position(&self.game);
         if let Some(outcome) = self.game.ending(&state) {
-            return Ok((Worth::proved(outcome.winner, outcome.margin.into()), Vec::new()));
+            let mut worth = Worth::proved(outcome.winner, outcome.margin.into());
+            let is_mate = outcome.winner.is_some() && solves_only_mates(&self.game, &state);
+            worth.mate_plies = is_mate.then_some(0);
+            return Ok((worth, Vec::new()));
         }
-        let analysis = analyse(line)?;
-        let worth = self.worth_of(&state, &analysis)?;
-        let line = analysis.lines.into_iter().next().map(|line| line.moves);
-        Ok((worth, line.unwrap_or_default()))
+        let Examined { analysis, worth, .. } = self.examine(line, state, analyse)?;
+        let best = analysis.lines.into_iter().next().map(|line| line.moves);
+        Ok((worth, best.unwrap_or_default()))
     }
 
-    fn worth_of(&mut self, state: &G::State, analysis: &Analysis<G>) -> Result<Worth> {
-        let (game, mover) = (&self.game, self.game.mover(state));
+    /// `state` is where `line` ends, and has a move.
+    fn examine(
+        &mut self,
+        line: Opening<G>,
+        state: G::State,
+        analyse: Analyse<'_, G>,
+    ) -> Result<Examined<G>> {
+        let (game, mover) = (&self.game, self.game.mover(&state));
+        let analysis = analyse(&line)?;
         let Some(root) = analysis.value else {
             refuse!("this player gives no evaluation, so it cannot review; choose a network");
         };
         let best = analysis.lines.first().and_then(|line| line.value);
         let value = best.unwrap_or(Value::new(mover, root));
-        let proved = (analysis.proof.map(|proof| proof.winner))
-            .or_else(|| mating_move(game, state).map(|_| Some(mover)))
-            .or_else(|| self.exact.winner(game, state));
-        let margin = |winner: Option<Side>| value.seen_by(winner.unwrap_or(mover)).margin.max(0.0);
-        let unproved = Worth { value, is_proved: false };
-        Ok(proved.map_or(unproved, |winner| Worth::proved(winner, margin(winner))))
+        let mut proved = analysis.proof.map(|proof| proof.winner);
+        let (mut mating_move, mut mate) = (None, None);
+        if solves_only_mates(game, &state) {
+            let short = mates::short(game, &state);
+            mating_move = short.map(|(choice, _)| choice);
+            let found = [
+                short.map(|(_, plies)| Mate { winner: mover, plies }),
+                mates::suffered(game, &state),
+                mates::evident(game, &state),
+                analysis.proof.and_then(|it| Some(Mate { winner: it.winner?, plies: it.plies })),
+            ];
+            mate = found.into_iter().flatten().min_by_key(|mate| mate.plies);
+            proved = proved.or(mate.map(|mate| Some(mate.winner)));
+        }
+        let worth = match proved.or_else(|| self.exact.winner(game, &state)) {
+            Some(winner) => {
+                let margin = value.seen_by(winner.unwrap_or(mover)).margin.max(0.0);
+                Worth { mate_plies: mate.map(|mate| mate.plies), ..Worth::proved(winner, margin) }
+            }
+            None => Worth::estimated(value),
+        };
+        Ok(Examined { line, state, analysis, worth, mating_move })
+    }
+
+    /// `worth`, or a mate by `winner` that only a deep search of `state` finds. That is costly, so it is
+    /// for positions beside one in which `winner` is known to mate.
+    fn deepened(&mut self, worth: Worth, state: &G::State, winner: Side) -> Worth {
+        if worth.is_proved || !solves_only_mates(&self.game, state) {
+            return worth;
+        }
+        self.deep_mates.find(&self.game, state, winner).map_or(worth, Worth::from)
     }
 
     fn judge(
         &mut self,
         ply: usize,
+        mut after: Worth,
+        analyse: Analyse<'_, G>,
+    ) -> Result<Verdict<G::Move>> {
+        let (line, played) = (self.leading_to(ply), self.line.moves[ply]);
+        let state = line.position(&self.game);
+        let side = self.game.mover(&state);
+        // People play on after a repetition, and players have no move to give there.
+        if self.game.ending(&state).is_some() {
+            return Ok(Verdict::sound(side, played, after.a_ply_earlier(), after));
+        }
+        let mut here = self.examine(line, state, analyse)?;
+        if after.is_won_by(!side) {
+            here.worth = self.deepened(here.worth, &here.state, !side);
+        } else if here.worth.is_won_by(side) && !after.is_proved {
+            after = self.deepened(after, &self.game.after(&here.state, played), side);
+            self.clear_next_move(after, side);
+        }
+        if after.is_won_by(side) {
+            let before = after.a_ply_earlier().or_quicker(here.worth);
+            return Ok(Verdict::sound(side, played, before, after));
+        }
+        if here.worth.is_won_by(!side) {
+            if !after.is_proved {
+                let mate_plies = here.worth.mate_plies.map(|plies| plies.saturating_sub(1));
+                after = Worth { mate_plies, ..here.worth };
+            }
+            return Ok(Verdict::sound(side, played, here.worth, after));
+        }
+        self.compare(&here, played, after, analyse)
+    }
+
+    /// The move after the one under review is no fault if its position is `worth` a win for `winner`.
+    fn clear_next_move(&mut self, worth: Worth, winner: Side) {
+        let Some(&played) = self.line.moves.get(self.moves_left()) else { return };
+        if let Some(next) = self.verdicts.last_mut()
+            && worth.is_won_by(winner)
+            && next.side != winner
+        {
+            *next = Verdict::sound(next.side, played, worth, next.after);
+        }
+    }
+
+    /// Judges the move `played` by its best rival. Neither is it proved to win, nor the position lost.
+    fn compare(
+        &mut self,
+        here: &Examined<G>,
+        played: G::Move,
         after: Worth,
         analyse: Analyse<'_, G>,
     ) -> Result<Verdict<G::Move>> {
-        let (line, played) = (self.line.until(ply), self.line.moves[ply]);
-        let state = line.position(&self.game);
-        let side = self.game.mover(&state);
-        let judgement = Judgement::Ok;
-        let sound =
-            Verdict { side, judgement, best: vec![played], before: after, after, fault: None };
-        // People play on after a repetition, and players have no move to give there.
-        if self.game.ending(&state).is_some() {
-            return Ok(sound);
-        }
-        let analysis = analyse(&line)?;
-        let here = self.worth_of(&state, &analysis)?;
-        let mut order: Vec<_> = analysis.lines.iter().map(|line| line.moves[0]).collect();
-        order.extend(
-            self.game.moves(&state).into_iter().filter(|m| !order.contains(m)).collect::<Vec<_>>(),
-        );
-        order.retain(|&choice| choice != played);
-
-        let forced = self.forced_rival(&state, played, &order, [here, after]);
-        let Some(rival) = forced.map(|(rival, _)| rival).or(order.first().copied()) else {
-            return Ok(sound);
+        let side = self.game.mover(&here.state);
+        let unchanged = Worth { is_proved: here.worth.is_proved, mate_plies: None, ..after };
+        let before = if here.worth.is_proved { here.worth } else { unchanged };
+        let sound = Verdict::sound(side, played, before, after);
+        let others = self.others(here, played);
+        let Some(&favourite) = others.first() else {
+            return Ok(Verdict { before: after.a_ply_earlier(), ..sound });
         };
-        let searched = analysis.lines.iter().find(|line| line.moves[0] == rival);
-        let is_favourite = analysis.lines[0].moves[0] == rival;
-        let estimate = searched.and_then(|line| line.value).or(is_favourite.then_some(here.value));
-        let gap = estimate.map_or(0.0, |value| value.seen_by(side).score() - after.score(side));
-        if forced.is_none() {
-            if after.is_won_by(side) || here.is_won_by(!side) {
-                let before = if after.is_won_by(side) { after } else { here };
-                return Ok(Verdict { before, ..sound });
-            }
-            if gap < THRESHOLDS[0] {
-                let better = searched.zip(estimate).filter(|_| is_favourite && gap > 0.0);
-                let is_proved = here.is_proved;
-                let (best, value) = better.map_or((vec![played], after.value), |(line, value)| {
-                    (line.moves.clone(), value)
-                });
-                let before = if is_proved { here } else { Worth { value, is_proved } };
-                return Ok(Verdict { best, before, ..sound });
-            }
-        }
+        let allows_mate = solves_only_mates(&self.game, &here.state)
+            && after.is_won_by(!side)
+            && self.leads_to_short_mate(&here.state, played, !side);
+        let (rival, fault) = if let Some(mate) = here.mating_move {
+            (self.search_rival(here, mate, analyse)?, Some(Fault::MissedMate))
+        } else if allows_mate {
+            let Some(escape) = self.escape(here, &others, analyse)? else { return Ok(sound) };
+            (escape, Some(Fault::AllowedMate))
+        } else if here.worth.is_won_by(side) && after.is_proved {
+            // Where the solver has no say, the proof is search's, and so is the first move.
+            let (game, exact) = (&self.game, &mut self.exact);
+            let wins =
+                |&&choice: &&G::Move| exact.recall(game, &game.after(&here.state, choice), side);
+            let winning = others.iter().find(wins).map_or(favourite, |&choice| choice);
+            (self.search_rival(here, winning, analyse)?, None)
+        } else if let Some(verdict) = Self::without_search(here, favourite, &sound) {
+            return Ok(verdict);
+        } else {
+            (self.search_rival(here, favourite, analyse)?, None)
+        };
 
-        let mut instead = line;
-        instead.moves.push(rival);
-        let (mut before, reply) = self.assess(&instead, analyse)?;
-        let fault = forced.and_then(|(_, fault)| fault);
-        if fault == Some(Fault::MissedMate) {
-            before = Worth::proved(Some(side), 0.0);
-        } else if here.is_proved {
-            before = here;
-        }
+        let before = if here.worth.is_proved { here.worth } else { rival.worth };
         let loss = before.score(side) - after.score(side);
-        if fault.is_none() && loss <= 0.0 {
-            return Ok(Verdict { before: Worth { is_proved: here.is_proved, ..after }, ..sound });
+        if loss <= 0.0 {
+            return Ok(sound);
         }
-        // That one rival loses does not prove that all of them do.
-        before.is_proved &= here.is_proved || before.is_won_by(side);
         let is_proved = before.is_proved && after.is_proved;
-        let fault = fault.or(is_proved.then_some(Fault::ProvedWorse));
+        let fault =
+            fault.filter(|_| loss >= NEGLIGIBLE).or(is_proved.then_some(Fault::ProvedWorse));
         let passed = THRESHOLDS.iter().filter(|&&least| fault.is_some() || loss >= least).count();
         let judgement = Judgement::ALL[passed];
-        let best = [rival].into_iter().chain(reply).take(LONGEST_LINE).collect();
-        Ok(Verdict { side, judgement, best, before, after, fault })
+        Ok(Verdict { side, judgement, best: rival.line, before, after, fault })
     }
 
-    /// The first of `others` that is proved to be better than the move `played`, which leads from the
-    /// first of `worths` to the second.
-    fn forced_rival(
+    /// The moves besides the one `played`, in search's order.
+    fn others(&self, here: &Examined<G>, played: G::Move) -> Vec<G::Move> {
+        let rank = |choice| here.analysis.lines.iter().position(|line| line.moves[0] == choice);
+        let mut others = self.game.moves(&here.state);
+        others.retain(|&choice| choice != played);
+        others.sort_by_cached_key(|&choice| rank(choice).unwrap_or(usize::MAX));
+        others
+    }
+
+    /// The verdict, if the search of the position already shows that `rival` is not much better than the
+    /// move of the `sound` one.
+    fn without_search(
+        here: &Examined<G>,
+        rival: G::Move,
+        sound: &Verdict<G::Move>,
+    ) -> Option<Verdict<G::Move>> {
+        let (lines, side) = (&here.analysis.lines, sound.side);
+        let Some(line) = lines.iter().find(|line| line.moves[0] == rival) else {
+            return Some(sound.clone());
+        };
+        let is_best = lines[0].moves[0] == rival;
+        let Some(value) = line.value.or(is_best.then_some(here.worth.value)) else {
+            return Some(sound.clone());
+        };
+        let gap = value.seen_by(side).score() - sound.after.score(side);
+        if gap <= 0.0 || !is_best {
+            return (gap < THRESHOLDS[0]).then(|| sound.clone());
+        }
+        let before = if here.worth.is_proved { here.worth } else { Worth::estimated(value) };
+        (gap < THRESHOLDS[0]).then(|| Verdict { best: line.moves.clone(), before, ..sound.clone() })
+    }
+
+    /// Searches the position after `choice` as deeply as that after the move played.
+    fn search_rival(
         &mut self,
-        state: &G::State,
-        played: G::Move,
+        here: &Examined<G>,
+        choice: G::Move,
+        analyse: Analyse<'_, G>,
+    ) -> Result<Rival<G::Move>> {
+        let mut instead = here.line.clone();
+        instead.moves.push(choice);
+        let (worth, reply) = self.assess(instead, analyse)?;
+        // That one rival does not win proves nothing of the others.
+        let is_won = worth.is_won_by(self.game.mover(&here.state));
+        Ok(Rival {
+            line: [choice].into_iter().chain(reply).take(LONGEST_LINE).collect(),
+            worth: if is_won { worth.a_ply_earlier() } else { Worth::estimated(worth.value) },
+        })
+    }
+
+    fn leads_to_short_mate(&self, state: &G::State, choice: G::Move, winner: Side) -> bool {
+        mates::is_within(&self.game, &self.game.after(state, choice), winner, SHORT_MATE_PLIES)
+    }
+
+    /// The first of `others` after which no mate of the mover is found, by any means.
+    fn escape(
+        &mut self,
+        here: &Examined<G>,
         others: &[G::Move],
-        [here, after]: [Worth; 2],
-    ) -> Option<(G::Move, Option<Fault>)> {
-        let (game, side) = (&self.game, self.game.mover(state));
-        let leads_to_mate =
-            |choice, winner, plies| mates_within(game, &game.after(state, choice), winner, plies);
-        let mut others = others.iter().copied();
-        if let Some(mate) = mating_move(game, state) {
-            let is_missed = !leads_to_mate(played, side, MATE_PLIES - 1);
-            return is_missed.then_some((mate, Some(Fault::MissedMate)));
+        analyse: Analyse<'_, G>,
+    ) -> Result<Option<Rival<G::Move>>> {
+        let side = self.game.mover(&here.state);
+        let mut searched = 0;
+        for &choice in others {
+            let next = self.game.after(&here.state, choice);
+            let is_mated = self.leads_to_short_mate(&here.state, choice, !side)
+                || (self.game.ending(&next).is_none()
+                    && mates::evident(&self.game, &next).is_some_and(|mate| mate.winner != side));
+            if is_mated {
+                continue;
+            }
+            let rival = self.search_rival(here, choice, analyse)?;
+            if self.deepened(rival.worth, &next, !side).score(side) > 0.0 {
+                return Ok(Some(rival));
+            }
+            searched += 1;
+            if searched == ESCAPES_SEARCHED {
+                break;
+            }
         }
-        if leads_to_mate(played, !side, MATE_PLIES) {
-            let escape = others.find(|&choice| !leads_to_mate(choice, !side, MATE_PLIES))?;
-            return Some((escape, Some(Fault::AllowedMate)));
-        }
-        if !here.is_won_by(side) || !after.is_proved || after.is_won_by(side) {
-            return None;
-        }
-        // Where the solver has no say, the proof is search's, and so is the first move.
-        let first = others.clone().next();
-        let wins = |&choice: &G::Move| self.exact.recall(game, &game.after(state, choice), side);
-        Some((others.find(wins).or(first)?, None))
+        Ok(None)
     }
 }
 

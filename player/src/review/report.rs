@@ -14,6 +14,19 @@ pub struct Review<G: Game> {
     pub line: Opening<G>,
     /// By ply.
     pub verdicts: Vec<Verdict<G::Move>>,
+    /// By ply: the verdict's best line, from the position before the move.
+    pub best_lines: Vec<Opening<G>>,
+    /// The index of the move that lost the game.
+    pub losing_move: Option<usize>,
+}
+
+/// The loser could have avoided the loss until this move, and never after. Both are proved.
+fn losing_move<M>(verdicts: &[Verdict<M>]) -> Option<usize> {
+    let end = verdicts.last()?.after;
+    let winner = [Side::White, Side::Black].into_iter().find(|&side| end.is_won_by(side))?;
+    let last = verdicts.iter().rposition(|verdict| !verdict.before.is_won_by(winner))?;
+    let Verdict { side, before, after, .. } = verdicts[last];
+    (side != winner && before.is_proved && after.is_won_by(winner)).then_some(last)
 }
 
 impl<M> Verdict<M> {
@@ -25,6 +38,16 @@ impl<M> Verdict<M> {
 }
 
 impl<G: Game> Review<G> {
+    pub(super) fn new(game: G, line: Opening<G>, verdicts: Vec<Verdict<G::Move>>) -> Self {
+        let mut state = line.start.clone();
+        let mut best_lines = Vec::new();
+        for (verdict, &played) in verdicts.iter().zip(&line.moves) {
+            best_lines.push(Opening { start: state.clone(), moves: verdict.best.clone() });
+            game.play(&mut state, played);
+        }
+        Self { losing_move: losing_move(&verdicts), game, line, verdicts, best_lines }
+    }
+
     /// White's expected score at the start and after each move. Empty for a game without moves.
     pub fn chances(&self) -> Vec<f32> {
         let first = self.verdicts.first().map(|verdict| verdict.before);
@@ -43,21 +66,9 @@ impl<G: Game> Review<G> {
         self.verdicts.iter().filter(|it| it.side == side && it.judgement == judgement).count()
     }
 
-    /// The index of the move that lost the game: the loser could have avoided the loss until then, and
-    /// never after. Both are proved.
-    pub fn losing_move(&self) -> Option<usize> {
-        let end = self.verdicts.last()?.after;
-        let winner = [Side::White, Side::Black].into_iter().find(|&side| end.is_won_by(side))?;
-        let last = self.verdicts.iter().rposition(|verdict| !verdict.before.is_won_by(winner))?;
-        let Verdict { side, before, after, .. } = self.verdicts[last];
-        (side != winner && before.is_proved && after.is_won_by(winner)).then_some(last)
-    }
-
     /// The best line in place of the move of this index.
     pub fn better_line(&self, ply: usize) -> Vec<String> {
-        let start = self.line.until(ply).position(&self.game);
-        let line = Opening::<G> { start, moves: self.verdicts[ply].best.clone() };
-        line.numbered(&self.game).into_iter().map(|(_, san)| san).collect()
+        self.best_lines[ply].numbered(&self.game).into_iter().map(|(_, san)| san).collect()
     }
 
     /// What is wrong with the move of this index. Empty if nothing is.
@@ -76,8 +87,7 @@ impl<G: Game> Review<G> {
                 format!("{side}'s chances fall from {:.0}% to {:.0}%", 100.0 * from, 100.0 * to)
             }
         };
-        let decisive =
-            if self.losing_move() == Some(ply) { " This move lost the game." } else { "" };
+        let decisive = if self.losing_move == Some(ply) { " This move lost the game." } else { "" };
         let best = &self.better_line(ply)[0];
         format!("{}: {reason}.{decisive} {best} was best.", verdict.judgement.name())
     }
@@ -96,7 +106,7 @@ impl<G: Game> Review<G> {
         json!({
             "moves": moves.collect::<Vec<_>>(),
             "accuracy": { "white": self.accuracy(Side::White), "black": self.accuracy(Side::Black) },
-            "losing_ply": self.losing_move().map(|index| index + 1),
+            "losing_ply": self.losing_move.map(|index| index + 1),
         })
     }
 }

@@ -33,7 +33,7 @@ pub fn lines<G: Game>(
         };
         let [win, draw, loss] = wdl.permille();
         let chances = if options.show_wdl { format!(" wdl {win} {draw} {loss}") } else { String::new() };
-        let moves: Vec<_> = line.moves.iter().map(|&choice| game.uci(choice)).collect();
+        let moves: Vec<_> = line.moves.iter().map(|&choice| options.write_move(game, choice)).collect();
         format!(
             "info depth {} seldepth {} multipv {rank} score {score}{chances} nodes {nodes} nps {speed} time {} pv {}",
             depth_of(nodes),

@@ -273,9 +273,15 @@ impl<G: Game> Session<'_, G> {
         };
         let line = search.lines().into_iter().find(|line| line.moves[0] == choice);
         let reply = line.and_then(|line| {
-            line.moves.get(1).map(|&reply| format!(" ponder {}", game.uci(reply)))
+            line.moves
+                .get(1)
+                .map(|&reply| format!(" ponder {}", self.options.write_move(game, reply)))
         });
-        let answer = format!("bestmove {}{}", game.uci(choice), reply.unwrap_or_default());
+        let answer = format!(
+            "bestmove {}{}",
+            self.options.write_move(game, choice),
+            reply.unwrap_or_default()
+        );
         self.send(&answer)
     }
 }

@@ -1,7 +1,7 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use sparring_games::{BadInput, bad_input, refuse, uci_variant};
+use sparring_games::{BadInput, Crazyhouse, Game, bad_input, refuse, uci_variant};
 use sparring_search::{Level, Parameters};
 
 /// Each with its default and range.
@@ -18,6 +18,7 @@ const SPINS: [(&str, u32, RangeInclusive<u32>); 6] = [
 pub struct Options {
     spins: [u32; SPINS.len()],
     pub show_wdl: bool,
+    chess960: bool,
     pub parameters: Parameters,
     variant: String,
 }
@@ -27,6 +28,7 @@ impl Options {
         Self {
             spins: SPINS.map(|(_, default, _)| default),
             show_wdl: false,
+            chess960: false,
             parameters: Parameters::PLAY,
             variant: uci_variant(game),
         }
@@ -53,6 +55,11 @@ impl Options {
         Level::new(self.spins[5]).or(Level::of_skill(self.spins[4]))
     }
 
+    /// A move as the host wants it written.
+    pub fn write_move<G: Game>(&self, game: &G, choice: G::Move) -> String {
+        if self.chess960 { game.chess960_uci(choice) } else { game.uci(choice) }
+    }
+
     pub fn declarations(&self) -> Vec<String> {
         let spin = |(name, default, range): (&str, u32, RangeInclusive<u32>)| {
             format!(
@@ -68,6 +75,9 @@ impl Options {
             ["Ponder", "UCI_ShowWDL"]
                 .map(|name| format!("option name {name} type check default false")),
         );
+        if self.variant == Crazyhouse.name() {
+            lines.push("option name UCI_Chess960 type check default false".into());
+        }
         // It has no effect. lichess-bot sets it by default, and stops if an engine lacks it.
         lines.push("option name SyzygyPath type string default <empty>".into());
         // UCI has no type for a fraction.
@@ -92,6 +102,8 @@ impl Options {
             self.parameters.set(&name.to_lowercase(), &value)?;
         } else if name.eq_ignore_ascii_case("UCI_ShowWDL") {
             self.show_wdl = value.eq_ignore_ascii_case("true");
+        } else if name.eq_ignore_ascii_case("UCI_Chess960") {
+            self.chess960 = value.eq_ignore_ascii_case("true");
         } else if name.eq_ignore_ascii_case("UCI_Variant")
             && !value.eq_ignore_ascii_case(&self.variant)
         {

@@ -108,7 +108,7 @@ impl<G: Game> Page<G> {
     fn review(&mut self, key: GameText, line: Opening<G>, think: Think<'_, G>) -> Result<Value> {
         let begun = self.review.take().filter(|(begun, _)| *begun == key).map(|(_, begun)| begun);
         let mut reviewer =
-            begun.unwrap_or_else(|| Reviewer::new(&self.game, line, REVIEW_SIMULATIONS));
+            begun.map_or_else(|| Reviewer::new(&self.game, line, REVIEW_SIMULATIONS), Ok)?;
         reviewer.step(&mut |line| think(line, Task::Evaluate(REVIEW_SIMULATIONS)))?;
         if let left @ 1.. = reviewer.moves_left() {
             self.review = Some((key, reviewer));
@@ -133,12 +133,12 @@ fn describe<G: Game>(game: &G, line: &Opening<G>, person: Option<Side>) -> Value
     let outcome = game.ending(&state);
     let legal = game.moves(&state).into_iter().filter(|_| outcome.is_none()).map(|m| game.uci(m));
     let name = |side| if Some(side) == person { "Human" } else { "Sparring" }.to_owned();
-    let tags = pgn::roster("Casual game", 1, [Side::White, Side::Black].map(name));
+    let tags = pgn::Tags::roster("Casual game", 1, [Side::White, Side::Black].map(name));
     json!({
         "game": game.name(), "board": game.diagram(&state), "legal": legal.collect::<Vec<_>>(),
         "history": history, "outcome": outcome, "reason": outcome.and(game.why_over(&state)),
         "checked": game.checked_king(&state), "fen": game.fen(&state),
-        "pgn": pgn::write_annotated(game, &tags, line, outcome, &[]),
+        "pgn": pgn::write(game, tags, line, outcome, &[]),
     })
 }
 

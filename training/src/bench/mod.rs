@@ -60,7 +60,7 @@ pub fn benchmark<G: Game>(
     if game.ending(&game.start()).is_some() {
         refuse!("{} is over before it starts; choose a larger board", game.name());
     }
-    let settings = &Config::defaults(game, machine, 0).with_overrides(overrides)?;
+    let settings = &Config::defaults(game, machine, 0).with_overrides(overrides, &game.shape())?;
     machine.check_memory(settings, &game.shape(), Node::Standalone)?;
     let weights = Weights::initial(settings.architecture(&game.shape()), settings.seed);
     let (network, pool) = (&Folded::new(&weights), &thread_pool(machine.threads)?);

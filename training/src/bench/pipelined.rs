@@ -70,7 +70,7 @@ pub fn simulate<G: Game>(
 ) -> Result<(f64, SimulatedRun)> {
     let gpu = Arc::new(SimulatedGpu::new(per_batch, per_position));
     let machine = machine.with_simulated(gpu.clone());
-    let settings = Config::defaults(game, &machine, 0).with_overrides(overrides)?;
+    let settings = Config::defaults(game, &machine, 0).with_overrides(overrides, &game.shape())?;
     let calibration = settings.run.overrule(machine.calibration_by_rule())?;
     let most_games = machine.games_in_flight(calibration.batch);
     let first_games = pace_by_age(&settings.selfplay, &game.shape(), most_games, 0).games;

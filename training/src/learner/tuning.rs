@@ -129,11 +129,13 @@ mod tests {
         let plain = Config::defaults(game, &machine, 0);
         let start = Snapshot::fresh(Weights::for_checks(plain.architecture(&game.shape())));
         let overrides = Overrides { file: None, assignments: vec![setting.into()] };
-        let [mut expected, mut actual] = [plain.clone(), plain.with_overrides(&overrides).unwrap()]
-            .map(|settings| {
-                let pool = thread_pool(2).unwrap();
-                Learner::new(game, &start, &settings, &machine, Precision::F32, pool).unwrap()
-            });
+        let [mut expected, mut actual] =
+            [plain.clone(), plain.with_overrides(&overrides, &game.shape()).unwrap()].map(
+                |settings| {
+                    let pool = thread_pool(2).unwrap();
+                    Learner::new(game, &start, &settings, &machine, Precision::F32, pool).unwrap()
+                },
+            );
         change(&mut actual, &start);
         let [actual, expected] =
             [&mut actual, &mut expected].map(|l| l.probe(&start, &buffer).unwrap());

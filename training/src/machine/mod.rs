@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod evaluators;
+mod memory;
 mod pace;
 
 use std::sync::Arc;
@@ -14,6 +15,7 @@ use sparring_selfplay::Parallelism;
 
 pub(crate) use self::arithmetic::Arithmetic;
 pub(crate) use self::evaluators::own_evaluators;
+pub(crate) use self::memory::memory_limit;
 pub(crate) use self::pace::pace_by_age;
 use crate::Config;
 use crate::replay::BYTES_PER_POSITION;
@@ -170,18 +172,6 @@ impl Machine {
         }
         Ok(())
     }
-}
-
-/// In bytes: the machine's memory, or its container's if that is less.
-pub(crate) fn memory_limit() -> Option<f64> {
-    let first_number = |path| {
-        std::fs::read_to_string(path)
-            .ok()?
-            .split_whitespace()
-            .find_map(|word| word.parse::<f64>().ok())
-    };
-    let physical = first_number("/proc/meminfo")? * 1024.0;
-    Some(first_number("/sys/fs/cgroup/memory.max").map_or(physical, |limit| limit.min(physical)))
 }
 
 pub fn thread_pool(threads: usize) -> Result<Arc<ThreadPool>> {

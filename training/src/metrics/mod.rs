@@ -16,8 +16,7 @@ use sparring_checkpoints::{RunFolder, check_version};
 
 pub(crate) use self::held_out::HeldOut;
 pub(crate) use self::meter::{Activity, Meter};
-pub(crate) use self::row::Standing;
-pub use self::row::{Phase, Row};
+pub use self::row::{Phase, Row, Standing};
 use self::tensorboard::Events;
 
 const VERSION: u32 = 1;

@@ -12,6 +12,7 @@ use crate::replay::BYTES_PER_POSITION;
 
 pub const SOFT_POLICY_WEIGHT: f64 = 3.0;
 const GPU_BATCH: usize = 1024;
+const BATCH_PER_THREAD: usize = 64;
 const LARGE_BOARD: usize = 64;
 const REPLAY_MEMORY_SHARE: f64 = 0.25;
 
@@ -70,7 +71,7 @@ impl Hardware {
     /// Small batches learn more from each position, until the fixed cost of a pass outweighs that.
     fn training_batch(self, threads: usize) -> usize {
         match self {
-            Self::Cpu => (64 * threads.max(2)).min(GPU_BATCH),
+            Self::Cpu => (BATCH_PER_THREAD * threads.max(2)).min(GPU_BATCH),
             Self::Gpu => GPU_BATCH,
         }
     }
@@ -79,7 +80,18 @@ impl Hardware {
 impl Config {
     /// The settings that a new run of `game` gets on `machine`.
     pub fn defaults<G: Game>(game: &G, machine: &Machine, seed: u64) -> Self {
-        let (shape, hardware) = (game.shape(), machine.hardware());
+        Self::defaults_on(game, machine.hardware(), machine.threads, seed)
+    }
+
+    /// The defaults on every kind of machine, as far as they differ.
+    pub(super) fn all_defaults<G: Game>(game: &G) -> impl Iterator<Item = Self> {
+        let cpus = (2..=GPU_BATCH / BATCH_PER_THREAD).map(|threads| (Hardware::Cpu, threads));
+        cpus.chain([(Hardware::Gpu, 1)])
+            .map(|(hardware, threads)| Self::defaults_on(game, hardware, threads, 0))
+    }
+
+    fn defaults_on<G: Game>(game: &G, hardware: Hardware, threads: usize, seed: u64) -> Self {
+        let shape = game.shape();
         Self {
             version: VERSION,
             game: game.name(),
@@ -89,7 +101,7 @@ impl Config {
             network: hardware.network(&shape),
             selfplay: hardware.selfplay(&shape),
             training: TrainingSettings {
-                batch: hardware.training_batch(machine.threads),
+                batch: hardware.training_batch(threads),
                 samples_per_position: if hardware.starts_light(&shape) { 2.0 } else { 3.0 },
                 learning_rate: 0.01,
                 decay_steps: if hardware == Hardware::Gpu { 1500 } else { 1000 },
@@ -113,6 +125,7 @@ impl Config {
                 puzzles: String::new(),
             },
             store: StoreSettings::default(),
+            chosen: Default::default(),
         }
     }
 }

@@ -58,10 +58,18 @@ impl Config {
         let mut grown = self.selfplay;
         let due = stage(&SIMULATIONS, pace(shape) * age as f64).filter(|_| self.growth.simulations);
         if let Some(simulations) = due.filter(|&due| due > grown.simulations) {
-            let root_moves = SelfPlayConfig::new(shape, simulations).root_moves;
-            (grown.simulations, grown.root_moves) = (simulations, root_moves.max(grown.root_moves));
+            grown.simulations = simulations;
+            grown.root_moves = self.root_moves_for(simulations, shape);
         }
         grown
+    }
+
+    /// They follow the simulations, unless the user has set them.
+    pub(super) fn root_moves_for(&self, simulations: u32, shape: &Shape) -> usize {
+        if self.chosen.contains("selfplay.root_moves") {
+            return self.selfplay.root_moves;
+        }
+        SelfPlayConfig::new(shape, simulations).root_moves
     }
 }
 
@@ -80,7 +88,7 @@ mod tests {
     use sparring_games::{Crazyhouse, Game};
 
     use super::*;
-    use crate::Machine;
+    use crate::{Machine, Overrides};
 
     #[test]
     fn crazyhouse_searches_deeper_before_it_searches_wider() {
@@ -90,5 +98,21 @@ mod tests {
             (grown.simulations, grown.root_moves)
         };
         assert_eq!([0, 2_500_000, 20_000_000].map(search), [(16, 8), (32, 8), (64, 16)]);
+    }
+
+    #[test]
+    fn root_moves_follow_the_simulations_unless_they_are_set() {
+        let shape = &Crazyhouse.shape();
+        let root_moves = |assignments: &str, age| {
+            let assignments = assignments.split(' ').map(|it| format!("selfplay.{it}")).collect();
+            let settings = Config::defaults(&Crazyhouse, &Machine::new("cpu", Some(1)).unwrap(), 1);
+            let settings = settings.with_overrides(&Overrides { file: None, assignments }, shape);
+            settings.unwrap().selfplay_at(age, shape).root_moves
+        };
+        assert_eq!(root_moves("simulations=128", 0), 16);
+        assert_eq!(root_moves("simulations=6", 0), 3);
+        assert_eq!(root_moves("root_moves=4 simulations=128", 0), 4);
+        assert_eq!(root_moves("root_moves=4", 20_000_000), 4);
+        assert_eq!(root_moves("root_moves=8", 20_000_000), 8);
     }
 }

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use sparring_checkpoints::check_version;
 use sparring_games::files::text;
-use sparring_games::{BadInput, GameSpec, bad_input, refuse, suggestion};
+use sparring_games::{BadInput, GameSpec, Shape, bad_input, refuse, suggestion};
 use toml::{Table, Value};
 
 use super::{Config, VERSION};
 
 /// The keys of version 1, each with what it is called now. Both are accepted everywhere.
-pub const RENAMED_KEYS: [(&str, &str); 4] = [
+const RENAMED_KEYS: [(&str, &str); 4] = [
     ("selfplay.foresight", "selfplay.solver_budget"),
     ("selfplay.result_weight", "training.td_lambda"),
     ("selfplay.settled_share", "selfplay.proved_share"),
@@ -59,36 +59,45 @@ impl Overrides {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Entry {
     pub key: String,
-    value: Value,
-    place: String,
+    pub value: Value,
+    /// Where it was given, for an error to name.
+    pub place: String,
 }
 
 impl Config {
-    /// These settings with a file's laid over them. Keys that the file lacks keep their values.
-    pub fn with_file(self, path: &Path) -> Result<Self> {
-        self.with_entries(read_entries(path)?)
+    /// These settings with the user's laid over them. `shape` is the game's.
+    pub fn with_overrides(self, overrides: &Overrides, shape: &Shape) -> Result<Self> {
+        let mut layers = overrides.layers()?.into_iter();
+        layers.try_fold(self, |settings, layer| settings.with_choices(layer, shape))
     }
 
-    pub fn with_overrides(self, overrides: &Overrides) -> Result<Self> {
-        overrides.layers()?.into_iter().try_fold(self, Self::with_entries)
+    /// Every dotted key with its value.
+    pub(super) fn values(&self) -> Result<Vec<(String, Value)>> {
+        Ok(flatten(&Table::try_from(self)?, ""))
     }
 
-    /// Every dotted key of a settings file with its value, for showing.
-    pub fn list_file(path: &Path) -> Result<Vec<(String, String)>> {
-        let shown = |Entry { key, value, .. }| {
-            (key, value.as_str().map_or(value.to_string(), String::from))
-        };
-        Ok(read_entries(path)?.into_iter().map(shown).collect())
+    /// Lays on what the user has set, with what follows from it.
+    pub(super) fn with_choices(mut self, entries: Vec<Entry>, shape: &Shape) -> Result<Self> {
+        let sets = |key: &str| entries.iter().any(|entry| entry.key == key);
+        let sets_simulations = sets("selfplay.simulations");
+        for (size, growth) in SIZES {
+            if sets(size) {
+                self = self.with_value(growth, Value::Boolean(false))?;
+                self.chosen.insert(growth.into());
+            }
+        }
+        self.chosen.extend(entries.iter().map(|entry| entry.key.clone()));
+        self = self.with_entries(entries)?;
+        if sets_simulations {
+            self.selfplay.root_moves = self.root_moves_for(self.selfplay.simulations, shape);
+        }
+        Ok(self)
     }
 
     pub(super) fn with_entries(mut self, entries: Vec<Entry>) -> Result<Self> {
-        for (size, growth) in SIZES {
-            if entries.iter().any(|entry| entry.key == size) {
-                self = self.with_value(growth, Value::Boolean(false))?;
-            }
-        }
         for Entry { key, value, place } in entries {
             self = self.with_value(&key, value).map_err(|error| error.at(place))?;
         }
@@ -120,13 +129,14 @@ impl Config {
             );
         }
         (settings.game, settings.version) = (named, VERSION);
+        settings.chosen.clone_from(&self.chosen);
         settings.check_ranges()?;
         Ok(settings)
     }
 }
 
 /// In its current spelling.
-fn plain_key(key: &str) -> String {
+pub(super) fn plain_key(key: &str) -> String {
     let key = key.trim().to_lowercase().replace(['-', ' '], "_");
     RENAMED_KEYS.iter().find(|(old, _)| *old == key).map_or(key, |(_, new)| (*new).into())
 }
@@ -144,6 +154,8 @@ fn read_entries(path: &Path) -> Result<Vec<Entry>> {
 }
 
 pub(super) fn parse_entries(text: &str, path: &Path) -> Result<Vec<Entry>> {
+    // Text from a web page has no-break spaces, which TOML does not take for spaces.
+    let text = text.replace('\u{a0}', " ");
     let table: Table = text.parse().map_err(|error: toml::de::Error| {
         let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or("");
         bad_input!(

@@ -1,10 +1,13 @@
 //! Everything that decides what a run learns. `docs/training.md` explains each key.
 
+mod comments;
 mod defaults;
 mod growth;
+mod inherited;
 mod layers;
 mod saved;
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
@@ -18,7 +21,6 @@ use sparring_simd::Quantisation;
 pub(crate) use self::defaults::SOFT_POLICY_WEIGHT;
 pub use self::growth::GrowthSettings;
 pub use self::layers::Overrides;
-pub(crate) use self::layers::RENAMED_KEYS;
 
 pub const VERSION: u32 = 2;
 
@@ -41,6 +43,10 @@ pub struct Config {
     pub growth: GrowthSettings,
     pub run: RunSettings,
     pub store: StoreSettings,
+    /// The dotted keys that the user has set. Nothing else changes those, and a run that starts from this
+    /// one keeps them.
+    #[serde(skip)]
+    pub(crate) chosen: BTreeSet<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -3,10 +3,13 @@
 use std::path::Path;
 
 use anyhow::Result;
+use sparring_checkpoints::atomic;
+use sparring_games::Shape;
 use sparring_games::files::text;
 
 use super::Config;
-use super::layers::parse_entries;
+use super::comments::with_comments_of;
+use super::layers::{Entry, parse_entries};
 
 const HEADING: &str =
     "# Every setting of this run. What is edited here takes effect on resuming.\n";
@@ -17,16 +20,33 @@ impl Config {
         Ok(format!("{HEADING}{}", toml::to_string(self)?))
     }
 
-    /// These settings, then those that the run last had, as `saved` by [`Config::to_file`], then the
-    /// run's own file. `warn` hears if the file lacks any.
+    /// Writes a run's `config.toml`, and keeps the comments that the user has put there.
+    pub(crate) fn write_file(&self, path: &Path) -> Result<()> {
+        let new = self.to_file()?;
+        let old = whole_lines(path, &new).unwrap_or_default();
+        atomic::write(path, with_comments_of(&new, &old).as_bytes())
+    }
+
+    /// These settings, then those that the run last had, as `saved` by [`Config::to_file`], then what
+    /// the user has since changed in the run's own file. `warn` hears if the file lacks any.
     pub(crate) fn with_run_file(
         self,
         path: &Path,
         saved: Option<&str>,
+        shape: &Shape,
         warn: &mut dyn FnMut(String),
     ) -> Result<Self> {
         let own = parse_entries(&whole_lines(path, saved.unwrap_or(""))?, path)?;
         let mut entries = parse_entries(saved.unwrap_or(""), path)?;
+        // The file may be ahead of the save by the size that the network has grown to.
+        let mut known = self.values()?;
+        known.retain(|(key, _)| key.starts_with("network."));
+        known.extend(entries.iter().map(|entry| (entry.key.clone(), entry.value.clone())));
+        let is_edited = |entry: &Entry| {
+            saved.is_some()
+                && !known.iter().any(|(key, value)| *key == entry.key && *value == entry.value)
+        };
+        let edits = own.iter().filter(|entry| is_edited(entry)).cloned().collect();
         entries.retain(|entry| own.iter().all(|given| given.key != entry.key));
         let (place, missing) = (path.display(), entries.len());
         if let Some(first) = entries.first() {
@@ -41,7 +61,7 @@ impl Config {
             ));
         }
         entries.extend(own);
-        self.with_entries(entries)
+        self.with_entries(entries)?.with_choices(edits, shape)
     }
 }
 
@@ -66,7 +86,7 @@ mod tests {
 
     use rand::Rng;
     use rand::seq::IndexedRandom;
-    use sparring_games::{Crazyhouse, random};
+    use sparring_games::{Crazyhouse, Game, random};
 
     use super::*;
     use crate::Machine;
@@ -84,7 +104,13 @@ mod tests {
         let (saved, file) = (run.to_file().unwrap(), tempfile::NamedTempFile::new().unwrap());
         (run, move |damage| {
             std::fs::write(&file, damage(saved.as_bytes())).unwrap();
-            defaults.clone().with_run_file(file.path(), Some(&saved), &mut drop)
+            let (path, shape) = (file.path(), &Crazyhouse.shape());
+            let restored = defaults.clone().with_run_file(path, Some(&saved), shape, &mut drop)?;
+            restored.write_file(path)?;
+            let written = parse_entries(&text::read(path).unwrap(), path).unwrap();
+            let written: Vec<_> = written.into_iter().map(|it| (it.key, it.value)).collect();
+            assert_eq!(written, restored.values().unwrap());
+            Ok(restored)
         })
     }
 

@@ -4,14 +4,11 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use rayon::ThreadPool;
-use sparring_arena::{
-    Brain, Limit, PlayerSpec, Stop, TunedPlayer, examine, load_checkpoint, rating,
-};
+use sparring_arena::{Brain, Limit, PlayerSpec, Stop, TunedPlayer, examine, rating};
 use sparring_games::files::puzzles;
 use sparring_games::{BadInput, Game, refuse};
-use sparring_model::Precision;
 
-use crate::Machine;
+use crate::{Machine, PlayerNetwork};
 
 /// The opponent that `text` names, once it has shown that it plays `game`.
 pub fn opponent<G: Game>(
@@ -20,17 +17,12 @@ pub fn opponent<G: Game>(
     machine: &Machine,
     warn: &mut dyn FnMut(String),
 ) -> Result<TunedPlayer> {
-    let load = |source: &str| {
-        let checkpoint = load_checkpoint(source, warn)?;
-        checkpoint.check_plays(game)?;
-        let precision =
-            if machine.main_device().is_gpu() { Precision::F16 } else { Precision::F32 };
-        let evaluator = machine.evaluators(&checkpoint.weights, game.plane_kinds(), precision);
-        Ok(Brain::Network { evaluator, fingerprint: checkpoint.weights.fingerprint() })
-    };
-    let start = || {
+    let mut start = || {
         let spec: PlayerSpec = text.parse()?;
-        let player = TunedPlayer::of_spec(&spec, Limit::Count(rating::SIMULATIONS), load)?;
+        let default = Limit::Count(rating::SIMULATIONS);
+        let player = TunedPlayer::of_spec(&spec, default, |source| {
+            Ok(PlayerNetwork::load(source, warn)?.brain(game, &spec, default, machine)?)
+        })?;
         if matches!(player.brain, Brain::Engine(_)) {
             player.agent(game, 1, &|| false)?;
         }

@@ -14,13 +14,14 @@ use sparring_arena::{Brain, Limit, Openings, Player, Stop, TunedPlayer};
 use sparring_checkpoints::checkpoint::Checkpoint;
 use sparring_checkpoints::{RunFolder, Series};
 use sparring_games::Game;
+use sparring_games::files::text;
 use sparring_model::Precision;
 use sparring_selfplay::Starts;
 
 pub use self::background::Background;
 use self::benchmarks::Puzzles;
 use crate::metrics::Standing;
-use crate::{Config, Machine, TrainingEvent};
+use crate::{Config, Machine, TrainingEvent, TrainingJob};
 
 const GAMES_EACH: u64 = 1000;
 const FEWEST_GAMES: f64 = 16.0;
@@ -63,31 +64,52 @@ pub struct Measured {
 }
 
 impl<G: Game> Strength<G> {
-    /// A run that is trained on random layouts is rated on them.
+    /// A run that is trained on random layouts is rated on them. An opponent or puzzles that the call does
+    /// not name may have gone since, which is no reason to stop training.
     pub fn new(
         game: &G,
         run: &RunFolder,
-        machine: &Machine,
+        job: &TrainingJob,
         settings: &Config,
         starts: &Starts<G>,
         tell: &mut dyn FnMut(TrainingEvent<'_>),
     ) -> Result<Self> {
         let warn = &mut |text| tell(TrainingEvent::Warning(text));
-        let [opponent, puzzles] = [&settings.run.opponent, &settings.run.puzzles]
-            .map(|text| Some(text).filter(|text| !text.is_empty()));
-        Ok(Self {
+        let mut strength = Self {
             game: game.clone(),
             run: run.clone(),
-            machine: machine.clone(),
+            machine: job.machine.clone(),
             openings: match starts {
                 Starts::Random => Openings::random_layouts(game, 0)?,
                 _ => Openings::random(game, 0),
             },
-            opponent: opponent
-                .map(|text| benchmarks::opponent(game, text, machine, warn))
-                .transpose()?,
-            puzzles: puzzles.map(|path| Puzzles::read(game, Path::new(path), warn)).transpose()?,
-        })
+            opponent: None,
+            puzzles: None,
+        };
+        if !settings.run.opponent.is_empty() {
+            match benchmarks::opponent(game, &settings.run.opponent, &job.machine, warn) {
+                Ok(opponent) => strength.opponent = Some(opponent),
+                Err(error) if job.gives("run.opponent")? => return Err(error),
+                Err(error) => warn(format!("{error:#}; going on without the opponent")),
+            }
+        }
+        let (puzzles, is_named) = (Path::new(&settings.run.puzzles), job.gives("run.puzzles")?);
+        if text::is_standard_input(puzzles) && !is_named {
+            warn("the puzzles came from standard input; going on without them".into());
+        } else if !settings.run.puzzles.is_empty() {
+            match Puzzles::read(game, puzzles, warn) {
+                Ok(puzzles) => strength.puzzles = Some(puzzles),
+                Err(error) if is_named => return Err(error.into()),
+                Err(error) => warn(format!("{error}; going on without the puzzles")),
+            }
+        }
+        Ok(strength)
+    }
+
+    /// The games on the run's own scale.
+    pub fn ledger(&self) -> Result<Ledger> {
+        let ledger = Ledger::open(&self.run.ratings(), &self.openings.scale())?;
+        Ok(ledger.focused(&[rating::usual_search()], &[]))
     }
 
     pub fn has_benchmarks(&self) -> bool {
@@ -107,7 +129,7 @@ impl<G: Game> Strength<G> {
         stop: Stop<'_>,
     ) -> Result<Measured> {
         let began = Instant::now();
-        let mut ledger = Ledger::open(&self.run.ratings(), &self.openings.scale())?;
+        let mut ledger = self.ledger()?;
         let candidates = &self.candidates(&ledger, precision)?;
         let (game, games_each) = (&self.game, GAMES_EACH);
         let tournament =
@@ -206,7 +228,7 @@ impl<G: Game> Strength<G> {
         Ok(())
     }
 
-    fn standing(&self, ledger: &Ledger) -> Standing {
+    pub fn standing(&self, ledger: &Ledger) -> Standing {
         let (ratings, checkpoints) = (ledger.ratings(), ledger.checkpoints());
         let newest = checkpoints.last().map(|&(_, identity)| identity);
         let against = |opponent: &TunedPlayer| ratings.difference(newest?, &opponent.identity());

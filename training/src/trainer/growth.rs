@@ -5,7 +5,6 @@ use sparring_games::Game;
 
 use super::{Trainer, TrainingEvent};
 use crate::learner::Learner;
-use crate::machine::Node;
 
 impl<G: Game> Trainer<'_, G> {
     /// Does what the run's age has made due. Self-play starts again when games are next wanted.
@@ -26,7 +25,7 @@ impl<G: Game> Trainer<'_, G> {
         }
         let (mut grown, machine) = (self.settings.clone(), &self.job.machine);
         grown.network = new.into();
-        if let Err(error) = machine.check_memory(&grown, shape, Node::Standalone) {
+        if let Err(error) = machine.check_memory(&grown, shape, self.job.node()) {
             self.settings.growth.network = false;
             self.journal
                 .tell(TrainingEvent::Warning(format!("not growing the network to {new}: {error}")));

@@ -3,10 +3,12 @@
 //! The run takes over the network's age, and so its learning rate, EMA and replay window. A network
 //! that cannot grow into the run's architecture teaches a new one instead.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use rayon::prelude::*;
+use sparring_arena::load_checkpoint;
+use sparring_arena::rating::run_of_best;
 use sparring_checkpoints::checkpoint::Checkpoint;
 use sparring_checkpoints::{RunFolder, Series};
 use sparring_games::{BadInput, Game, random, refuse};
@@ -27,6 +29,42 @@ pub const MOST_AGE_FROM_ANOTHER_GAME: u64 = 50_000;
 const DISTILLATION_DIVISOR: u64 = 3;
 /// Training waits for a position for so many that were inherited, up to `replay.min_window`.
 const FIRST_STEP_DIVISOR: u64 = 10;
+
+/// The network that a new run starts from, and the run that trained it.
+#[derive(Clone, Debug)]
+pub struct Parent {
+    pub checkpoint: Checkpoint,
+    /// What `status` and the report call it.
+    pub name: String,
+    /// If it has the same game, the new run keeps its settings.
+    pub run: Option<RunFolder>,
+    /// Whether that run's games also fill the first replay window.
+    pub gives_games: bool,
+}
+
+impl Parent {
+    pub fn of_checkpoint(checkpoint: Checkpoint) -> Self {
+        let name = format!("a network of {}", checkpoint.description.game);
+        Self { checkpoint, name, run: None, gives_games: false }
+    }
+
+    /// As `--from` reads `source`. One checkpoint of a run brings the run's settings but not its games,
+    /// which may be the very thing that the user wants to leave behind.
+    pub fn load(source: &str, warn: &mut dyn FnMut(String)) -> Result<Self> {
+        let checkpoint = load_checkpoint(source, warn)?;
+        let path = run_of_best(source).unwrap_or(Path::new(source));
+        let gives_games = path.is_dir();
+        let run =
+            if gives_games { Some(RunFolder::open(path)?) } else { RunFolder::of_checkpoint(path) };
+        let name = format!("{source} at step {}", checkpoint.description.step);
+        Ok(Self { checkpoint, name, run, gives_games })
+    }
+
+    /// Its run, if that is of `game`.
+    pub(super) fn run_of<G: Game>(&self, game: &G) -> Option<&RunFolder> {
+        self.run.as_ref().filter(|_| self.checkpoint.description.game == game.name())
+    }
+}
 
 /// Related rules are those with the same planes and moves.
 pub fn check_source<G: Game>(
@@ -55,14 +93,15 @@ pub fn first_state<G: Game>(
 ) -> Result<State> {
     let untrained = Weights::initial(settings.architecture(&game.shape()), settings.seed);
     let (mut counters, pending) = (Counters::default(), Pending::default());
-    let Some(from) = &job.from else {
+    let Some(parent @ Parent { checkpoint: from, .. }) = &job.from else {
         return Ok(State { counters, pending, optimiser: Snapshot::fresh(untrained) });
     };
     let is_same_game = from.description.game == game.name();
     let age = if is_same_game { from.age } else { from.age.min(MOST_AGE_FROM_ANOTHER_GAME) };
     counters.inherited_positions = age;
-    if let Some(run) = job.from_run.as_ref().filter(|_| is_same_game) {
-        copy_games(game, &RunFolder::open(run)?, (buffer, storage), tell)?;
+    counters.parent = Some(parent.name.clone());
+    if let Some(run) = parent.run_of(game).filter(|_| parent.gives_games) {
+        copy_games(game, run, (buffer, storage), tell)?;
     }
     let (reuse, old) = (settings.training.samples_per_position, from.weights.architecture);
     let optimiser = if old.check_grows_into(&untrained.architecture).is_ok() {

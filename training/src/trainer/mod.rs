@@ -5,6 +5,7 @@
 //! and the loop can be saved, stopped and resumed between any two of its actions. The games come
 //! from generations played in lockstep with training, from a pipeline beside it, or from workers.
 
+mod configuration;
 mod growth;
 mod inheritance;
 mod journal;
@@ -16,6 +17,7 @@ mod remote;
 mod setup;
 mod simulated;
 mod small_board;
+mod starts;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -26,19 +28,19 @@ use rand::Rng;
 use rayon::ThreadPool;
 use sparring_arena::Stop;
 use sparring_checkpoints::RunLock;
-use sparring_checkpoints::checkpoint::Checkpoint;
 use sparring_cluster::Intake;
 use sparring_games::{Game, random};
 use sparring_model::Calibration;
 use sparring_selfplay::{Lockstep, Played, Record, SelfPlayConfig, Starts};
 
+pub use self::inheritance::Parent;
 use self::journal::Journal;
 use self::pipelined::Pipelined;
 use self::rating::Rating;
 pub use self::simulated::{SimulatedRun, simulate_run};
 use crate::imported::ImportedGames;
 use crate::learner::Learner;
-use crate::machine::Arithmetic;
+use crate::machine::{Arithmetic, Node};
 use crate::metrics::{Activity, Row};
 use crate::replay::ReplayBuffer;
 use crate::state::{Counters, Pending};
@@ -73,10 +75,8 @@ pub struct TrainingJob {
     pub config: Option<Config>,
     /// Laid over those.
     pub overrides: Overrides,
-    /// The network that a new run starts from.
-    pub from: Option<Checkpoint>,
-    /// The run that `from` is of. If it has the same game, its games fill the first replay window.
-    pub from_run: Option<PathBuf>,
+    /// What a new run starts from.
+    pub from: Option<Parent>,
     /// Where workers bring their games. With one, this machine plays none.
     pub store: Option<String>,
     /// Limits this call.
@@ -97,18 +97,26 @@ pub enum TrainingEvent<'a> {
 impl TrainingJob {
     /// With the default settings, and no limit.
     pub fn new(folder: impl Into<PathBuf>, machine: Machine) -> Self {
-        let (config, overrides, from, from_run, store, time, games) = Default::default();
         Self {
             folder: folder.into(),
             machine,
-            config,
-            overrides,
-            from,
-            from_run,
-            store,
-            time,
-            games,
+            config: None,
+            overrides: Overrides::default(),
+            from: None,
+            store: None,
+            time: None,
+            games: None,
         }
+    }
+
+    /// The part of the run that this machine takes.
+    fn node(&self) -> Node {
+        if self.store.is_some() { Node::Learner } else { Node::Standalone }
+    }
+
+    /// Whether this call gives the setting `key`, rather than leaving it as the run has it.
+    pub(crate) fn gives(&self, key: &str) -> Result<bool> {
+        Ok(self.config.is_some() || self.overrides.mention(key)?)
     }
 
     /// Trains until a limit is reached or `stop` comes true, and saves.

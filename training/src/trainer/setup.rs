@@ -2,29 +2,27 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::{Instant, SystemTime, UNIX_EPOCH};
+use std::time::Instant;
 
 use anyhow::Result;
 use sparring_arena::Stop;
-use sparring_arena::rating::run_of_best;
-use sparring_checkpoints::{RunFolder, Series, atomic};
+use sparring_checkpoints::RunFolder;
 use sparring_cluster::{Intake, RunConfig, Store};
-use sparring_games::files::book;
-use sparring_games::{BadInput, Game, random, refuse};
+use sparring_games::{BadInput, Game, refuse};
 use sparring_model::Calibration;
-use sparring_network::{Architecture, Weights};
+use sparring_network::Weights;
 use sparring_search::Parameters;
-use sparring_selfplay::{SearchRule, Starts};
+use sparring_selfplay::SearchRule;
 
 use super::journal::Journal;
 use super::rating::Rating;
-use super::{Trainer, TrainingEvent, TrainingJob, inheritance, small_board};
+use super::{Trainer, TrainingEvent, TrainingJob, configuration, inheritance, small_board, starts};
 use crate::imported::ImportedGames;
 use crate::learner::Learner;
-use crate::machine::{Arithmetic, Node};
+use crate::machine::Arithmetic;
 use crate::optimiser::Snapshot;
 use crate::replay::ReplayBuffer;
-use crate::state::{Counters, State, saved_counters};
+use crate::state::{Counters, State};
 use crate::storage::Storage;
 use crate::strength::Strength;
 use crate::{Config, saved_accounts, thread_pool};
@@ -36,16 +34,15 @@ pub fn open<'a, G: Game>(
     tell: &'a mut dyn FnMut(TrainingEvent<'_>),
 ) -> Result<Trainer<'a, G>> {
     let run = RunFolder::for_training(&job.folder)?;
-    let settings = resolve_settings(game, job, &run, tell)?;
-    let starts = read_starts(game, &settings.start, tell)?;
-    let node = if job.store.is_some() { Node::Learner } else { Node::Standalone };
-    job.machine.check_memory(&settings, &game.shape(), node)?;
+    let mut settings = configuration::resolve(game, job, &run, tell)?;
+    let (starts, starts_copy) = starts::read(game, job, &run, &mut settings.start, tell)?;
+    job.machine.check_memory(&settings, &game.shape(), job.node())?;
     job.machine.inference(&settings.run, job.machine.calibration_by_rule())?;
     let data = Some(Path::new(&settings.data)).filter(|_| !settings.data.is_empty());
     let open_data = |path| ImportedGames::open(path, &game.name());
     let named_data = data.filter(|_| job.overrides.mention("data").unwrap_or(false));
     let named_data = named_data.map(open_data).transpose()?;
-    let strength = Strength::new(game, &run, &job.machine, &settings, &starts, tell)?;
+    let strength = Strength::new(game, &run, job, &settings, &starts, tell)?;
     let store = job.store.as_deref().map(|url| open_store(url, &run, stop, tell)).transpose()?;
 
     let lock = run.lock()?;
@@ -58,6 +55,10 @@ pub fn open<'a, G: Game>(
         Some(state) => state,
         None => inheritance::first_state(game, job, &settings, (&mut buffer, &mut storage), tell)?,
     };
+    if counters.small_board_games > 0 {
+        let small = storage.run.small_board().saved_seconds()?;
+        counters.seconds = counters.seconds.max(small.unwrap_or(0.0));
+    }
     let due = small_board::games_due(game, job, &settings);
     counters.small_board_games = if is_new { due } else { due.min(counters.small_board_games) };
     let mut optimiser = fit_network(game, optimiser, &settings, tell)?;
@@ -105,8 +106,13 @@ pub fn open<'a, G: Game>(
         ));
     }
 
-    let file = counters.settings.insert(settings.to_file()?);
-    atomic::write(&storage.run.config(), file.as_bytes())?;
+    let file = Some(settings.to_file()?);
+    let chosen = Some(settings.chosen.clone());
+    let has_new_settings = counters.settings != file || counters.chosen != chosen;
+    counters.settings = file;
+    counters.chosen = chosen;
+    settings.write_file(&storage.run.config())?;
+    starts_copy.map_or(Ok(()), |copy| copy.write(&storage.run))?;
     let (learner, verdicts) =
         Learner::tuned(game, &optimiser, &settings, &job.machine, pool.clone())?;
     verdicts.iter().for_each(|verdict| tell(TrainingEvent::Note(verdict.to_string())));
@@ -137,6 +143,7 @@ pub fn open<'a, G: Game>(
         strength: Arc::new(strength),
         _lock: lock,
     };
+    trainer.journal.standing.update(trainer.strength.standing(&trainer.strength.ledger()?));
     if trainer.phase().is_some() {
         trainer.write_metrics()?;
     }
@@ -147,7 +154,7 @@ pub fn open<'a, G: Game>(
             .tell(TrainingEvent::Note(format!("training starts after {missing} more positions")));
     }
     let Some(store) = store else {
-        if is_new {
+        if has_new_settings {
             trainer.save()?;
         }
         return Ok(trainer);
@@ -191,74 +198,6 @@ fn learner_name(run: &RunFolder) -> String {
     let host = std::fs::read("/proc/sys/kernel/hostname").unwrap_or_default();
     let folder = run.root().canonicalize().unwrap_or_default();
     format!("{:08x}", crc32fast::hash(&[&host, folder.as_os_str().as_encoded_bytes()].concat()))
-}
-
-fn resolve_settings<G: Game>(
-    game: &G,
-    job: &TrainingJob,
-    run: &RunFolder,
-    tell: &mut dyn FnMut(TrainingEvent<'_>),
-) -> Result<Config> {
-    let clock_seed =
-        SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().subsec_nanos();
-    let mut settings = Config::defaults(game, &job.machine, clock_seed.into());
-    let is_new = run.numbers(Series::States)?.is_empty();
-    // Damage is reported when the run is restored.
-    let newest = (!is_new).then(|| run.read_newest_checkpoint(&mut drop).ok()).flatten();
-    let trained = newest.map(|newest| newest.weights.architecture);
-    if !is_new {
-        // An earlier release's file does not name the layers, nor the heads.
-        settings.network = trained.unwrap_or(Architecture::new(&game.shape(), 1, 1)).into();
-        (settings.growth.network, settings.growth.simulations) = (false, false);
-        let saved = saved_counters(run)?.and_then(|counters| counters.settings);
-        let warn = &mut |warning| tell(TrainingEvent::Warning(warning));
-        settings = settings.with_run_file(&run.config(), saved.as_deref(), warn)?;
-    } else if let Some(from) = &job.from {
-        settings.network = from.weights.architecture.into();
-        settings.network.soft_policy_head = true;
-    }
-    // The file has the sizes with which the last call began.
-    let keep_growth = |settings: &mut Config| {
-        if let Some(trained) = trained.filter(|_| settings.growth.network) {
-            settings.network.blocks = settings.network.blocks.max(trained.blocks);
-            settings.network.channels = settings.network.channels.max(trained.channels);
-            if settings.network.block.widened() == trained.block {
-                settings.network.block = trained.block;
-            }
-        }
-    };
-    if let Some(config) = &job.config {
-        if config.game != settings.game {
-            refuse!("the settings are for {}, not {}", config.game, settings.game);
-        }
-        config.check_ranges()?;
-        settings = config.clone();
-        // The run's file has no way to say "as many as the simulations".
-        settings.selfplay.parameters.solver_budget.get_or_insert(config.selfplay.simulations);
-    }
-    keep_growth(&mut settings);
-    settings = settings.with_overrides(&job.overrides)?;
-    keep_growth(&mut settings);
-    job.from.iter().try_for_each(|from| inheritance::check_source(game, from, &settings))?;
-    if let Some(Err(error)) =
-        trained.map(|old| old.check_grows_into(&settings.architecture(&game.shape())))
-    {
-        refuse!("{error}; a new run that starts from this one can be taught any network");
-    }
-    // A resumed run may be started from another directory.
-    for path in [&mut settings.start, &mut settings.data, &mut settings.run.puzzles] {
-        if Path::new(path).is_file() && !["standard", "random"].contains(&path.as_str()) {
-            *path = std::fs::canonicalize(&*path)?.to_string_lossy().into();
-        }
-    }
-    let opponent = &mut settings.run.opponent;
-    let (name, options) = opponent.split_at(opponent.find(',').unwrap_or(opponent.len()));
-    let (kind, path) = name.split_at(if name.starts_with("uci:") { 4 } else { 0 });
-    let (path, best) = run_of_best(path).map_or((Path::new(path), ""), |run| (run, ":best"));
-    if let Some(path) = path.canonicalize().ok().filter(|_| !["random", "mcts"].contains(&name)) {
-        *opponent = format!("{kind}{}{best}{options}", path.display());
-    }
-    Ok(settings)
 }
 
 /// Whether a parameter that only PUCT uses has been changed.
@@ -316,49 +255,4 @@ fn calibrate<G: Game>(
     };
     counters.calibration = Some((kind, chosen));
     Ok(job.machine.inference(&settings.run, chosen)?)
-}
-
-fn read_starts<G: Game>(
-    game: &G,
-    start: &str,
-    tell: &mut dyn FnMut(TrainingEvent<'_>),
-) -> Result<Starts<G>> {
-    let name = game.name();
-    let starts: Starts<G> = match start.to_lowercase().as_str() {
-        "standard" => Starts::Standard,
-        "random" if game.random_start(&mut random::stream(0, "", &[])).is_none() => {
-            refuse!("{name} has no random layouts; start from a FEN or a file of them")
-        }
-        "random" => Starts::Random,
-        _ if Path::new(start).exists() => {
-            let warn = &mut |warning| tell(TrainingEvent::Warning(warning));
-            let book = book::read_with(game, Path::new(start), G::parse_layout, warn)?;
-            if let Some(error) = book.skipped.into_iter().next() {
-                return Err(error.into());
-            }
-            tell(TrainingEvent::Note(format!(
-                "games start from {} positions",
-                book.openings.len()
-            )));
-            Starts::Listed(book.openings.iter().map(|opening| opening.position(game)).collect())
-        }
-        _ => {
-            game.fen_warning(start).map(TrainingEvent::Warning).into_iter().for_each(&mut *tell);
-            let state = game.parse_fen(start);
-            Starts::Listed(vec![
-                state.map_err(|error| error.at("the start is neither a file nor a position"))?,
-            ])
-        }
-    };
-    let first = match &starts {
-        Starts::Listed(positions) => positions[0].clone(),
-        _ => game.start(),
-    };
-    if game.ending(&first).is_some() {
-        refuse!(
-            "{name} is over before it starts, at {}; there is nothing to learn",
-            game.fen(&first)
-        );
-    }
-    Ok(starts)
 }

@@ -3,6 +3,8 @@
 //! Games there are short, cheap to evaluate and mostly solved exactly, and no weight depends on the
 //! board's size. They are a run of their own in a subfolder, so they resume as any run does.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result};
 use sparring_checkpoints::RunFolder;
 use sparring_games::Game;
@@ -14,10 +16,9 @@ use crate::metrics::Phase;
 use crate::optimiser::{Schedule, Snapshot};
 use crate::{Config, GrowthSettings};
 
-const FOLDER: &str = "small-board";
 /// The games on the small board, for each position of `replay.min_window`.
 const GAMES_PER_WINDOW_POSITION: f64 = 0.3;
-/// A call with a time limit spends at most this share of it there.
+/// A run with a time limit spends at most this share of its time there.
 const TIME_SHARE: f64 = 1.0 / 3.0;
 
 /// How many games a new run plays on the small board. One that has anything else to learn from plays none.
@@ -32,10 +33,14 @@ impl<G: Game> Trainer<'_, G> {
     pub(super) fn learn_on_small_board(&mut self) -> Result<()> {
         let Self { game, job, stop, .. } = *self;
         let small = &game.smaller().context("this game has no smaller board")?;
-        let mut first = TrainingJob::new(job.folder.join(FOLDER), job.machine.clone());
+        let mut first =
+            TrainingJob::new(self.storage.run.small_board().root(), job.machine.clone());
         let due = self.counters.small_board_games;
         first.games = Some(job.games.map_or(due, |games| games.min(due)));
-        first.time = job.time.map(|time| time.mul_f64(TIME_SHARE));
+        // Earlier calls count, so that a run which is stopped and resumed divides its time as any other.
+        let spent = Duration::from_secs_f64(self.counters.seconds);
+        let allowed = job.time.map(|time| (spent + time).mul_f64(TIME_SHARE));
+        first.time = allowed.map(|allowed| allowed.saturating_sub(spent));
         let defaults = Config::defaults(small, &job.machine, self.settings.seed);
         let Config { network, replay, mut run, .. } = self.settings.clone();
         (run.rating_share, run.opponent, run.puzzles) = Default::default();
@@ -46,7 +51,7 @@ impl<G: Game> Trainer<'_, G> {
         self.journal.tell(TrainingEvent::Note(format!("learning {} first", small.name())));
         first.run(small, stop, &mut |event| match event {
             TrainingEvent::Metrics(there) if written.is_ok() => {
-                let by_time = first.time.map_or(0.0, |time| there.seconds / time.as_secs_f64());
+                let by_time = allowed.map_or(0.0, |time| there.seconds / time.as_secs_f64());
                 let progress = (there.games as f64 / games as f64).max(by_time).min(1.0);
                 let mut row = self.journal.next_row(Some((Phase::SmallBoard, progress)));
                 row.metrics.positions_per_second = there.positions_per_second;

@@ -8,7 +8,7 @@ use sparring_games::{Clobber, Game};
 use sparring_model::{Device, Inference, Precision, relative_error, sample_batch};
 use sparring_network::Folded;
 use sparring_search::Evaluator;
-use sparring_training::{TrainingEvent, TrainingJob};
+use sparring_training::{Parent, TrainingEvent, TrainingJob};
 
 use crate::job;
 
@@ -57,7 +57,7 @@ fn the_first_steps_from_a_shipped_player_hardly_change_it_and_its_age_is_handed_
     let (folder, game) = (tempfile::tempdir().unwrap(), &clobber("clobber"));
     let shipped = checkpoint::load("pretrained:clobber", &mut drop).unwrap();
     let mut job = job(folder.path(), "cpu", Some(3), SMALL);
-    job.from = Some(shipped.clone());
+    job.from = Some(Parent::of_checkpoint(shipped.clone()));
     assert!(train(game, &job).contains("training starts after 200 more positions"));
     assert_eq!(divergence(game, [&shipped, &newest(folder.path())]), 0.0);
 
@@ -73,8 +73,8 @@ fn the_first_steps_from_a_shipped_player_hardly_change_it_and_its_age_is_handed_
 fn a_network_of_related_rules_is_kept() {
     let folder = tempfile::tempdir().unwrap();
     let mut job = job(folder.path(), "cpu", Some(0), SMALL);
-    job.from = Some(checkpoint::load("pretrained:clobber", &mut drop).unwrap());
-    let (game, shipped) = (&clobber("cannibal:4x4"), job.from.as_ref().unwrap());
+    job.from = Some(Parent::load("pretrained:clobber", &mut drop).unwrap());
+    let (game, shipped) = (&clobber("cannibal:4x4"), &job.from.as_ref().unwrap().checkpoint);
     train(game, &job);
     let kept = newest(folder.path());
     assert_eq!(
@@ -103,13 +103,14 @@ fn another_architecture_is_taught_by_the_old_run() {
     teacher.age = 20_000;
     let settings = format!("{SMALL} network.block=bottleneck network.channels=32");
     let mut job = job(&folder.path().join("new"), "cpu", Some(0), &settings);
-    (job.from, job.from_run) = (Some(teacher.clone()), Some(folder.path().join("old")));
+    let old = Parent::load(folder.path().join("old").to_str().unwrap(), &mut drop).unwrap();
+    job.from = Some(Parent { checkpoint: teacher.clone(), ..old });
     job.time = Some(Default::default());
     assert!(train(game, &job).contains("positions from"));
     let untaught = divergence(game, [&teacher, &newest(&job.folder)]);
 
     // Resuming needs nothing but the run's own folder.
-    (job.from, job.from_run, job.time) = (None, None, None);
+    (job.from, job.time) = (None, None);
     assert!(train(game, &job).contains("the teacher is done"));
     let student = newest(&job.folder);
     let taught = divergence(game, [&teacher, &student]);
@@ -129,7 +130,7 @@ fn a_run_grows_at_the_same_game_however_it_is_stopped() {
                 let (folder, mut notes) = (tempfile::tempdir().unwrap(), String::new());
                 for &games in stops {
                     let mut job = job(folder.path(), device, Some(games), &settings);
-                    job.from = Some(old.clone());
+                    job.from = Some(Parent::of_checkpoint(old.clone()));
                     notes += &train(game, &job);
                 }
                 assert_eq!(notes.matches(note).count(), 1, "{notes}");
@@ -146,7 +147,7 @@ fn a_size_that_the_user_gives_does_not_grow() {
     old.age = 1 << 40;
     let settings = format!("{SMALL} network.channels=24");
     let mut job = job(&folder.path().join("new"), "cpu", Some(1), &settings);
-    job.from = Some(old);
+    job.from = Some(Parent::of_checkpoint(old));
     assert!(!train(game, &job).contains("simulations"));
     assert_eq!(newest(&job.folder).weights.architecture.to_string(), "1 block of 24");
 }

@@ -40,7 +40,7 @@ fn half_precision_gradients_are_right_on_every_height_of_board() {
 fn the_default_notation_can_be_written_and_read() {
     let game = &tic_tac_toe::TicTacToe;
     let line = Opening { start: game.start(), moves: vec![4, 0, 8] };
-    let text = pgn::write(game, &[], &line, Outcome::DRAW);
+    let text = pgn::write(game, Default::default(), &line, Some(Outcome::DRAW), &[]);
     assert!(text.contains("1. m4 m0 2. m8"), "{text}");
     let entry = pgn::Reader::new(text.as_bytes()).unwrap().next_game().unwrap().unwrap();
     assert_eq!(entry.replay(game).unwrap().moves, line.moves);
@@ -62,8 +62,8 @@ fn settings_can_be_given_as_types() {
     config.training.td_lambda = 0.5;
     job.config = Some(config.clone());
     job.run(game, &|| false, &mut |_| {}).unwrap();
-    (config.network.channels, config.growth.network) = (4, false);
-    let stored =
-        Config::defaults(game, &job.machine, 0).with_file(&folder.path().join("config.toml"));
-    assert_eq!(stored.unwrap(), config);
+    let stored = sparring_checkpoints::RunFolder::open(folder.path()).unwrap().settings().unwrap();
+    let keys =
+        ["seed", "training.td_lambda", "network.blocks", "network.channels", "growth.network"];
+    assert_eq!(keys.map(|key| stored[key].to_string()), ["5", "0.5", "1", "4", "false"]);
 }

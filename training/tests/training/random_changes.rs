@@ -1,12 +1,12 @@
 //! A run is resumed again and again, each time with other settings.
 
 use rand::seq::{IndexedRandom, SliceRandom};
-use sparring_checkpoints::checkpoint;
+use sparring_checkpoints::{RunFolder, checkpoint};
 use sparring_games::{BadInput, Clobber, Game, random};
 use sparring_network::Folded;
 use sparring_search::{Batch, Evaluator};
 use sparring_simd::SimdNetwork;
-use sparring_training::Config;
+use sparring_training::Parent;
 
 use crate::job;
 
@@ -79,14 +79,14 @@ fn a_run_neither_crashes_nor_falls_back_to_chance_under_changes_of_every_setting
         Some(30),
         "seed=1 training.batch=32 run.batch=16 selfplay.simulations=8 replay.min_window=200",
     );
-    first.from = Some(checkpoint::load("pretrained:clobber", &mut drop).unwrap());
+    first.from = Some(Parent::load("pretrained:clobber", &mut drop).unwrap());
     first.run(game, &|| false, &mut |_| {}).unwrap();
     let ((trained, first_step), mut games) = (score(), 30);
     assert!(trained > chance + 0.3, "{trained} against {chance}");
 
     let mut choices: Vec<_> =
         CHOICES.split_whitespace().map(|it| it.split_once('=').unwrap()).collect();
-    for (key, _) in Config::list_file(&run.join("config.toml")).unwrap() {
+    for (key, _) in RunFolder::open(run).unwrap().settings().unwrap() {
         assert!(
             FIXED.contains(&&*key) || choices.iter().any(|choice| choice.0 == key),
             "{key} is not varied"

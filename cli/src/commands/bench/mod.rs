@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::json;
+use sparring_arena::parse_duration;
 use sparring_training::{Benchmark, Overrides, Simulation};
 
 use self::limit::Load;
 use crate::catalog::Catalog;
 use crate::console::{self, Output, percent};
-use crate::options::{MachineOptions, parse_duration};
+use crate::options::MachineOptions;
 
 #[derive(clap::Args)]
 pub struct Arguments {

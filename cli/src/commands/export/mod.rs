@@ -8,8 +8,8 @@ use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use serde::Serialize;
 use serde_json::json;
-use sparring_checkpoints::atomic;
 use sparring_checkpoints::checkpoint::Checkpoint;
+use sparring_checkpoints::onnx;
 use sparring_games::{Game, refuse};
 use sparring_player::{NETWORK_FILE, OnnxNetwork};
 
@@ -73,12 +73,7 @@ pub fn export<G: Game>(
     let difference = reference.compare(&OnnxNetwork::parse(model.clone())?)?;
     let step = checkpoint.description.step;
     let next_step = if format == Format::Onnx {
-        if out.metadata().is_ok_and(|file| file.is_file() && file.len() > 0)
-            && OnnxNetwork::read(out).is_err()
-        {
-            refuse!("{} exists and is not an earlier export; give another --out", out.display());
-        }
-        atomic::write(out, &model)?;
+        onnx::SEAL.claim(out, "an earlier export")?.write(&model)?;
         "It also plays as a PLAYER in match, puzzles and analyse.".into()
     } else {
         let mut folder = Folder::prepare(out)?;

@@ -1,5 +1,6 @@
 mod board;
 mod clocks;
+mod file;
 mod record;
 mod screen;
 mod session;
@@ -9,17 +10,17 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use sparring_arena::{Brain, Limit, PlayerSpec, TunedPlayer, time_control};
-use sparring_games::files::book::Opening;
 use sparring_games::{Game, Side, refuse};
 use sparring_search::Level;
 
 use self::clocks::Clocks;
-use self::record::{GameFile, Record};
+use self::file::GameFile;
+use self::record::Record;
 use self::session::Session;
 use crate::catalog::Catalog;
 use crate::console::Output;
 use crate::options::MachineOptions;
-use crate::players::{Loaded, game_for, game_of_entry};
+use crate::players::{Loaded, game_for, game_of_entry, replay};
 use crate::positions;
 
 /// Of a player without a level or a limit.
@@ -41,7 +42,7 @@ pub struct Arguments {
     /// The side that you play [default: white]
     #[arg(long, value_parser = ["white", "black"], ignore_case = true)]
     side: Option<String>,
-    /// Clocks for both sides, such as 300+2 [default: the player's tc, or none]
+    /// Clocks for both sides, such as 300+2 or 30m [default: the player's tc, or none]
     #[arg(long, value_name = "SECONDS+INCREMENT", value_parser = time_control)]
     tc: Option<Limit>,
     /// Write the game to this new file [default: the next number in runs/games]
@@ -68,7 +69,7 @@ impl Arguments {
 
     /// The file to go on with, if any.
     fn resumed(&self) -> Result<Option<PathBuf>> {
-        self.resume.clone().map(|path| path.map_or_else(record::newest, Ok)).transpose()
+        self.resume.clone().map(|path| path.map_or_else(file::newest, Ok)).transpose()
     }
 }
 
@@ -77,15 +78,15 @@ pub fn run(catalog: &dyn Catalog, arguments: &Arguments, json: bool) -> Result<O
     if *web && !catalog.has_web_page() {
         refuse!("the web page only shows Sparring's own games; play in the terminal");
     }
-    let resumed = arguments.resumed()?.map(|path| record::read_entry(&path)).transpose()?;
-    let control = arguments.tc.or(resumed.as_ref().and_then(|(entry, _)| record::control(entry)));
-    let was_levelled = resumed.as_ref().is_some_and(|(entry, _)| entry.tag("Level").is_some());
+    let resumed = arguments.resumed()?.map(|path| file::last_game(&path)).transpose()?;
+    let control = arguments.tc.or(resumed.as_ref().and_then(record::control));
+    let was_levelled = resumed.as_ref().is_some_and(|entry| entry.tag("Level").is_some());
     let has_level = level.is_some() || *web || was_levelled;
     let default = Limit::Count(if has_level { Level::SIMULATIONS } else { SIMULATIONS });
     let default = control.unwrap_or(default);
     let mut loaded = Loaded::new(catalog, player, &machine.resolve()?, default)?;
     let game = match &resumed {
-        Some((entry, _)) => game_of_entry(catalog, &loaded, game.as_deref(), entry)?,
+        Some(entry) => game_of_entry(catalog, &loaded, game.as_deref(), entry)?,
         None => game_for(catalog, &loaded, game.as_deref(), fen.as_deref())?,
     };
     if level.is_some() && !has_levels(&loaded.player) {
@@ -107,15 +108,21 @@ pub fn play<G: Game>(
     json: bool,
 ) -> Result<Output> {
     let (mut record, file) = match arguments.resumed()? {
-        Some(path) => Record::resume(game, &path)?,
+        Some(path) => {
+            // The game is read again under the lock, in case it has gone on since.
+            let file = GameFile::resuming(&path)?;
+            let entry = file::last_game(&path)?;
+            let line = replay(game, &entry, arguments.game.is_some());
+            let record = line.and_then(|line| Record::resume(game, &entry, line));
+            (record.map_err(|error| error.at(path.display()))?, file)
+        }
         None => {
             let start = positions::start(game, arguments.fen.as_deref())?;
             if arguments.web {
                 return web::serve(game, player, arguments, &start, json);
             }
             let clocks = Clocks::new(arguments.tc.unwrap_or(player.limit));
-            let record = Record::new(Opening { start, moves: Vec::new() }, clocks);
-            (record, GameFile::new(arguments.pgn.as_deref())?)
+            (Record::new(start, clocks), GameFile::new(arguments.pgn.as_deref())?)
         }
     };
     record.human = arguments.side().unwrap_or(record.human);

@@ -13,7 +13,8 @@ use sparring_search::{Level, Search, Wdl};
 
 use super::board::Board;
 use super::clocks::{self, face};
-use super::record::{GameFile, Record};
+use super::file::GameFile;
+use super::record::Record;
 use super::screen::{Screen, typed_lines};
 use crate::commands::analyse::moves_table;
 use crate::console::{self, Output};
@@ -163,10 +164,7 @@ impl<'a, G: Game> Session<'a, G> {
     }
 
     fn make_move(&mut self, mover: Side, choice: G::Move) {
-        let Record { line, clocks, times, .. } = &mut self.record;
-        line.moves.push(choice);
-        clocks.iter_mut().for_each(|clocks| clocks.press(mover));
-        times.push(clocks.map(|clocks| clocks.left(mover)));
+        self.record.play(mover, choice);
         self.save();
     }
 
@@ -344,11 +342,10 @@ impl<'a, G: Game> Session<'a, G> {
 
     /// Goes back to before the person's last move, if there is one.
     fn undo(&mut self) -> bool {
-        let Record { line, times, human, .. } = &mut self.record;
+        let Record { line, human, .. } = &self.record;
         let is_own = |&ply: &usize| self.game.mover(&line.until(ply).position(self.game)) == *human;
         let Some(ply) = (0..line.moves.len()).rev().find(is_own) else { return false };
-        line.moves.truncate(ply);
-        times.truncate(ply);
+        self.record.truncate(ply);
         self.save();
         true
     }

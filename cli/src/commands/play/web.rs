@@ -2,7 +2,7 @@
 
 use std::io::{IsTerminal, Read, Write};
 use std::net::Ipv4Addr;
-use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
@@ -19,9 +19,12 @@ use super::{Arguments, has_levels};
 use crate::console::Output;
 use crate::{page, signals};
 
-const MAX_REQUEST_BYTES: u64 = 1 << 20;
+const MAX_REQUEST_BYTES: usize = 1 << 20;
 /// How often Ctrl-C is looked for.
 const POLL: Duration = Duration::from_millis(100);
+
+/// A request with the whole of its body.
+type Received = (Request, Vec<u8>);
 
 pub fn serve<G: Game>(
     game: &G,
@@ -50,12 +53,14 @@ pub fn serve<G: Game>(
 
     // The page takes its first level from this attribute, and has none to choose if it is empty.
     let level = has_levels(player).then(|| player.level.unwrap_or(Level::TOP).to_string());
+    let (received, requests) = channel();
     let (searches, waiting) = channel();
     std::thread::scope(|scope| {
-        scope.spawn(|| listen(game, &server, port, &level.unwrap_or_default(), searches, &stop));
+        scope.spawn(|| listen(&server, port, received, &stop));
+        scope.spawn(|| answer(game, requests, &level.unwrap_or_default(), searches, &stop));
         let mut page = Page::new(game);
         loop {
-            let (request, body): (Request, Vec<u8>) = match waiting.recv_timeout(POLL) {
+            let (request, body): Received = match waiting.recv_timeout(POLL) {
                 Ok(search) => search,
                 Err(RecvTimeoutError::Timeout) => continue,
                 Err(RecvTimeoutError::Disconnected) => return,
@@ -72,24 +77,40 @@ pub fn serve<G: Game>(
     Ok(Output::new("The server has stopped.", json!({ "url": url })))
 }
 
+/// Gives each request a thread to arrive on, since its body may never end. Nothing waits for those threads.
+fn listen(server: &Server, port: u16, received: Sender<Received>, stop: Stop<'_>) {
+    while !stop() {
+        let Ok(Some(request)) = server.recv_timeout(POLL) else { continue };
+        let received = received.clone();
+        // Without a thread the request is dropped, which tiny_http answers with an error.
+        let _ = std::thread::Builder::new().spawn(move || receive(request, port, &received));
+    }
+}
+
+fn receive(mut request: Request, port: u16, received: &Sender<Received>) {
+    if !is_from_our_page(&request, port) {
+        return respond(request, 403, "text/plain", "This page only answers itself.".into());
+    }
+    let mut body = Vec::new();
+    match request.as_reader().take(MAX_REQUEST_BYTES as u64 + 1).read_to_end(&mut body) {
+        // The receiver is gone only when the server stops.
+        Ok(..=MAX_REQUEST_BYTES) => drop(received.send((request, body))),
+        Ok(_) => respond(request, 413, "text/plain", "A request is at most 1 MB.".into()),
+        Err(_) => respond(request, 400, "text/plain", "The request is cut short.".into()),
+    }
+}
+
 /// Answers all but the searches, so that none of them delays a move on the board.
-fn listen<G: Game>(
+fn answer<G: Game>(
     game: &G,
-    server: &Server,
-    port: u16,
+    requests: Receiver<Received>,
     level: &str,
-    searches: Sender<(Request, Vec<u8>)>,
+    searches: Sender<Received>,
     stop: Stop<'_>,
 ) {
     let mut rules = Page::new(game);
     while !stop() {
-        let Ok(Some(mut request)) = server.recv_timeout(POLL) else { continue };
-        if !is_from_our_page(&request, port) {
-            respond(request, 403, "text/plain", "This page only answers itself.".into());
-            continue;
-        }
-        let mut body = Vec::new();
-        let _ = request.as_reader().take(MAX_REQUEST_BYTES).read_to_end(&mut body);
+        let Ok((request, body)) = requests.recv_timeout(POLL) else { continue };
         let path = request.url().split('?').next().unwrap_or_default().trim_start_matches('/');
         let path = if path.is_empty() { "index.html" } else { path }.to_owned();
         match (request.method(), &*path) {

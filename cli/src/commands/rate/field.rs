@@ -1,6 +1,6 @@
 //! The players that `rate` was given, with each run standing for its checkpoints.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use anyhow::Result;
@@ -8,7 +8,7 @@ use sparring_arena::rating::{self, run_of_best};
 use sparring_arena::{Limit, PlayerSpec, Source, TunedPlayer};
 use sparring_checkpoints::{RunFolder, Series};
 use sparring_games::refuse;
-use sparring_training::{Config, Machine, metrics};
+use sparring_training::{Machine, PlayerNetwork, metrics};
 
 use crate::history::{at_equal_time, moment_of};
 use crate::players::Loaded;
@@ -46,11 +46,9 @@ impl Field {
             let source = if let Source::Network(source) = &spec.source { source } else { "" };
             let folder = Some(Path::new(source)).filter(|folder| folder.is_dir());
             let run = folder.or(run_of_best(source)).map(RunFolder::open).transpose()?;
-            let settings = run.iter().flat_map(|run| Config::list_file(&run.config())).flatten();
-            let is_random = |(key, value): (String, String)| {
-                key == "start" && value.eq_ignore_ascii_case("random")
-            };
-            field.has_random_layouts |= settings.into_iter().any(is_random);
+            if let Some(run) = &run {
+                field.has_random_layouts |= run.has_random_layouts()?;
+            }
             match run.filter(|_| folder.is_some()) {
                 Some(run) => field.add_run(catalog, run, spec, machine)?,
                 None => {
@@ -74,13 +72,14 @@ impl Field {
         let (rows, before) = (metrics::read_rows(&run)?, self.entries.len());
         for step in run.numbers(Series::Checkpoints)? {
             let Some(checkpoint) = run.read_checkpoint(step, &mut console::warn)? else { continue };
-            let mut loaded =
-                Loaded::from_checkpoint(catalog, &checkpoint, spec, machine, DEFAULT_LIMIT)?;
+            let network = PlayerNetwork::Checkpoint(checkpoint);
+            let mut loaded = Loaded::of_network(catalog, &network, spec, machine, DEFAULT_LIMIT)?;
             let (path, TunedPlayer { player, parameters, .. }) =
                 (run.path(Series::Checkpoints, step), &mut loaded.player);
             let limit = spec.limit.map(|limit| format!(",{limit}")).unwrap_or_default();
             let level = spec.level().map(|level| format!(",level={level}")).unwrap_or_default();
-            player.name = format!("{}{limit}{}{level}", path.display(), parameters.changes());
+            let int8 = spec.int8().map(|int8| format!(",int8={int8}")).unwrap_or_default();
+            player.name = format!("{}{limit}{}{level}{int8}", path.display(), parameters.changes());
             let origin = Origin { run: self.runs.len(), step, seconds: moment_of(step, &rows).0 };
             self.entries.push(Entry { loaded, origin: Some(origin) });
         }
@@ -103,6 +102,17 @@ impl Field {
         self.of_run(run)
             .map(|(at, origin)| (self.entries[at].loaded.player.identity(), origin.step))
             .collect()
+    }
+
+    pub fn identities(&self) -> Vec<String> {
+        self.entries.iter().map(|entry| entry.loaded.player.identity()).collect()
+    }
+
+    /// The ways in which the runs' checkpoints search, such as `sims=16`.
+    pub fn searches(&self) -> Vec<String> {
+        let checkpoints = self.entries.iter().filter(|entry| entry.origin.is_some());
+        let search = |entry: &Entry| rating::search_of(&entry.loaded.player.identity()).to_owned();
+        Vec::from_iter(checkpoints.map(search).collect::<BTreeSet<_>>())
     }
 
     /// Each two of the checkpoints that the runs had after equal time, as indices of entries.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::json;
-use sparring_arena::rating::{Candidate, Ledger, Tournament};
+use sparring_arena::rating::{Candidate, Ledger, Tournament, usual_search};
 use sparring_arena::{Openings, Player, PlayerSpec, TunedPlayer};
 use sparring_games::Game;
 use sparring_training::{Machine, thread_pool};
@@ -92,6 +92,7 @@ pub fn keep_ledgers<G: Game>(
     for (_, run) in &others {
         ledger.adopt(&Ledger::open(&run.ratings(), scale)?, &field.steps(0))?;
     }
+    let mut ledger = ledger.focused(&field.searches(), &field.identities());
     let played = play(game, field, request, &openings, &mut ledger, machine);
     for (index, run) in others {
         if let Err(error) = Ledger::open(&run.ratings(), scale)?.adopt(&ledger, &field.steps(index))
@@ -99,7 +100,17 @@ pub fn keep_ledgers<G: Game>(
             console::warn(format!("{error:#}; its games are kept in the first run"));
         }
     }
-    Ok(summarise(&field.entries, &ledger, played?))
+    let mut output = summarise(&field.entries, &ledger, played?);
+    let is_usual = request.results.is_none() && field.searches() == [usual_search()];
+    for run in &field.runs {
+        let own_game = run.read_newest_checkpoint(&mut drop)?.description.game;
+        if !is_usual || *scale != Ledger::scale_of_run(run, &own_game)? {
+            let run = run.root().display();
+            output.text +=
+                &format!("\n{run}:best and its report go by plain `rate {run}`, not by this.");
+        }
+    }
+    Ok(output)
 }
 
 /// Returns how many games were played.
@@ -119,8 +130,7 @@ fn play<G: Game>(
             .map(|origin| origin.step),
     };
     let candidates = &field.entries.iter().map(candidate).collect::<Vec<_>>();
-    let identities: Vec<_> =
-        candidates.iter().map(|candidate| candidate.player.identity()).collect();
+    let identities = field.identities();
     let games_per_meeting = games_each.div_ceil(MEETINGS_EACH);
     let tournament = Tournament { game, candidates, games_each, games_per_meeting, pool, stop };
     let (rivals, others) = (field.rivals(), field.runs.len().max(2) as u64 - 1);

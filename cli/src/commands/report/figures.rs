@@ -1,6 +1,7 @@
 //! Which charts a report has.
 
 use anyhow::Result;
+use sparring_arena::rating::usual_search;
 use sparring_arena::stats::Elo;
 use sparring_training::metrics::Row;
 
@@ -80,7 +81,7 @@ fn strength(report: &Report<'_>, scale: &Scale<'_>) -> Result<String> {
     let ledger = &report.runs[first].ledger;
     let openings =
         ledger.scale().split_once(' ').map_or(String::new(), |(_, from)| format!(" {from}"));
-    let note = &format!("0 is {}; {}{openings}; 95% intervals", scale.anchor.1, ledger.search());
+    let note = &format!("0 is {}; {}{openings}; 95% intervals", scale.anchor.1, usual_search());
     let recent =
         curves(&|rated| (rated.seconds >= EARLY * at.seconds).then_some(rated.seconds / seconds));
     let has_recent = recent.iter().any(|curve| curve.points.len() > 1);
@@ -136,7 +137,7 @@ fn figure(title: &str, note: &str, x_name: &str, curves: &[Curve]) -> Result<Str
 
 /// Its name and its seconds.
 fn time_unit(report: &Report<'_>) -> (&'static str, f64) {
-    match report.runs.iter().map(History::seconds).fold(0.0, f64::max) {
+    match report.runs.iter().map(|run| run.seconds).fold(0.0, f64::max) {
         ..180.0 => ("seconds", 1.0),
         ..10_800.0 => ("minutes", 60.0),
         _ => ("hours", 3600.0),

@@ -3,7 +3,7 @@ mod figures;
 mod scale;
 mod tables;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use serde_json::json;
@@ -20,7 +20,7 @@ pub use self::scale::Scale;
 use crate::Catalog;
 use crate::console::{self, Output};
 use crate::history::History;
-use crate::html::{self, escape};
+use crate::html::{self, Kind, Page, escape};
 
 /// In all, but at least one for each colour.
 const GAMES_SHOWN: usize = 3;
@@ -48,7 +48,11 @@ pub struct Report<'a> {
 pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
     let runs: Vec<_> =
         arguments.runs.iter().map(|run| History::read(run)).collect::<Result<_>>()?;
-    let out = arguments.out.clone().unwrap_or_else(|| arguments.runs[0].join("report.html"));
+    let mut page = match &arguments.out {
+        Some(out) => Page::claim(out, Kind::REPORT)?,
+        None => Page::claim_in(&arguments.runs[0], Kind::REPORT)?,
+    };
+    let out = page.path().to_owned();
     let scales = &Scale::of(&runs, arguments.anchor.as_deref())?;
     let (verdicts, comparison) = scale::compare(&runs, scales);
     let cards: String = runs.iter().enumerate().map(card).collect();
@@ -56,7 +60,7 @@ pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
         verdicts.iter().map(|text| format!("<p class=\"verdict\">{}</p>", escape(text))).collect();
     Report { runs: &runs, seeds: 1, scales }.write(
         catalog,
-        &out,
+        &mut page,
         &format!("<h1>Training report</h1>{cards}{shown}"),
     )?;
 
@@ -77,7 +81,7 @@ pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
 
 impl Report<'_> {
     /// `top` is the HTML above the charts.
-    pub fn write(&self, catalog: &dyn Catalog, out: &Path, top: &str) -> Result<()> {
+    pub fn write(&self, catalog: &dyn Catalog, page: &mut Page, top: &str) -> Result<()> {
         let firsts: Vec<_> = self.runs.iter().step_by(self.seeds).collect();
         let each = (GAMES_SHOWN / firsts.len()).max(1) as u64;
         let games = firsts.iter().map(|run| {
@@ -96,7 +100,7 @@ impl Report<'_> {
             self.runs.iter().map(tables::workers).collect::<Result<String>>()?,
             tables::settings(&firsts)
         );
-        html::write(out, "report", &body)
+        page.write(&body)
     }
 }
 
@@ -109,9 +113,10 @@ fn card((index, run): (usize, &History)) -> String {
     let Description { game, step, games, positions } = &run.description;
     let facts = format!(
         "{game} · {} · {games} games · {positions} positions · {step} steps",
-        console::duration(run.seconds())
+        console::duration(run.seconds)
     );
-    let lines = [run.describe_trend()].into_iter().chain(against_others(run));
+    let parent = run.parent.as_ref().map(|parent| format!("It started from {parent}."));
+    let lines = [run.describe_trend()].into_iter().chain(against_others(run)).chain(parent);
     format!(
         "<section class=\"run\" {}><p><b>{}</b> <span class=\"quiet\">{}</span></p>{}<p class=\"quiet\">{}</p></section>",
         border(index),
@@ -124,7 +129,7 @@ fn card((index, run): (usize, &History)) -> String {
 
 /// The newest rated checkpoint against each player that is no network, other than `random`.
 fn against_others(run: &History) -> Vec<String> {
-    let (ratings, mut seen) = (run.ledger.ratings(), Vec::new());
+    let mut seen = Vec::new();
     let others = run
         .ledger
         .entrants()
@@ -133,7 +138,7 @@ fn against_others(run: &History) -> Vec<String> {
     let line = |other: &sparring_arena::rating::Entrant| {
         let is_new = !seen.contains(&other.name);
         seen.push(other.name.clone());
-        let elo = ratings.difference(&run.rated.last()?.identity, &other.identity)?;
+        let elo = run.elo_over(&other.identity)?;
         is_new.then(|| format!("Against {}: {elo} Elo.", other.name))
     };
     others.filter_map(line).collect()

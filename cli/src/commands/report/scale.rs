@@ -33,7 +33,7 @@ impl<'a> Scale<'a> {
             for &run in left.iter().filter(|&&run| is_alike(run)) {
                 ledger.adopt(&runs[run].ledger, &HashMap::new())?;
             }
-            let linked = ledger.linked_to(newest(first));
+            let linked = ledger.linked_to([newest(first)]);
             let met: Vec<_> = left
                 .extract_if(.., |&mut run| is_alike(run) && linked.contains(newest(run)))
                 .collect();

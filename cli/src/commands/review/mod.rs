@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use serde_json::json;
 use sparring_arena::analysis::analyse;
 use sparring_arena::{Limit, PlayerSpec, Stop, TunedPlayer};
-use sparring_checkpoints::atomic;
+use sparring_checkpoints::Destination;
 use sparring_games::files::pgn::{self, Entry};
 use sparring_games::files::text;
 use sparring_games::{BadInput, Game, refuse};
@@ -16,9 +16,9 @@ use sparring_player::review::Reviewer;
 
 use crate::catalog::Catalog;
 use crate::console::{self, Output};
-use crate::options::MachineOptions;
-use crate::players::{Loaded, game_of_entry};
-use crate::{destination, html, signals};
+use crate::options::{MachineOptions, extension};
+use crate::players::{Loaded, game_of_entry, replay};
+use crate::{html, signals};
 
 const SIMULATIONS: u32 = 400;
 /// Every review is kept until the last is done.
@@ -33,7 +33,7 @@ pub struct Arguments {
     /// Write the games with annotations, or a page with a board to step through
     #[arg(long, value_name = "FILE.pgn|FILE.html")]
     out: Option<PathBuf>,
-    /// For games without a Variant tag [default: what the network was trained on]
+    /// For games without a Variant tag, and those that could be chess [default: what the network was trained on]
     #[arg(long)]
     game: Option<String>,
     #[command(flatten)]
@@ -48,15 +48,42 @@ pub struct Reviewed {
     html: String,
 }
 
+/// One game to review.
+pub struct Request<'a> {
+    entry: &'a Entry,
+    /// Whether `--game` was given.
+    is_game_named: bool,
+    /// Whether its review is the first of the output.
+    is_first: bool,
+}
+
+/// Where `--out` leads.
+enum Out {
+    Page(html::Page),
+    Pgn(Destination),
+}
+
+impl Out {
+    fn claim(out: &Path) -> Result<Self> {
+        match extension(out).as_str() {
+            "html" | "htm" => html::Page::claim(out, html::Kind::REVIEW).map(Self::Page),
+            "pgn" => annotated::SEAL.claim(out, "an earlier review").map(Self::Pgn),
+            _ => refuse!("--out ends in .pgn or .html, and {} does not", out.display()),
+        }
+    }
+}
+
 pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
     let Arguments { player, file, out, game, machine } = arguments;
-    let wants_page = out.as_deref().map(check_destination).transpose()?;
+    let claimed = out.as_deref().map(Out::claim).transpose()?;
     let entries = read_entries(file)?;
     let loaded = Loaded::new(catalog, player, &machine.resolve()?, Limit::Count(SIMULATIONS))?;
     let (stop, mut reviews, mut skipped) = (signals::watch()?, Vec::new(), Vec::new());
     for entry in &entries {
+        let request =
+            Request { entry, is_game_named: game.is_some(), is_first: reviews.is_empty() };
         let game = game_of_entry(catalog, &loaded, game.as_deref(), entry);
-        match game.and_then(|game| game.commands().review(&loaded.player, entry, &stop)) {
+        match game.and_then(|game| game.commands().review(&loaded.player, &request, &stop)) {
             Ok(review) => reviews.push(review),
             Err(_) if stop() => break,
             Err(error) => {
@@ -75,10 +102,20 @@ pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
 
     let all = |form: fn(&Reviewed) -> &str| reviews.iter().map(form).collect::<String>();
     let mut text = all(|review| &review.summary);
-    if let Some(out) = out {
-        match wants_page {
-            Some(true) => html::write(out, "review", &all(|review| &review.html))?,
-            _ => atomic::write(out, all(|review| &review.pgn).as_bytes())?,
+    if let Some((out, claimed)) = out.as_ref().zip(claimed) {
+        let is_input =
+            out.canonicalize().is_ok_and(|out| file.canonicalize().is_ok_and(|it| it == out));
+        if is_input && reviews.len() < entries.len() {
+            refuse!(
+                "{} would lose the games that were not reviewed; give another --out",
+                out.display()
+            );
+        }
+        match claimed {
+            Out::Page(mut page) => page.write(&all(|review| &review.html))?,
+            Out::Pgn(mut file) => {
+                file.write(&annotated::SEAL.applied_to(all(|review| &review.pgn)))?;
+            }
         }
         text += &format!("Wrote {}.\n", out.display());
     }
@@ -88,15 +125,6 @@ pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
     let games: Vec<_> = reviews.into_iter().map(|review| review.json).collect();
     let skipped: Vec<_> = skipped.into_iter().map(|error| error.0).collect();
     Ok(Output::new(text, json!({ "games": games, "skipped": skipped, "interrupted": stop() })))
-}
-
-/// Returns whether it is to be a page.
-fn check_destination(out: &Path) -> Result<bool> {
-    match destination::extension(out).as_str() {
-        "html" | "htm" => html::check_destination(out).map(|()| true),
-        "pgn" => destination::check(out, "an earlier review", annotated::is_ours).map(|()| false),
-        _ => refuse!("--out ends in .pgn or .html, and {} does not", out.display()),
-    }
 }
 
 fn read_entries(file: &Path) -> Result<Vec<Entry>, BadInput> {
@@ -113,10 +141,10 @@ fn read_entries(file: &Path) -> Result<Vec<Entry>, BadInput> {
 pub fn review<G: Game>(
     game: &G,
     player: &TunedPlayer,
-    entry: &Entry,
+    &Request { entry, is_game_named, is_first }: &Request<'_>,
     stop: Stop<'_>,
 ) -> Result<Reviewed> {
-    let line = entry.replay(game)?;
+    let line = replay(game, entry, is_game_named)?;
     entry.tag("FEN").and_then(|fen| game.fen_warning(fen)).into_iter().for_each(console::warn);
     if line.moves.is_empty() {
         refuse!("the game has no moves");
@@ -125,7 +153,8 @@ pub fn review<G: Game>(
     agent.set_level(None);
     let bar = console::progress_bar(line.moves.len() as u64, "{bar:30} {pos}/{len} moves");
     let simulations = if let Limit::Count(count) = player.limit { count } else { SIMULATIONS };
-    let mut reviewer = Reviewer::new(game, line, simulations.clamp(SIMULATIONS, 100 * SIMULATIONS));
+    let mut reviewer =
+        Reviewer::new(game, line, simulations.clamp(SIMULATIONS, 100 * SIMULATIONS))?;
     while reviewer.moves_left() > 0 {
         reviewer.step(&mut |line| analyse(game, &mut *agent, line, player.limit, 0, stop))?;
         anyhow::ensure!(!stop(), "stopped");
@@ -137,7 +166,7 @@ pub fn review<G: Game>(
     Ok(Reviewed {
         summary: summary::write(game, entry, &review),
         json: console::joined(facts, review.to_json()),
-        pgn: annotated::write(game, entry, &review, &player.name),
+        pgn: annotated::write(game, entry, &review, &player.name, is_first),
         html: page::write(game, entry, &review),
     })
 }

@@ -1,7 +1,7 @@
 //! A review as a section of a page.
 
 use sparring_games::Game;
-use sparring_games::files::pgn::Entry;
+use sparring_games::files::pgn::{Entry, Note};
 use sparring_player::review::{Judgement, Review};
 
 use super::summary;
@@ -9,6 +9,7 @@ use crate::html::{self, escape};
 
 pub fn write<G: Game>(game: &G, entry: &Entry, review: &Review<G>) -> String {
     let (mut moves, mut faults, mut remarks) = (String::new(), String::new(), Vec::new());
+    moves += &notes(&entry.notes()[0]);
     for (index, (number, san)) in review.line.numbered(game).into_iter().enumerate() {
         let (ply, judgement) = (index + 1, review.verdicts[index].judgement);
         let (class, san) = (judgement.name().to_lowercase(), escape(&san) + judgement.symbol());
@@ -16,6 +17,7 @@ pub fn write<G: Game>(game: &G, entry: &Entry, review: &Review<G>) -> String {
             |text: &str| format!("<button class=\"{class}\" data-ply=\"{ply}\">{text}</button> ");
         let numbered = format!("{number} {san}");
         moves += &button(if index > 0 && number.ends_with("...") { &san } else { &numbered });
+        moves += &notes(&entry.notes()[ply]);
         remarks.push(review.comment(index));
         if judgement != Judgement::Ok {
             let (comment, line) =
@@ -26,12 +28,22 @@ pub fn write<G: Game>(game: &G, entry: &Entry, review: &Review<G>) -> String {
             );
         }
     }
+    let rows: String =
+        entry.tags.iter().map(|(name, value)| html::row("td", [name, value])).collect();
+    let tags = format!("<details><summary>Tags</summary><table>{rows}</table></details>");
     format!(
         "<section class=\"game review\"><h1>{}</h1><figure>{}</figure><div><figure>\
-         <figcaption>White's chances</figcaption>{}</figure>{}<p class=\"moves\">{moves}</p><ul>{faults}</ul></div></section>",
+         <figcaption>White's chances</figcaption>{}</figure>{}<p class=\"moves\">{moves}</p><ul>{faults}</ul>\
+         {tags}</div></section>",
         escape(&summary::title(game, entry, review)),
         html::board(game, &review.line, &remarks),
         review.graph(),
         html::table(&summary::accuracies(review)),
     )
+}
+
+/// The game's own notes on a move.
+fn notes(notes: &[Note]) -> String {
+    let shown = |note: &Note| format!("<span class=\"quiet\">{}</span> ", escape(&note.plain()));
+    notes.iter().map(shown).collect()
 }

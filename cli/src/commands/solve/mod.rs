@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use indicatif::HumanCount;
 use sparring_arena::analysis::analyse;
-use sparring_arena::{Agent, Limit, PlayerSpec, Stop, TunedPlayer};
+use sparring_arena::{Agent, Limit, PlayerSpec, Stop, TunedPlayer, parse_duration};
 use sparring_games::files::book::Opening;
 use sparring_games::{Game, refuse};
 use sparring_solver::{Options, Solver};
@@ -15,7 +15,7 @@ use sparring_solver::{Options, Solver};
 use self::answer::Answer;
 use crate::catalog::Catalog;
 use crate::console::{self, Output};
-use crate::options::{MachineOptions, parse_duration};
+use crate::options::MachineOptions;
 use crate::players::Loaded;
 use crate::{positions, signals};
 
@@ -122,7 +122,7 @@ pub fn solve<G: Game>(
     let has_moves = game.ending(&state).is_none();
     let moves = arguments
         .moves
-        .then(|| if has_moves { solver.prove_moves(&state) } else { Ok(Vec::new()) });
+        .then(|| if has_moves { solver.prove_moves(&state, proof, &line) } else { Ok(Vec::new()) });
     let answer = Answer { proof, line, moves: moves.transpose()?, nodes, seconds };
     Ok(Output { failure: solver.save().err(), ..answer.output(game, &state) })
 }

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use serde_json::json;
 use sparring_arena::Stop;
 use sparring_arena::analysis::proved_result;
-use sparring_checkpoints::atomic::Draft;
+use sparring_checkpoints::Destination;
 use sparring_games::{Game, bad_input, refuse};
 use sparring_solver::{SolvedPosition, random_position};
 use sparring_training::thread_pool;
@@ -32,7 +32,9 @@ pub fn write<G: Game>(
     if out.exists() {
         refuse!("{} exists already; give a new name", out.display());
     }
-    let (mut draft, pool) = (Draft::new(out)?, thread_pool(threads)?);
+    let mut destination = Destination::claim(out, "empty", |_| false)?;
+    let mut draft = destination.draft()?;
+    let pool = thread_pool(threads)?;
     draft.write(HEADER.as_bytes())?;
     let bar = console::progress_bar(count as u64, "{bar:30} {pos}/{len}  {eta} left");
     let (mut seen, mut games, mut fruitless) = (HashSet::new(), 0, 0);
@@ -54,7 +56,7 @@ pub fn write<G: Game>(
     }
     let written = seen.len();
     if written > 0 {
-        draft.commit()?;
+        destination.commit(draft)?;
     }
     let failure = (written < count).then(|| {
         let cause = if stop() {

@@ -1,4 +1,5 @@
 mod intervals;
+mod parent;
 mod plan;
 mod summary;
 
@@ -6,15 +7,15 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use sparring_arena::{PlayerSpec, Source};
-use sparring_checkpoints::{RunFolder, Series};
+use sparring_arena::{PlayerSpec, Source, parse_duration};
+use sparring_checkpoints::{RunFolder, WriteLock};
 use sparring_games::{Game, refuse};
-use sparring_training::{Config, Machine, Overrides, TrainingJob};
+use sparring_training::{Config, Machine, Overrides, Parent, TrainingJob};
 
 use self::plan::{Plan, Setting};
-use super::{puzzles, rate, status, train};
+use super::{puzzles, rate, train};
 use crate::console::{self, Output};
-use crate::options::{MachineOptions, parse_duration};
+use crate::options::MachineOptions;
 use crate::{AnyGame, Catalog, signals};
 
 const DEFAULT_SECONDS: f64 = 600.0;
@@ -68,23 +69,38 @@ pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
     if let Some(file) = &arguments.puzzles {
         puzzles::score(catalog, &"random".parse()?, file, Some(&game.to_string()), &machine)?;
     }
-    let mut job = TrainingJob::new(folder, machine.clone());
-    train::start_from(&mut job, arguments.from.as_deref())?;
     let (from, seconds) =
         (arguments.from.as_deref(), arguments.time.map(|time| time.as_secs_f64()));
     if seconds == Some(0.0) {
         refuse!("--time is 0; give each run some time, such as 10m");
     }
+    let not_held = from.filter(|_| !parent::is_held(folder));
+    let not_held = not_held.map(|source| Parent::load(source, &mut console::warn)).transpose()?;
     let mut plan = Plan::open(folder, &game.to_string(), from, &settings, seconds)?;
+    let _lock = WriteLock::take(&folder.join(plan::FILE))?;
     if plan.seconds == 0.0 {
         plan.seconds = DEFAULT_SECONDS;
     }
+    let run_of = |setting: &Setting, seed: u16| format!("{}-{seed}", setting.name);
+    let seeds_of = |setting| (1..=arguments.seeds).map(move |seed| run_of(setting, seed));
+    let names: Vec<_> = settings.iter().flat_map(seeds_of).collect();
+    if names.iter().any(|name| !plan.finished.contains(name)) {
+        plan.train_on(&machine, folder)?;
+    }
     plan.save(folder)?;
+    let mut job = TrainingJob::new(folder, machine.clone());
+    let has_begun = |name: &String| {
+        RunFolder::open(&folder.join(name))
+            .is_ok_and(|run| run.saved_seconds().is_ok_and(|it| it.is_some()))
+    };
+    if let Some(source) = from.filter(|_| !names.iter().all(has_begun)) {
+        not_held.map_or(Ok(()), |parent| parent::hold(folder, &parent))?;
+        job.from = Some(parent::held(folder, source)?);
+    }
 
     let stop = signals::watch()?;
     let go_on =
         || if stop() { bail!("stopped; the same command goes on from here") } else { Ok(()) };
-    let run_of = |setting: &Setting, seed: u16| format!("{}-{seed}", setting.name);
     // Seed by seed, so that a machine that drifts in speed treats the settings alike.
     for seed in 1..=arguments.seeds {
         for setting in &settings {
@@ -100,10 +116,7 @@ pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
         }
     }
 
-    let runs = settings
-        .iter()
-        .flat_map(|setting| (1..=arguments.seeds).map(|seed| folder.join(run_of(setting, seed))));
-    let runs: Vec<_> = runs.collect();
+    let runs: Vec<_> = names.iter().map(|name| folder.join(name)).collect();
     console::say("playing the runs against each other");
     let request = rate::Request {
         games_each: arguments.games.div_ceil(CURVE_GAMES_DIVISOR),
@@ -129,7 +142,8 @@ fn player(path: &Path, simulations: Option<u32>) -> PlayerSpec {
 pub fn check_settings<G: Game>(game: &G, machine: &Machine, assignments: &[String]) -> Result<()> {
     let overrides = Overrides { file: None, assignments: assignments.into() };
     let seed = u64::from(u32::MAX);
-    if Config::defaults(game, machine, seed).with_overrides(&overrides)?.seed != seed {
+    if Config::defaults(game, machine, seed).with_overrides(&overrides, &game.shape())?.seed != seed
+    {
         refuse!("a sweep chooses the seeds; --seeds says how many");
     }
     Ok(())
@@ -143,11 +157,9 @@ fn train_one(
     seed: u16,
     seconds: f64,
 ) -> Result<()> {
-    let (run, mut left) = (RunFolder::for_training(&job.folder)?, seconds);
-    if !run.numbers(Series::Checkpoints)?.is_empty() {
-        left -= status::last_saved(&run)?.1.seconds;
-        (job.from, job.from_run) = (None, None);
-    }
+    let spent = RunFolder::for_training(&job.folder)?.saved_seconds()?;
+    let left = seconds - spent.unwrap_or(0.0);
+    job.from.take_if(|_| spent.is_some());
     let own =
         ["run.rating_share=0".into(), format!("run.save_seconds={}", (seconds / SAVES).min(30.0))];
     job.overrides.assignments =

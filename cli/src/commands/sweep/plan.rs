@@ -1,6 +1,7 @@
 //! What a sweep trains, and `sweep.json`, by which it is resumed.
 
 use std::collections::BTreeMap;
+use std::fs::DirEntry;
 use std::path::Path;
 use std::str::FromStr;
 
@@ -9,8 +10,9 @@ use serde::{Deserialize, Serialize};
 use sparring_checkpoints::{Damaged, atomic, check_json_version};
 use sparring_games::files::text;
 use sparring_games::{BadInput, refuse};
+use sparring_training::Machine;
 
-const FILE: &str = "sweep.json";
+pub const FILE: &str = "sweep.json";
 const VERSION: u32 = 1;
 
 /// AlphaZero on the same network and input planes.
@@ -51,6 +53,8 @@ pub struct Plan {
     game: String,
     from: Option<String>,
     pub seconds: f64,
+    /// The devices and threads that the runs train with. `None` until one has begun.
+    machine: Option<String>,
     settings: BTreeMap<String, Vec<String>>,
     /// The runs that have had their time.
     pub finished: Vec<String>,
@@ -72,13 +76,15 @@ impl Plan {
             from: from.map(String::from),
             ..Self::default()
         };
+        let is_foreign =
+            |entry: DirEntry| !entry.file_name().to_string_lossy().starts_with(atomic::PARTIAL);
         if path.exists() {
             let damaged = |error| Damaged::new(&path, error);
             let fields = serde_json::from_str(&text::read(&path)?).map_err(damaged)?;
             check_json_version(&path, &fields, VERSION)?;
             plan = serde_json::from_value(fields).map_err(damaged)?;
         } else if folder.is_file()
-            || folder.read_dir().is_ok_and(|mut files| files.next().is_some())
+            || folder.read_dir().into_iter().flatten().flatten().any(is_foreign)
         {
             refuse!("{place} is not a sweep and holds other files; give a new or empty --dir");
         }
@@ -111,6 +117,19 @@ impl Plan {
             _ => {}
         }
         Ok(plan)
+    }
+
+    /// Refuses to train with other devices or threads than before: equal time would not be equal work.
+    pub fn train_on(&mut self, machine: &Machine, folder: &Path) -> Result<()> {
+        let (now, place) = (machine.describe(), folder.display());
+        let before = self.machine.get_or_insert_with(|| now.clone());
+        if *before != now {
+            refuse!(
+                "the runs in {place} train on {before}, not on {now}; give the same --device and --threads, \
+                 or another --dir"
+            );
+        }
+        Ok(())
     }
 
     pub fn save(&self, folder: &Path) -> Result<()> {

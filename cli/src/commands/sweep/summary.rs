@@ -100,8 +100,9 @@ pub fn write(
         html::escape(&note),
         names.iter().enumerate().map(key).collect::<String>()
     );
-    let out = folder.join("report.html");
-    Report { runs: &histories, seeds, scales }.write(catalog, &out, &top)?;
+    let mut page = html::Page::claim_in(folder, html::Kind::SWEEP)?;
+    Report { runs: &histories, seeds, scales }.write(catalog, &mut page, &top)?;
+    let out = page.path();
     Ok(Output::new(
         format!("{}{note}\nWrote {}", console::table(&rows, false), out.display()),
         json!({ "settings": listed, "seeds": seeds, "report": out.to_string_lossy() }),

@@ -1,0 +1,68 @@
+//! What every command that reads a run needs to know of it: its settings and its clock.
+
+use anyhow::Result;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use sparring_games::files::text;
+use toml::{Table, Value};
+
+use crate::container::{Format, Reader};
+use crate::{RunFolder, Series};
+
+pub const STATE_FORMAT: Format = Format { tag: *b"STAT", version: 2, max_frame_bytes: 3 << 30 };
+
+/// The first frame of a state, which is JSON. `T` may name only some of its fields.
+pub fn read_counters<T: DeserializeOwned>(reader: &mut Reader) -> Result<T> {
+    serde_json::from_str(&reader.frame::<String>()?).map_err(|error| reader.damaged(error))
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Facts {
+    settings: Option<String>,
+    seconds: f64,
+    small_board_games: u64,
+}
+
+impl RunFolder {
+    /// The counters of the newest save that can be read.
+    pub fn saved_counters<T: DeserializeOwned>(&self) -> Result<Option<T>> {
+        let read = |&save: &u64| {
+            let mut reader = Reader::open(&self.path(Series::States, save), STATE_FORMAT).ok()?;
+            read_counters(&mut reader).ok()
+        };
+        Ok(self.numbers(Series::States)?.iter().rev().find_map(read))
+    }
+
+    /// The training time that is saved, in seconds. `None` if the run has no state.
+    pub fn saved_seconds(&self) -> Result<Option<f64>> {
+        let Some(facts) = self.saved_counters::<Facts>()? else { return Ok(None) };
+        // A run begins with its small board, and only that one saves while it is there.
+        let small = self.small_board().saved_seconds()?.filter(|_| facts.small_board_games > 0);
+        Ok(Some(small.map_or(facts.seconds, |small| small.max(facts.seconds))))
+    }
+
+    /// Each setting by its dotted key: as `config.toml` has it, or else as the last save does. Resuming
+    /// reports a file that cannot be read; here it counts as lost.
+    pub fn settings(&self) -> Result<Table> {
+        let saved = self.saved_counters::<Facts>()?.and_then(|facts| facts.settings);
+        let texts = saved.into_iter().chain(text::read(&self.config()).ok());
+        let mut settings = Table::new();
+        for (key, value) in texts.flat_map(|text| text.parse::<Table>()).flatten() {
+            match value {
+                Value::Table(section) => settings.extend(
+                    section.into_iter().map(|(name, value)| (format!("{key}.{name}"), value)),
+                ),
+                value => settings.extend([(key, value)]),
+            }
+        }
+        Ok(settings)
+    }
+
+    /// Whether each of the run's games starts from a new random layout.
+    pub fn has_random_layouts(&self) -> Result<bool> {
+        let settings = self.settings()?;
+        let start = settings.get("start").and_then(Value::as_str);
+        Ok(start.is_some_and(|start| start.eq_ignore_ascii_case("random")))
+    }
+}

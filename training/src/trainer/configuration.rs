@@ -1,0 +1,132 @@
+//! Works out a call's settings: the defaults, then the run's own or its parent's, then the user's.
+
+use std::path::Path;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use anyhow::Result;
+use sparring_arena::PlayerSpec;
+use sparring_checkpoints::{RunFolder, Series};
+use sparring_games::{Game, refuse};
+use sparring_network::Architecture;
+
+use super::{TrainingEvent, TrainingJob, inheritance};
+use crate::Config;
+use crate::state::Counters;
+
+pub fn resolve<G: Game>(
+    game: &G,
+    job: &TrainingJob,
+    run: &RunFolder,
+    tell: &mut dyn FnMut(TrainingEvent<'_>),
+) -> Result<Config> {
+    let shape = &game.shape();
+    let clock_seed =
+        SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().subsec_nanos();
+    let defaults = Config::defaults(game, &job.machine, clock_seed.into());
+    let mut settings = defaults.clone();
+    let mut trained = None;
+    let mut parent_settings = None;
+    if has_saved(run)? {
+        trained = architecture_of(run);
+        let warn = &mut |warning| tell(TrainingEvent::Warning(warning));
+        settings = stored(game, run, settings, trained, warn)?;
+    } else if let Some(parent) = &job.from {
+        settings.network = parent.checkpoint.weights.architecture.into();
+        settings.network.soft_policy_head = true;
+        if let Some(run) = parent.run_of(game)
+            && has_saved(run)?
+        {
+            let theirs = stored(game, run, defaults.clone(), architecture_of(run), &mut drop)?;
+            settings = settings.with_choices_of(&theirs, shape)?;
+            parent_settings = Some((&parent.name, theirs));
+        }
+    }
+    if let Some(config) = &job.config {
+        if config.game != settings.game {
+            refuse!("the settings are for {}, not {}", config.game, settings.game);
+        }
+        config.check_ranges()?;
+        settings = config.clone();
+        // The run's file has no way to say "as many as the simulations".
+        settings.selfplay.parameters.solver_budget.get_or_insert(config.selfplay.simulations);
+        settings.infer_choices(game)?;
+    }
+    keep_growth(&mut settings, trained);
+    settings = settings.with_overrides(&job.overrides, shape)?;
+    keep_growth(&mut settings, trained);
+    if let Some(parent) = &job.from {
+        inheritance::check_source(game, &parent.checkpoint, &settings)?;
+    }
+    if let Some(Err(error)) = trained.map(|old| old.check_grows_into(&settings.architecture(shape)))
+    {
+        refuse!("{error}; a new run that starts from this one can be taught any network");
+    }
+    make_paths_absolute(&mut settings)?;
+    if let Some((name, theirs)) = parent_settings {
+        let kept = settings.describe_inherited(&theirs, &defaults)?;
+        tell(TrainingEvent::Note(match &kept[..] {
+            [] => format!("keeping the settings of {name}, which are the defaults"),
+            _ => format!(
+                "keeping the settings of {name}; these differ from the defaults:\n  {}",
+                kept.join("\n  ")
+            ),
+        }));
+    }
+    Ok(settings)
+}
+
+fn has_saved(run: &RunFolder) -> Result<bool> {
+    Ok(!run.numbers(Series::States)?.is_empty())
+}
+
+/// Of the newest checkpoint. Damage is reported when the run is restored.
+fn architecture_of(run: &RunFolder) -> Option<Architecture> {
+    run.read_newest_checkpoint(&mut drop).ok().map(|newest| newest.weights.architecture)
+}
+
+/// The settings of a run that has saved, whose network is `trained`, laid over `settings`.
+fn stored<G: Game>(
+    game: &G,
+    run: &RunFolder,
+    mut settings: Config,
+    trained: Option<Architecture>,
+    warn: &mut dyn FnMut(String),
+) -> Result<Config> {
+    // An earlier release's file does not name the layers, nor the heads, nor any growth.
+    settings.network = trained.unwrap_or(Architecture::new(&game.shape(), 1, 1)).into();
+    settings.growth.network = false;
+    settings.growth.simulations = false;
+    let Counters { settings: saved, chosen, .. } = run.saved_counters()?.unwrap_or_default();
+    let is_recorded = chosen.is_some();
+    settings.chosen = chosen.unwrap_or_default();
+    settings = settings.with_run_file(&run.config(), saved.as_deref(), &game.shape(), warn)?;
+    if !is_recorded {
+        settings.infer_choices(game)?;
+    }
+    Ok(settings)
+}
+
+/// The run's file has the sizes with which the last call began, and the network may have grown since.
+fn keep_growth(settings: &mut Config, trained: Option<Architecture>) {
+    let Some(trained) = trained.filter(|_| settings.growth.network) else { return };
+    let network = &mut settings.network;
+    network.blocks = network.blocks.max(trained.blocks);
+    network.channels = network.channels.max(trained.channels);
+    if network.block.widened() == trained.block {
+        network.block = trained.block;
+    }
+}
+
+/// A run may be resumed from another directory.
+fn make_paths_absolute(settings: &mut Config) -> Result<()> {
+    for path in [&mut settings.start, &mut settings.data, &mut settings.run.puzzles] {
+        if Path::new(path).is_file() && !["standard", "random"].contains(&path.as_str()) {
+            *path = std::fs::canonicalize(&*path)?.to_string_lossy().into();
+        }
+    }
+    // One that cannot be read is reported when it is loaded.
+    if let Ok(opponent) = settings.run.opponent.parse::<PlayerSpec>() {
+        settings.run.opponent = opponent.with_absolute_paths();
+    }
+    Ok(())
+}
