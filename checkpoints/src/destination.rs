@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
-use sparring_games::refuse;
+use sparring_games::{BadInput, refuse};
 
 use crate::atomic::{self, Draft};
 
@@ -26,7 +26,9 @@ pub struct WriteLock {
 impl WriteLock {
     /// Refuses a path that another command has locked.
     pub fn take(path: &Path) -> Result<Self> {
-        let linked = path.canonicalize().ok().filter(|_| path.is_symlink());
+        // A link to a file that is not there yet can only be read.
+        let dangling = || Some(atomic::parent(path).join(path.read_link().ok()?));
+        let linked = path.canonicalize().ok().filter(|_| path.is_symlink()).or_else(dangling);
         let target = linked.unwrap_or_else(|| path.into());
         let lock_path = atomic::parent(&target).join(atomic::hidden_name(&target) + ".lock");
         match lock(&lock_path) {
@@ -35,6 +37,15 @@ impl WriteLock {
                 refuse!("another command is writing {}; let it end first", path.display())
             }
             Err(TryLockError::Error(error)) => Err(error).context(atomic::failure(path)),
+        }
+    }
+
+    /// As [`WriteLock::take`], but `None` in a folder that cannot be written, where no command can replace
+    /// the file either.
+    pub fn take_if_possible(path: &Path) -> Result<Option<Self>> {
+        match Self::take(path) {
+            Err(error) if error.is::<BadInput>() => Err(error),
+            taken => Ok(taken.ok()),
         }
     }
 }
@@ -84,7 +95,7 @@ impl Destination {
         let destination = Self::under(WriteLock::take(path)?, path);
         if destination.stamp.is_some_and(|(length, _)| length > 0) && !is_ours(path) {
             refuse!(
-                "{} exists and is not {kind}; give another file, or delete this one",
+                "{} exists and is not {kind}; move or delete it, or give another file",
                 path.display()
             );
         }
@@ -101,7 +112,12 @@ impl Destination {
     }
 
     pub fn draft(&self) -> Result<Draft> {
-        Draft::new(&self.lock.target)
+        let draft = Draft::new(&self.lock.target)?;
+        if let Ok(earlier) = self.path.metadata() {
+            // A file that was private stays so. Some file systems have no permissions.
+            let _ = draft.file().set_permissions(earlier.permissions());
+        }
+        Ok(draft)
     }
 
     /// Whether another program has written the file since it was last known to be ours.
@@ -133,18 +149,21 @@ fn stamp(path: &Path) -> Option<(u64, SystemTime)> {
 
 #[cfg(test)]
 mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
     use super::*;
 
     #[test]
     fn a_file_is_locked_through_a_link_and_an_edit_meanwhile_is_kept() {
         let folder = tempfile::tempdir().unwrap();
         let [file, link] = ["file", "link"].map(|name| folder.path().join(name));
-        fs::write(&file, "").unwrap();
         std::os::unix::fs::symlink(&file, &link).unwrap();
         let mut destination = Destination::claim(&link, "empty", |_| false).unwrap();
         assert!(WriteLock::take(&file).is_err());
         destination.write(b"first").unwrap();
+        fs::set_permissions(&file, fs::Permissions::from_mode(0o600)).unwrap();
         destination.write(b"second").unwrap();
+        assert_eq!(file.metadata().unwrap().mode() & 0o777, 0o600);
         assert!(link.is_symlink() && fs::read(&file).unwrap() == b"second");
 
         fs::write(&file, "my notes").unwrap();

@@ -92,8 +92,12 @@ impl Ledger {
     /// `players`. All games enter one fit, so a look at another search would otherwise move every rating.
     #[must_use]
     pub fn focused(mut self, searches: &[String], players: &[String]) -> Self {
+        // A checkpoint that was given as a file or as `RUN:best` has no step, and is the run's all the same.
+        let own = self.entrants().filter(|entrant| entrant.step.is_some());
+        let own: HashSet<String> =
+            own.map(|entrant| network_of(&entrant.identity).into()).collect();
         let is_other_search = |entrant: &Entrant| {
-            entrant.step.is_some()
+            own.contains(network_of(&entrant.identity))
                 && !searches.iter().any(|search| search == search_of(&entrant.identity))
                 && !players.contains(&entrant.identity)
         };
@@ -227,6 +231,12 @@ pub fn usual_search() -> String {
 /// A network's identity is its fingerprint, a comma, and its search.
 pub fn search_of(identity: &str) -> &str {
     identity.split_once(',').map_or("", |(_, search)| search)
+}
+
+/// What the identities of one network share: its fingerprint, without the last digit, which also tells its
+/// arithmetic.
+pub fn network_of(identity: &str) -> &str {
+    identity.get(..7).unwrap_or(identity)
 }
 
 fn read_entries(path: &Path) -> Result<Vec<Entry>> {

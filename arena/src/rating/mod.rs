@@ -16,7 +16,7 @@ pub use self::best::load_checkpoint;
 #[doc(hidden)]
 pub use self::best::{best_checkpoint, run_of_best};
 pub use self::fit::Ratings;
-pub use self::ledger::{Entrant, Ledger, Meeting, search_of, usual_search};
+pub use self::ledger::{Entrant, Ledger, Meeting, network_of, search_of, usual_search};
 pub use self::trend::{Direction, Trend};
 use crate::stats::expected_score;
 use crate::{Match, Openings, Player, Stop, Tally, TunedPlayer};

@@ -14,7 +14,7 @@ const TAIL_BYTES: u64 = 1 << 16;
 pub struct MatchFile<'a> {
     path: &'a Path,
     file: File,
-    /// A device or a pipe has none.
+    /// A device or a pipe has none, nor a file in a folder that cannot be written.
     _lock: Option<WriteLock>,
 }
 
@@ -22,8 +22,8 @@ impl<'a> MatchFile<'a> {
     /// Refuses a file of another kind. What is added next starts a game of its own.
     pub fn open(path: &'a Path) -> Result<Self> {
         let cannot_write = |error| bad_input!("cannot write {}: {error}", path.display());
-        let _lock =
-            (path.is_file() || !path.exists()).then(|| WriteLock::take(path)).transpose()?;
+        let is_regular = path.is_file() || !path.exists();
+        let _lock = if is_regular { WriteLock::take_if_possible(path)? } else { None };
         let mut closing_text = "";
         if path.is_file() {
             if !is_pgn(&start(path).map_err(cannot_write)?) {

@@ -17,6 +17,9 @@ use crate::console::{self, Output};
 use crate::options::MachineOptions;
 use crate::{AnyGame, signals};
 
+/// Where a run is made unless `--dir` says otherwise.
+const RUNS: &str = "runs";
+
 #[derive(clap::Args)]
 #[command(after_help = crate::options::GLOSSARY)]
 pub struct Arguments {
@@ -92,7 +95,7 @@ pub fn run(catalog: &dyn Catalog, arguments: Arguments) -> Result<Output> {
     ];
     set.extend(flags.into_iter().filter_map(|(key, value)| Some(format!("{key}={}", value?))));
     let folder =
-        dir.unwrap_or_else(|| Path::new("runs").join(catalog.short_name(&game).replace(':', "-")));
+        dir.unwrap_or_else(|| Path::new(RUNS).join(catalog.short_name(&game).replace(':', "-")));
     let mut job = TrainingJob::new(folder, machine.resolve()?);
     job.overrides = Overrides { file: config, assignments: set };
     job.from = from.map(|source| Parent::load(&source, &mut console::warn)).transpose()?;
@@ -109,22 +112,38 @@ fn choose_game(
     folder: Option<&Path>,
     start: Option<&str>,
 ) -> Result<AnyGame> {
-    let of_run = || {
-        let run = RunFolder::open(folder.unwrap_or(Path::new("")))?;
-        let settings = run.settings()?;
-        let name = match settings.get("game").and_then(|game| game.as_str()) {
-            Some(name) => name.into(),
-            None => run.read_newest_checkpoint(&mut drop)?.description.game,
-        };
-        anyhow::Ok(catalog.find(&name)?)
+    let Some(named) = named else {
+        let folder = folder.unwrap_or(Path::new(""));
+        return game_of_run(catalog, folder).context("a new run needs its GAME");
     };
-    let Some(named) = named else { return of_run().context("a new run needs its GAME") };
     let game = catalog.find(named)?;
     let is_unsized = !catalog.short_name(&game).contains(':');
     let Some(start) = start.filter(|_| is_unsized) else { return Ok(game) };
-    // The file of starts may have gone since the run began.
-    let resumed = || of_run().ok().filter(|own| own.rules() == game.rules());
-    Ok(size_of_start(catalog, &game, start).or_else(resumed).unwrap_or(game))
+    if let Some(sized) = size_of_start(catalog, &game, start) {
+        return Ok(sized);
+    }
+    // The file may have gone since a run began with it, and with it the name of that run's folder.
+    let usual = std::fs::read_dir(RUNS).into_iter().flatten().flatten().map(|entry| entry.path());
+    let folders = folder.map_or_else(|| usual.collect(), |folder| vec![folder.to_owned()]);
+    let begun = folders.iter().filter(|folder| began_with(folder, start));
+    let mut games = begun.flat_map(|folder| game_of_run(catalog, folder));
+    Ok(games.find(|own| own.rules() == game.rules()).unwrap_or(game))
+}
+
+fn game_of_run(catalog: &dyn Catalog, folder: &Path) -> Result<AnyGame> {
+    let run = RunFolder::open(folder)?;
+    let name = match run.settings()?.get("game").and_then(|game| game.as_str()) {
+        Some(name) => name.into(),
+        None => run.read_newest_checkpoint(&mut drop)?.description.game,
+    };
+    Ok(catalog.find(&name)?)
+}
+
+/// Whether `folder` holds a run whose games start from the file `start`.
+fn began_with(folder: &Path, start: &str) -> bool {
+    let settings = RunFolder::open(folder).and_then(|run| run.settings()).unwrap_or_default();
+    let own = settings.get("start").and_then(|own| own.as_str());
+    std::path::absolute(start).is_ok_and(|start| start.to_str() == own)
 }
 
 /// With the live display.

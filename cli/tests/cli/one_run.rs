@@ -32,7 +32,9 @@ fn best_status_and_report_follow_rate_and_no_other_scale() {
         ["gain", "direction"].map(|it| &report["runs"][0][it])
     );
 
-    for other in ["run,sims=0 mcts,sims=4", "run,int8=true", "run --openings random"] {
+    for other in
+        ["run,sims=0 mcts,sims=4", "run,int8=true", "run run:best,sims=1", "run --openings random"]
+    {
         let said = workspace.typing(&format!("rate {other} --games 24"), "");
         assert!(said.contains("run:best and its report go by plain `rate run`"), "{said}");
         assert_eq!(views(), before, "{other}");
@@ -122,6 +124,8 @@ fn the_runs_of_a_sweep_have_one_parent_and_one_machine() {
         assert!(a == b, "{file}");
     }
     assert_eq!(setting(&workspace, "sweep/b-1", "selfplay.generation_moves"), "4");
+    workspace.json("train clobber:4x4 --dir on --from sweep/b-1 --games 0");
+    assert_eq!(setting(&workspace, "on", "run.rating_share"), "0.04");
 }
 
 #[test]
@@ -164,6 +168,12 @@ fn a_run_holds_its_starts_and_outlives_the_files_that_it_was_given() {
         let listed = text.matches("[FEN \"PPp/ppP b\"]").count();
         assert!(listed > 0 && games.as_u64() > Some(listed as u64));
     }
+    std::fs::create_dir(workspace.path("runs")).unwrap();
+    std::fs::rename(workspace.path("run"), workspace.path("runs/clobber-3x2")).unwrap();
+    assert_eq!(workspace.json("train clobber --start starts.fen --games 16")["games"], 16);
+    workspace.write("child/starts.fen", "# mine\nPpP/ppp w\n");
+    workspace.json("train --dir child --start child/starts.fen --games 5");
+    assert_eq!(workspace.text("child/set-aside/starts.fen"), "# mine\nPpP/ppp w\n");
     workspace.refuses("train clobber --start gone.fen", "there is no file gone.fen");
     workspace.refuses("train --dir new", "a new run needs its GAME");
 }

@@ -131,6 +131,12 @@ fn resuming_leaves_an_edited_game_alone_and_carries_its_notes_on() {
     ] {
         assert!(text.contains(kept), "{kept} in {text}");
     }
+    workspace.typing("play mcts,sims=2 --resume --side black", "quit\n");
+    assert!(
+        workspace
+            .text("runs/games/0001.pgn")
+            .contains("[Black \"Player A\"]\n[WhiteType \"program\"]")
+    );
     let screen = workspace.typing("play mcts,sims=2 --resume clocks-and-notes.pgn", "quit\n");
     assert!(screen.contains("Black 2:41"), "{screen}");
 }

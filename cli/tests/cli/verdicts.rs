@@ -18,7 +18,8 @@ fn a_slower_mate_and_a_move_in_a_lost_position_are_no_faults() {
     // The game ends before it shows that the mate is still there.
     let unfinished = workspace.text("slower-mate.pgn").replace(" Kg7 41. Rb7+ Kg8 42. Ra8#", "");
     workspace.write("unfinished.pgn", unfinished);
-    for name in ["slower-mate", "already-lost", "unfinished"] {
+    workspace.write("far.pgn", "[FEN \"6k1/R7/1R6/8/8/8/8/K7[] w\"]\n\n1. Ra2 Kf7 2. Rb1 Ke6 *\n");
+    for name in ["slower-mate", "already-lost", "unfinished", "far"] {
         for player in PLAYERS {
             let game = workspace.json(&format!("review {player} {name}.pgn"))["games"][0].take();
             assert!(faults(&game).is_empty() && game["accuracy"]["white"] == 100.0, "{game}");

@@ -6,7 +6,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 use std::sync::LazyLock;
 
-use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{UTF_8, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytes;
 
 use crate::{BadInput, bad_input, refuse};
@@ -14,8 +14,6 @@ use crate::{BadInput, bad_input, refuse};
 pub const MAX_LINE_BYTES: usize = 1 << 20;
 /// For files that are read whole; games are streamed and have no such limit.
 const MAX_FILE_BYTES: usize = 1 << 28;
-/// chardetng takes the encoding to expect as a country's domain. PGN's own is Latin-1, as France's was.
-const LATIN_1_DOMAIN: &[u8] = b"fr";
 
 /// Whether `path` is `-`, which stands for standard input wherever text is read.
 pub fn is_standard_input(path: &Path) -> bool {
@@ -152,7 +150,7 @@ impl<'a> Lines<'a> {
 
 /// Each line is decoded by itself, because collections of games are joined from files of either encoding.
 fn decode(line: &[u8]) -> String {
-    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(line, true);
-    detector.guess(Some(LATIN_1_DOMAIN), Utf8Detection::Allow).decode(line).0.into_owned()
+    // Windows-1252 is Latin-1 with the dashes and quotation marks that Windows adds.
+    let encoding = if str::from_utf8(line).is_ok() { UTF_8 } else { WINDOWS_1252 };
+    encoding.decode(line).0.into_owned()
 }

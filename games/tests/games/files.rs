@@ -52,9 +52,11 @@ fn zipped() -> Vec<u8> {
 #[test]
 fn every_latin_1_letter_is_read_as_itself() {
     for letter in '\u{a1}'..='\u{ff}' {
-        for name in
-            [format!("{letter}"), format!("{letter}ke"), format!("Bj{letter}rn M{letter}ller")]
-        {
+        for name in [
+            format!("{letter}{letter}àèìòù"),
+            format!("{letter}ke"),
+            format!("Bj{letter}rn M{letter}ller"),
+        ] {
             let line = format!("[White \"{name}\"]");
             let bytes: Vec<u8> = line.chars().map(|letter| letter as u8).collect();
             assert_eq!(text::Lines::new(&bytes[..]).unwrap().next_line(), Ok(Some(line)));

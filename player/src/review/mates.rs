@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use sparring_games::{Game, Side};
+use sparring_games::{Diagram, Game, Side};
 
 /// A mate in two moves.
 pub const SHORT_MATE_PLIES: u16 = 3;
@@ -51,6 +51,20 @@ pub fn suffered<G: Game>(game: &G, state: &G::State) -> Option<Mate> {
         .into_iter()
         .find(|&plies| is_within(game, state, winner, plies))?;
     Some(Mate { winner, plies })
+}
+
+/// The side that has a rook or a queen against a bare king which can capture nothing. That is a textbook
+/// win, whose mate may be too far off for any search here.
+pub fn elementary_winner<G: Game>(game: &G, state: &G::State) -> Option<Side> {
+    let pieces = |state: &G::State| {
+        let Diagram { squares, pockets, .. } = game.diagram(state);
+        squares.into_iter().flatten().chain(pockets)
+    };
+    let is_bare =
+        |state: &G::State, side| pieces(state).all(|it| it.side != side || it.role == 'k');
+    let winner = pieces(state).find(|piece| matches!(piece.role, 'r' | 'q'))?.side;
+    let stays_bare = |choice| is_bare(&game.after(state, choice), !winner);
+    (is_bare(state, !winner) && game.moves(state).into_iter().all(stays_bare)).then_some(winner)
 }
 
 /// Whether `winner` forces the end within `plies`. Every move is tried.

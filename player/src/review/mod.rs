@@ -13,7 +13,7 @@ mod worth;
 use anyhow::Result;
 use serde::Serialize;
 use sparring_games::files::book::Opening;
-use sparring_games::{BadInput, Game, Side, refuse};
+use sparring_games::{BadInput, Game, Outcome, Side, refuse};
 use sparring_search::{Analysis, Value};
 
 use self::exact::Exact;
@@ -73,6 +73,13 @@ impl<M> Verdict<M> {
     /// On a move that is as good as any.
     fn sound(side: Side, played: M, before: Worth, after: Worth) -> Self {
         Self { side, judgement: Judgement::Ok, best: vec![played], before, after, fault: None }
+    }
+
+    /// On a move from a position that is proved lost, which it then still is.
+    fn lost(side: Side, played: M, before: Worth, after: Worth) -> Self {
+        let mate_plies = before.mate_plies.map(|plies| plies.saturating_sub(1));
+        let after = if after.is_proved { after } else { Worth { mate_plies, ..before } };
+        Self::sound(side, played, before, after)
     }
 }
 
@@ -188,7 +195,7 @@ impl<G: Game> Reviewer<G> {
             refuse!("this player gives no evaluation, so it cannot review; choose a network");
         };
         let best = analysis.lines.first().and_then(|line| line.value);
-        let value = best.unwrap_or(Value::new(mover, root));
+        let mut value = best.unwrap_or(Value::new(mover, root));
         let mut proved = analysis.proof.map(|proof| proof.winner);
         let (mut mating_move, mut mate) = (None, None);
         if solves_only_mates(game, &state) {
@@ -201,6 +208,9 @@ impl<G: Game> Reviewer<G> {
                 analysis.proof.and_then(|it| Some(Mate { winner: it.winner?, plies: it.plies })),
             ];
             mate = found.into_iter().flatten().min_by_key(|mate| mate.plies);
+            if let Some(winner) = mates::elementary_winner(game, &state) {
+                value = Outcome::win(winner).into();
+            }
             proved = proved.or(mate.map(|mate| Some(mate.winner)));
         }
         let worth = match proved.or_else(|| self.exact.winner(game, &state)) {
@@ -247,11 +257,7 @@ impl<G: Game> Reviewer<G> {
             return Ok(Verdict::sound(side, played, before, after));
         }
         if here.worth.is_won_by(!side) {
-            if !after.is_proved {
-                let mate_plies = here.worth.mate_plies.map(|plies| plies.saturating_sub(1));
-                after = Worth { mate_plies, ..here.worth };
-            }
-            return Ok(Verdict::sound(side, played, here.worth, after));
+            return Ok(Verdict::lost(side, played, here.worth, after));
         }
         self.compare(&here, played, after, analyse)
     }
@@ -263,7 +269,7 @@ impl<G: Game> Reviewer<G> {
             && worth.is_won_by(winner)
             && next.side != winner
         {
-            *next = Verdict::sound(next.side, played, worth, next.after);
+            *next = Verdict::lost(next.side, played, worth, next.after);
         }
     }
 
@@ -334,6 +340,9 @@ impl<G: Game> Reviewer<G> {
         sound: &Verdict<G::Move>,
     ) -> Option<Verdict<G::Move>> {
         let (lines, side) = (&here.analysis.lines, sound.side);
+        if here.worth.score(side) == 0.0 {
+            return Some(sound.clone());
+        }
         let Some(line) = lines.iter().find(|line| line.moves[0] == rival) else {
             return Some(sound.clone());
         };

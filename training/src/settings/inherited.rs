@@ -24,6 +24,8 @@ const NOT_INHERITED: [&str; 9] = [
     "network.policy_head",
 ];
 
+const SET_BY_SWEEPS: [&str; 2] = ["run.rating_share", "run.save_seconds"];
+
 impl Config {
     pub(crate) fn with_choices_of(self, parent: &Self, shape: &Shape) -> Result<Self> {
         let is_kept =
@@ -54,6 +56,7 @@ impl Config {
         for defaults in Self::all_defaults(game) {
             let defaults = defaults.values()?;
             let differing = own.iter().filter(|setting| !defaults.contains(setting));
+            let differing = differing.filter(|(key, _)| !SET_BY_SWEEPS.contains(&&**key));
             candidates.push(differing.map(|(key, _)| key.clone()).collect::<BTreeSet<_>>());
         }
         self.chosen.extend(candidates.into_iter().min_by_key(BTreeSet::len).unwrap_or_default());

@@ -74,6 +74,13 @@ impl Config {
         layers.try_fold(self, |settings, layer| settings.with_choices(layer, shape))
     }
 
+    /// As [`Config::with_overrides`], for values that the user did not choose.
+    pub(crate) fn with_presets(mut self, presets: &Overrides) -> Result<Self> {
+        let entries = presets.layers()?.concat();
+        self.chosen.retain(|key| entries.iter().all(|entry| entry.key != *key));
+        self.with_entries(entries)
+    }
+
     /// Every dotted key with its value.
     pub(super) fn values(&self) -> Result<Vec<(String, Value)>> {
         Ok(flatten(&Table::try_from(self)?, ""))

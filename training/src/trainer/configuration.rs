@@ -52,7 +52,7 @@ pub fn resolve<G: Game>(
         settings.infer_choices(game)?;
     }
     keep_growth(&mut settings, trained);
-    settings = settings.with_overrides(&job.overrides, shape)?;
+    settings = settings.with_presets(&job.presets)?.with_overrides(&job.overrides, shape)?;
     keep_growth(&mut settings, trained);
     if let Some(parent) = &job.from {
         inheritance::check_source(game, &parent.checkpoint, &settings)?;

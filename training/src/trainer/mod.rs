@@ -73,7 +73,9 @@ pub struct TrainingJob {
     pub machine: Machine,
     /// Takes the place of the defaults, and of a resumed run's own settings.
     pub config: Option<Config>,
-    /// Laid over those.
+    /// A program's own changes to those. Unlike the user's, they do not pass to a run that starts from this one.
+    pub presets: Overrides,
+    /// The user's changes, laid over all that.
     pub overrides: Overrides,
     /// What a new run starts from.
     pub from: Option<Parent>,
@@ -101,6 +103,7 @@ impl TrainingJob {
             folder: folder.into(),
             machine,
             config: None,
+            presets: Overrides::default(),
             overrides: Overrides::default(),
             from: None,
             store: None,

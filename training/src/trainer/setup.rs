@@ -112,7 +112,7 @@ pub fn open<'a, G: Game>(
     counters.settings = file;
     counters.chosen = chosen;
     settings.write_file(&storage.run.config())?;
-    starts_copy.map_or(Ok(()), |copy| copy.write(&storage.run))?;
+    starts_copy.map_or(Ok(()), |copy| copy.write(&storage.run, tell))?;
     let (learner, verdicts) =
         Learner::tuned(game, &optimiser, &settings, &job.machine, pool.clone())?;
     verdicts.iter().for_each(|verdict| tell(TrainingEvent::Note(verdict.to_string())));

@@ -50,7 +50,15 @@ impl StartsCopy {
         Ok(positions)
     }
 
-    pub fn write(&self, run: &RunFolder) -> Result<()> {
+    /// Any other file of that name is set aside: it may be the user's own, or have been added to.
+    pub fn write(&self, run: &RunFolder, tell: &mut dyn FnMut(TrainingEvent<'_>)) -> Result<()> {
+        if run.starts().exists() {
+            if text::read(&run.starts()).is_ok_and(|held| held == self.0) {
+                return Ok(());
+            }
+            let moved = run.set_aside(&run.starts())?;
+            tell(TrainingEvent::Note(format!("the earlier starts are now {}", moved.display())));
+        }
         atomic::write(&run.starts(), self.0.as_bytes())
     }
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use sparring_checkpoints::{Destination, Seal, WriteLock};
 use sparring_games::files::pgn::{self, Entry};
 use sparring_games::files::text;
-use sparring_games::{BadInput, bad_input};
+use sparring_games::{BadInput, bad_input, refuse};
 
 use crate::console;
 
@@ -32,12 +32,7 @@ impl GameFile {
 
     /// Goes on in `path` if that is exactly as `play` wrote it, and otherwise in a new file.
     pub fn resuming(path: &Path) -> Result<Self> {
-        let lock = match WriteLock::take(path) {
-            Err(error) if error.is::<BadInput>() => return Err(error),
-            // In a folder that cannot be written, the game can still be read.
-            Err(_) => return Ok(Self::default()),
-            Ok(lock) => lock,
-        };
+        let Some(lock) = WriteLock::take_if_possible(path)? else { return Ok(Self::default()) };
         Ok(if SEAL.is_intact(path) {
             Self { destination: Some(Destination::under(lock, path)), _resumed: None }
         } else {
@@ -92,6 +87,9 @@ pub fn newest() -> Result<PathBuf> {
 }
 
 pub fn last_game(path: &Path) -> Result<Entry> {
+    if text::is_standard_input(path) {
+        refuse!("--resume needs a file, because you type your moves on standard input");
+    }
     let in_file = |error: BadInput| error.at(path.display());
     let mut games = pgn::Reader::new(text::open(path)?).map_err(in_file)?;
     let mut last = None;

@@ -125,8 +125,7 @@ pub fn play<G: Game>(
             (Record::new(start, clocks), GameFile::new(arguments.pgn.as_deref())?)
         }
     };
-    record.human = arguments.side().unwrap_or(record.human);
+    record.seat(arguments.side().unwrap_or(record.human), &player.name);
     record.level = player.level.or(record.level).filter(|_| has_levels(player));
-    record.opponent.clone_from(&player.name);
     Session::new(game, player, record, file, json)?.play()
 }

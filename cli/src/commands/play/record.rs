@@ -61,6 +61,23 @@ impl<G: Game> Record<G> {
         })
     }
 
+    /// Says who plays. The names in a resumed game's tags follow a change of sides.
+    pub fn seat(&mut self, human: Side, opponent: &str) {
+        self.human = human;
+        self.opponent = opponent.into();
+        let Some(tags) = &mut self.tags else { return };
+        if human_of(tags) == Some(!human) {
+            let names =
+                SIDES.map(|side| tags.get(&side.to_string()).unwrap_or_default().to_owned());
+            for (side, name) in SIDES.into_iter().zip(names) {
+                tags.set(&(!side).to_string(), name);
+            }
+        }
+        if self.line.moves.is_empty() && human_of(tags).is_some() {
+            tags.set(&(!human).to_string(), opponent);
+        }
+    }
+
     pub fn outcome(&self, game: &G) -> Option<Outcome> {
         let conceded = self.conceded.map(|(loser, _)| Outcome::win(!loser));
         game.ending(&self.line.position(game)).or(conceded)

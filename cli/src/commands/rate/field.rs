@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use anyhow::Result;
-use sparring_arena::rating::{self, run_of_best};
+use sparring_arena::rating::{self, network_of, run_of_best, search_of};
 use sparring_arena::{Limit, PlayerSpec, Source, TunedPlayer};
 use sparring_checkpoints::{RunFolder, Series};
 use sparring_games::refuse;
@@ -110,9 +110,11 @@ impl Field {
 
     /// The ways in which the runs' checkpoints search, such as `sims=16`.
     pub fn searches(&self) -> Vec<String> {
-        let checkpoints = self.entries.iter().filter(|entry| entry.origin.is_some());
-        let search = |entry: &Entry| rating::search_of(&entry.loaded.player.identity()).to_owned();
-        Vec::from_iter(checkpoints.map(search).collect::<BTreeSet<_>>())
+        let identities = self.identities();
+        let of_runs = identities.iter().zip(&self.entries).filter(|(_, it)| it.origin.is_some());
+        let networks: BTreeSet<_> = of_runs.map(|(identity, _)| network_of(identity)).collect();
+        let own = identities.iter().filter(|identity| networks.contains(network_of(identity)));
+        Vec::from_iter(own.map(|identity| search_of(identity).into()).collect::<BTreeSet<_>>())
     }
 
     /// Each two of the checkpoints that the runs had after equal time, as indices of entries.

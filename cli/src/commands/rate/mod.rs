@@ -1,5 +1,6 @@
 mod field;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -102,13 +103,16 @@ pub fn keep_ledgers<G: Game>(
     }
     let mut output = summarise(&field.entries, &ledger, played?);
     let is_usual = request.results.is_none() && field.searches() == [usual_search()];
+    let mut unaffected = BTreeSet::new();
     for run in &field.runs {
         let own_game = run.read_newest_checkpoint(&mut drop)?.description.game;
         if !is_usual || *scale != Ledger::scale_of_run(run, &own_game)? {
-            let run = run.root().display();
-            output.text +=
-                &format!("\n{run}:best and its report go by plain `rate {run}`, not by this.");
+            unaffected.insert(run.root());
         }
+    }
+    for run in unaffected.into_iter().map(Path::display) {
+        output.text +=
+            &format!("\n{run}:best and its report go by plain `rate {run}`, not by this.");
     }
     Ok(output)
 }

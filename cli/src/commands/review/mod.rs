@@ -75,8 +75,8 @@ impl Out {
 
 pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
     let Arguments { player, file, out, game, machine } = arguments;
-    let claimed = out.as_deref().map(Out::claim).transpose()?;
     let entries = read_entries(file)?;
+    let claimed = out.as_deref().map(Out::claim).transpose()?;
     let loaded = Loaded::new(catalog, player, &machine.resolve()?, Limit::Count(SIMULATIONS))?;
     let (stop, mut reviews, mut skipped) = (signals::watch()?, Vec::new(), Vec::new());
     for entry in &entries {

@@ -16,7 +16,7 @@ use self::plan::{Plan, Setting};
 use super::{puzzles, rate, train};
 use crate::console::{self, Output};
 use crate::options::MachineOptions;
-use crate::{AnyGame, Catalog, signals};
+use crate::{AnyGame, Catalog, html, signals};
 
 const DEFAULT_SECONDS: f64 = 600.0;
 /// The points of a short run's curve, each of which gets this share of `--games`.
@@ -89,14 +89,12 @@ pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
     }
     plan.save(folder)?;
     let mut job = TrainingJob::new(folder, machine.clone());
-    let has_begun = |name: &String| {
-        RunFolder::open(&folder.join(name))
-            .is_ok_and(|run| run.saved_seconds().is_ok_and(|it| it.is_some()))
-    };
-    if let Some(source) = from.filter(|_| !names.iter().all(has_begun)) {
+    let runs: Vec<_> = names.iter().map(|name| folder.join(name)).collect();
+    if let Some(source) = from.filter(|_| !runs.iter().all(|run| has_begun(run))) {
         not_held.map_or(Ok(()), |parent| parent::hold(folder, &parent))?;
         job.from = Some(parent::held(folder, source)?);
     }
+    let mut page = html::Page::claim_in(folder, html::Kind::SWEEP)?;
 
     let stop = signals::watch()?;
     let go_on =
@@ -116,7 +114,6 @@ pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
         }
     }
 
-    let runs: Vec<_> = names.iter().map(|name| folder.join(name)).collect();
     console::say("playing the runs against each other");
     let request = rate::Request {
         games_each: arguments.games.div_ceil(CURVE_GAMES_DIVISOR),
@@ -127,7 +124,11 @@ pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
     rate::rate(catalog, &players, None, &request, &machine)?;
     go_on()?;
     let names: Vec<_> = settings.into_iter().map(|setting| setting.name).collect();
-    summary::write(catalog, folder, &names, &runs, arguments.puzzles.as_deref(), &machine)
+    summary::write(catalog, &mut page, &names, &runs, arguments.puzzles.as_deref(), &machine)
+}
+
+fn has_begun(run: &Path) -> bool {
+    RunFolder::open(run).and_then(|run| run.saved_seconds()).is_ok_and(|saved| saved.is_some())
 }
 
 /// A path may hold any character, so it is not parsed.
@@ -160,10 +161,10 @@ fn train_one(
     let spent = RunFolder::for_training(&job.folder)?.saved_seconds()?;
     let left = seconds - spent.unwrap_or(0.0);
     job.from.take_if(|_| spent.is_some());
-    let own =
-        ["run.rating_share=0".into(), format!("run.save_seconds={}", (seconds / SAVES).min(30.0))];
-    job.overrides.assignments =
-        [&own[..], &setting.assignments, &[format!("seed={seed}")]].concat();
+    let save_seconds = (seconds / SAVES).min(30.0);
+    job.presets.assignments =
+        vec!["run.rating_share=0".into(), format!("run.save_seconds={save_seconds}")];
+    job.overrides.assignments = [&setting.assignments[..], &[format!("seed={seed}")]].concat();
     job.time = Some(Duration::from_secs_f64(left.max(0.0)));
     train::train(game, &job)
 }

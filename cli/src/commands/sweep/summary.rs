@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::json;
 use sparring_arena::stats::Elo;
-use sparring_checkpoints::Series;
+use sparring_checkpoints::{Series, atomic};
 use sparring_games::refuse;
 use sparring_training::Machine;
 
@@ -21,7 +21,7 @@ const PUZZLE_SIMULATIONS: [u32; 2] = [0, 200];
 /// `runs` has the seeds of the first of `names`, then those of the next.
 pub fn write(
     catalog: &dyn Catalog,
-    folder: &Path,
+    page: &mut html::Page,
     names: &[String],
     runs: &[PathBuf],
     puzzles: Option<&Path>,
@@ -35,7 +35,7 @@ pub fn write(
     let Some(scale) = scales.first().filter(|scale| scale.members.len() == runs.len()) else {
         refuse!(
             "the runs in {} cannot be put on one scale; give a longer --time",
-            folder.display()
+            atomic::parent(page.path()).display()
         );
     };
     let by_setting =
@@ -100,8 +100,7 @@ pub fn write(
         html::escape(&note),
         names.iter().enumerate().map(key).collect::<String>()
     );
-    let mut page = html::Page::claim_in(folder, html::Kind::SWEEP)?;
-    Report { runs: &histories, seeds, scales }.write(catalog, &mut page, &top)?;
+    Report { runs: &histories, seeds, scales }.write(catalog, page, &top)?;
     let out = page.path();
     Ok(Output::new(
         format!("{}{note}\nWrote {}", console::table(&rows, false), out.display()),
