@@ -21,7 +21,10 @@ fn a_slower_mate_and_a_move_in_a_lost_position_are_no_faults() {
     workspace.write("far.pgn", "[FEN \"6k1/R7/1R6/8/8/8/8/K7[] w\"]\n\n1. Ra2 Kf7 2. Rb1 Ke6 *\n");
     for name in ["slower-mate", "already-lost", "unfinished", "far"] {
         for player in PLAYERS {
-            let game = workspace.json(&format!("review {player} {name}.pgn"))["games"][0].take();
+            let game =
+                workspace.json(&format!("review {player} {name}.pgn --game crazyhouse"))["games"]
+                    [0]
+                .take();
             assert!(faults(&game).is_empty() && game["accuracy"]["white"] == 100.0, "{game}");
         }
     }
@@ -53,7 +56,7 @@ fn lichess_games_have_no_fault_where_every_move_loses() {
         for pair in moves.windows(2).filter(|pair| pair[1]["judgement"] != "ok") {
             let white = pair[0]["white"].as_f64().unwrap();
             let chances = if pair[1]["side"] == "white" { white } else { 1.0 - white };
-            assert!(chances >= 0.02, "{name}: {}", pair[1]);
+            assert!(chances >= 0.01, "{name}: {}", pair[1]);
         }
     }
 }

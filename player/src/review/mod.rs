@@ -25,7 +25,7 @@ pub use self::worth::Worth;
 const THRESHOLDS: [f32; 3] = [0.1, 0.2, 0.3];
 /// A move that misses or allows a mate has changed nothing if it loses less of the point than this. The
 /// mate is then most likely there with every move, only too deep to prove.
-const NEGLIGIBLE: f32 = 0.02;
+const NEGLIGIBLE: f32 = 0.01;
 /// So many of the moves that avoid a short mate are searched, to find one that avoids a longer one too.
 const ESCAPES_SEARCHED: usize = 4;
 /// Every position at a multiple of so many plies is kept, so that none is replayed from the start. A
