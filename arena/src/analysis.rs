@@ -2,17 +2,16 @@
 
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
-use sparring_games::files::book::Opening;
-use sparring_games::{Game, Side};
+use sparring_games::{Game, GameLine, Side};
 use sparring_search::{Analysis, Line, Proof, Search, Wdl};
 
 use crate::{Agent, Limit, Reply, Stop, Turn};
 
-/// Of the position where `line` ends, which has a move. The agent forgets its earlier search.
+/// Analyses the position at the end of `line`, which must have a move. The agent starts a new search.
 pub fn analyse<G: Game>(
     game: &G,
     agent: &mut dyn Agent<G>,
-    line: &Opening<G>,
+    line: &GameLine<G>,
     limit: Limit,
     seed: u64,
     stop: Stop<'_>,
@@ -24,7 +23,7 @@ pub fn analyse<G: Game>(
     Ok(analysis_of(agent, best, game.mover(&position)))
 }
 
-/// What lay behind the move that `agent` has just given for `mover`.
+/// Returns the analysis behind the move that `agent` has just given for `mover`.
 pub fn analysis_of<G: Game>(agent: &dyn Agent<G>, best: G::Move, mover: Side) -> Analysis<G> {
     if let Some(search) = agent.search(0) {
         return Analysis::of(search, best);
@@ -56,7 +55,7 @@ pub fn ask<G: Game>(
     watch: &mut dyn FnMut(&Search<G>),
 ) -> Result<G::Move> {
     loop {
-        match agent.think_watched(turn, watch)? {
+        match agent.think(turn, watch)? {
             Reply::Move(choice) => return Ok(choice),
             Reply::Forfeit(forfeit) => bail!("the engine {}", forfeit.0),
             Reply::Thinking => agent.flush()?,

@@ -3,18 +3,17 @@ use std::time::Duration;
 use anyhow::Result;
 use rayon::ThreadPool;
 use rayon::prelude::*;
-use sparring_games::Game;
-use sparring_games::files::book::Opening;
+use sparring_games::{Game, GameLine};
 use sparring_search::{Clock, Proof, Wdl};
 
-use crate::{Brain, Forfeit, Limit, Reply, Stop, TunedPlayer, Turn};
+use crate::{Forfeit, Limit, Player, Reply, Stop, Turn};
 
 /// What a player makes of one position.
 #[derive(Clone, Debug)]
 pub struct Answer<M> {
     pub choice: Result<M, Forfeit>,
-    /// The value head's opinion, for the mover.
-    pub estimate: Option<Wdl>,
+    /// The value head's output, for the side to move.
+    pub network_value: Option<Wdl>,
     pub proof: Option<Proof>,
 }
 
@@ -22,7 +21,7 @@ impl<'a, G: Game> Turn<'a, G> {
     /// A turn outside a match: a player with a clock has all of it.
     pub fn untimed(
         slot: usize,
-        line: &'a Opening<G>,
+        line: &'a GameLine<G>,
         position: &'a G::State,
         limit: Limit,
         seed: u64,
@@ -32,7 +31,7 @@ impl<'a, G: Game> Turn<'a, G> {
             _ => (Duration::ZERO, Duration::ZERO),
         };
         Self {
-            table: slot,
+            slot,
             line,
             position,
             clocks: [Clock { left, increment, moves_to_go: None }; 2],
@@ -41,15 +40,14 @@ impl<'a, G: Game> Turn<'a, G> {
     }
 }
 
-/// Asks for a move in each of `positions`, which must have one. `None` where stopped first.
+/// Asks for a move in each of `positions`, which must have one. Those not reached before a stop get `None`.
 pub fn examine<G: Game>(
     game: &G,
-    player: &(impl Clone + Into<TunedPlayer>),
+    player: &Player,
     positions: &[G::State],
     pool: &ThreadPool,
     stop: Stop<'_>,
 ) -> Result<Vec<Option<Answer<G::Move>>>> {
-    let player = &player.clone().into();
     let share = positions.len().div_ceil(pool.current_num_threads()).max(1);
     let work = |(worker, part)| examine_share(game, player, part, worker * share, stop);
     let shares: Result<Vec<_>> =
@@ -59,7 +57,7 @@ pub fn examine<G: Game>(
 
 fn examine_share<G: Game>(
     game: &G,
-    player: &TunedPlayer,
+    player: &Player,
     positions: &[G::State],
     first_seed: usize,
     stop: Stop<'_>,
@@ -74,20 +72,20 @@ fn examine_share<G: Game>(
                 *place = waiting.next().inspect(|&index| agent.new_game(slot, &positions[index]));
             }
             let Some(index) = *place else { continue };
-            let line = Opening { start: positions[index].clone(), moves: Vec::new() };
+            let line = GameLine { start: positions[index].clone(), moves: Vec::new() };
             let turn =
                 Turn::untimed(slot, &line, &line.start, player.limit, (first_seed + index) as u64);
-            let choice = match agent.think(&turn)? {
+            let choice = match agent.think(&turn, &mut |_| {})? {
                 Reply::Thinking => continue,
                 Reply::Move(choice) => Ok(choice),
                 Reply::Forfeit(forfeit) => Err(forfeit),
             };
             let search = agent.search(slot);
-            let network = search.filter(|_| matches!(player.brain, Brain::Network { .. }));
-            let estimate =
+            let network = search.filter(|_| player.network().is_some());
+            let network_value =
                 network.map(|search| search.network_value().seen_by(game.mover(&line.start)));
             answers[index] =
-                Some(Answer { choice, estimate, proof: search.and_then(|s| s.proof()) });
+                Some(Answer { choice, network_value, proof: search.and_then(|s| s.proof()) });
             *place = None;
         }
         agent.flush()?;

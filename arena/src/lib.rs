@@ -1,37 +1,33 @@
 //! Players, and the ways to measure them: puzzles, matches and ratings.
 
 mod agent;
-#[doc(hidden)]
 pub mod analysis;
-mod compat;
 mod duration;
 mod examine;
 mod matches;
+mod network;
 mod openings;
 mod player;
+mod puzzles;
 pub mod rating;
+mod searching;
 mod spec;
 pub mod stats;
 mod tally;
 mod uci;
 
-pub use agent::{Agent, Forfeit, Reply, Turn};
-#[allow(deprecated)]
-pub use compat::{Engine, Seat};
+pub use agent::{Agent, Forfeit, Reply, Turn, Watch};
 pub use duration::parse_duration;
 pub use examine::{Answer, examine};
 pub use matches::{Ending, GameReport, Match};
-pub use openings::Openings;
-pub use player::{Brain, EvaluatorFactory, Player, TunedPlayer};
+pub use network::Network;
+pub use openings::{Openings, random_layout};
+pub use player::{Brain, Player};
+pub use puzzles::Puzzles;
 pub use rating::load_checkpoint;
-pub use spec::{ExternalEngine, Limit, PlayerSpec, Source};
+pub use spec::{ExternalEngine, Limit, PlayerSpec, Source, time_control};
 pub use tally::Tally;
-// For Sparring's own crates. These may change in any release.
-#[doc(hidden)]
-pub use {
-    openings::random_layout, player::simd_evaluators, sparring_simd::Quantisation,
-    spec::time_control, uci::Declared, uci::read_info,
-};
+pub use uci::{Declared, read_info};
 
 /// Says when the user wants a command to end early.
 pub type Stop<'a> = &'a (dyn Fn() -> bool + Sync);

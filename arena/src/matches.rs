@@ -10,21 +10,20 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use rand::Rng;
 use rayon::ThreadPool;
-use sparring_games::files::book::Opening;
-use sparring_games::{Game, Outcome, Side, random};
-use sparring_search::Clock;
+use sparring_games::{Game, GameLine, Outcome, Side, random};
+use sparring_search::{Clock, lock};
 
-use crate::{Agent, Forfeit, Limit, Openings, Player, Reply, Stop, TunedPlayer, Turn};
+use crate::{Agent, Forfeit, Limit, Openings, Player, Reply, Stop, Turn};
 
-/// Forgives the scheduler, not the player.
+/// A move may overstep its clock by this much, so that a delay in the operating system loses no game.
 const CLOCK_GRACE: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Ending {
     OnTheBoard,
-    /// Scored as a draw.
+    /// The game reached the most plies allowed, and counts as a draw.
     LengthLimit,
-    /// By the player of this index.
+    /// The player of this index forfeited.
     Forfeit(usize, Forfeit),
 }
 
@@ -34,16 +33,16 @@ pub struct GameReport<G: Game> {
     pub index: u64,
     /// The side of the match's first player.
     pub first_side: Side,
-    pub line: Opening<G>,
-    /// The book had run out and begun again.
+    pub line: GameLine<G>,
+    /// Whether an earlier pair of games had the same opening.
     pub reused_opening: bool,
     pub outcome: Outcome,
     pub ending: Ending,
 }
 
-pub struct Match<'a, G: Game, P = Player> {
+pub struct Match<'a, G: Game> {
     pub game: &'a G,
-    pub players: [&'a P; 2],
+    pub players: [&'a Player; 2],
     pub games: u64,
     pub seed: u64,
     pub pool: &'a ThreadPool,
@@ -54,7 +53,7 @@ pub struct Match<'a, G: Game, P = Player> {
 struct Schedule<G: Game> {
     openings: Openings<G>,
     next: u64,
-    current: Option<(Opening<G>, bool)>,
+    current: Option<(GameLine<G>, bool)>,
 }
 
 struct MatchGame<G: Game> {
@@ -65,22 +64,10 @@ struct MatchGame<G: Game> {
     seed: u64,
 }
 
-impl<G: Game, P: Clone + Into<TunedPlayer>> Match<'_, G, P> {
+impl<G: Game> Match<'_, G> {
     /// Shows `report` the games in their order, so that short ones are not favoured, until it
     /// breaks. When stopped, it is shown what has finished. Returns the positions evaluated.
     pub fn play(
-        &self,
-        openings: Openings<G>,
-        report: &mut dyn FnMut(GameReport<G>) -> Result<ControlFlow<()>>,
-    ) -> Result<u64> {
-        let Self { game, games, seed, pool, stop, .. } = *self;
-        let players = self.players.map(|player| player.clone().into());
-        Match { game, players: players.each_ref(), games, seed, pool, stop }.run(openings, report)
-    }
-}
-
-impl<G: Game> Match<'_, G, TunedPlayer> {
-    fn run(
         &self,
         openings: Openings<G>,
         report: &mut dyn FnMut(GameReport<G>) -> Result<ControlFlow<()>>,
@@ -93,11 +80,14 @@ impl<G: Game> Match<'_, G, TunedPlayer> {
         let reported = self.pool.in_place_scope(|scope| {
             let (finished, games) = channel::<GameReport<G>>();
             for finished in std::iter::repeat_n(finished, workers as usize) {
-                let (schedule, over, results, stop) = (&schedule, &over, &results, &stop);
+                let schedule = &schedule;
+                let over = &over;
+                let results = &results;
+                let stop = &stop;
                 scope.spawn(move |_| {
                     let result = self.work(self.games.div_ceil(workers), schedule, &finished, stop);
                     over.fetch_or(result.is_err(), Ordering::Relaxed);
-                    results.lock().unwrap_or_else(PoisonError::into_inner).push(result);
+                    lock(results).push(result);
                 });
             }
             let reported = report_in_order(games.iter(), report);
@@ -124,8 +114,7 @@ impl<G: Game> Match<'_, G, TunedPlayer> {
         while !stop() && (!exhausted || slots.iter().any(Option::is_some)) {
             for (index, place) in slots.iter_mut().enumerate() {
                 if place.is_none() && !exhausted {
-                    *place = self
-                        .next_game(&mut schedule.lock().unwrap_or_else(PoisonError::into_inner));
+                    *place = self.next_game(&mut lock(schedule));
                     exhausted = place.is_none();
                     if let Some(slot) = place {
                         agents.iter_mut().for_each(|agent| agent.new_game(index, &slot.position));
@@ -164,7 +153,8 @@ impl<G: Game> Match<'_, G, TunedPlayer> {
             });
             clocks.unwrap_or_default()
         };
-        let (outcome, ending) = (Outcome::DRAW, Ending::LengthLimit);
+        let outcome = Outcome::DRAW;
+        let ending = Ending::LengthLimit;
         Some(MatchGame {
             position: line.position(self.game),
             report: GameReport { index, first_side, line, reused_opening, outcome, ending },
@@ -190,8 +180,8 @@ impl<G: Game> Match<'_, G, TunedPlayer> {
             let on_clock = matches!(self.players[player].limit, Limit::Clock { .. });
             let start = on_clock.then(Instant::now);
             let turn =
-                Turn { table: index, line: &report.line, position, clocks: *clocks, seed: *seed };
-            let choice = match agents[player].think(&turn)? {
+                Turn { slot: index, line: &report.line, position, clocks: *clocks, seed: *seed };
+            let choice = match agents[player].think(&turn, &mut |_| {})? {
                 Reply::Move(choice) if !stop() => choice,
                 Reply::Forfeit(reason) => return forfeit(reason),
                 _ => return Ok(None),
@@ -219,7 +209,8 @@ fn report_in_order<G: Game>(
     games: impl Iterator<Item = GameReport<G>>,
     report: &mut dyn FnMut(GameReport<G>) -> Result<ControlFlow<()>>,
 ) -> Result<()> {
-    let (mut early, mut next) = (BTreeMap::new(), 0);
+    let mut early = BTreeMap::new();
+    let mut next = 0;
     for game in games {
         early.insert(game.index, game);
         while let Some(game) = early.remove(&next) {

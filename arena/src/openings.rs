@@ -1,20 +1,20 @@
 use std::collections::HashSet;
 
 use rand::seq::SliceRandom;
-use sparring_games::files::book::Opening;
+use sparring_errors::{BadInput, refuse};
 use sparring_games::random::{self, Random};
-use sparring_games::{BadInput, Game, refuse};
+use sparring_games::{Game, GameLine};
 
 const FEWEST_PLIES: usize = 2;
 const MOST_PLIES: usize = 10;
-/// Draws that may hit a known opening before openings get a ply longer.
+/// After this many draws in a row of known openings, openings get a ply longer.
 const ATTEMPTS: usize = 8;
 
 /// An endless supply of openings for a match.
 pub struct Openings<G: Game> {
-    game: G,
+    pub(crate) game: G,
     /// Empty when openings are drawn at random.
-    book: Vec<Opening<G>>,
+    book: Vec<GameLine<G>>,
     /// Whether each opening is a new random layout, with no move played.
     are_layouts: bool,
     served: usize,
@@ -24,20 +24,21 @@ pub struct Openings<G: Game> {
 }
 
 impl<G: Game> Openings<G> {
-    /// A few random moves each, different from one another for as long as the board allows.
+    /// Makes openings of a few random moves, which all differ for as long as the board allows.
     pub fn random(game: &G, seed: u64) -> Self {
         Self::from_book(game, Vec::new(), seed)
     }
 
-    /// The book in a shuffled order, and then again.
-    pub fn from_book(game: &G, mut book: Vec<Opening<G>>, seed: u64) -> Self {
+    /// Serves the book in a shuffled order, which repeats when the book runs out.
+    pub fn from_book(game: &G, mut book: Vec<GameLine<G>>, seed: u64) -> Self {
         let mut random = random::stream(seed, "openings", &[]);
         book.shuffle(&mut random);
-        let (game, seen) = (game.clone(), HashSet::new());
+        let game = game.clone();
+        let seen = HashSet::new();
         Self { game, book, are_layouts: false, served: 0, random, plies: FEWEST_PLIES, seen }
     }
 
-    /// A new [`Game::random_start`] each, in a game that has them.
+    /// Makes each opening a new [`Game::random_start`]. Fails for a game that has none.
     pub fn random_layouts(game: &G, seed: u64) -> Result<Self, BadInput> {
         random_layout(game, &mut random::stream(seed, "openings", &[]))?;
         Ok(Self { are_layouts: true, ..Self::random(game, seed) })
@@ -55,9 +56,10 @@ impl<G: Game> Openings<G> {
     /// The name under which a ledger keeps games from these openings. Strength from one kind says
     /// little about another, so each kind has a scale of its own.
     pub fn scale(&self) -> String {
-        let (game, name) = (&self.game, self.game.name());
+        let game = &self.game;
+        let name = self.game.name();
         let checksum =
-            |opening: &Opening<G>| crc32fast::hash(game.fen(&opening.position(game)).as_bytes());
+            |opening: &GameLine<G>| crc32fast::hash(game.fen(&opening.position(game)).as_bytes());
         match self.book.iter().map(checksum).reduce(u32::wrapping_add) {
             Some(sum) => format!("{name} from book {sum:08x}"),
             None if self.are_layouts => layouts_scale(&name),
@@ -66,13 +68,13 @@ impl<G: Game> Openings<G> {
     }
 
     /// The next opening, and whether it has been served before, from a book or as a layout.
-    pub(crate) fn draw(&mut self) -> (Opening<G>, bool) {
+    pub(crate) fn draw(&mut self) -> (GameLine<G>, bool) {
         self.served += 1;
         if self.are_layouts
             && let Ok(start) = random_layout(&self.game, &mut self.random)
         {
             let is_reused = !self.seen.insert(self.game.canonical(&start).0);
-            return (Opening { start, moves: Vec::new() }, is_reused);
+            return (GameLine { start, moves: Vec::new() }, is_reused);
         }
         match self.book.len() {
             0 => (self.draw_random(), false),
@@ -80,11 +82,12 @@ impl<G: Game> Openings<G> {
         }
     }
 
-    fn draw_random(&mut self) -> Opening<G> {
+    fn draw_random(&mut self) -> GameLine<G> {
         let mut attempts = 0;
         loop {
             let mut state = self.game.start();
-            let moves = random::wander(&self.game, &mut state, self.plies, &mut self.random);
+            let moves =
+                random::play_random_moves(&self.game, &mut state, self.plies, &mut self.random);
             attempts += 1;
             // Once the board has run out of openings, short ones at least leave some play.
             let exhausted = attempts == ATTEMPTS && self.plies == MOST_PLIES;
@@ -93,10 +96,11 @@ impl<G: Game> Openings<G> {
                     self.seen.clear();
                     self.plies = FEWEST_PLIES;
                 }
-                return Opening { start: self.game.start(), moves };
+                return GameLine { start: self.game.start(), moves };
             }
             if attempts == ATTEMPTS {
-                (attempts, self.plies) = (0, self.plies + 1);
+                attempts = 0;
+                self.plies += 1;
             }
         }
     }
@@ -108,7 +112,6 @@ pub(crate) fn layouts_scale(game: &str) -> String {
 }
 
 /// A [`Game::random_start`] in which there is a move.
-#[doc(hidden)]
 pub fn random_layout<G: Game>(game: &G, random: &mut Random) -> Result<G::State, BadInput> {
     const DRAWS: usize = 100;
     let mut layouts = std::iter::from_fn(|| game.random_start(random)).take(DRAWS);

@@ -1,34 +1,27 @@
-use std::borrow::Borrow;
-use std::ops::Deref;
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::Result;
+use sparring_backend::{Backend, Encoding};
+use sparring_errors::{BadInput, refuse};
 use sparring_games::{Game, Shape};
-use sparring_network::{Folded, Weights};
-use sparring_search::{Evaluator, Level, Parameters, SearchThreads, lock};
-use sparring_simd::{Quantisation, SimdNetwork};
+use sparring_search::{Level, Parameters, SearchThreads};
+use sparring_simd::Quantisation;
 
-use crate::agent::{Evaluation, RandomAgent, SearchAgent};
+use crate::agent::RandomAgent;
+use crate::searching::{Evaluation, SearchAgent};
 use crate::uci::{EngineAgent, fingerprint};
-use crate::{Agent, ExternalEngine, Limit, PlayerSpec, Source, Stop};
+use crate::{Agent, ExternalEngine, Limit, Network, PlayerSpec, Source, Stop};
 
-/// For players that are given no limit.
+/// An engine and `mcts` get these limits unless they are given one.
 const ENGINE_LIMIT: Limit = Limit::MoveTime(Duration::from_millis(100));
 const ROLLOUT_LIMIT: Limit = Limit::Count(1000);
-
-/// Makes one worker's copy of a network, for a board of the given shape.
-pub type EvaluatorFactory = Arc<dyn Fn(Shape) -> Result<Box<dyn Evaluator>> + Send + Sync>;
 
 #[derive(Clone)]
 pub enum Brain {
     Random,
-    /// Search guided by random games.
+    /// Search is guided by random games.
     Rollouts,
-    Network {
-        evaluator: EvaluatorFactory,
-        fingerprint: u32,
-    },
+    Network(Network),
     Engine(ExternalEngine),
 }
 
@@ -37,56 +30,118 @@ pub struct Player {
     pub name: String,
     pub brain: Brain,
     pub limit: Limit,
-}
-
-/// A player with its search parameters. A plain [`Player`] has the defaults of play.
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct TunedPlayer {
-    pub player: Player,
     pub parameters: Parameters,
-    /// Of one search of a network. With several, a search cannot be repeated exactly.
+    /// The threads of one search of a network. With several, a search cannot be repeated exactly.
     pub threads: usize,
-    #[doc(hidden)]
     pub level: Option<Level>,
     /// Whether int8 was asked for, in which a network plays a little differently.
     pub is_int8: bool,
 }
 
-impl<P: Borrow<Player>> From<P> for TunedPlayer {
-    fn from(player: P) -> Self {
-        player.borrow().clone().with(Parameters::PLAY)
-    }
-}
-
-impl Deref for TunedPlayer {
-    type Target = Player;
-
-    fn deref(&self) -> &Player {
-        &self.player
-    }
-}
-
 impl Player {
-    pub fn with(self, parameters: Parameters) -> TunedPlayer {
-        TunedPlayer { player: self, parameters, threads: 1, level: None, is_int8: false }
+    /// Returns a player that searches with [`Parameters::PLAY`].
+    pub fn new(name: &str, brain: Brain, limit: Limit) -> Self {
+        let parameters = Parameters::PLAY;
+        Self {
+            name: name.into(),
+            brain,
+            limit,
+            parameters,
+            threads: 1,
+            level: None,
+            is_int8: false,
+        }
     }
 
     pub fn random() -> Self {
-        Self { name: "random".into(), brain: Brain::Random, limit: Limit::Count(0) }
+        Self::new("random", Brain::Random, Limit::Count(0))
     }
 
-    /// Equal for players that play alike, whatever they are called.
+    /// The player that `spec` names. A network searches to `default` unless `spec` has a limit, and
+    /// evaluates on the `gpu` if there is one.
+    pub fn load(
+        spec: &PlayerSpec,
+        default: Limit,
+        gpu: Option<&dyn Backend>,
+        warn: &mut dyn FnMut(String),
+    ) -> Result<Self> {
+        Ok(match &spec.source {
+            Source::Random => Self::of_spec(spec, Brain::Random, Limit::Count(0)),
+            Source::Rollouts => Self::of_spec(spec, Brain::Rollouts, ROLLOUT_LIMIT),
+            Source::Engine(engine) => {
+                Self::of_spec(spec, Brain::Engine(engine.clone()), ENGINE_LIMIT)
+            }
+            Source::Network(source) => {
+                Self::of_network(Network::load(source, warn)?, spec, default, gpu)
+            }
+        })
+    }
+
+    /// Makes the player that `spec` describes, with `network` in place of the one that it names.
+    pub fn of_network(
+        network: Network,
+        spec: &PlayerSpec,
+        default: Limit,
+        gpu: Option<&dyn Backend>,
+    ) -> Self {
+        // An export stays on the CPU, so that it plays as the exported engine does.
+        let gpu = gpu.filter(|_| !network.has_fixed_board);
+        // Unless the user says, a CPU uses its fastest arithmetic under a clock.
+        let is_timed = spec.limit.unwrap_or(default).is_timed();
+        let quantisation = match spec.int8 {
+            Some(int8) => int8.then_some(Quantisation::Int8),
+            None => Quantisation::fastest().filter(|_| gpu.is_none() && is_timed),
+        };
+        let network = match (quantisation, gpu) {
+            (Some(quantisation), _) => network.quantised(quantisation),
+            (None, Some(gpu)) => network.on(gpu),
+            (None, None) => network,
+        };
+        Self::of_spec(spec, Brain::Network(network), default)
+    }
+
+    fn of_spec(spec: &PlayerSpec, brain: Brain, default: Limit) -> Self {
+        let PlayerSpec { parameters, threads, level, .. } = *spec;
+        let default = if level.is_some() { Limit::Count(Level::SIMULATIONS) } else { default };
+        let limit = spec.limit.unwrap_or(default);
+        let is_int8 = spec.int8 == Some(true);
+        Self { name: spec.text.clone(), brain, limit, parameters, threads, level, is_int8 }
+    }
+
+    pub fn network(&self) -> Option<&Network> {
+        if let Brain::Network(network) = &self.brain { Some(network) } else { None }
+    }
+
+    /// Refuses a network of other rules than the `game` of this name, or an export for another board.
+    pub fn check_plays(&self, game: &str, shape: &Shape) -> Result<(), BadInput> {
+        let Some(network) = self.network() else { return Ok(()) };
+        let own = &network.game;
+        let has_rules = own.split(':').next() == game.split(':').next();
+        if !has_rules || (network.has_fixed_board && own != game) {
+            refuse!("'{}' plays {own}, not {game}; choose a player of that game", self.name);
+        }
+        if !network.layers.architecture.fits(shape) {
+            refuse!("'{}' cannot play {game}: it has other planes or moves", self.name);
+        }
+        Ok(())
+    }
+
+    /// Returns a key that is equal for players that play alike, whatever they are called.
     pub fn identity(&self) -> String {
-        match &self.brain {
+        let brain = match &self.brain {
             Brain::Random => "random".into(),
             Brain::Rollouts => format!("mcts,{}", self.limit),
-            Brain::Network { fingerprint, .. } => format!("{fingerprint:08x},{}", self.limit),
+            Brain::Network(network) => format!("{:08x},{}", network.fingerprint, self.limit),
             Brain::Engine(engine) => {
                 let ExternalEngine { command, options, .. } = engine;
                 format!("{command:?},{options:?},{},{:08x}", self.limit, fingerprint(engine))
             }
-        }
+        };
+        let threads =
+            if self.threads > 1 { format!(",threads={}", self.threads) } else { String::new() };
+        let level = self.level.map(|level| format!(",level={level}")).unwrap_or_default();
+        let int8 = if self.is_int8 { ",int8=true" } else { "" };
+        brain + &self.parameters.changes() + &threads + &level + int8
     }
 
     /// How many games one worker should play at once. A timed game needs a core to itself.
@@ -96,47 +151,14 @@ impl Player {
         const NODES: usize = 1 << 18;
         match (&self.brain, self.limit) {
             (Brain::Random, _) => SLOTS,
-            (Brain::Network { .. } | Brain::Rollouts, Limit::Count(simulations)) => {
+            (Brain::Network(_) | Brain::Rollouts, Limit::Count(simulations)) => {
                 (NODES / (simulations as usize + 1)).clamp(1, SLOTS)
             }
             _ => 1,
         }
     }
-}
 
-impl TunedPlayer {
-    /// The player that `spec` names. If that is a network, `load` makes it from its source, and it
-    /// searches to `default` unless `spec` has a limit.
-    #[doc(hidden)]
-    pub fn of_spec(
-        spec: &PlayerSpec,
-        default: Limit,
-        load: impl FnOnce(&str) -> Result<Brain>,
-    ) -> Result<Self> {
-        let (brain, default) = match &spec.source {
-            Source::Random => (Brain::Random, Limit::Count(0)),
-            Source::Rollouts => (Brain::Rollouts, ROLLOUT_LIMIT),
-            Source::Engine(engine) => (Brain::Engine(engine.clone()), ENGINE_LIMIT),
-            Source::Network(source) => (load(source)?, default),
-        };
-        let level = spec.level();
-        let default = if level.is_some() { Limit::Count(Level::SIMULATIONS) } else { default };
-        let player =
-            Player { name: spec.text.clone(), brain, limit: spec.limit.unwrap_or(default) };
-        let is_int8 = spec.int8() == Some(true);
-        Ok(Self { player, parameters: spec.parameters()?, threads: spec.threads(), level, is_int8 })
-    }
-
-    /// Equal for players that play alike, whatever they are called.
-    pub fn identity(&self) -> String {
-        let threads =
-            if self.threads > 1 { format!(",threads={}", self.threads) } else { String::new() };
-        let level = self.level.map(|level| format!(",level={level}")).unwrap_or_default();
-        let int8 = if self.is_int8 { ",int8=true" } else { "" };
-        self.player.identity() + &self.parameters.changes() + &threads + &level + int8
-    }
-
-    /// An agent for so many games at once. An engine is started here, and refused if it lacks
+    /// Returns an agent that plays `slots` games at once. An engine is started here, and refused if it lacks
     /// the game.
     pub fn agent<'a, G: Game>(
         &self,
@@ -144,6 +166,7 @@ impl TunedPlayer {
         slots: usize,
         stop: Stop<'a>,
     ) -> Result<Box<dyn Agent<G> + 'a>> {
+        self.check_plays(&game.name(), &game.shape())?;
         let searching = |evaluation| {
             let mut agent =
                 SearchAgent::new(game, evaluation, self.limit, self.parameters, slots, stop);
@@ -153,27 +176,14 @@ impl TunedPlayer {
         Ok(match &self.brain {
             Brain::Random => Box::new(RandomAgent(game.clone())),
             Brain::Rollouts => searching(Evaluation::Rollouts),
-            Brain::Network { evaluator, .. } => {
+            Brain::Network(network) => {
                 // Many games at once fill their batches without more threads.
                 let threads = if slots == 1 { self.threads } else { 1 };
-                let threads = SearchThreads::new(threads, || evaluator(game.shape()))?;
+                let encoding = Encoding::of(game);
+                let threads = SearchThreads::new(threads, || (network.evaluators)(&encoding))?;
                 searching(Evaluation::Network(threads))
             }
             Brain::Engine(engine) => Box::new(EngineAgent::start(game, engine, self.limit, stop)?),
         })
     }
-}
-
-/// Plays with `weights` on the CPU's vector units: in f32, or quantised however accurate
-/// and fast that is.
-pub fn simd_evaluators(weights: &Weights, quantisation: Option<Quantisation>) -> EvaluatorFactory {
-    let network = Folded::new(weights);
-    let prepared = Mutex::new(None);
-    Arc::new(move |shape| {
-        let mut prepared = lock(&prepared);
-        prepared.take_if(|(made_for, _)| *made_for != shape);
-        let (_, ready) = prepared
-            .get_or_insert_with(|| (shape, SimdNetwork::new(&network, shape, quantisation)));
-        Ok(Box::new(ready.clone()))
-    })
 }

@@ -3,7 +3,8 @@ use std::path::Path;
 use std::str::FromStr;
 use std::time::Duration;
 
-use sparring_games::{BadInput, bad_input, refuse, suggestion};
+use sparring_checkpoints::run_of_best;
+use sparring_errors::{BadInput, bad_input, refuse, suggestion};
 use sparring_search::{Level, Parameters};
 
 use crate::parse_duration;
@@ -47,7 +48,7 @@ impl fmt::Display for Limit {
 /// An outside UCI engine.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ExternalEngine {
-    /// Split as a shell would split it, but never given to one.
+    /// The command is split into words as a shell would split it, but no shell runs it.
     pub command: Vec<String>,
     pub options: Vec<(String, String)>,
     /// How long past its due time an answer may be before the engine counts as hung.
@@ -64,39 +65,42 @@ pub enum Source {
 }
 
 /// A player as the command line names it, such as `runs/clobber,sims=200`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct PlayerSpec {
     pub text: String,
     pub source: Source,
     pub limit: Option<Limit>,
+    pub parameters: Parameters,
+    /// Whether a network is to run in int8, if the text says.
+    pub int8: Option<bool>,
+    /// How many threads one search of a network gets.
+    pub threads: usize,
+    pub level: Option<Level>,
 }
 
 impl FromStr for PlayerSpec {
     type Err = BadInput;
 
     fn from_str(text: &str) -> Result<Self, BadInput> {
-        parse(text).map(|(spec, _)| spec)
+        parse(text.trim()).map_err(|error| error.at(format!("player '{text}'")))
     }
 }
 
 impl PlayerSpec {
-    /// The search parameters that `text` sets, over the defaults of play.
-    pub fn parameters(&self) -> Result<Parameters, BadInput> {
-        parse(&self.text).map(|(_, options)| options.parameters)
+    pub fn new(text: &str, source: Source) -> Self {
+        let parameters = Parameters::PLAY;
+        Self {
+            text: text.into(),
+            source,
+            limit: None,
+            parameters,
+            int8: None,
+            threads: 1,
+            level: None,
+        }
     }
 
-    /// Whether the network is to run in int8, if `text` says.
-    #[doc(hidden)]
-    pub fn int8(&self) -> Option<bool> {
-        parse(&self.text).ok()?.1.int8
-    }
-
-    #[doc(hidden)]
-    pub fn level(&self) -> Option<Level> {
-        parse(&self.text).ok()?.1.level
-    }
-
-    /// Its text, such that it names the same files from any directory.
+    /// Returns the text with absolute paths, so that it names the same files from any directory.
     pub fn with_absolute_paths(&self) -> String {
         let absolute = |path: &str| match std::path::absolute(path) {
             Ok(absolute) => absolute.to_string_lossy().into_owned(),
@@ -128,59 +132,41 @@ impl PlayerSpec {
         }
         text
     }
-
-    /// How many threads one search of the network gets.
-    pub fn threads(&self) -> usize {
-        parse(&self.text).map_or(1, |(_, options)| options.threads)
-    }
 }
 
-/// What a [`PlayerSpec`] has no field for.
-struct Options {
-    parameters: Parameters,
-    int8: Option<bool>,
-    threads: usize,
-    level: Option<Level>,
-}
-
-fn parse(text: &str) -> Result<(PlayerSpec, Options), BadInput> {
-    parse_fields(text.trim()).map_err(|error| error.at(format!("player '{text}'")))
-}
-
-fn parse_fields(text: &str) -> Result<(PlayerSpec, Options), BadInput> {
+fn parse(text: &str) -> Result<PlayerSpec, BadInput> {
     let keys = [&OPTIONS[..], Parameters::NAMES].concat();
     let (name, options) = split_options(text);
-    let mut source = match name.to_lowercase().as_str() {
+    let source = match name.to_lowercase().as_str() {
         "" => refuse!("name a checkpoint, an .onnx file, random, mcts or uci:COMMAND"),
         "random" => Source::Random,
         "mcts" => Source::Rollouts,
         lower if lower.starts_with("uci:") => Source::Engine(parse_engine(&name[4..])?),
         _ => Source::Network(name.into()),
     };
-    let (mut limit, mut parameters, mut int8, mut threads) = (None, Parameters::PLAY, None, 1);
-    let mut level = None;
+    let mut spec = PlayerSpec::new(text, source);
     for option in options {
         let Some((key, value)) = option.split_once('=').map(|(k, v)| (k.trim(), v.trim())) else {
             refuse!("'{option}' is not KEY=VALUE; the keys are {}", keys.join(", "));
         };
         let lower = key.to_ascii_lowercase();
-        let given = match (lower.as_str(), &mut source) {
+        let given = match (lower.as_str(), &mut spec.source) {
             ("sims" | "nodes", _) => Limit::Count(count(key, value)?),
             ("movetime", _) => Limit::MoveTime(milliseconds(key, value)?),
             ("tc", _) => time_control(value)?,
             ("level", Source::Network(_) | Source::Rollouts) => {
-                level = Some(value.parse()?);
+                spec.level = Some(value.parse()?);
                 continue;
             }
             ("level", _) => refuse!("'level' is for a network or mcts"),
             ("int8", Source::Network(_)) => {
                 let parsed = value.to_lowercase().parse();
-                int8 =
+                spec.int8 =
                     Some(parsed.map_err(|_| bad_input!("int8 is true or false, not '{value}'"))?);
                 continue;
             }
             ("threads", Source::Network(_)) => {
-                threads = match count(key, value) {
+                spec.threads = match count(key, value) {
                     Ok(threads @ 1..=MAX_THREADS) => threads as usize,
                     _ => {
                         refuse!("threads is a whole number from 1 to {MAX_THREADS}, not '{value}'")
@@ -205,7 +191,7 @@ fn parse_fields(text: &str) -> Result<(PlayerSpec, Options), BadInput> {
                 refuse!("'{key}' is for uci: players only")
             }
             (name, Source::Network(_) | Source::Rollouts) if Parameters::NAMES.contains(&name) => {
-                parameters.set(name, value)?;
+                spec.parameters.set(name, value)?;
                 continue;
             }
             (name, Source::Engine(_)) if Parameters::NAMES.contains(&name) => {
@@ -214,21 +200,18 @@ fn parse_fields(text: &str) -> Result<(PlayerSpec, Options), BadInput> {
             (name, _) if Parameters::NAMES.contains(&name) => refuse!("random has no '{key}'"),
             _ => refuse!("unknown option '{key}'; {}", suggestion(key, keys)),
         };
-        if limit.replace(given).is_some() {
+        if spec.limit.replace(given).is_some() {
             refuse!("give only one of sims, nodes, movetime and tc");
         }
     }
-    if matches!(source, Source::Engine(_)) && limit == Some(Limit::Count(0)) {
+    if matches!(spec.source, Source::Engine(_)) && spec.limit == Some(Limit::Count(0)) {
         refuse!("an engine needs at least one node");
     }
-    Ok((
-        PlayerSpec { text: text.into(), source, limit },
-        Options { parameters, int8, threads, level },
-    ))
+    Ok(spec)
 }
 
 fn is_path(name: &str) -> bool {
-    Path::new(name).exists() || crate::rating::run_of_best(name).is_some()
+    Path::new(name).exists() || run_of_best(name).is_some()
 }
 
 /// A comma belongs to the name as long as that makes a path that exists, or stands in an engine's quotes.

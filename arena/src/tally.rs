@@ -13,7 +13,7 @@ pub struct Tally {
     pub draws: u64,
     pub losses: u64,
     pub pairs: Pentanomial,
-    /// Points won by, less points lost by.
+    /// The sum of the margins of the wins, less those of the losses.
     pub margin_total: i64,
     /// Games that went move for move like an earlier one.
     pub repeated: u64,
@@ -42,7 +42,7 @@ impl Tally {
     }
 
     /// Whether a whole pass through the book has only repeated itself, so that more is useless.
-    pub fn is_going_in_circles(&self) -> bool {
+    pub fn is_only_repeating(&self) -> bool {
         self.games() / 2 > 2 * self.pairs.count()
     }
 

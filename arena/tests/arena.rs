@@ -7,10 +7,9 @@ use std::time::Duration;
 use rand::Rng;
 use sparring_arena::rating::{Entrant, Ledger, Meeting, pairing};
 use sparring_arena::stats::{Elo, Pentanomial, Sprt, Verdict, expected_score};
-use sparring_arena::{Brain, Limit, Match, Openings, Player, PlayerSpec, Source, Tally};
-use sparring_games::files::book::Opening;
+use sparring_arena::{Brain, Limit, Match, Network, Openings, Player, PlayerSpec, Source, Tally};
 use sparring_games::random::{self, Random};
-use sparring_games::{Clobber, Game};
+use sparring_games::{Clobber, Game, GameLine};
 use sparring_search::Uniform;
 
 /// Two players with a known difference. Openings favour one colour, so a pair's games are not
@@ -27,7 +26,8 @@ impl Truth {
         let score = expected_score(self.elo);
         let bias = self.opening_bias * score.min(1.0 - score) * random.random_range(-1.0..1.0);
         let half_points = [score + bias, score - bias].map(|score| {
-            let (draw, roll) = (self.draws * 2.0 * score.min(1.0 - score), random.random::<f64>());
+            let draw = self.draws * 2.0 * score.min(1.0 - score);
+            let roll = random.random::<f64>();
             usize::from(roll < score - draw / 2.0) + usize::from(roll < score + draw / 2.0)
         });
         pairs.0[half_points[0] + half_points[1]] += 1;
@@ -75,7 +75,8 @@ fn a_clean_sweep_has_a_finite_rating_and_an_open_top() {
 
 #[test]
 fn sprt_keeps_its_error_rates() {
-    let (sprt, random) = (Sprt { elo0: 0.0, elo1: 30.0 }, &mut random::stream(1, "sprt", &[]));
+    let sprt = Sprt { elo0: 0.0, elo1: 30.0 };
+    let random = &mut random::stream(1, "sprt", &[]);
     for (elo, draws, wrong) in [
         (0.0, 0.0, Verdict::H1),
         (30.0, 0.0, Verdict::H0),
@@ -100,7 +101,8 @@ fn sprt_keeps_its_error_rates() {
 fn ratings_recover_known_strengths() {
     let strengths = [0.0, 150.0, 420.0, 600.0, 640.0, 610.0, 900.0];
     let names = ["random", "a", "b", "c", "d", "e", "f"].map(String::from);
-    let (random, mut covered) = (&mut random::stream(1, "ratings", &[]), 0);
+    let random = &mut random::stream(1, "ratings", &[]);
+    let mut covered = 0;
     for _ in 0..500 {
         let mut ledger = Ledger::default();
         while let Some([a, b]) = pairing(&names, &ledger, 600) {
@@ -122,10 +124,10 @@ fn ratings_recover_known_strengths() {
     assert!((0.93..=0.97).contains(&(f64::from(covered) / 3000.0)), "{covered} of 3000");
 }
 
-fn play(players: [&Player; 2], book: Vec<Opening<Clobber<1>>>) -> Tally {
+fn play(players: [&Player; 2], book: Vec<GameLine<Clobber<1>>>) -> Tally {
     let game = &Clobber::<1>::new("clobber".parse().unwrap());
-    let (pool, mut tally) =
-        (&rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap(), Tally::default());
+    let pool = &rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap();
+    let mut tally = Tally::default();
     let pairing = Match { game, players, games: 100, seed: 0, pool, stop: &|| false };
     let mut count = |report| {
         tally.add(game, &report);
@@ -136,8 +138,9 @@ fn play(players: [&Player; 2], book: Vec<Opening<Clobber<1>>>) -> Tally {
 }
 
 fn steady(simulations: u32) -> Player {
-    let brain = Brain::Network { evaluator: Arc::new(|_| Ok(Box::new(Uniform))), fingerprint: 0 };
-    Player { name: "steady".into(), brain, limit: Limit::Count(simulations) }
+    let shipped = Network::load("pretrained:clobber", &mut drop).unwrap();
+    let network = Network { evaluators: Arc::new(|_| Ok(Box::new(Uniform))), ..shipped };
+    Player::new("steady", Brain::Network(network), Limit::Count(simulations))
 }
 
 #[test]
@@ -150,9 +153,9 @@ fn a_match_of_steady_players_is_not_one_game_repeated() {
 #[test]
 fn a_short_book_is_reported_and_adds_no_certainty() {
     let start = Clobber::<1>::new("clobber".parse().unwrap()).start();
-    let tally = play([&steady(8), &steady(0)], vec![Opening { start, moves: Vec::new() }]);
+    let tally = play([&steady(8), &steady(0)], vec![GameLine { start, moves: Vec::new() }]);
     assert_eq!((tally.games(), tally.repeated, tally.pairs.count()), (100, 98, 1));
-    assert!(tally.is_going_in_circles());
+    assert!(tally.is_only_repeating());
 }
 
 #[test]

@@ -1,5 +1,3 @@
-//! A trained network as a file.
-
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::Read;
@@ -9,17 +7,17 @@ use anyhow::{Context, Result, anyhow, ensure};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
-use sparring_games::{BadInput, Game, refuse};
+use sparring_errors::{BadInput, refuse};
+use sparring_games::Shape;
 use sparring_network::{Architecture, Weights};
-
-use crate::{Damaged, RunFolder, atomic, check_json_version, pretrained};
+use sparring_storage::{Damaged, atomic, check_version};
 
 /// Version 2 adds the block type and the heads, and version 3 puts all of the metadata under the checksum.
 const VERSION: u32 = 3;
 const CHECKSUM_KEY: &str = "crc32";
 const METADATA_KEY: &str = "sparring";
 const MAX_HEADER_BYTES: u64 = 1 << 20;
-/// Holds the largest network that [`Architecture`] allows.
+/// This is enough for the largest network that [`Architecture`] allows.
 const MAX_FILE_BYTES: u64 = 1 << 31;
 
 /// What a checkpoint says of itself. It has no clock time, so equal runs give equal files.
@@ -43,33 +41,12 @@ struct Metadata {
 
 /// A trained network, stored as safetensors.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Checkpoint {
     pub description: Description,
     pub weights: Weights,
-    /// The positions that the network has learned from, with those of imported games and of the
-    /// runs that its own was started from.
+    /// The number of positions that the network has learned from, including imported games and the earlier runs
+    /// that this run started from.
     pub age: u64,
-}
-
-/// Loads what the user calls a checkpoint: a file, a run folder's newest, or a shipped player.
-pub fn load(source: &str, warn: &mut dyn FnMut(String)) -> Result<Checkpoint> {
-    let path = Path::new(source);
-    if path.is_dir() {
-        return RunFolder::open(path)?.read_newest_checkpoint(warn);
-    }
-    if path.is_file() && path.extension().is_some_and(|it| it.eq_ignore_ascii_case("onnx")) {
-        refuse!(
-            "{source} is an export, which can only play; give the checkpoint that it was made of"
-        );
-    }
-    if path.exists() {
-        return Checkpoint::read(path);
-    }
-    if let Some(game) = source.to_lowercase().strip_prefix("pretrained:") {
-        return pretrained::load(game);
-    }
-    refuse!("there is no run folder or checkpoint file '{source}'")
 }
 
 impl Checkpoint {
@@ -122,7 +99,7 @@ impl Checkpoint {
     pub fn parse(bytes: &[u8], path: &Path) -> Result<Self> {
         let damaged = |error: anyhow::Error| Damaged::new(path, error);
         let metadata = read_metadata(bytes).map_err(damaged)?;
-        check_json_version(path, &metadata, VERSION)?;
+        check_version(path, metadata["version"].as_u64().unwrap_or(0), VERSION)?;
         Ok(Self::unpack(bytes, metadata).map_err(damaged)?)
     }
 
@@ -151,10 +128,10 @@ impl Checkpoint {
     }
 
     /// Accepts the same rules on any size of board.
-    pub fn check_plays<G: Game>(&self, game: &G) -> Result<(), BadInput> {
-        let (trained, wanted) = (&self.description.game, game.name());
+    pub fn check_plays(&self, wanted: &str, shape: &Shape) -> Result<(), BadInput> {
+        let trained = &self.description.game;
         let same_rules = trained.split(':').next() == wanted.split(':').next();
-        if !same_rules || !self.weights.architecture.fits(&game.shape()) {
+        if !same_rules || !self.weights.architecture.fits(shape) {
             refuse!("the checkpoint was trained on {trained} and cannot play {wanted}");
         }
         Ok(())

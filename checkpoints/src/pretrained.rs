@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use anyhow::Result;
-use sparring_games::{GameSpec, refuse};
+use sparring_errors::refuse;
+use sparring_games::GameSpec;
 
-use crate::checkpoint::Checkpoint;
+use crate::Checkpoint;
 
 const PLAYERS: [(&str, &[u8]); 6] = [
     ("clobber", include_bytes!("../pretrained/clobber.safetensors")),

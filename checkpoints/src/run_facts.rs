@@ -3,15 +3,15 @@
 use anyhow::Result;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use sparring_games::files::text;
+use sparring_formats::text;
+use sparring_storage::container::{Format, Reader};
 use toml::{Table, Value};
 
-use crate::container::{Format, Reader};
 use crate::{RunFolder, Series};
 
 pub const STATE_FORMAT: Format = Format { tag: *b"STAT", version: 2, max_frame_bytes: 3 << 30 };
 
-/// The first frame of a state, which is JSON. `T` may name only some of its fields.
+/// Reads the first frame of a saved state, which is JSON. `T` may name only some of its fields.
 pub fn read_counters<T: DeserializeOwned>(reader: &mut Reader) -> Result<T> {
     serde_json::from_str(&reader.frame::<String>()?).map_err(|error| reader.damaged(error))
 }
@@ -34,16 +34,16 @@ impl RunFolder {
         Ok(self.numbers(Series::States)?.iter().rev().find_map(read))
     }
 
-    /// The training time that is saved, in seconds. `None` if the run has no state.
+    /// Returns the training time of the newest save, in seconds, or `None` if the run has no saved state.
     pub fn saved_seconds(&self) -> Result<Option<f64>> {
         let Some(facts) = self.saved_counters::<Facts>()? else { return Ok(None) };
-        // A run begins with its small board, and only that one saves while it is there.
+        // While a run is still learning its small board, only the nested run saves, so its clock may be ahead.
         let small = self.small_board().saved_seconds()?.filter(|_| facts.small_board_games > 0);
         Ok(Some(small.map_or(facts.seconds, |small| small.max(facts.seconds))))
     }
 
-    /// Each setting by its dotted key: as `config.toml` has it, or else as the last save does. Resuming
-    /// reports a file that cannot be read; here it counts as lost.
+    /// Returns each setting by its dotted key, from `config.toml` or else from the last save. A file that
+    /// cannot be read is ignored here; resuming the run reports it.
     pub fn settings(&self) -> Result<Table> {
         let saved = self.saved_counters::<Facts>()?.and_then(|facts| facts.settings);
         let texts = saved.into_iter().chain(text::read(&self.config()).ok());

@@ -3,22 +3,22 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use sparring_games::refuse;
+use sparring_errors::refuse;
+use sparring_storage::Damaged;
+use sparring_storage::atomic::{self, PARTIAL};
 
-use crate::atomic::{self, PARTIAL};
-use crate::checkpoint::Checkpoint;
-use crate::{Damaged, thinning};
+use crate::{Checkpoint, thinning};
 
 const LOCK: &str = "lock";
 
 /// Numbered files of one kind in a run.
 #[derive(Clone, Copy, Debug)]
 pub enum Series {
-    /// By training step.
+    /// Checkpoints are numbered by training step.
     Checkpoints,
-    /// By save.
+    /// The trainer's states are numbered by a count of the saves.
     States,
-    /// By the save that wrote them.
+    /// A replay file has the number of the save that wrote it.
     Replay,
 }
 
@@ -32,19 +32,19 @@ impl Series {
     }
 }
 
-/// Proof of being the run's only trainer. The system releases it however the process ends.
+/// Its holder is the run's only trainer. The system releases the lock however the process ends.
 pub struct RunLock {
     _file: File,
 }
 
-/// Where everything of one run lies.
+/// The paths of one run's files.
 #[derive(Clone, Debug)]
 pub struct RunFolder {
     root: PathBuf,
 }
 
 impl RunFolder {
-    /// A run, or a place where one can start. Nothing is written.
+    /// Accepts an existing run, or a new or empty folder where one can start. Nothing is written.
     pub fn for_training(root: &Path) -> Result<Self> {
         let run = Self { root: root.into() };
         if root.exists() && !root.is_dir() {
@@ -71,7 +71,7 @@ impl RunFolder {
         Ok(run)
     }
 
-    /// Another program's folder may have a `config.toml` too.
+    /// Returns whether the folder is a run. A `config.toml` alone proves nothing: other programs have them too.
     pub fn exists(&self) -> bool {
         let has = |series| self.numbers(series).is_ok_and(|numbers| !numbers.is_empty());
         (self.config().is_file() && self.root.join(LOCK).is_file())
@@ -123,7 +123,12 @@ impl RunFolder {
         self.root.join("starts.fen")
     }
 
-    /// The run in which this one learns a smaller board first. It need not exist.
+    /// The checkpoint that teaches this run's network, if one does.
+    pub fn teacher(&self) -> PathBuf {
+        self.root.join("teacher.safetensors")
+    }
+
+    /// The nested run that trains on a smaller board before this one starts. It need not exist.
     pub fn small_board(&self) -> Self {
         Self { root: self.root.join("small-board") }
     }
@@ -139,7 +144,7 @@ impl RunFolder {
 
     /// Copies into `root` what a new run takes from this one besides a network: its settings, its starts
     /// and perhaps its games. A trainer may be deleting old files meanwhile.
-    pub fn copy_for_heirs(&self, root: &Path, with_games: bool) -> Result<()> {
+    pub fn copy_for_new_run(&self, root: &Path, with_games: bool) -> Result<()> {
         let mut files = vec![self.config(), self.starts(), self.root.join(LOCK)];
         for series in [Series::States].into_iter().chain(with_games.then_some(Series::Replay)) {
             files.extend(self.numbers(series)?.into_iter().map(|number| self.path(series, number)));
@@ -159,7 +164,7 @@ impl RunFolder {
         self.root.join(folder).join(format!("{prefix}{number:08}{suffix}"))
     }
 
-    /// In ascending order.
+    /// Returns the numbers of the files in a `series`, in ascending order.
     pub fn numbers(&self, series: Series) -> Result<Vec<u64>> {
         let (folder, prefix, suffix) = series.naming();
         let number = |name: &String| name.strip_prefix(prefix)?.strip_suffix(suffix)?.parse().ok();
@@ -178,17 +183,13 @@ impl RunFolder {
         set_aside(&self.root, path)
     }
 
-    pub fn thin_checkpoints(&self) -> Result<()> {
-        self.thin_checkpoints_sparing(&[])
-    }
-
-    /// As [`RunFolder::thin_checkpoints`], but those of the `best` steps stay.
-    pub fn thin_checkpoints_sparing(&self, best: &[u64]) -> Result<()> {
+    /// Deletes the checkpoints that a run has too many of. Those of the `best` steps stay.
+    pub fn thin_checkpoints(&self, best: &[u64]) -> Result<()> {
         let surplus = thinning::surplus(self.numbers(Series::Checkpoints)?, best);
         surplus.into_iter().try_for_each(|step| self.remove(Series::Checkpoints, step))
     }
 
-    /// `None` if a live trainer has just thinned it away, or if it is damaged, with a warning.
+    /// Returns `None` if a live trainer has just deleted the file, or, with a warning, if it is damaged.
     pub fn read_checkpoint(
         &self,
         step: u64,

@@ -12,7 +12,6 @@ use anyhow::{Context, Result, bail};
 use serde_json::json;
 use sparring_checkpoints::RunFolder;
 use sparring_cluster::{Store, Upload, WorkerClient};
-use sparring_training::metrics;
 
 const RECORDING: Duration = Duration::from_secs(15);
 const PERIODS: u32 = 4;
@@ -21,7 +20,8 @@ fn main() -> Result<()> {
     let [_, game, workers, seconds] = &std::env::args().collect::<Vec<_>>()[..] else {
         bail!("usage: intake GAME WORKERS SECONDS");
     };
-    let (scratch, time) = (tempfile::tempdir()?, Duration::from_secs(seconds.parse()?));
+    let scratch = tempfile::tempdir()?;
+    let time = Duration::from_secs(seconds.parse()?);
     let folder = scratch.path();
     let url = folder.join("store").to_string_lossy().into_owned();
     let store = Store::open(&url)?;
@@ -36,7 +36,8 @@ fn main() -> Result<()> {
     let (batch, bytes) = record(folder, &store)?;
     let positions: usize = batch.records.iter().map(|record| record.targets.len()).sum();
 
-    let (start, mut periods) = (Instant::now(), Vec::new());
+    let start = Instant::now();
+    let mut periods = Vec::new();
     let stop = || start.elapsed() > time;
     let replay = || -> Result<()> {
         let say = &mut drop;
@@ -52,9 +53,10 @@ fn main() -> Result<()> {
     std::thread::scope(|scope| -> Result<()> {
         let threads: Vec<_> = (0..workers.parse()?).map(|_: u32| scope.spawn(replay)).collect();
         let run = RunFolder::open(&folder.join("run"))?;
-        let latest = || anyhow::Ok(metrics::read(&run)?.pop().unwrap_or_default());
+        let latest = || anyhow::Ok(sparring_metrics::read(&run)?.pop().unwrap_or_default());
         for _ in 0..PERIODS {
-            let (before, (keys, seconds)) = (latest()?, poll_for(&store, time / PERIODS)?);
+            let before = latest()?;
+            let (keys, seconds) = poll_for(&store, time / PERIODS)?;
             let after = latest()?;
             periods.push(json!({
                 "positions_so_far": after.positions,
@@ -86,7 +88,9 @@ fn sparring(folder: &Path, arguments: &str) -> Result<Child> {
 
 /// A real worker's last batch, and its size.
 fn record(folder: &Path, store: &Store) -> Result<(Upload, usize)> {
-    let (mut worker, start, mut last) = (sparring(folder, "worker")?, Instant::now(), None);
+    let mut worker = sparring(folder, "worker")?;
+    let start = Instant::now();
+    let mut last = None;
     while last.is_none() || start.elapsed() < RECORDING {
         std::thread::sleep(Duration::from_millis(500));
         if let Some((key, _)) = store.list("games")?.into_iter().max()
@@ -102,11 +106,15 @@ fn record(folder: &Path, store: &Store) -> Result<(Upload, usize)> {
 
 /// The mean keys and seconds of the listing that the learner polls with.
 fn poll_for(store: &Store, time: Duration) -> Result<(f64, f64)> {
-    let (start, mut polls, mut keys, mut seconds) = (Instant::now(), 0.0, 0.0, 0.0);
+    let start = Instant::now();
+    let mut polls = 0.0;
+    let mut keys = 0.0;
+    let mut seconds = 0.0;
     while start.elapsed() < time {
         let began = Instant::now();
         keys += store.list("games")?.len() as f64;
-        (polls, seconds) = (polls + 1.0, seconds + began.elapsed().as_secs_f64());
+        polls += 1.0;
+        seconds += began.elapsed().as_secs_f64();
         std::thread::sleep(Duration::from_millis(700));
     }
     Ok((keys / polls, seconds / polls))

@@ -1,30 +1,31 @@
-//! Prints what libtorch in f32 and rten make of 200 positions, as JSON, for other ONNX runtimes to
+//! Prints what libtorch in f32 and the SIMD kernels make of 200 positions, as JSON, for other ONNX runtimes to
 //! be compared with: `reference_outputs CHECKPOINT FILE.onnx BATCH`.
 
 use std::path::Path;
 
 use anyhow::{Result, bail};
 use serde_json::json;
-use sparring_checkpoints::checkpoint::{self, Checkpoint};
+use sparring_backend::Precision;
+use sparring_checkpoints::Checkpoint;
 use sparring_games::{Game, random, with_game};
-use sparring_model::{Device, Inference, Precision};
+use sparring_model::{Device, Inference};
 use sparring_network::Folded;
-use sparring_player::Network;
+use sparring_onnx::Export;
 use sparring_search::{Batch, Evaluator};
 
 fn main() -> Result<()> {
     let [_, checkpoint, onnx, batch] = &std::env::args().collect::<Vec<_>>()[..] else {
         bail!("usage: reference_outputs CHECKPOINT FILE.onnx BATCH");
     };
-    let checkpoint = checkpoint::load(checkpoint, &mut drop)?;
-    let network = Network::read(Path::new(onnx))?;
-    with_game!(network.game(), game => print(&game, &checkpoint, &network, batch.parse()?))
+    let checkpoint = sparring_checkpoints::load(checkpoint, &mut drop)?;
+    let network = Export::read(Path::new(onnx))?;
+    with_game!(network.game.parse()?, game => print(&game, &checkpoint, &network, batch.parse()?))
 }
 
-fn print<G: Game>(game: &G, checkpoint: &Checkpoint, network: &Network, size: usize) -> Result<()> {
+fn print<G: Game>(game: &G, checkpoint: &Checkpoint, network: &Export, size: usize) -> Result<()> {
     let position = |index: u64| {
         let mut state = game.start();
-        random::wander(
+        random::play_random_moves(
             game,
             &mut state,
             index as usize % 60,
@@ -38,7 +39,7 @@ fn print<G: Game>(game: &G, checkpoint: &Checkpoint, network: &Network, size: us
         Device::CPU,
         Precision::F32,
     )?;
-    let mut rten = network.evaluator(1);
+    let mut simd = sparring_simd::SimdNetwork::new(&network.network, game.shape(), None);
     for states in (0..200).map(position).collect::<Vec<_>>().chunks(size) {
         let mut batch = Batch::default();
         states.iter().for_each(|state| batch.push(game, state, &game.moves(state)));
@@ -47,11 +48,12 @@ fn print<G: Game>(game: &G, checkpoint: &Checkpoint, network: &Network, size: us
                 .evaluate(&mut batch)
                 .map(|()| json!({ "logits": batch.logits, "values": batch.values }))
         };
-        let (libtorch, rten) = (outputs(&mut libtorch)?, outputs(&mut rten)?);
+        let libtorch = outputs(&mut libtorch)?;
+        let simd = outputs(&mut simd)?;
         let line = json!({
             "fens": states.iter().map(|state| game.fen(state)).collect::<Vec<_>>(),
             "inputs": batch.inputs, "legal": batch.flat_actions(game.shape().actions()).collect::<Vec<_>>(),
-            "margin_unit": game.shape().margin_unit(), "libtorch": libtorch, "rten": rten,
+            "margin_unit": game.shape().margin_unit(), "libtorch": libtorch, "simd": simd,
         });
         println!("{line}");
     }

@@ -1,6 +1,6 @@
 //! Which games a program knows.
 
-use sparring_games::{BadInput, bad_input};
+use sparring_errors::{BadInput, bad_input};
 
 use crate::AnyGame;
 
@@ -51,7 +51,8 @@ impl Catalog for OwnGames {
 
     fn sized_for(&self, game: &AnyGame, fen: &str) -> Result<AnyGame, BadInput> {
         let reads = |other: &&AnyGame| {
-            other.rules() == game.rules() && other.commands().check_fen(fen).is_ok()
+            other.rules() == game.rules()
+                && other.environment().read_start(Some(fen), &mut drop).is_ok()
         };
         Ok([game].into_iter().chain(&self.0).find(reads).unwrap_or(game).clone())
     }

@@ -11,7 +11,7 @@ use serde_json::Value;
 pub struct Output {
     pub text: String,
     pub json: Value,
-    /// The result is printed, and then the command fails.
+    /// With an error here, the result is printed and then the command fails.
     pub failure: Option<anyhow::Error>,
 }
 
@@ -43,7 +43,7 @@ pub fn warn(message: String) {
     say(format!("warning: {message}"));
 }
 
-/// Shown on a terminal only, and cleared when dropped.
+/// The bar is shown on a terminal only, and is cleared when dropped.
 pub fn progress_bar(length: u64, template: &str) -> ProgressBar {
     let style =
         ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
@@ -71,7 +71,7 @@ pub fn percent(share: f64) -> String {
     format!("{:.1}%", 100.0 * share)
 }
 
-/// Such as `2h05m`, `3m20s` or `45s`.
+/// Formats a time such as `2h05m`, `3m20s` or `45s`.
 pub fn duration(seconds: f64) -> String {
     match seconds.round() as u64 {
         whole @ ..60 => format!("{whole}s"),

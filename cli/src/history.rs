@@ -5,10 +5,9 @@ use std::path::Path;
 use anyhow::Result;
 use sparring_arena::rating::{Direction, Ledger, Ratings, Trend};
 use sparring_arena::stats::Elo;
-use sparring_checkpoints::checkpoint::Checkpoint;
-use sparring_checkpoints::{Description, RunFolder};
+use sparring_checkpoints::{Checkpoint, Description, RunFolder};
+use sparring_metrics::Row;
 use sparring_network::Architecture;
-use sparring_training::metrics::{self, Row};
 use sparring_training::saved_parent;
 
 use crate::console;
@@ -25,7 +24,7 @@ pub struct Rated {
 pub struct History {
     pub name: String,
     pub run: RunFolder,
-    /// Of the newest checkpoint.
+    /// These two describe the newest checkpoint.
     pub description: Description,
     pub architecture: Architecture,
     /// The network that the run began with.
@@ -47,7 +46,7 @@ impl History {
         let run = RunFolder::open(folder)?;
         let Checkpoint { description, weights, .. } =
             run.read_newest_checkpoint(&mut console::warn)?;
-        let metrics = metrics::read_rows(&run)?;
+        let metrics = sparring_metrics::read(&run)?;
         let ledger = Ledger::of_run(&run, &description.game)?;
         let ratings = ledger.ratings();
         let mut checkpoints = ledger.checkpoints();
@@ -78,12 +77,12 @@ impl History {
         })
     }
 
-    /// The newest rated checkpoint against the player of this `identity`.
+    /// The newest rated checkpoint's Elo against the player of this `identity`.
     pub fn elo_over(&self, identity: &str) -> Option<Elo> {
         self.ratings.difference(&self.rated.last()?.identity, identity)
     }
 
-    /// The newest rated checkpoint against `run.opponent`.
+    /// The newest rated checkpoint's Elo against `run.opponent`.
     pub fn against_opponent(&self) -> Option<Elo> {
         let (_, name) = self.settings.iter().find(|(key, _)| key == "run.opponent")?;
         self.elo_over(&self.ledger.entrants().rfind(|entrant| entrant.name == *name)?.identity)
@@ -108,9 +107,10 @@ impl History {
     }
 }
 
-/// The seconds and games at a step, between the rows of metrics around it.
+/// Interpolates the seconds and the games at `step` between the rows of metrics around it.
 pub fn moment_of(step: u64, metrics: &[Row]) -> (f64, f64) {
-    let (after, start) = (metrics.partition_point(|row| row.steps < step), Row::default());
+    let after = metrics.partition_point(|row| row.steps < step);
+    let start = Row::default();
     let from = after.checked_sub(1).map_or(&start, |before| &metrics[before]);
     let to = metrics.get(after).unwrap_or(from);
     let share =

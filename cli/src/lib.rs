@@ -23,13 +23,13 @@ mod workers;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
-use sparring_checkpoints::Damaged;
-use sparring_games::{BadInput, Game};
+use sparring_errors::BadInput;
+use sparring_games::Game;
 use sparring_search::catch_panic;
+use sparring_storage::Damaged;
 
-// For Sparring's own program. These may change in any release.
-#[doc(hidden)]
-pub use {any_game::AnyGame, catalog::Catalog};
+pub use any_game::AnyGame;
+pub use catalog::Catalog;
 
 /// Trains, measures and exports game players by self-play.
 #[derive(Parser)]
@@ -48,7 +48,6 @@ pub fn main<G: Game>(games: impl IntoIterator<Item = G>) -> ExitCode {
     main_with(&catalog::OwnGames(games.into_iter().map(AnyGame::new).collect()))
 }
 
-#[doc(hidden)]
 pub fn main_with(catalog: &dyn Catalog) -> ExitCode {
     let name_games = |command: clap::Command| match command.get_after_help() {
         Some(glossary) => {

@@ -3,7 +3,8 @@
 use std::process::ExitCode;
 
 use sparring::{AnyGame, Catalog};
-use sparring_games::{BadInput, GameSpec, with_game};
+use sparring_errors::BadInput;
+use sparring_games::{GameSpec, with_game};
 
 struct BuiltIn;
 

@@ -4,7 +4,7 @@ macro_rules! page_files {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../player/web/", $name)))),*] };
 }
 
-/// Each with its name.
+/// The name and the text of each file.
 pub const FILES: [(&str, &str); 11] = page_files!(
     "index.html",
     "style.css",

@@ -4,8 +4,9 @@ use std::path::Path;
 
 use anyhow::Result;
 use sparring_arena::{Openings, random_layout};
-use sparring_games::files::book;
-use sparring_games::{BadInput, Game, random, refuse};
+use sparring_errors::{BadInput, refuse};
+use sparring_formats::book;
+use sparring_games::{Explain, Game, random};
 
 use crate::{AnyGame, Catalog, console};
 
@@ -34,15 +35,15 @@ pub fn start<G: Game>(game: &G, fen: Option<&str>) -> Result<G::State, BadInput>
     }
 }
 
-/// Warns of what the position leaves out of `fen`.
+/// Parses `fen`, and warns if a part of it is ignored.
 pub fn read<G: Game>(game: &G, fen: &str) -> Result<G::State, BadInput> {
-    if let Some(warning) = game.fen_warning(fen) {
+    if let Some(warning) = game.explainer().fen_warning(fen) {
         console::warn(format!("FEN '{}': {warning}", fen.trim()));
     }
     game.parse_fen(fen)
 }
 
-/// With the number of openings that were skipped.
+/// Returns the openings that `--openings` names, and the number of those that were skipped.
 pub fn openings<G: Game>(game: &G, path: Option<&Path>, seed: u64) -> Result<(Openings<G>, usize)> {
     let is_keyword =
         |path: &Path, word| path.as_os_str().eq_ignore_ascii_case(word) && !path.is_file();
@@ -55,7 +56,7 @@ pub fn openings<G: Game>(game: &G, path: Option<&Path>, seed: u64) -> Result<(Op
         }
         return Ok((Openings::random(game, seed), 0));
     };
-    let book = book::read_with(game, path, G::parse_fen, &mut console::warn)?;
+    let book = book::read(game, path, G::parse_fen, &mut console::warn)?;
     book.skipped
         .iter()
         .take(SKIPS_NAMED)

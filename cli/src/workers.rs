@@ -8,7 +8,7 @@ use sparring_training::saved_accounts;
 
 use crate::console;
 
-/// As of the run's last save.
+/// A run's workers as of its last save.
 pub struct Workers {
     accounts: Accounts,
     seconds: f64,

@@ -7,7 +7,7 @@ use crate::notices::unique_name;
 
 /// A worker counts as active for this long after its last batch, in seconds of training.
 const ACTIVE_SECONDS: f64 = 120.0;
-/// No request is in flight for this long, so nothing of that worker can come a second time.
+/// A worker is forgotten after this long. No request is in flight for so long, so no batch can come twice.
 const FORGOTTEN_SECONDS: f64 = 86_400.0;
 
 /// What the learner has had from one worker.
@@ -33,7 +33,7 @@ pub struct Accounts {
 }
 
 impl Default for Accounts {
-    /// For a run that no store knows yet.
+    /// Returns empty accounts with a new identity for the run.
     fn default() -> Self {
         Self { run: unique_name(), games_taken: 0, games_set_aside: 0, workers: BTreeMap::new() }
     }
@@ -45,7 +45,7 @@ impl Accounts {
         self.workers.get(worker).map_or(0, |account| account.games)
     }
 
-    pub(crate) fn cover(&self, name: &BatchName) -> bool {
+    pub(crate) fn has_taken(&self, name: &BatchName) -> bool {
         name.games.start < self.next_game(&name.worker)
     }
 

@@ -4,9 +4,9 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use sparring_checkpoints::checkpoint::Checkpoint;
-use sparring_games::refuse;
-use sparring_selfplay::Record;
+use sparring_checkpoints::Checkpoint;
+use sparring_errors::refuse;
+use sparring_records::Record;
 
 use crate::notices::{Notice, WEIGHTS, unique_name, unless_damaged};
 use crate::store::OutageWatch;
@@ -18,7 +18,6 @@ const POLL_INTERVAL: (Duration, Duration) = (Duration::from_millis(100), Duratio
 const LONGEST_NAME: usize = 40;
 
 /// All that a worker needs for a generation.
-#[non_exhaustive]
 pub struct Assignment {
     pub config: RunConfig,
     pub status: LearnerStatus,
@@ -68,7 +67,8 @@ impl<'a> WorkerClient<'a> {
 
     /// Waits until a living learner wants games. `None` once the run has ended, or when stopped.
     pub fn assignment(&mut self) -> Result<Option<&Assignment>> {
-        let (began, mut announced) = (Instant::now(), false);
+        let began = Instant::now();
+        let mut announced = false;
         while !(self.stop)() {
             let demand = self.listen();
             match self.outages.survive(demand, self.say)? {
@@ -99,9 +99,7 @@ impl<'a> WorkerClient<'a> {
             positions_per_second,
             records,
         };
-        let RunConfig { is_version_1, td_lambda, .. } = assignment.config;
-        let bytes =
-            if is_version_1 { batch.into_version_1(td_lambda)? } else { batch.to_bytes()? };
+        let bytes = batch.to_bytes()?;
         let began = Instant::now();
         // A failed request may have arrived. Repeating it writes the same bytes to the same key.
         while self.outages.survive(self.store.put(&key, bytes.clone()), self.say)?.is_none() {
@@ -116,7 +114,8 @@ impl<'a> WorkerClient<'a> {
     fn listen(&mut self) -> Result<Option<Demand>> {
         let read = unless_damaged(LearnerStatus::read(&self.store))?;
         if self.status != read {
-            (self.status, self.changed_at) = (read.clone(), Some(Instant::now()));
+            self.status = read.clone();
+            self.changed_at = Some(Instant::now());
         }
         let (Some(status), Some(changed_at)) = (read, self.changed_at) else { return Ok(None) };
         if status.demand == Demand::End {

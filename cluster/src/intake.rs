@@ -7,46 +7,49 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use sparring_checkpoints::checkpoint::Checkpoint;
-use sparring_games::{Game, refuse};
-use sparring_selfplay::{Record, SelfPlayConfig};
+use sparring_checkpoints::Checkpoint;
+use sparring_errors::refuse;
+use sparring_records::Record;
+use sparring_selfplay::SelfPlayConfig;
 
-use crate::notices::{Notice, WEIGHTS, unique_name, unless_damaged};
+use crate::notices::{Claim, Notice, WEIGHTS, unique_name, unless_damaged};
 use crate::store::OutageWatch;
 use crate::upload::{FOLDER, MAX_BYTES};
 use crate::{Accounts, BatchName, Demand, LearnerStatus, RunConfig, Store, Upload};
 
-/// Between two writes of the status: a young run's weights change fast, and an old one's hardly.
+/// The status is written at intervals of `INTERVAL_SHARE` of the run's time so far, within these bounds.
 const INTERVAL_SECONDS: (f64, f64) = (0.2, 10.0);
 const INTERVAL_SHARE: f64 = 0.003;
 /// Workers pause while the games that wait would replace this share of the replay window.
 const BACKLOG_SHARE: f64 = 0.125;
-/// A learner that has not written its status for so many of its intervals, and seconds, is taken for dead.
+/// A learner counts as dead after a silence of `SILENCE.0` of its intervals plus `SILENCE.1` seconds.
 const SILENCE: (f64, f64) = (3.0, 4.0);
 const BATCHES_AT_ONCE: usize = 32;
 
 /// How far the learner has come.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Standing {
+pub struct Progress {
     pub step: u64,
     pub seconds: f64,
     pub games: u64,
     pub positions: u64,
+    /// The positions that the network has learned from, in this run and before it.
+    pub age: u64,
     /// The size of the replay window, in positions.
     pub window: u64,
     /// Games taken in and not yet learned from.
     pub games_in_hand: u64,
-    /// Imported games come first, and self-play would only go stale meanwhile.
-    pub is_importing: bool,
+    /// Whether imported games or a teacher's come first. Self-play would only go stale meanwhile.
+    pub has_other_games: bool,
 }
 
 pub struct Intake {
     store: Store,
-    pub(crate) config: RunConfig,
+    config: RunConfig,
     /// The learner's name, then a dash and a part of its own.
     call: String,
     pub accounts: Accounts,
-    /// As of the last save, and of the one before.
+    /// The accounts as of the last save, and as of the one before.
     saved: Accounts,
     fallback: Accounts,
     /// The batches to take next, with their sizes.
@@ -56,7 +59,7 @@ pub struct Intake {
     /// The step of the weights in the store, and when they were written.
     published: Option<(u64, Instant)>,
     has_posted: bool,
-    /// The store still has the config of an earlier `call`.
+    /// Whether the store still has the config of an earlier `call`.
     has_new_config: bool,
     last_sync: Option<Instant>,
     outages: OutageWatch,
@@ -77,7 +80,6 @@ impl Intake {
 
     /// Refuses a store that a live learner with another name is using. A copy of a run has the run's own
     /// identity, so only time tells. The run's lock rules out a live one of this name.
-    #[doc(hidden)]
     pub fn check_unused(
         store: &Store,
         learner: &str,
@@ -90,7 +92,8 @@ impl Intake {
         let Some(last) = read()?.filter(is_other) else { return Ok(()) };
         let interval =
             (INTERVAL_SHARE * last.seconds).clamp(INTERVAL_SECONDS.0, INTERVAL_SECONDS.1);
-        let (began, silence) = (Instant::now(), SILENCE.0 * interval + SILENCE.1);
+        let began = Instant::now();
+        let silence = SILENCE.0 * interval + SILENCE.1;
         say(format!("waiting {silence:.0} s to see whether another learner is using the store"));
         while began.elapsed().as_secs_f64() < silence {
             if stop() {
@@ -107,23 +110,21 @@ impl Intake {
         Ok(())
     }
 
-    /// Gives the name that [`Intake::check_unused`] knows this learner by.
-    #[doc(hidden)]
-    #[must_use]
-    pub fn of_learner(self, learner: &str) -> Self {
-        Self { call: format!("{learner}-{}", self.call), ..self }
-    }
-
-    /// Claims the store. `accounts` must have been saved, or a kill would orphan it.
-    pub fn open(store: Store, config: impl Into<RunConfig>, accounts: Accounts) -> Result<Self> {
-        let config = config.into();
+    /// Claims the store. `accounts` must have been saved, or a kill would orphan it. `learner` is
+    /// the name that [`Intake::check_unused`] knows this learner by.
+    pub fn open(
+        store: Store,
+        learner: &str,
+        config: RunConfig,
+        accounts: Accounts,
+    ) -> Result<Self> {
         store.put_if_absent(RunConfig::KEY, config.to_bytes()?)?;
         is_claimed(&store, Some(&config.run))?;
         store.put(RunConfig::KEY, config.to_bytes()?)?;
         Ok(Self {
             store,
             config,
-            call: unique_name(),
+            call: format!("{learner}-{}", unique_name()),
             saved: accounts.clone(),
             fallback: accounts.clone(),
             accounts,
@@ -137,12 +138,17 @@ impl Intake {
         })
     }
 
-    /// Has the workers play by `selfplay` from the next [`Intake::sync`] on. To them it is a new call.
-    #[doc(hidden)]
+    /// Has the workers play by `selfplay` from the next [`Intake::sync`] on. To them a change is a new call.
     pub fn change_selfplay(&mut self, selfplay: SelfPlayConfig) {
+        if selfplay == self.config.selfplay {
+            return;
+        }
         let learner = self.call.split('-').next().unwrap_or_default();
-        (self.config.selfplay, self.call) = (selfplay, format!("{learner}-{}", unique_name()));
-        (self.has_posted, self.has_new_config, self.published) = (false, true, None);
+        self.config.selfplay = selfplay;
+        self.call = format!("{learner}-{}", unique_name());
+        self.has_posted = false;
+        self.has_new_config = true;
+        self.published = None;
     }
 
     /// The time left before the next [`Intake::sync`].
@@ -156,30 +162,30 @@ impl Intake {
     /// Looks for new batches, tells the workers how the run stands, and clears up.
     pub fn sync(
         &mut self,
-        standing: Standing,
+        progress: Progress,
         checkpoint: impl FnOnce() -> Result<Checkpoint>,
         warn: &mut dyn FnMut(String),
     ) -> Result<()> {
         // Clearing up comes last, so that a store which forbids it still serves the run.
         let result = self.survey().and_then(|leftovers| {
-            self.publish(standing.step, checkpoint)?;
-            self.post(self.demand(standing), standing)?;
-            self.clear_up(leftovers, standing.seconds, warn)
+            self.publish(progress.step, checkpoint)?;
+            self.post(self.demand(progress), progress)?;
+            self.clear_up(leftovers, progress.seconds, warn)
         });
         self.last_sync = Some(Instant::now());
         self.outages.survive(result, warn).map(drop)
     }
 
-    /// Some of the games that wait, already entered in the accounts.
-    pub fn receive<G: Game>(
+    /// Returns some of the games that wait, and enters them in the accounts.
+    pub fn receive(
         &mut self,
-        game: &G,
-        standing: Standing,
+        is_legal: &dyn Fn(&Record) -> bool,
+        progress: Progress,
         warn: &mut dyn FnMut(String),
     ) -> Result<Vec<Record>> {
         let mut records = Vec::new();
         if !self.waiting.is_empty() {
-            let result = self.take_into(&mut records, game, standing, warn);
+            let result = self.take_into(&mut records, is_legal, progress, warn);
             if self.outages.survive(result, warn)?.is_none() {
                 self.waiting.clear();
             }
@@ -187,19 +193,19 @@ impl Intake {
         Ok(records)
     }
 
-    /// To be called when the accounts, and the games they count, are safely on disk.
+    /// Call this once the accounts, and the games that they count, are safely on disk.
     pub fn confirm_save(&mut self) {
         self.fallback = std::mem::replace(&mut self.saved, self.accounts.clone());
     }
 
     /// Tells the workers to end. In an outage they do not hear that, and pause instead.
-    pub fn close(mut self, standing: Standing, warn: &mut dyn FnMut(String)) -> Result<()> {
-        self.post(Demand::End, standing)?;
+    pub fn close(&mut self, progress: Progress, warn: &mut dyn FnMut(String)) -> Result<()> {
+        self.post(Demand::End, progress)?;
         let leftovers = self.survey()?;
-        self.clear_up(leftovers, standing.seconds, warn)
+        self.clear_up(leftovers, progress.seconds, warn)
     }
 
-    /// Unchanged weights are written again now and then: without them no new step would come.
+    /// Writes the weights. Unchanged ones are written again now and then, since their loss would stall the run.
     fn publish(
         &mut self,
         step: u64,
@@ -220,34 +226,37 @@ impl Intake {
         Ok(())
     }
 
-    fn post(&mut self, demand: Demand, standing: Standing) -> Result<()> {
+    fn post(&mut self, demand: Demand, progress: Progress) -> Result<()> {
         let last = unless_damaged(LearnerStatus::read(&self.store))?;
         if self.has_posted && last.is_some_and(|status| status.call != self.call) {
             refuse!("another learner, with a copy of this run, now uses {}", self.store.url());
         }
-        let Standing { step, positions, seconds, .. } = standing;
-        let (call, workers) = (self.call.clone(), self.accounts.active(seconds).count());
+        let Progress { step, positions, seconds, .. } = progress;
+        let call = self.call.clone();
+        let workers = self.accounts.active(seconds).count();
         let status = LearnerStatus { call, demand, step, positions, seconds, workers };
         self.store.put(LearnerStatus::KEY, status.to_bytes()?)?;
         self.has_posted = true;
         Ok(())
     }
 
-    fn demand(&self, standing: Standing) -> Demand {
+    fn demand(&self, progress: Progress) -> Demand {
         let in_store: u64 = self.waiting.iter().map(|(name, _)| name.count()).sum();
-        let per_game = (standing.positions as f64 / standing.games.max(1) as f64).max(1.0);
-        let backlog = (in_store + standing.games_in_hand) as f64 * per_game;
-        let is_behind = standing.is_importing || backlog > BACKLOG_SHARE * standing.window as f64;
+        let per_game = (progress.positions as f64 / progress.games.max(1) as f64).max(1.0);
+        let backlog = (in_store + progress.games_in_hand) as f64 * per_game;
+        let is_behind =
+            progress.has_other_games || backlog > BACKLOG_SHARE * progress.window as f64;
         if is_behind { Demand::Pause } else { Demand::Play }
     }
 
     /// Queues the new batches, and returns the keys that have no more use.
     fn survey(&mut self) -> Result<Vec<String>> {
-        let (mut leftovers, mut fresh) = (Vec::new(), Vec::new());
+        let mut leftovers = Vec::new();
+        let mut fresh = Vec::new();
         for (key, size) in self.store.list(FOLDER)? {
             match BatchName::parse(&key) {
-                Some(name) if !self.accounts.cover(&name) => fresh.push((name, size)),
-                Some(name) if !self.fallback.cover(&name) => {}
+                Some(name) if !self.accounts.has_taken(&name) => fresh.push((name, size)),
+                Some(name) if !self.fallback.has_taken(&name) => {}
                 _ => leftovers.push(key),
             }
         }
@@ -290,11 +299,11 @@ impl Intake {
         self.waiting = fresh.into();
     }
 
-    fn take_into<G: Game>(
+    fn take_into(
         &mut self,
         records: &mut Vec<Record>,
-        game: &G,
-        standing: Standing,
+        is_legal: &dyn Fn(&Record) -> bool,
+        progress: Progress,
         warn: &mut dyn FnMut(String),
     ) -> Result<()> {
         let turn: Vec<_> = self.waiting.drain(..self.waiting.len().min(BATCHES_AT_ONCE)).collect();
@@ -303,19 +312,20 @@ impl Intake {
         let mut contents = self.store.get_all(&keys)?.into_iter();
         for (name, size) in turn {
             let bytes = if fits(size) { contents.next().flatten() } else { Some(Vec::new()) };
-            let Some(bytes) = bytes.filter(|_| !self.accounts.cover(&name)) else { continue };
-            let batch = self.inspect(game, &name, &bytes, standing);
+            let Some(bytes) = bytes.filter(|_| !self.accounts.has_taken(&name)) else { continue };
+            let batch = self.inspect(is_legal, &name, &bytes, progress);
             if let Err(reason) = &batch {
                 self.set_aside(&name.key(), &format!("{reason:#}"), warn)?;
             }
             let account = self.accounts.workers.entry(name.worker.clone()).or_default();
-            (account.games, account.heard_at) = (name.games.end, standing.seconds);
+            account.games = name.games.end;
+            account.heard_at = progress.seconds;
             let Ok(batch) = batch else {
                 self.accounts.games_set_aside += name.count();
                 continue;
             };
             account.positions_per_second = batch.positions_per_second;
-            account.weights_age_seconds = (standing.seconds - batch.weights_as_of.1).max(0.0);
+            account.weights_age_seconds = (progress.seconds - batch.weights_as_of.1).max(0.0);
             self.accounts.games_taken += name.count();
             records.extend(batch.records);
         }
@@ -323,12 +333,12 @@ impl Intake {
     }
 
     /// Fails with the reason for setting the batch aside.
-    fn inspect<G: Game>(
+    fn inspect(
         &self,
-        game: &G,
+        is_legal: &dyn Fn(&Record) -> bool,
         name: &BatchName,
         bytes: &[u8],
-        standing: Standing,
+        progress: Progress,
     ) -> Result<Upload> {
         let key = name.key();
         let batch = Upload::parse(bytes, &key)?;
@@ -337,11 +347,11 @@ impl Intake {
         let is_sound = batch.key == key
             && batch.records.len() as u64 == name.count()
             && (seconds + batch.positions_per_second).is_finite()
-            && batch.records.iter().all(|record| record.replay(game).is_ok());
+            && batch.records.iter().all(is_legal);
         ensure!(is_sound, "{key} does not hold the games that it names");
         // Time alone makes nothing stale: in an outage the run does not move on.
-        let is_stale = standing.positions.saturating_sub(positions) > standing.window
-            && standing.seconds - seconds > self.config.store.stale_seconds;
+        let is_stale = progress.positions.saturating_sub(positions) > progress.window
+            && progress.seconds - seconds > self.config.store.stale_seconds;
         ensure!(!is_stale, "{key} was played with weights older than the replay window");
         Ok(batch)
     }
@@ -355,12 +365,12 @@ impl Intake {
 
 /// Whether `run` has claimed the store. A claim by another run is refused.
 fn is_claimed(store: &Store, run: Option<&str>) -> Result<bool> {
-    match RunConfig::read(store)? {
-        Some(config) if Some(&*config.run) != run => refuse!(
+    match Claim::read(store)? {
+        Some(claim) if Some(&*claim.run) != run => refuse!(
             "the store {} belongs to another run of {}; resume that run, or give a new store",
             store.url(),
-            config.game
+            claim.game
         ),
-        config => Ok(config.is_some()),
+        claim => Ok(claim.is_some()),
     }
 }

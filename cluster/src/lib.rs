@@ -4,7 +4,6 @@
 
 mod accounts;
 mod client;
-mod compat;
 mod intake;
 mod notices;
 mod store;
@@ -12,9 +11,7 @@ mod upload;
 
 pub use accounts::{Account, Accounts};
 pub use client::{Assignment, WorkerClient};
-#[allow(deprecated)]
-pub use compat::{Brief, Bulletin, GameBatch, Orders, Uplink};
-pub use intake::{Intake, Standing};
+pub use intake::{Intake, Progress};
 pub use notices::{Demand, LearnerStatus, RunConfig, StoreSettings};
 pub use store::Store;
 pub use upload::{BatchName, Upload};

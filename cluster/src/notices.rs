@@ -6,9 +6,9 @@ use anyhow::Result;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use sparring_checkpoints::{Damaged, check_json_version};
-use sparring_games::{BadInput, Game};
-use sparring_selfplay::{SelfPlayConfig, Starts, v1};
+use sparring_errors::refuse;
+use sparring_selfplay::{SelfPlayConfig, Starts};
+use sparring_storage::{Damaged, check_version};
 
 use crate::Store;
 
@@ -27,67 +27,37 @@ impl Default for StoreSettings {
     }
 }
 
-/// What to play. It stays the same throughout one call of the learner.
+/// What the workers are to play. It stays the same for as long as [`LearnerStatus::call`] does.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct RunConfig {
     /// Tells this run from any other that might be pointed at the store.
     pub run: String,
     pub game: String,
     pub selfplay: SelfPlayConfig,
-    /// The learner's. A worker needs it only to upload in version 1.
-    pub td_lambda: f64,
     pub store: StoreSettings,
     /// The user's choices for inference, which each worker otherwise calibrates.
     pub batch: Option<usize>,
     pub precision: Option<String>,
     pub random_starts: bool,
-    /// As FEN; empty for the standard start.
+    /// The FENs that games start from. There are none for the standard start.
     pub starts: Vec<String>,
-    /// Whether it was read from a learner that knows only version 1 of the uploads.
-    #[serde(default, skip_serializing)]
-    pub(crate) is_version_1: bool,
 }
 
 impl RunConfig {
-    /// `inference` is the `batch` and the `precision`.
-    pub fn new<G: Game>(
-        run: String,
-        game: &G,
-        selfplay: SelfPlayConfig,
-        td_lambda: f64,
-        store: StoreSettings,
-        (batch, precision): (Option<usize>, Option<String>),
-        starts: &Starts<G>,
-    ) -> Self {
-        let random_starts = matches!(starts, Starts::Random);
-        let starts = match starts {
-            Starts::Listed(positions) => positions.iter().map(|state| game.fen(state)).collect(),
-            _ => Vec::new(),
-        };
-        Self {
-            is_version_1: false,
-            run,
-            game: game.name(),
-            selfplay,
-            td_lambda,
-            store,
-            batch,
-            precision,
-            random_starts,
-            starts,
-        }
-    }
-
-    pub fn starts<G: Game>(&self, game: &G) -> Result<Starts<G>, BadInput> {
-        Ok(match &self.starts[..] {
+    pub fn starts(&self) -> Starts {
+        match &self.starts[..] {
             [] if self.random_starts => Starts::Random,
             [] => Starts::Standard,
-            fens => Starts::Listed(
-                fens.iter().map(|fen| game.parse_fen(fen)).collect::<Result<_, _>>()?,
-            ),
-        })
+            fens => Starts::Listed(fens.into()),
+        }
     }
+}
+
+/// The part of a [`RunConfig`] that every version has, which tells whose the store is.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Claim {
+    pub run: String,
+    pub game: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -103,10 +73,10 @@ pub enum Demand {
 /// How the run stands. It changes for as long as the learner lives, so no two clocks need agree.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LearnerStatus {
-    /// New in each call of the learner, and so with each [`RunConfig`].
+    /// An identifier that is new in each call of the learner, and with each change of the [`RunConfig`].
     pub call: String,
     pub demand: Demand,
-    /// Of the published weights.
+    /// The training step of the published weights.
     pub step: u64,
     /// The run's positions and training time so far.
     pub positions: u64,
@@ -118,11 +88,8 @@ pub struct LearnerStatus {
 pub(crate) trait Notice: Serialize + DeserializeOwned {
     const KEY: &str;
     const VERSION: u32;
-
-    /// Rewrites `fields`, of whatever version they name, as the current one.
-    fn migrate(_fields: &mut Value) -> serde_json::Result<()> {
-        Ok(())
-    }
+    /// The oldest version that a worker accepts. It cannot play for a learner that writes an earlier one.
+    const OLDEST: u64 = 0;
 
     fn to_bytes(&self) -> Result<Vec<u8>> {
         let mut fields = serde_json::to_value(self)?;
@@ -134,26 +101,25 @@ pub(crate) trait Notice: Serialize + DeserializeOwned {
         let Some(bytes) = store.get(Self::KEY)? else { return Ok(None) };
         let place = Path::new(store.url()).join(Self::KEY);
         let damaged = |error| Damaged::new(&place, error);
-        let mut fields: Value = serde_json::from_slice(&bytes).map_err(damaged)?;
-        check_json_version(&place, &fields, Self::VERSION)?;
-        Self::migrate(&mut fields).map_err(damaged)?;
+        let fields: Value = serde_json::from_slice(&bytes).map_err(damaged)?;
+        let version = fields["version"].as_u64();
+        check_version(&place, version.unwrap_or(0), Self::VERSION)?;
+        if version.is_some_and(|version| version < Self::OLDEST) {
+            refuse!("the learner of {} is an earlier Sparring; upgrade it", store.url());
+        }
         Ok(Some(serde_json::from_value(fields).map_err(damaged)?))
     }
 }
 
 impl Notice for RunConfig {
     const KEY: &str = "brief.json";
-    const VERSION: u32 = 2;
+    const VERSION: u32 = 3;
+    const OLDEST: u64 = 2;
+}
 
-    fn migrate(fields: &mut Value) -> serde_json::Result<()> {
-        if fields["version"] == 1 {
-            let old: v1::Settings = serde_json::from_value(fields["selfplay"].take())?;
-            fields["selfplay"] = serde_json::to_value(SelfPlayConfig::from(old))?;
-            fields["td_lambda"] = old.result_weight.into();
-            fields["is_version_1"] = true.into();
-        }
-        Ok(())
-    }
+impl Notice for Claim {
+    const KEY: &str = RunConfig::KEY;
+    const VERSION: u32 = RunConfig::VERSION;
 }
 
 impl Notice for LearnerStatus {

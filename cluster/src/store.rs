@@ -11,7 +11,7 @@ use object_store::local::LocalFileSystem;
 use object_store::path::Path;
 use object_store::prefix::PrefixStore;
 use object_store::{ClientConfigKey, Error, ObjectStore, ObjectStoreExt, PutMode, RetryConfig};
-use sparring_games::{bad_input, refuse};
+use sparring_errors::{bad_input, refuse};
 use tokio::runtime::Runtime;
 
 const REQUESTS_AT_ONCE: usize = 32;
@@ -30,7 +30,7 @@ pub struct Outage {
 
 /// Every error of its methods, after [`Store::open`], is an [`Outage`].
 pub struct Store {
-    /// For the small requests, each of which has object_store's 30 seconds.
+    /// The client for small requests, each of which has object_store's timeout of 30 seconds.
     objects: Arc<dyn ObjectStore>,
     /// The same store without that limit, for uploads and downloads.
     transfers: Arc<dyn ObjectStore>,
@@ -71,7 +71,7 @@ impl Store {
         &self.url
     }
 
-    /// The first request, in which wrong credentials or a missing bucket are the user's mistake.
+    /// Lists a folder as the first request, at which wrong credentials or a missing bucket are bad input.
     pub(crate) fn list_or_refuse(&self, folder: &str) -> Result<Vec<(String, u64)>> {
         const REFUSALS: [&str; 3] = ["401 Unauthorized", "403 Forbidden", "404 Not Found"];
         match self.list(folder) {
@@ -111,7 +111,8 @@ impl Store {
 
     /// In a folder a copy is a hard link. Where there are none, the object is moved.
     pub(crate) fn copy(&self, from: &str, to: &str) -> Result<()> {
-        let (from, to) = (&path(from), &path(to));
+        let from = &path(from);
+        let to = &path(to);
         self.wait(async {
             match unless_missing(self.objects.copy(from, to).await) {
                 Err(_) if self.is_folder => unless_missing(self.objects.rename(from, to).await),
@@ -143,13 +144,14 @@ impl Store {
     }
 
     async fn upload(&self, key: &str, bytes: Vec<u8>, mode: PutMode) -> Result<(), Error> {
-        let (size, path) = (bytes.len() as u64, path(key));
+        let size = bytes.len() as u64;
+        let path = path(key);
         self.in_time(size, self.transfers.put_opts(&path, bytes.into(), mode.into()))
             .await
             .map(drop)
     }
 
-    /// Gives a transfer of so many `bytes` the time that a slow link needs for them.
+    /// Gives a transfer the time that a slow link needs for `bytes` bytes.
     async fn in_time<T>(
         &self,
         bytes: u64,
@@ -191,7 +193,7 @@ fn folder(root: &LocalPath) -> Result<Arc<dyn ObjectStore>> {
     Ok(Arc::new(files.with_fsync(true)))
 }
 
-/// One client for small requests, and one for transfers.
+/// Returns one client for small requests, and one for transfers.
 fn bucket(place: &str) -> Result<[Arc<dyn ObjectStore>; 2]> {
     let (name, prefix) = place.split_once('/').unwrap_or((place, ""));
     anyhow::ensure!(!name.is_empty(), "the bucket's name is missing");
@@ -235,7 +237,7 @@ pub(crate) struct OutageWatch {
 }
 
 impl OutageWatch {
-    /// `None` in an outage; any other error is passed on.
+    /// Returns `None` in an outage, and passes on any other error.
     pub fn survive<T>(
         &mut self,
         result: Result<T>,

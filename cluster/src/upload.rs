@@ -5,8 +5,8 @@ use std::path::Path;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use sparring_checkpoints::container::{self, Format, Reader};
-use sparring_selfplay::{Record, v1};
+use sparring_records::{Record, v1};
+use sparring_storage::container::{self, Format, Reader};
 
 pub(crate) const FOLDER: &str = "games";
 pub(crate) const MAX_BYTES: usize = 256 << 20;
@@ -46,24 +46,15 @@ pub(crate) fn fits_a_name(letter: char) -> bool {
 
 /// The fields are stored by position: changing them makes a new version of the format.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Upload<R = Record> {
     pub run: String,
     /// Its own key, so that a copy under another name is not counted again.
     pub key: String,
     /// The run's positions and training time when the worker last had the newest weights.
     pub weights_as_of: (u64, f64),
-    /// The worker's, while it was playing.
+    /// The worker's speed while it was playing.
     pub positions_per_second: f64,
     pub records: Vec<R>,
-}
-
-impl<R> Upload<R> {
-    pub(crate) fn map<T>(self, convert: impl FnMut(R) -> T) -> Upload<T> {
-        let Self { run, key, weights_as_of, positions_per_second, records } = self;
-        let records = records.into_iter().map(convert).collect();
-        Upload { run, key, weights_as_of, positions_per_second, records }
-    }
 }
 
 impl Upload {
@@ -71,15 +62,15 @@ impl Upload {
         container::pack(FORMAT, self)
     }
 
-    pub(crate) fn into_version_1(self, lambda: f64) -> Result<Vec<u8>> {
-        let old = self.map(|record| v1::GameRecord::with_lambda(record, lambda));
-        container::pack(Format { version: 1, ..FORMAT }, &old)
-    }
-
     pub fn parse(bytes: &[u8], key: &str) -> Result<Self> {
         let mut reader = Reader::new(bytes, Path::new(key), FORMAT)?;
         let batch = match reader.version() {
-            ..=1 => reader.frame::<Upload<v1::GameRecord>>()?.map(Record::from),
+            ..=1 => {
+                let Upload::<v1::Record> { run, key, weights_as_of, positions_per_second, records } =
+                    reader.frame()?;
+                let records = records.into_iter().map(Record::from).collect();
+                Self { run, key, weights_as_of, positions_per_second, records }
+            }
             _ => reader.frame()?,
         };
         reader.next_frame::<()>()?;

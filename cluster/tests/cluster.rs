@@ -1,27 +1,29 @@
-//! The learner's and the workers' sides of a folder store, with nothing trained or played. They are
-//! driven through the first release's types, so that those stay working too.
+//! The learner's and the workers' sides of a folder store, with nothing trained or played.
 
-#![allow(clippy::unwrap_used, deprecated)]
+#![allow(clippy::unwrap_used)]
 
 use std::cell::Cell;
 use std::ops::Range;
 
-use sparring_checkpoints::{Architecture, Checkpoint, Description, Weights};
+use sparring_checkpoints::{Checkpoint, Description};
 use sparring_cluster::{
-    Accounts, BatchName, Brief, GameBatch, Intake, Standing, Store, StoreSettings, Uplink,
+    Accounts, BatchName, Intake, Progress, RunConfig, Store, StoreSettings, Upload, WorkerClient,
 };
 use sparring_games::{Clobber, Game};
-use sparring_selfplay::{GameRecord, Settings, Starts};
+use sparring_network::{Architecture, Weights};
+use sparring_records::Record;
+use sparring_selfplay::SelfPlayConfig;
 use tempfile::TempDir;
 
-const STANDING: Standing = Standing {
+const PROGRESS: Progress = Progress {
     step: 0,
     seconds: 1000.0,
     games: 500,
     positions: 5000,
+    age: 5000,
     window: 800,
     games_in_hand: 0,
-    is_importing: false,
+    has_other_games: false,
 };
 
 fn game() -> Clobber<1> {
@@ -31,10 +33,7 @@ fn game() -> Clobber<1> {
 fn checkpoint(step: u64) -> Checkpoint {
     let architecture = Architecture::new(&game().shape(), 1, 1);
     let description = Description { game: game().name(), step, games: 0, positions: 0 };
-    Checkpoint {
-        description,
-        weights: Weights { architecture, values: vec![0.0; architecture.size()] },
-    }
+    Checkpoint::new(description, Weights::initial(architecture, 0))
 }
 
 struct Learner {
@@ -48,9 +47,17 @@ fn store(folder: &TempDir) -> Store {
 }
 
 fn open(folder: &TempDir, accounts: Accounts) -> anyhow::Result<Intake> {
-    let (selfplay, settings) = (Settings::for_game(&game().shape()), StoreSettings::default());
-    let brief = Brief::new(accounts.run.clone(), &game(), selfplay, settings, &Starts::Random);
-    Intake::open(store(folder), brief, accounts)
+    let config = RunConfig {
+        run: accounts.run.clone(),
+        game: game().name(),
+        selfplay: SelfPlayConfig::new(&game().shape(), 32),
+        store: StoreSettings::default(),
+        batch: None,
+        precision: None,
+        random_starts: true,
+        starts: Vec::new(),
+    };
+    Intake::open(store(folder), "learner", config, accounts)
 }
 
 impl Learner {
@@ -59,30 +66,30 @@ impl Learner {
         Self { intake: open(&folder, Accounts::default()).unwrap(), folder, warnings: Vec::new() }
     }
 
-    fn upload(&self, games: Range<u64>, change: impl Fn(&mut GameBatch)) -> String {
+    fn upload(&self, games: Range<u64>, change: impl Fn(&mut Upload)) -> String {
         let key = BatchName { worker: "w".into(), games: games.clone() }.key();
-        let mut batch = GameBatch {
+        let mut batch = Upload {
             run: self.intake.accounts.run.clone(),
             key: key.clone(),
-            weights_as_of: (STANDING.positions, STANDING.seconds),
+            weights_as_of: (PROGRESS.positions, PROGRESS.seconds),
             positions_per_second: 1.0,
-            records: games.map(|_| GameRecord::default()).collect(),
+            records: games.map(|_| Record::default()).collect(),
         };
         change(&mut batch);
         store(&self.folder).put(&key, batch.to_bytes().unwrap()).unwrap();
         key
     }
 
-    fn exchange(&mut self, standing: Standing) {
+    fn exchange(&mut self, progress: Progress) {
         let warn = &mut |warning| self.warnings.push(warning);
-        self.intake.exchange(standing, || Ok(checkpoint(standing.step)), warn).unwrap();
+        self.intake.sync(progress, || Ok(checkpoint(progress.step)), warn).unwrap();
     }
 
     /// How many games one look at the store brings.
     fn collect(&mut self) -> usize {
-        self.exchange(STANDING);
+        self.exchange(PROGRESS);
         let warn = &mut |warning| self.warnings.push(warning);
-        self.intake.take(&game(), STANDING, warn).unwrap().len()
+        self.intake.receive(&|record| record.replay(&game()).is_ok(), PROGRESS, warn).unwrap().len()
     }
 
     fn count(&self, folder: &str) -> usize {
@@ -151,7 +158,8 @@ fn unusable_batches_are_set_aside_and_counted() {
 fn an_outage_is_announced_once_and_loses_nothing() {
     let mut learner = Learner::new();
     learner.upload(0..3, |_| {});
-    let (root, away) = (learner.folder.path().to_owned(), TempDir::new().unwrap());
+    let root = learner.folder.path().to_owned();
+    let away = TempDir::new().unwrap();
     std::fs::rename(&root, away.path().join("store")).unwrap();
     std::fs::write(&root, "").unwrap();
     assert_eq!((learner.collect(), learner.collect()), (0, 0));
@@ -167,65 +175,65 @@ fn a_store_serves_one_run_and_one_learner() {
     let error = open(&learner.folder, Accounts::default()).err().unwrap();
     assert!(error.to_string().contains("belongs to another run"), "{error}");
 
-    learner.exchange(STANDING);
+    learner.exchange(PROGRESS);
     let copy = open(&learner.folder, learner.intake.accounts.clone()).unwrap();
     let mut first = std::mem::replace(&mut learner.intake, copy);
-    learner.exchange(STANDING);
-    let error = first.exchange(STANDING, || Ok(checkpoint(0)), &mut drop).unwrap_err();
+    learner.exchange(PROGRESS);
+    let error = first.sync(PROGRESS, || Ok(checkpoint(0)), &mut drop).unwrap_err();
     assert!(error.to_string().contains("another learner"), "{error}");
 }
 
 #[test]
 fn a_worker_plays_only_for_a_living_learner_that_keeps_up() {
     let mut learner = Learner::new();
-    learner.exchange(STANDING);
-    let (looks, say) = (Cell::new(0), &mut drop);
+    learner.exchange(PROGRESS);
+    let looks = Cell::new(0);
+    let say = &mut drop;
     let stop = || looks.replace(looks.get() + 1) % 2 == 1;
-    let mut uplink = Uplink::open(store(&learner.folder), "a.b/<c>", &stop, say).unwrap();
-    let step = |uplink: &mut Uplink<'_>| {
+    let mut client = WorkerClient::open(store(&learner.folder), "a.b/<c>", &stop, say).unwrap();
+    let step = |client: &mut WorkerClient<'_>| {
         looks.set(0);
-        uplink.orders().unwrap().map(|orders| orders.checkpoint.description.step)
+        client.assignment().unwrap().map(|assignment| assignment.checkpoint.description.step)
     };
-    assert_eq!(step(&mut uplink), None, "the bulletin may be a dead learner's");
-    learner.exchange(Standing { step: 1, ..STANDING });
-    assert_eq!(step(&mut uplink), Some(1));
+    assert_eq!(step(&mut client), None, "the bulletin may be a dead learner's");
+    learner.exchange(Progress { step: 1, ..PROGRESS });
+    assert_eq!(step(&mut client), Some(1));
 
-    uplink.upload(vec![GameRecord::default(); 11], 1.0).unwrap();
-    learner.exchange(Standing { step: 2, ..STANDING });
-    assert_eq!(step(&mut uplink), None, "110 positions wait, which is over an eighth of 800");
+    client.upload(vec![Record::default(); 11], 1.0).unwrap();
+    learner.exchange(Progress { step: 2, ..PROGRESS });
+    assert_eq!(step(&mut client), None, "110 positions wait, which is over an eighth of 800");
     assert_eq!(learner.collect(), 11);
-    learner.exchange(Standing { step: 3, ..STANDING });
-    assert_eq!(step(&mut uplink), Some(3));
-    assert!(learner.intake.accounts.workers.contains_key(&uplink.name));
+    learner.exchange(Progress { step: 3, ..PROGRESS });
+    assert_eq!(step(&mut client), Some(3));
+    assert!(learner.intake.accounts.workers.contains_key(&client.name));
 
-    learner.exchange(Standing { step: 4, is_importing: true, ..STANDING });
-    assert_eq!(step(&mut uplink), None, "imported games come first");
+    learner.exchange(Progress { step: 4, has_other_games: true, ..PROGRESS });
+    assert_eq!(step(&mut client), None, "imported games come first");
     for (next, damaged) in [(5, "bulletin.json"), (7, "weights.safetensors")] {
-        learner.exchange(Standing { step: next, ..STANDING });
+        learner.exchange(Progress { step: next, ..PROGRESS });
         store(&learner.folder).put(damaged, b"{".into()).unwrap();
-        assert_eq!(step(&mut uplink), None);
-        learner.exchange(Standing { step: next + 1, ..STANDING });
-        assert_eq!(step(&mut uplink), Some(next + 1));
+        assert_eq!(step(&mut client), None);
+        learner.exchange(Progress { step: next + 1, ..PROGRESS });
+        assert_eq!(step(&mut client), Some(next + 1));
     }
 }
 
 #[test]
-fn a_worker_uploads_what_a_learner_of_version_1_reads() {
+fn a_store_of_version_1_is_taken_over_and_its_learner_is_not_played_for() {
     let mut learner = Learner::new();
-    learner.exchange(STANDING);
-    let selfplay = Settings { result_weight: 0.7, ..Settings::for_game(&game().shape()) };
-    let run = learner.intake.accounts.run.clone();
-    let old = Brief::new(run, &game(), selfplay, StoreSettings::default(), &Starts::Standard);
-    let mut fields = serde_json::to_value(&old).unwrap();
-    fields["version"] = 1.into();
-    store(&learner.folder).put("brief.json", fields.to_string().into()).unwrap();
+    learner.exchange(PROGRESS);
+    let accounts = learner.intake.accounts.clone();
+    let old = serde_json::json!({ "version": 1, "run": accounts.run, "game": game().name() });
+    store(&learner.folder).put("brief.json", old.to_string().into()).unwrap();
 
     let say = &mut drop;
-    let mut uplink = Uplink::open(store(&learner.folder), "w", &|| false, say).unwrap();
-    learner.exchange(Standing { step: 1, ..STANDING });
-    assert_eq!(uplink.orders().unwrap().unwrap().brief, old);
-    uplink.upload(vec![GameRecord::default()], 1.0).unwrap();
-    let (key, _) = store(&learner.folder).list("games").unwrap().remove(0);
-    assert!(store(&learner.folder).get(&key).unwrap().unwrap().starts_with(b"SPARRINGBTCH\x01"));
-    assert_eq!(learner.collect(), 1);
+    let mut client = WorkerClient::open(store(&learner.folder), "w", &|| false, say).unwrap();
+    learner.exchange(Progress { step: 1, ..PROGRESS });
+    let error = client.assignment().err().unwrap();
+    assert!(error.to_string().contains("an earlier Sparring; upgrade it"), "{error}");
+
+    assert!(open(&learner.folder, Accounts::default()).is_err());
+    learner.intake = open(&learner.folder, accounts).unwrap();
+    learner.exchange(Progress { step: 2, ..PROGRESS });
+    assert_eq!(client.assignment().unwrap().unwrap().checkpoint.description.step, 2);
 }

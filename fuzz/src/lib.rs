@@ -5,24 +5,24 @@ use std::sync::LazyLock;
 use std::sync::mpsc::channel;
 
 use sparring_arena::stats::Sprt;
-use sparring_arena::{Declared, PlayerSpec, Quantisation, read_info};
-use sparring_checkpoints::Description;
-use sparring_checkpoints::checkpoint::Checkpoint;
-use sparring_checkpoints::container::{Format, Reader};
-use sparring_games::files::book::Opening;
-use sparring_games::files::{pgn, puzzles};
+use sparring_arena::{Declared, PlayerSpec, read_info};
+use sparring_checkpoints::Checkpoint;
+use sparring_formats::{pgn, puzzles};
 use sparring_games::solver::Entry;
-use sparring_games::{Crazyhouse, Game, GameSpec, with_game};
+use sparring_games::{Crazyhouse, Explain, Game, GameLine, GameSpec, with_game};
 use sparring_network::{Architecture, Folded, Weights};
+use sparring_onnx::Export;
+use sparring_player::uci;
 use sparring_player::web::Page;
-use sparring_player::{Network, OnnxNetwork, uci};
-use sparring_search::{Analysis, Batch, Line, Wdl};
-use sparring_selfplay::{Record, v1};
+use sparring_records::{Record, v1};
+use sparring_search::{Analysis, Batch, Evaluator, Line, Wdl};
+use sparring_simd::{Quantisation, SimdNetwork};
 use sparring_solver::{Header, Options, Solver, write_table};
+use sparring_storage::container::{Format, Reader};
 
 pub type Target = fn(&[u8]);
 
-/// Each has a folder of that name in `fuzz/cases`.
+/// Each target has a folder of its name in `fuzz/cases`.
 pub const TARGETS: [(&str, Target); 10] = [
     ("fen", fen),
     ("moves", moves),
@@ -40,7 +40,7 @@ fn games() -> impl Iterator<Item = GameSpec> {
     ["crazyhouse", "clobber", "cannibal", "san-jego"].into_iter().flat_map(str::parse)
 }
 
-/// What self-play and matches would do with a position.
+/// Does with a position what self-play and matches would.
 fn exercise<G: Game>(game: &G, state: &G::State) {
     game.encode(state, &mut vec![0; game.shape().input_len()]);
     let fen = game.fen(state);
@@ -66,7 +66,7 @@ fn exercise<G: Game>(game: &G, state: &G::State) {
 
 fn fen(data: &[u8]) {
     let text = String::from_utf8_lossy(data);
-    let _ = (puzzles::parse(&text), Crazyhouse.fen_warning(&text));
+    let _ = (puzzles::parse(&text), Crazyhouse.explainer().fen_warning(&text));
     for spec in games().flat_map(|spec| spec.sized_for(&text)) {
         with_game!(spec, game => game.parse_fen(&text).iter().for_each(|s| exercise(&game, s)));
     }
@@ -75,7 +75,7 @@ fn fen(data: &[u8]) {
 fn moves(data: &[u8]) {
     let typed = String::from_utf8_lossy(data);
     for spec in games() {
-        with_game!(spec, game => game.why_illegal(&game.start(), typed.lines().next().unwrap_or("")));
+        with_game!(spec, game => game.explainer().why_illegal(&game.start(), typed.lines().next().unwrap_or("")));
     }
     let Ok(mut reader) = pgn::Reader::new(data) else { return };
     while let Ok(Some(entry)) = reader.next_game() {
@@ -92,7 +92,7 @@ fn moves(data: &[u8]) {
 }
 
 /// A game that is written again has the same moves and as many notes on each.
-fn check_rewriting<G: Game>(game: &G, entry: &pgn::Entry, line: &Opening<G>) {
+fn check_rewriting<G: Game>(game: &G, entry: &pgn::Entry, line: &GameLine<G>) {
     let text = pgn::write(game, pgn::Tags::default(), line, None, entry.notes());
     let mut reader = pgn::Reader::new(text.as_bytes()).expect("text can be read");
     let again = reader.next_game().expect("text can be read").expect("the text holds a game");
@@ -116,12 +116,12 @@ fn players(data: &[u8]) {
 }
 
 fn uci(data: &[u8]) {
-    static NETWORK: LazyLock<Network> = LazyLock::new(|| {
+    static NETWORK: LazyLock<Export> = LazyLock::new(|| {
         let architecture = Architecture::new(&Crazyhouse.shape(), 1, 1);
         let weights = Weights::new(architecture, vec![0.01; architecture.size()]);
-        let description = Description { game: Crazyhouse.name(), step: 0, games: 0, positions: 0 };
-        let model = Checkpoint::new(description, weights).to_onnx(&Crazyhouse);
-        Network::parse(model).expect("an export can be read")
+        let model =
+            sparring_onnx::write(&Folded::new(&weights), 0, "crazyhouse", &Crazyhouse.shape());
+        Export::parse(&model).expect("an export can be read")
     });
     let (input, lines) = channel();
     for line in String::from_utf8_lossy(data).lines() {
@@ -134,7 +134,8 @@ fn uci(data: &[u8]) {
         }
     }
     drop(input);
-    uci::serve(&NETWORK, &lines, &mut std::io::sink(), 0).expect("no command is fatal");
+    uci::serve(&Crazyhouse, &NETWORK, &lines, &mut std::io::sink(), 0)
+        .expect("no command is fatal");
 }
 
 /// The bytes are tried as a request, and as pasted text. The player takes the first legal move.
@@ -150,9 +151,10 @@ fn page(data: &[u8]) {
     }
 }
 
-/// What an outside engine says, line by line. Each line is also tried as an option's name and value.
+/// The bytes are an outside engine's output. Each line is also tried as an option's name and value.
 fn host(data: &[u8]) {
-    let (text, mut declared) = (String::from_utf8_lossy(data), Declared::default());
+    let text = String::from_utf8_lossy(data);
+    let mut declared = Declared::default();
     for line in text.lines() {
         declared.note(line);
         read_info(&Crazyhouse, &Crazyhouse.start(), line);
@@ -169,15 +171,17 @@ fn checkpoint(data: &[u8]) {
 }
 
 fn export(data: &[u8]) {
-    let Ok(network) = OnnxNetwork::parse(data.to_vec()) else { return };
-    let Ok(spec) = network.game().parse::<GameSpec>() else { return };
+    let Ok(network) = Export::parse(data) else { return };
+    let Ok(spec) = network.game.parse::<GameSpec>() else { return };
     with_game!(spec, game => {
-        let mut batch = Batch::default();
-        batch.push(&game, &game.start(), &game.moves(&game.start()));
-        for quantisation in [None, Some(Quantisation::Int16), Some(Quantisation::Int8)] {
-            let _ = network.fast_evaluators(game.shape(), quantisation)().evaluate(&mut batch);
-        }
-    });
+            let mut batch = Batch::default();
+            batch.push(&game, &game.start(), &game.moves(&game.start()));
+            for quantisation in [None, Some(Quantisation::Int16), Some(Quantisation::Int8)] {
+                if network.check_plays(&game).is_ok() {
+    let _ = SimdNetwork::new(&network.network, game.shape(), quantisation).evaluate(&mut batch);
+    }
+            }
+        });
 }
 
 /// The bytes are the contents of a saved table: its seed, its nodes and its entries.
@@ -189,9 +193,12 @@ fn solver(data: &[u8]) {
     let spec: GameSpec = "clobber:3x4".parse().expect("that is a game");
     let header = Header { game: spec.to_string(), seed, nodes };
     write_table(folder.path(), &header, entries.into_iter()).expect("the table can be written");
-    let mut options = Options::default();
-    (options.threads, options.table_bytes) = (1, 1 << 16);
-    options.folder = Some(folder.path().into());
+    let options = Options {
+        threads: 1,
+        table_bytes: 1 << 16,
+        folder: Some(folder.path().into()),
+        ..Options::default()
+    };
     with_game!(spec, game => {
         let mut solver = Solver::new(&game, &options, &|_| false);
         let _ = solver.as_mut().map(|solver| solver.prove(&game.start()).and(solver.save()));
@@ -207,7 +214,7 @@ fn replay(data: &[u8]) {
     {
         while let Ok(Some(_)) = reader.next_frame::<Vec<Record>>() {}
     }
-    let old = postcard::from_bytes::<Vec<v1::GameRecord>>(data).into_iter().flatten();
+    let old = postcard::from_bytes::<Vec<v1::Record>>(data).into_iter().flatten();
     let new = postcard::from_bytes::<Vec<Record>>(data).into_iter().flatten();
     for record in old.map(Record::from).chain(new) {
         record.value_targets(0.9);

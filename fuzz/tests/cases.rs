@@ -1,6 +1,6 @@
 #![allow(clippy::unwrap_used)]
 
-/// The fuzzer starts from these, and what it has found is kept among them.
+/// The saved cases are the fuzzer's seeds, and include the inputs that it has found to fail.
 #[test]
 fn no_stored_case_panics() {
     for (name, target) in sparring_fuzz::TARGETS {

@@ -19,7 +19,8 @@ fn print_games<G: Game>(game: &G, count: u64) -> Result<(), Box<dyn Error>> {
     let mut out = BufWriter::new(std::io::stdout().lock());
     for index in 0..count {
         let random = &mut random::stream(0, "example", &[index]);
-        let (mut state, mut played) = (game.start(), Vec::new());
+        let mut state = game.start();
+        let mut played = Vec::new();
         loop {
             let moves = game.moves(&state);
             let listed: Vec<_> = moves.iter().map(|&choice| game.uci(choice)).collect();
@@ -28,7 +29,7 @@ fn print_games<G: Game>(game: &G, count: u64) -> Result<(), Box<dyn Error>> {
                 writeln!(out, "{}", outcome.pgn())?;
                 break;
             }
-            // Some games like to repeat their moves, or no draw would ever come up.
+            // Every fourth game prefers to repeat its moves, or no draw would ever come up.
             let echo = played.len().checked_sub(4).map(|earlier| played[earlier]);
             let undo = played.len().checked_sub(2).map(|last| game.uci(played[last]));
             let undo = undo.and_then(|uci| {

@@ -1,8 +1,9 @@
 use std::fmt;
 use std::str::FromStr;
 
+use sparring_errors::{BadInput, refuse, suggestion};
+
 use crate::grid::{MAX_SIDE, fen};
-use crate::{BadInput, refuse, suggestion};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Rules {
@@ -13,7 +14,7 @@ pub enum Rules {
     Crazyhouse,
 }
 
-/// Every game: its rules, its name, and its board where that cannot be chosen.
+/// Each game's rules, its name, and its board size if that is fixed.
 const GAMES: &[(Rules, &str, Option<[usize; 2]>)] = &[
     (Rules::Clobber, "clobber", None),
     (Rules::Cannibal, "cannibal", None),

@@ -70,7 +70,9 @@ fn check_notation<G: Game>(game: &G, state: &G::State) {
 }
 
 fn check_plane_kinds<G: Game>(game: &G, state: &G::State) {
-    let (names, kinds, (planes, _)) = (game.shape().planes, game.plane_kinds(), view(game, state));
+    let names = game.shape().planes;
+    let kinds = game.plane_kinds();
+    let (planes, _) = view(game, state);
     assert_eq!(kinds.len(), names.len(), "not every plane has one kind");
     for (plane, kind) in kinds.into_iter().enumerate() {
         let mut values = planes[plane..].iter().step_by(names.len());
@@ -114,7 +116,7 @@ fn check_symmetries<G: Game>(game: &G, state: &G::State) {
     }
 }
 
-/// Covers the position and its successors, which differ from each other in the least ways.
+/// Checks that equal keys mean equal network inputs, on the position and on its near-identical successors.
 fn check_key<G: Game>(game: &G, state: &G::State, views: &mut HashMap<u64, View>) {
     let successors = game.moves(state).into_iter().take(8).map(|choice| game.after(state, choice));
     for state in successors.chain([game.transform(state, Symmetry::IDENTITY)]) {

@@ -1,12 +1,13 @@
 use std::fmt::Debug;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use sparring_errors::BadInput;
+
+use crate::explain::Silent;
 use crate::grid::fen;
 use crate::random::Random;
-use crate::solver::{Part, Prover, deepening};
-use crate::{
-    BadInput, Diagram, Outcome, PlaneKind, Proof, Shape, Side, Solution, Symmetry, notation,
-};
+use crate::solver::{BySolving, Prove};
+use crate::{Diagram, Explain, Outcome, PlaneKind, Shape, Side, Solution, Symmetry, notation};
 
 /// A two-player game of perfect information on a rectangular board.
 ///
@@ -51,52 +52,13 @@ pub trait Game: Clone + Send + Sync + 'static {
     /// The solver: the exact result of an unfinished position, if it can be found in about the time
     /// that a search of `budget` simulations can spend at each leaf. If a position is solved, so is
     /// the one after a best move, with this budget or sixteen times it, unless that ends the game.
-    fn solve(&self, state: &Self::State, legal: &[Self::Move], budget: u32) -> Option<Solution> {
-        #[allow(deprecated)]
-        self.foresee(state, legal, budget)
-    }
-
-    /// As [`Game::solve`], adding its work to `nodes`, in units that take as long as one of [`Game::prove`]'s.
-    #[doc(hidden)]
-    fn solve_counting(
-        &self,
-        state: &Self::State,
-        legal: &[Self::Move],
-        budget: u32,
-        _nodes: &mut u64,
-    ) -> Option<Solution> {
-        self.solve(state, legal, budget)
-    }
-
-    /// The moves of what [`Game::solve`] finds, if the game can tell them.
-    #[doc(hidden)]
-    fn solution_line(&self, _state: &Self::State, _budget: u32) -> Vec<Self::Move> {
-        Vec::new()
-    }
-
-    /// About how many nodes [`Game::prove`] needs. Search calls `prove` in a game that tells this, and
-    /// [`Game::solve`] in the others.
-    #[doc(hidden)]
-    fn proof_size(&self, _state: &Self::State) -> Option<u64> {
+    fn solve(&self, _state: &Self::State, _legal: &[Self::Move], _budget: u32) -> Option<Solution> {
         None
     }
 
-    /// Searches a position until its result is proved or the prover's budget ends. Called
-    /// again with the same table, it goes on from there.
-    #[doc(hidden)]
-    fn prove(&self, state: &Self::State, prover: &mut Prover<'_>) -> Option<Proof> {
-        deepening::prove(self, state, prover)
-    }
-
-    /// In a game whose positions are sums, the parts in which there is a move.
-    #[doc(hidden)]
-    fn parts(&self, _state: &Self::State) -> Vec<Part> {
-        Vec::new()
-    }
-
-    #[deprecated = "renamed to `solve`"]
-    fn foresee(&self, _: &Self::State, _: &[Self::Move], _: u32) -> Option<Solution> {
-        None
+    /// What search and the `solve` command prove results with. The default calls [`Game::solve`].
+    fn prover(&self) -> impl Prove<Self> {
+        BySolving(self)
     }
 
     /// Writes the input planes, as the mover sees the board, into zeroed `planes`.
@@ -141,15 +103,8 @@ pub trait Game: Clone + Send + Sync + 'static {
         notation::parse_fen(self, text)
     }
 
-    /// What [`Game::parse_fen`] leaves out of a `text` that it accepts.
-    #[doc(hidden)]
-    fn fen_warning(&self, _text: &str) -> Option<String> {
-        None
-    }
-
     /// Reads a position to start training games from. Where the board's edge plays no part in the
     /// rules, it may be of a smaller board.
-    #[doc(hidden)]
     fn parse_layout(&self, text: &str) -> Result<Self::State, BadInput> {
         self.parse_fen(text)
     }
@@ -182,13 +137,12 @@ pub trait Game: Clone + Send + Sync + 'static {
         self.uci(choice)
     }
 
-    /// A move as PGN writes it.
+    /// A move in standard algebraic notation (SAN), as it is shown to people.
     fn san(&self, _state: &Self::State, choice: Self::Move) -> String {
         self.uci(choice)
     }
 
-    /// As [`Game::san`], in the form that most other programs read.
-    #[doc(hidden)]
+    /// A move as it is written to PGN files: [`Game::san`], unless other programs need another spelling.
     fn pgn_move(&self, state: &Self::State, choice: Self::Move) -> String {
         self.san(state, choice)
     }
@@ -198,22 +152,9 @@ pub trait Game: Clone + Send + Sync + 'static {
         notation::parse_move(self, state, text)
     }
 
-    /// What to tell a person who typed a `text` that [`Game::parse_move`] refuses.
-    #[doc(hidden)]
-    fn why_illegal(&self, _state: &Self::State, _text: &str) -> Option<String> {
-        None
-    }
-
-    /// What to tell a person about a game that is over.
-    #[doc(hidden)]
-    fn why_over(&self, _state: &Self::State) -> Option<String> {
-        None
-    }
-
-    /// The square of the mover's king, as an index of [`Diagram::squares`], if it is in check.
-    #[doc(hidden)]
-    fn checked_king(&self, _state: &Self::State) -> Option<usize> {
-        None
+    /// What a person is told about moves and positions. The default says nothing.
+    fn explainer(&self) -> impl Explain<Self> {
+        Silent
     }
 
     /// The default shows plane 0 as the mover's stones and plane 1 as the other side's.
@@ -221,7 +162,7 @@ pub trait Game: Clone + Send + Sync + 'static {
         notation::diagram(self, state)
     }
 
-    /// The legal moves in a new list.
+    /// Returns the legal moves in a new list.
     fn moves(&self, state: &Self::State) -> Vec<Self::Move> {
         let mut moves = Vec::new();
         self.legal_moves(state, &mut moves);

@@ -1,4 +1,4 @@
-//! The rules of each game, its notation, and how a network sees it.
+//! The rules of each game, its notation, its solver, and how a network sees it.
 //!
 //! ```
 //! use sparring_games::{Game, GameSpec, perft, with_game};
@@ -10,37 +10,35 @@
 
 mod catalog;
 mod clobber;
-mod compat;
 pub mod conformance;
 mod crazyhouse;
 mod diagram;
-mod error;
-pub mod files;
+pub mod epd;
+mod explain;
 mod game;
 pub mod grid;
+mod line;
 mod notation;
 mod outcome;
 mod perft;
 pub mod random;
 mod san_jego;
 mod shape;
-#[doc(hidden)]
 pub mod solver;
 mod symmetry;
 mod values;
 
-#[doc(hidden)]
-pub use catalog::uci_variant;
-pub use catalog::{GameSpec, Rules};
-pub use clobber::Clobber;
-#[allow(deprecated)]
-pub use compat::Foresight;
+pub use catalog::{GameSpec, Rules, uci_variant};
+pub use clobber::{Clobber, learned_ordering};
 pub use crazyhouse::Crazyhouse;
 pub use diagram::{Diagram, Piece};
-pub use error::{BadInput, suggestion};
+pub use explain::Explain;
 pub use game::Game;
+pub use line::GameLine;
 pub use outcome::{Outcome, Proof, Side, Solution};
 pub use perft::perft;
 pub use san_jego::SanJego;
 pub use shape::{PlaneKind, Shape};
+// The methods of `Game` name this type, so whoever implements them needs it.
+pub use sparring_errors::BadInput;
 pub use symmetry::Symmetry;

@@ -2,9 +2,10 @@
 
 use std::fmt::Debug;
 
-use crate::files::epd;
+use sparring_errors::{BadInput, bad_input};
+
 use crate::grid::fen;
-use crate::{BadInput, Diagram, Game, Piece, Shape, bad_input};
+use crate::{Diagram, Game, Piece, Shape, epd};
 
 pub const ONLY_THE_START: &str = "this game can only be set up at its start; give moves from there";
 
@@ -15,7 +16,8 @@ pub fn planes<G: Game>(game: &G, state: &G::State) -> Vec<u8> {
 }
 
 pub fn diagram<G: Game>(game: &G, state: &G::State) -> Diagram {
-    let (Shape { files, ranks, planes: names, .. }, mover) = (game.shape(), game.mover(state));
+    let Shape { files, ranks, planes: names, .. } = game.shape();
+    let mover = game.mover(state);
     let stone = |square: &[u8]| {
         let mut stones = [mover, !mover].into_iter().zip(square);
         stones
@@ -27,13 +29,14 @@ pub fn diagram<G: Game>(game: &G, state: &G::State) -> Diagram {
 }
 
 pub fn parse_fen<G: Game>(game: &G, text: &str) -> Result<G::State, BadInput> {
-    let (diagram, shape) = (fen::parse_pieces(text)?, game.shape());
+    let diagram = fen::parse_pieces(text)?;
+    let shape = game.shape();
     let state =
         fen::check_size(&diagram, shape.files, shape.ranks).and_then(|()| game.set_up(&diagram));
     state.map_err(|error| error.at(epd::quote(text)))
 }
 
-/// `m3_11` for `(3, 11)`. The letter keeps PGN from taking it for a move number, and `n` is a minus.
+/// Names `(3, 11)` as `m3_11`. The letter keeps PGN from taking it for a move number, and `n` is a minus.
 pub fn move_name(choice: impl Debug) -> String {
     let text = format!("{choice:?}").to_lowercase().replace('-', "n");
     let words = text.split(|letter: char| !letter.is_alphanumeric());

@@ -16,8 +16,7 @@ pub fn stream(seed: u64, purpose: &str, indices: &[u64]) -> Random {
     Random::seed_from_u64(parts.fold(scramble(seed), |state, part| scramble(state ^ part)))
 }
 
-/// Another at each call.
-#[doc(hidden)]
+/// Returns a different, unpredictable seed at each call.
 pub fn fresh_seed() -> u64 {
     RandomState::new().hash_one(())
 }
@@ -31,7 +30,7 @@ pub(crate) const fn scramble(input: u64) -> u64 {
 }
 
 /// Plays up to `plies` random moves and returns them, stopping short of the game's end.
-pub fn wander<G: Game>(
+pub fn play_random_moves<G: Game>(
     game: &G,
     state: &mut G::State,
     plies: usize,

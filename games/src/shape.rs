@@ -10,7 +10,7 @@ pub struct Shape {
     pub planes: &'static [&'static str],
     /// Policy entries per square.
     pub move_planes: usize,
-    /// No game is won by more; zero in games without margins.
+    /// The largest possible margin of a win. It is zero in games without margins.
     pub max_margin: u16,
     /// Self-play and matches stop a game after this many plies.
     pub max_plies: usize,
@@ -18,20 +18,19 @@ pub struct Shape {
 
 /// What an input plane holds, which decides how few bytes carry it to a GPU.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum PlaneKind {
-    /// 0 or 1 on each square: a bit a square.
+    /// Each square holds 0 or 1, and takes a bit.
     Binary,
-    /// The same number on every square: one byte.
+    /// Every square holds the same number, so the plane takes one byte.
     Uniform,
-    /// Any number on each square: a byte a square.
+    /// Each square holds any number, and takes a byte.
     Counts,
 }
 
 impl Shape {
-    /// Whether the game has pieces of many kinds, as Crazyhouse does.
-    #[doc(hidden)]
-    pub fn is_rich(&self) -> bool {
+    /// Whether a square has as many kinds of move as in the chess family. Such a game gets the defaults
+    /// that were chosen for Crazyhouse.
+    pub fn has_many_move_types(&self) -> bool {
         self.move_planes > 16
     }
 
@@ -48,7 +47,7 @@ impl Shape {
         self.squares() * self.move_planes
     }
 
-    /// The margin that the network calls 1, so that its output is alike on every board.
+    /// The margin for which the network outputs 1: `√squares`, so that its output is alike on every board.
     pub fn margin_unit(&self) -> f32 {
         if self.max_margin == 0 { 0.0 } else { (self.squares() as f32).sqrt() }
     }

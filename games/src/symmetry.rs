@@ -19,7 +19,8 @@ impl Symmetry {
 
     /// Where `square` lands.
     pub fn apply(self, square: usize, files: usize, ranks: usize) -> usize {
-        let (file, rank) = (square % files, square / files);
+        let file = square % files;
+        let rank = square / files;
         let file = if self.mirrors_files() { files - 1 - file } else { file };
         let rank = if self.mirrors_ranks() { ranks - 1 - rank } else { rank };
         if self.transposes() { file * files + rank } else { rank * files + file }

@@ -3,58 +3,39 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
-use serde::{Deserialize, Serialize};
-use sparring_games::{Game, random};
+use sparring_backend::{Calibration, Encoding};
 use sparring_network::Folded;
-use sparring_search::Batch;
 
-use crate::{Device, Inference, Precision};
+use crate::{Device, Inference};
 
 const TRIAL: Duration = Duration::from_millis(25);
 /// Smaller batches mean fewer games in flight and fresher weights, so they win near-ties.
 const GOOD_ENOUGH: f64 = 0.98;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Calibration {
-    pub batch: usize,
-    pub precision: Precision,
-}
-
-impl Calibration {
-    /// A good guess that involves no timing, and so is the same every time.
-    pub fn by_rule(device: Device) -> Self {
-        Self { batch: if device.is_gpu() { 1024 } else { 128 }, precision: device.precisions()[0] }
+impl Device {
+    /// Returns a good guess that involves no timing, and so is the same every time.
+    pub fn calibration_by_rule(self) -> Calibration {
+        let batch = if self.is_gpu() { 1024 } else { 128 };
+        Calibration { batch, precision: self.precisions()[0] }
     }
 
-    pub fn batch_sizes(device: Device) -> &'static [usize] {
-        if device.is_gpu() { &[256, 512, 1024, 2048, 4096] } else { &[64, 128, 256] }
+    pub fn batch_sizes(self) -> &'static [usize] {
+        if self.is_gpu() { &[256, 512, 1024, 2048, 4096] } else { &[64, 128, 256] }
     }
-}
 
-/// Positions from all stages of random games.
-pub fn sample_batch<G: Game>(game: &G, positions: usize) -> Batch {
-    seeded_batch(game, positions, 0)
-}
-
-pub(crate) fn seeded_batch<G: Game>(game: &G, positions: usize, seed: u64) -> Batch {
-    let random = &mut random::stream(seed, "samples", &[]);
-    let mut batch = Batch::default();
-    for index in 0..positions {
-        let mut state = game.start();
-        random::wander(game, &mut state, index * 7 % game.shape().max_plies.min(100), random);
-        batch.push(game, &state, &game.moves(&state));
-    }
-    batch
-}
-
-impl Calibration {
-    /// Times the choices. One that fails on this device, for want of memory or support, is passed over.
-    pub fn measure<G: Game>(game: &G, network: &Folded, device: Device) -> Result<Self> {
+    /// Times a GPU's batch sizes and precisions, skipping any that fail for lack of memory or support. A CPU is
+    /// not timed, since it seldom plays through libtorch.
+    pub fn calibrate(self, game: &Encoding, network: &Folded) -> Result<Calibration> {
+        let by_rule = self.calibration_by_rule();
+        if !self.is_gpu() {
+            return Ok(by_rule);
+        }
         let speed = |Calibration { batch, precision }| -> Result<f64> {
-            let inference = Inference::load(network, game.shape(), device, precision)?;
-            let positions = sample_batch(game, batch);
+            let inference = Inference::load(network, game.shape, self, precision)?;
+            let positions = game.sample_batch(batch, 0);
             inference.run_bare(&positions, 1)?;
-            let (trial, mut fastest) = (Instant::now(), Duration::MAX);
+            let trial = Instant::now();
+            let mut fastest = Duration::MAX;
             while trial.elapsed() < TRIAL {
                 let start = Instant::now();
                 inference.run_bare(&positions, 1)?;
@@ -71,28 +52,17 @@ impl Calibration {
                 let error: Option<anyhow::Error> = speeds.pop().and_then(Result::err);
                 error
                     .unwrap_or_else(|| anyhow!("no setting works"))
-                    .context(format!("{device} cannot run the network"))
+                    .context(format!("{self} cannot run the network"))
             })
         };
-        let (sizes, by_rule) = (Calibration::batch_sizes(device), Calibration::by_rule(device));
+        let sizes = self.batch_sizes();
         let at = |batch, precision| Calibration { batch, precision };
-        // On a GPU these trials time launches more than arithmetic, which makes every precision look alike
-        // and the largest batch look best. Self-play has fewer launches, and is slowed by more games.
-        let (for_precision, largest) = if device.is_gpu() {
-            (sizes[sizes.len() - 1], by_rule.batch)
-        } else {
-            (by_rule.batch, usize::MAX)
-        };
-        let best_at =
-            |batch| first_good(device.precisions().iter().map(|&p| at(batch, p)).collect());
-        // The largest batch of a large network may not fit.
-        let precision = best_at(for_precision).or_else(|_| best_at(sizes[0]))?.precision;
-        first_good(
-            sizes
-                .iter()
-                .filter(|&&batch| batch <= largest)
-                .map(|&batch| at(batch, precision))
-                .collect(),
-        )
+        let best_at = |batch| first_good(self.precisions().iter().map(|&p| at(batch, p)).collect());
+        // These trials time launches more than arithmetic, which makes every precision look alike. So
+        // precisions are compared at the largest batch, unless the network is too large for that.
+        let precision = best_at(sizes[sizes.len() - 1]).or_else(|_| best_at(sizes[0]))?.precision;
+        // Launch overhead also favours the largest batch, but self-play has less, and more games slow it down.
+        let allowed = sizes.iter().filter(|&&batch| batch <= by_rule.batch);
+        first_good(allowed.map(|&batch| at(batch, precision)).collect())
     }
 }

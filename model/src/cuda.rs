@@ -80,14 +80,14 @@ impl Drop for Stream {
     }
 }
 
-/// A point in a stream. Null on a CPU, whose work is done when a call returns.
+/// A point in a stream. The pointer is null on a CPU, whose work is done when a call returns.
 pub struct Event(*mut c_void);
 
 // SAFETY: a CUDA event may be used from any thread, and this is its only owner.
 unsafe impl Send for Event {}
 
 impl Event {
-    /// The end of what is now queued on this thread's stream.
+    /// Marks the end of the work that is now queued on this thread's stream.
     pub fn record(device: Device) -> Result<Self> {
         let mut event = null_mut();
         if device.is_gpu() {

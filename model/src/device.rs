@@ -1,47 +1,25 @@
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
-use sparring_games::{BadInput, refuse};
+use sparring_backend::Precision;
+use sparring_errors::{BadInput, refuse};
 use tch::Kind;
 
 use crate::diagnosis::{fault_of_gpu, why_no_cuda};
 
-/// Where a network runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Device(pub tch::Device);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Precision {
-    F32,
-    Bf16,
-    F16,
-}
-
-impl Precision {
-    pub fn kind(self) -> Kind {
-        match self {
-            Self::F32 => Kind::Float,
-            Self::Bf16 => Kind::BFloat16,
-            Self::F16 => Kind::Half,
-        }
-    }
-
-    /// Gradients underflow in f16, so a run that is told to use it trains in f32.
-    #[must_use]
-    pub fn for_training(self) -> Self {
-        if self == Self::F16 { Self::F32 } else { self }
-    }
-}
-
-impl fmt::Display for Precision {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&format!("{self:?}").to_lowercase())
+pub(crate) fn kind(precision: Precision) -> Kind {
+    match precision {
+        Precision::F32 => Kind::Float,
+        Precision::Bf16 => Kind::BFloat16,
+        Precision::F16 => Kind::Half,
     }
 }
 
 impl Device {
     pub const CPU: Self = Self(tch::Device::Cpu);
+    pub const FIRST_GPU: Self = Self(tch::Device::Cuda(0));
 
     /// Reads `auto`, `cpu`, `cuda` or `cuda:0,1`. `cpu:0,1` makes stand-ins for several GPUs.
     /// `auto` and `cuda` take the first GPU, `auto` the first that works. The result is never empty.
@@ -80,7 +58,6 @@ impl Device {
         }
     }
 
-    /// The CPU and every GPU.
     pub fn all() -> Vec<Self> {
         let gpus = (0..tch::Cuda::device_count() as usize).map(tch::Device::Cuda);
         [tch::Device::Cpu].into_iter().chain(gpus).map(Self).collect()

@@ -21,7 +21,7 @@ pub fn why_no_cuda() -> &'static str {
     })
 }
 
-/// [`why_no_cuda`], if this machine has an NVIDIA GPU at all.
+/// Returns [`why_no_cuda`], or `None` if this machine has no NVIDIA GPU at all.
 pub fn why_gpu_is_unused() -> Option<&'static str> {
     Some(why_no_cuda()).filter(|&reason| reason != NO_GPU)
 }
@@ -39,7 +39,7 @@ struct Facts {
     has_driver: bool,
     /// The driver's major version and the card's compute capability, from `nvidia-smi`.
     card: Option<(u32, f32)>,
-    /// What `nvidia-smi` said instead.
+    /// What `nvidia-smi` printed, if it did not give those two numbers.
     complaint: Option<String>,
     /// The major version of CUDA that libtorch was built for.
     cuda: Option<u32>,
@@ -101,7 +101,7 @@ impl Facts {
         }
     }
 
-    /// An old card comes first, because no driver would help it.
+    /// Explains why the card or driver does not suit this CUDA. The card comes first: no driver would help it.
     fn misfit(&self, cuda: u32, (driver, capability): (u32, f32)) -> Option<String> {
         const CUDA_12_DRIVER: u32 = 525;
         let (least_driver, least_card) =
@@ -150,7 +150,8 @@ mod tests {
             ..Facts::default()
         };
         let failing = |error: &str, facts| Facts { kernel_error: Some(error.into()), ..facts };
-        let (fitting, no_image) = (with(Some(13), 580, 9.0), "no kernel image is available");
+        let fitting = with(Some(13), 580, 9.0);
+        let no_image = "no kernel image is available";
         for (facts, cause) in [
             (Facts::default(), NO_GPU),
             (Facts { has_card: true, ..Facts::default() }, "driver is not loaded"),

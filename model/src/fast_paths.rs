@@ -3,39 +3,19 @@
 use std::fmt;
 
 use anyhow::Result;
-use serde::Serialize;
+use sparring_backend::{Verdict, relative_error};
 
 /// Timing is noisy, so a path is taken to be slower only below this share of the speed without it.
 const SLOWER: f64 = 0.93;
 
-/// A name, and how it changes the options.
+/// A fast path's name, and the function that turns it on in the options.
 pub type FastPath<Options> = (&'static str, fn(&mut Options));
 
 /// What one set of options computed from fixed inputs, and how fast.
 pub struct Trial {
-    /// Each is compared by its [`relative_error`].
+    /// Each output is compared with the plain trial's by [`relative_error`].
     pub outputs: Vec<Vec<f32>>,
     pub per_second: f64,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Verdict {
-    pub path: &'static str,
-    /// Over the paths that were kept before it.
-    pub speed_up: Option<f64>,
-    /// Why it is not used.
-    pub dropped: Option<String>,
-}
-
-impl fmt::Display for Verdict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.dropped {
-            Some(reason) => write!(f, "not using {}: {reason}", self.path),
-            None => {
-                write!(f, "using {} ({:.2} times as fast)", self.path, self.speed_up.unwrap_or(1.0))
-            }
-        }
-    }
 }
 
 /// Adds each of `paths` to the `plain` options in turn, unless its trial then fails, differs from
@@ -47,7 +27,8 @@ pub fn adopt_fast_paths<Options: Clone>(
     trial: impl Fn(&Options) -> Result<Trial>,
 ) -> Result<(Options, Vec<Verdict>)> {
     let Trial { outputs: expected, per_second: mut speed } = trial(&plain)?;
-    let (mut options, mut verdicts) = (plain, Vec::new());
+    let mut options = plain;
+    let mut verdicts = Vec::new();
     for &(path, enable) in paths {
         let mut candidate = options.clone();
         enable(&mut candidate);
@@ -62,7 +43,8 @@ pub fn adopt_fast_paths<Options: Clone>(
                 } else if *per_second < SLOWER * speed {
                     Some(format!("it runs at {:.0}% of the speed", 100.0 * per_second / speed))
                 } else {
-                    (options, speed) = (candidate, *per_second);
+                    options = candidate;
+                    speed = *per_second;
                     None
                 }
             }
@@ -72,14 +54,7 @@ pub fn adopt_fast_paths<Options: Clone>(
     Ok((options, verdicts))
 }
 
-/// ‖actual − expected‖ / ‖expected‖.
-pub fn relative_error(actual: &[f32], expected: &[f32]) -> f64 {
-    let square = |x: f32| f64::from(x).powi(2);
-    let missed: f64 = actual.iter().zip(expected).map(|(a, b)| square(a - b)).sum();
-    (missed / expected.iter().copied().map(square).sum::<f64>()).sqrt()
-}
-
-/// libtorch follows its message with a backtrace.
+/// Returns an error's message without the backtrace that libtorch appends.
 pub fn first_line(error: &impl fmt::Display) -> String {
     format!("{error:#}").lines().next().unwrap_or_default().into()
 }

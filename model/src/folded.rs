@@ -2,20 +2,21 @@
 
 use std::collections::HashMap;
 
+use sparring_backend::Precision;
 use sparring_games::Shape;
 use sparring_network::{Architecture, Conv, Folded, Linear, Ops};
 use tch::Tensor;
 
+use crate::Device;
 use crate::layers::{self, Result};
-use crate::{Device, Precision};
 
-/// In numbers. Tensor-core kernels need their operands aligned.
+/// Each tensor starts at a multiple of this many elements, because tensor cores need aligned operands.
 const ALIGNMENT: usize = 128;
 
 /// The layers are views into one flat tensor, so a single copy replaces the weights, and a CUDA
 /// graph stays valid.
 pub struct FoldedNetwork {
-    /// As [`flatten`] lays them out.
+    /// Every weight and bias, as [`flatten`] lays them out.
     pub weights: Tensor,
     /// Whether cuDNN does a convolution with its addition and ReLU in one launch, where it can.
     pub is_fused: bool,
@@ -32,7 +33,7 @@ pub fn flatten(network: &Folded, precision: Precision) -> Result<Tensor> {
         flat.extend_from_slice(numbers);
         flat.resize(flat.len().next_multiple_of(ALIGNMENT), 0.0);
     }
-    Tensor::f_from_slice(&flat)?.f_to_kind(precision.kind())
+    Tensor::f_from_slice(&flat)?.f_to_kind(crate::device::kind(precision))
 }
 
 impl FoldedNetwork {
@@ -42,7 +43,8 @@ impl FoldedNetwork {
         device: Device,
         precision: Precision,
     ) -> Result<Self> {
-        let (weights, mut taken) = (flatten(network, precision)?.f_to(device.0)?, 0);
+        let weights = flatten(network, precision)?.f_to(device.0)?;
+        let mut taken = 0;
         let mut take = |count: usize| {
             let start = taken;
             taken += count.next_multiple_of(ALIGNMENT);
@@ -57,7 +59,7 @@ impl FoldedNetwork {
         Ok(Self { weights, is_fused: false, architecture: network.architecture, shape, layers })
     }
 
-    /// The policy's logits, laid out as activations, and `[positions, 4]` of the value head.
+    /// Returns the policy's logits in the layout of activations, and the value head as `[positions, 4]`.
     pub fn forward(&self, inputs: &Tensor) -> Result<(Tensor, Tensor)> {
         let board = layers::board(inputs, &self.shape, self.weights.f_kind()?)?;
         let heads = self.architecture.forward(&mut &*self, &board)?;

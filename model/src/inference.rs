@@ -1,6 +1,7 @@
 use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
 
+use sparring_backend::Precision;
 use sparring_games::Shape;
 use sparring_network::{Architecture, Folded, wdl_and_margin};
 use sparring_search::{Batch, Evaluator};
@@ -9,10 +10,10 @@ use tch::{Kind, Tensor};
 use crate::folded::FoldedNetwork;
 use crate::layers::{self, Result};
 use crate::runtime::in_fitting_pieces;
-use crate::{Device, Precision, prepare_thread, upload};
+use crate::{Device, prepare_thread, upload};
 
-// What one network learns about memory also holds for the next. On a CPU, a larger batch would
-// fall out of the core's cache.
+// These limits fall when memory runs out, and are shared by all networks. On a CPU, a larger batch would fall
+// out of the core's cache.
 static LARGEST_CPU_BATCH: AtomicUsize = AtomicUsize::new(512);
 static LARGEST_GPU_BATCH: AtomicUsize = AtomicUsize::new(usize::MAX);
 
@@ -57,7 +58,8 @@ impl Inference {
 
     /// Only the legal logits and the values come back from the device, in one copy.
     fn evaluate_rows(&mut self, batch: &mut Batch, rows: Range<usize>) -> Result<()> {
-        let (input_len, positions) = (self.shape.input_len(), padded(rows.len()));
+        let input_len = self.shape.input_len();
+        let positions = padded(rows.len());
         let group_size = layers::group_size(&self.shape, positions, self.device);
         self.inputs.clear();
         self.inputs.extend_from_slice(&batch.inputs[rows.start * input_len..rows.end * input_len]);

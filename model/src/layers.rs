@@ -51,8 +51,8 @@ pub fn convolve(input: &Tensor, weight: &Tensor, bias: Option<&Tensor>) -> Resul
     output.f_permute([0, 2, 3, 4, 1])?.f_contiguous()
 }
 
-/// `relu(convolve(input) + residual)` in one cuDNN launch, for a group size of 1 and a `weight` of
-/// `[channels, 3, 3, channels]`.
+/// Computes `relu(convolve(input) + residual)` in one cuDNN launch. The group size must be 1, and `weight` must
+/// be `[channels, 3, 3, channels]`.
 pub fn fused_convolve_relu(
     input: &Tensor,
     weight: &Tensor,
@@ -64,7 +64,8 @@ pub fn fused_convolve_relu(
     // a residual, this adds zero times the input.
     let (added, factor) = residual.map_or((input, 0), |residual| (residual, 1));
     let added = image(&added.f_expand_as(input)?.f_contiguous()?)?;
-    let (weight, ones) = (weight.f_permute([0, 3, 1, 2])?, [1, 1]);
+    let weight = weight.f_permute([0, 3, 1, 2])?;
+    let ones = [1, 1];
     let output = image(input)?.f_cudnn_convolution_add_relu(
         &weight,
         &added,
@@ -95,13 +96,14 @@ pub fn relu(mut input: Tensor) -> Result<Tensor> {
     }
 }
 
-/// `[positions, 2 × channels]`: each channel's mean over the board, then each one's maximum. The
-/// input must not be negative.
+/// Returns `[positions, 2 × channels]`: each channel's mean over the board, then each one's maximum. The input
+/// must not be negative.
 pub fn pool(input: &Tensor) -> Result<Tensor> {
     let (_, ranks, files, _, channels) = input.size5()?;
     let image = input.f_flatten(3, 4)?.f_permute([0, 3, 1, 2])?;
     let board = [ranks, files];
-    let (squares, on_cpu) = ([1, 2].as_slice(), input.device() == Device::Cpu);
+    let squares = [1, 2].as_slice();
+    let on_cpu = input.device() == Device::Cpu;
     // A sum over a large board overflows f16. On a CPU, `mean` first copies bf16 to f32.
     let mean = if on_cpu && input.f_kind()? != Kind::Half {
         input.f_sum_dim_intlist(squares, false, None)?.f_div_scalar(ranks * files)?
@@ -124,15 +126,17 @@ pub fn broadcast(per_channel: &Tensor, activations: &Tensor) -> Result<Tensor> {
     per_channel.f_view([groups, 1, 1, group_size, channels])
 }
 
-/// `[positions, squares × channels]`.
+/// Rearranges activations as `[positions, squares × channels]`.
 pub fn by_position(activations: &Tensor) -> Result<Tensor> {
     activations.f_permute([0, 3, 1, 2, 4])?.f_flatten(2, 4)?.f_flatten(0, 1)
 }
 
 /// Where one position's policy entry lies among activations.
 pub fn policy_index(shape: &Shape, group_size: usize, position: usize, action: usize) -> usize {
-    let (square, plane) = (action / shape.move_planes, action % shape.move_planes);
-    let (group, member) = (position / group_size, position % group_size);
+    let square = action / shape.move_planes;
+    let plane = action % shape.move_planes;
+    let group = position / group_size;
+    let member = position % group_size;
     ((group * shape.squares() + square) * group_size + member) * shape.move_planes + plane
 }
 

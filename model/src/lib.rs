@@ -1,12 +1,16 @@
-//! The network on libtorch: [`Network`] to train it, and [`Inference`] to play with it.
+//! The backend on libtorch, which is how Sparring uses a GPU. [`Libtorch`] is the way in.
 
+mod backend;
 mod calibration;
-mod compat;
+mod check;
 mod cuda;
 mod device;
 mod diagnosis;
 mod fast_paths;
 mod folded;
+#[cfg(test)]
+#[path = "../../tests/golden/pytorch.rs"]
+mod golden;
 mod inference;
 mod layers;
 mod network;
@@ -14,22 +18,16 @@ mod packing;
 mod runtime;
 mod server;
 mod simulated;
+mod training;
 
-pub use calibration::{Calibration, sample_batch};
-#[allow(deprecated)]
-pub use compat::{calibrate, grown_from, initial_weights};
-pub use device::{Device, Precision, libtorch_version};
-pub use diagnosis::why_no_cuda;
+pub use backend::Libtorch;
+pub use check::{DeviceCheck, bare_training_pass, check_device};
+pub use device::{Device, libtorch_version};
+pub use diagnosis::{fault_of_gpu, why_gpu_is_unused, why_no_cuda};
+pub use fast_paths::first_line;
 pub use inference::Inference;
-pub use network::{Mode, Network, Outputs};
-pub use runtime::{is_out_of_memory, prepare_thread, upload};
-// For Sparring's own crates. These may change in any release.
-#[doc(hidden)]
-pub use {
-    cuda::{Event, Graph, Stream, with_cudnn_benchmark},
-    diagnosis::{fault_of_gpu, why_gpu_is_unused},
-    fast_paths::{FastPath, Trial, Verdict, adopt_fast_paths, first_line, relative_error},
-    packing::{Packing, Unpacker},
-    server::{BATCHES_IN_FLIGHT, Client, Server, ServerOptions, Usage},
-    simulated::{Launched, SimulatedGpu},
-};
+pub use network::{Mode, Network};
+pub use packing::Packing;
+pub use runtime::{prepare_thread, upload};
+pub use server::{BATCHES_IN_FLIGHT, Client, Server, ServerOptions};
+pub use simulated::SimulatedGpu;

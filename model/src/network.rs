@@ -2,40 +2,24 @@
 
 use std::collections::HashMap;
 
+use sparring_backend::Precision;
 use sparring_games::Shape;
 use sparring_network::{
     Architecture, Conv, Heads, Linear, NORM_EPSILON, NORM_MOMENTUM, Ops, ParameterKind,
 };
 use tch::{Kind, Tensor};
 
-use crate::Precision;
 use crate::layers::{self, Result};
 
-/// What batch norm normalises by.
+/// The statistics that batch norm normalises by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
-    /// The batch, updating the running statistics.
+    /// Uses the batch's statistics, and updates the running ones.
     Train,
-    /// The batch, leaving the statistics to another thread.
+    /// Uses the batch's statistics, and leaves updating the running ones to another shard.
     TrainShard,
-    /// The running statistics.
+    /// Uses the running statistics.
     Evaluate,
-}
-
-pub struct Outputs {
-    /// Logits, `[batch, actions]`, in the network's precision.
-    pub policy: Tensor,
-    /// What each move is worth, laid out as `policy`. Zeros in a network without that head.
-    pub move_values: Tensor,
-    /// Win, draw and loss logits and the margin, `[batch, 4]`, in f32.
-    pub value: Tensor,
-}
-
-impl Outputs {
-    /// A stand-in for a loss, which reaches every head.
-    pub fn sum_of(&self, term: impl Fn(&Tensor) -> Result<Tensor>) -> Result<Tensor> {
-        term(&self.policy)?.f_add(&term(&self.move_values)?)?.f_add(&term(&self.value)?)
-    }
 }
 
 /// The trainable network, as views into one flat f32 tensor. Several may share that tensor, and
@@ -50,13 +34,13 @@ pub struct Network {
 
 impl Network {
     pub fn new(
-        architecture: impl Into<Architecture>,
+        architecture: Architecture,
         values: &Tensor,
         shape: Shape,
         precision: Precision,
     ) -> Result<Self> {
-        let architecture = architecture.into();
-        let (mut tensors, mut trainable) = (HashMap::new(), Vec::new());
+        let mut tensors = HashMap::new();
+        let mut trainable = Vec::new();
         for part in architecture.parameters() {
             let size: Vec<i64> = part.shape.iter().map(|&length| length as i64).collect();
             let slice = values.f_narrow(0, part.range.start as i64, part.range.len() as i64)?;
@@ -67,19 +51,12 @@ impl Network {
             }
             tensors.insert(part.name, tensor);
         }
-        Ok(Self { architecture, shape, kind: precision.kind(), tensors, trainable })
+        Ok(Self { architecture, shape, kind: crate::device::kind(precision), tensors, trainable })
     }
 
-    /// `inputs` are encoded positions, as bytes on the network's device.
-    pub fn forward(&self, inputs: &Tensor, mode: Mode) -> Result<Outputs> {
-        let Heads { policy, move_values, value, .. } = self.all_heads(inputs, mode)?;
-        let move_values = move_values.map_or_else(|| policy.f_zeros_like(), Ok)?;
-        Ok(Outputs { policy, move_values, value })
-    }
-
-    /// Laid out as in [`Outputs`].
-    #[doc(hidden)]
-    pub fn all_heads(&self, inputs: &Tensor, mode: Mode) -> Result<Heads<Tensor>> {
+    /// `inputs` are encoded positions, as bytes on the network's device. The heads of the moves are
+    /// `[batch, actions]` in the network's precision, and the value head is `[batch, 4]` in f32.
+    pub fn forward(&self, inputs: &Tensor, mode: Mode) -> Result<Heads<Tensor>> {
         let board = layers::board(inputs, &self.shape, self.kind)?;
         let heads = self.architecture.forward(&mut Pass { network: self, mode }, &board)?;
         heads.try_map_moves(layers::by_position, |value| value.f_to_kind(Kind::Float))
@@ -109,7 +86,7 @@ impl Pass<'_> {
         &self.network.tensors[&format!("{layer}.{name}")]
     }
 
-    /// A copy in the precision of the pass.
+    /// Returns the tensor in the precision of the pass.
     fn cast(&self, layer: &str, name: &str) -> Result<Tensor> {
         self.tensor(layer, name).f_to_kind(self.network.kind)
     }

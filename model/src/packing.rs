@@ -13,7 +13,7 @@ use crate::{Device, upload};
 pub struct Packing {
     shape: Shape,
     binary: Vec<usize>,
-    /// Where the bytes that are copied as they are lie among a position's planes.
+    /// The offsets, among a position's planes, of the bytes that are copied unchanged.
     copied: Vec<usize>,
     /// For each plane of each square: the byte of the packed position that holds it, and the shift
     /// and the mask that take it out.
@@ -23,10 +23,12 @@ pub struct Packing {
 impl Packing {
     /// A plane that `kinds` leaves out is taken to hold counts.
     pub fn new(shape: Shape, kinds: &[PlaneKind]) -> Self {
-        let (squares, planes) = (shape.squares(), shape.planes.len());
+        let squares = shape.squares();
+        let planes = shape.planes.len();
         let binary: Vec<_> =
             (0..planes).filter(|&plane| kinds.get(plane) == Some(&PlaneKind::Binary)).collect();
-        let (mut copied, mut fields) = (Vec::new(), Vec::new());
+        let mut copied = Vec::new();
+        let mut fields = Vec::new();
         let first_copied = squares.div_ceil(8) * binary.len();
         for (square, plane) in (0..shape.input_len()).map(|at| (at / planes, at % planes)) {
             fields.push(if let Ok(rank) = binary.binary_search(&plane) {
@@ -45,7 +47,7 @@ impl Packing {
         self.shape
     }
 
-    /// Of one packed position.
+    /// Returns the size of one packed position.
     pub fn bytes(&self) -> usize {
         self.shape.squares().div_ceil(8) * self.binary.len() + self.copied.len()
     }
@@ -102,17 +104,17 @@ impl Unpacker {
 
 #[cfg(test)]
 mod tests {
+    use sparring_backend::Encoding;
     use sparring_games::{Crazyhouse, Game, GameSpec, with_game};
 
     use super::*;
-    use crate::sample_batch;
 
     #[test]
     fn every_game_unpacks_to_its_own_planes() {
         for name in ["crazyhouse", "clobber:5x6", "cannibal:1x3", "san-jego:19x19"] {
             let spec: GameSpec = name.parse().unwrap();
             let (shape, kinds, inputs) = with_game!(spec, game => {
-                (game.shape(), game.plane_kinds(), sample_batch(&game, 100).inputs)
+                (game.shape(), game.plane_kinds(), Encoding::of(&game).sample_batch(100, 0).inputs)
             });
             for packing in [Packing::new(shape, &kinds), Packing::new(shape, &[])] {
                 let mut packed = vec![0xff; 100 * packing.bytes()];

@@ -43,7 +43,7 @@ pub fn upload<T: Element>(data: &[T], device: tch::Device) -> Result<Tensor, Tch
     pinned(host, device)?.f_to_device_(device, T::KIND, true, false)
 }
 
-/// `host`, in memory that `device` can read by itself while the host goes on.
+/// Copies `host` to pinned (page-locked) memory, which a GPU can read asynchronously.
 pub fn pinned(host: Tensor, device: tch::Device) -> Result<Tensor, TchError> {
     // `pin_memory` would print a deprecation warning at every call, for the device that tch passes.
     if device.is_cuda() { host.f_internal_pin_memory(device) } else { Ok(host) }
@@ -54,8 +54,8 @@ pub fn is_out_of_memory(error: &TchError) -> bool {
     ["out of memory", "can't allocate memory", "ALLOC_FAILED"].iter().any(|s| message.contains(s))
 }
 
-/// Works through `rows` in pieces of at most `largest`, which is halved, aloud, whenever the
-/// device runs out of memory.
+/// Works through `rows` in pieces of at most `largest`, which is halved, with a warning, whenever the device
+/// runs out of memory.
 pub fn in_fitting_pieces(
     rows: usize,
     largest: &AtomicUsize,
@@ -86,7 +86,8 @@ mod tests {
 
     #[test]
     fn a_batch_that_does_not_fit_is_halved_until_it_does() {
-        let (largest, mut pieces) = (AtomicUsize::new(usize::MAX), Vec::new());
+        let largest = AtomicUsize::new(usize::MAX);
+        let mut pieces = Vec::new();
         let work = |rows: Range<usize>| {
             let length = if rows.len() > 30 { 1 << 50 } else { 1 };
             Tensor::f_empty([length], (tch::Kind::Float, tch::Device::Cpu))

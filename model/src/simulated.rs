@@ -11,7 +11,7 @@ use crate::layers::Result;
 pub struct SimulatedGpu {
     per_batch: Duration,
     per_evaluation: Duration,
-    /// When its last job ends, and the time of all its jobs.
+    /// The time at which its last job ends, and the total duration of all its jobs.
     schedule: Mutex<(Instant, Duration)>,
 }
 
@@ -20,11 +20,12 @@ impl SimulatedGpu {
         Self { per_batch, per_evaluation, schedule: Mutex::new((Instant::now(), Duration::ZERO)) }
     }
 
-    /// Queues a batch of as much work as so many evaluations.
+    /// Queues a batch that costs as much as this number of `evaluations`.
     pub fn launch(&self, evaluations: usize) -> Launched {
         let cost = self.per_batch + self.per_evaluation * evaluations as u32;
         let (free_at, total) = &mut *self.schedule.lock().unwrap_or_else(PoisonError::into_inner);
-        (*free_at, *total) = (Instant::now().max(*free_at) + cost, *total + cost);
+        *free_at = Instant::now().max(*free_at) + cost;
+        *total += cost;
         Launched::Simulated(*free_at)
     }
 
@@ -38,7 +39,7 @@ impl SimulatedGpu {
 /// Work that a device has been given.
 pub enum Launched {
     Real(Event),
-    /// With the time at which it ends.
+    /// Simulated work ends at this time.
     Simulated(Instant),
 }
 

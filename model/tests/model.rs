@@ -3,11 +3,9 @@
 use std::task::Waker;
 
 use rand::Rng;
+use sparring_backend::{Calibration, Encoding, Precision, Verdict, relative_error};
 use sparring_games::{Game, SanJego, random};
-use sparring_model::{
-    Calibration, Device, Inference, Mode, Network, Packing, Precision, Server, ServerOptions,
-    Verdict, relative_error, sample_batch, upload,
-};
+use sparring_model::{Device, Inference, Mode, Network, Packing, Server, ServerOptions, upload};
 use sparring_network::{Architecture, BlockType, Folded, ParameterKind, PolicyHead, Weights};
 use sparring_search::{Batch, Evaluator};
 use sparring_simd::{Quantisation, SimdNetwork};
@@ -16,12 +14,15 @@ fn game() -> SanJego<1> {
     SanJego::new("san-jego:4x5".parse().unwrap())
 }
 
-/// Every kind of layer.
+/// Between them, these architectures have every kind of layer.
 fn architectures() -> [Architecture; 3] {
     let [plain, mut other, mut light] = [Architecture::new(&game().shape(), 2, 16); 3];
-    (other.block, other.policy_head) = (BlockType::Bottleneck, PolicyHead::Conv);
+    other.block = BlockType::Bottleneck;
+    other.policy_head = PolicyHead::Conv;
     other.move_value_head = false;
-    (light.block, light.stem_kernel, light.soft_policy_head) = (BlockType::Pointwise, 1, true);
+    light.block = BlockType::Pointwise;
+    light.stem_kernel = 1;
+    light.soft_policy_head = true;
     [plain, other, light]
 }
 
@@ -31,8 +32,8 @@ fn weights() -> Weights {
 
 /// No tensor is at its starting value, so that each of them matters.
 fn weights_of(architecture: Architecture) -> Weights {
-    let (mut weights, random) =
-        (Weights::initial(architecture, 1), &mut random::stream(1, "test", &[]));
+    let mut weights = Weights::initial(architecture, 1);
+    let random = &mut random::stream(1, "test", &[]);
     for tensor in architecture.parameters().into_iter().filter(|t| t.kind >= ParameterKind::Scale) {
         weights.values[tensor.range].fill_with(|| random.random_range(0.3..0.9));
     }
@@ -40,7 +41,7 @@ fn weights_of(architecture: Architecture) -> Weights {
 }
 
 fn evaluated(weights: &Weights, positions: usize, precision: Precision) -> Batch {
-    let mut batch = sample_batch(&game(), positions);
+    let mut batch = Encoding::of(&game()).sample_batch(positions, 0);
     Inference::load(&Folded::new(weights), game().shape(), Device::CPU, precision)
         .unwrap()
         .evaluate(&mut batch)
@@ -53,9 +54,9 @@ fn distance(a: &[f32], b: &[f32]) -> f32 {
     a.iter().zip(b).map(|(a, b)| (a - b).abs()).fold(0.0, f32::max)
 }
 
-/// The legal logits, and the weights afterwards.
+/// Returns the legal moves' logits, and the weights after the pass.
 fn trained_forward(weights: &Weights, positions: usize, mode: Mode) -> (Vec<f32>, Vec<f32>) {
-    let batch = sample_batch(&game(), positions);
+    let batch = Encoding::of(&game()).sample_batch(positions, 0);
     let values = upload(&weights.values, Device::CPU.0).unwrap();
     let network =
         Network::new(weights.architecture, &values, game().shape(), Precision::F32).unwrap();
@@ -104,13 +105,13 @@ fn half_precision_is_close() {
 
 #[test]
 fn the_simd_kernels_agree_with_libtorch() {
-    // Every size of tile, whole and cut short, and batches that end within a part.
+    // These cover every size of Winograd tile, whole and cut short, and batches with a partial last chunk.
     for (board, positions) in [("1x2", 1), ("5x6", 70), ("8x7", 19), ("10x12", 3), ("13x4", 2)] {
         let game = SanJego::<3>::new(format!("san-jego:{board}").parse().unwrap());
         for (mut architecture, channels) in architectures().into_iter().zip([16, 54, 80]) {
             architecture.channels = channels;
             let network = Folded::new(&Weights::for_checks(architecture));
-            let mut expected = sample_batch(&game, positions);
+            let mut expected = Encoding::of(&game).sample_batch(positions, 0);
             let mut libtorch = Inference::load(&network, game.shape(), Device::CPU, Precision::F32);
             libtorch.as_mut().unwrap().evaluate(&mut expected).unwrap();
             let mut finer_error = 0.0;
@@ -139,8 +140,11 @@ fn the_simd_kernels_agree_with_libtorch() {
 fn a_grown_network_computes_the_same() {
     for small in architectures() {
         let mut large = small;
-        (large.blocks, large.channels, large.move_value_head) = (5, 27, true);
-        (large.block, large.stem_kernel) = (small.block.widened(), 3);
+        large.blocks = 5;
+        large.channels = 27;
+        large.move_value_head = true;
+        large.block = small.block.widened();
+        large.stem_kernel = 3;
         let grown = weights_of(small).grown(Weights::initial(large, 2));
         let [before, after] =
             [weights_of(small), grown].map(|weights| evaluated(&weights, 20, Precision::F32));
@@ -172,7 +176,7 @@ fn a_server_gives_each_client_its_own_answers_however_they_are_merged_or_split()
     let mut clients = [(); 7].map(|()| server.client());
     let mut sizes = [1, 9, 100, 3, 32, 14, 5];
     for _ in 0..3 {
-        let mut batches = sizes.map(|positions| sample_batch(&game(), positions));
+        let mut batches = sizes.map(|positions| Encoding::of(&game()).sample_batch(positions, 0));
         for (client, batch) in clients.iter_mut().zip(&batches) {
             client.submit(batch, Waker::noop()).unwrap();
         }
@@ -189,7 +193,8 @@ fn a_server_gives_each_client_its_own_answers_however_they_are_merged_or_split()
 fn every_batch_after_a_swap_has_the_new_weights() {
     let untrained = Weights::initial(weights().architecture, 2);
     let server = Server::start(&Folded::new(&untrained), server_options(8)).unwrap();
-    let (mut clients, mut batch) = ([(); 4].map(|()| server.client()), sample_batch(&game(), 8));
+    let mut clients = [(); 4].map(|()| server.client());
+    let mut batch = Encoding::of(&game()).sample_batch(8, 0);
     for weights in [weights(), untrained, weights()] {
         server.load(&Folded::new(&weights)).unwrap();
         clients.iter_mut().for_each(|client| client.submit(&batch, Waker::noop()).unwrap());
@@ -202,13 +207,14 @@ fn every_batch_after_a_swap_has_the_new_weights() {
 
 #[test]
 fn fast_paths_that_a_device_lacks_are_dropped_and_the_server_still_works() {
-    let (options, verdicts) = server_options(16).tuned(&game(), weights().architecture).unwrap();
+    let (options, verdicts) =
+        server_options(16).tuned(&Encoding::of(&game()), weights().architecture).unwrap();
     let fails =
         |verdict: &&Verdict| verdict.dropped.as_ref().is_some_and(|why| why.contains("fails"));
     let failed: Vec<_> = verdicts.iter().filter(fails).map(|verdict| verdict.path).collect();
     assert_eq!(failed, ["fused convolutions", "CUDA graphs for inference"], "{verdicts:?}");
-    let (server, mut batch) =
-        (Server::start(&Folded::new(&weights()), options).unwrap(), sample_batch(&game(), 11));
+    let server = Server::start(&Folded::new(&weights()), options).unwrap();
+    let mut batch = Encoding::of(&game()).sample_batch(11, 0);
     server.client().evaluate(&mut batch).unwrap();
     assert_answered_by(&weights(), &batch);
 }
@@ -216,11 +222,12 @@ fn fast_paths_that_a_device_lacks_are_dropped_and_the_server_still_works() {
 #[test]
 fn a_panic_in_an_inference_thread_is_an_error_of_that_batch_alone() {
     let server = Server::start(&Folded::new(&weights()), server_options(16)).unwrap();
-    let (mut client, mut broken) = (server.client(), sample_batch(&game(), 4));
+    let mut client = server.client();
+    let mut broken = Encoding::of(&game()).sample_batch(4, 0);
     broken.actions.truncate(1);
     let error = client.evaluate(&mut broken).unwrap_err();
     assert!(error.to_string().contains("a thread panicked"), "{error}");
-    let mut batch = sample_batch(&game(), 4);
+    let mut batch = Encoding::of(&game()).sample_batch(4, 0);
     client.evaluate(&mut batch).unwrap();
     assert_answered_by(&weights(), &batch);
 }

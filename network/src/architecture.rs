@@ -1,16 +1,19 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use sparring_games::{BadInput, Shape, refuse};
+use sparring_errors::{BadInput, refuse};
+use sparring_games::Shape;
 
 use crate::BlockType;
 
 /// The choices that make a network. None depends on the size of the board, so weights move freely
 /// between sizes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Architecture {
+    /// The numbers of input planes and policy planes come from the game, so a run's settings leave them out.
+    #[serde(default)]
     pub planes: usize,
+    #[serde(default)]
     pub move_planes: usize,
     pub blocks: usize,
     pub channels: usize,
@@ -24,12 +27,12 @@ pub struct Architecture {
     /// Whether training also predicts each move's value. Play never uses that head.
     #[serde(default = "has_move_value_head")]
     pub move_value_head: bool,
-    /// Whether training also predicts a flattened policy. Play never uses that head either.
+    /// Whether training also predicts KataGo's soft policy. Play never uses that head either.
     #[serde(default)]
     pub soft_policy_head: bool,
 }
 
-// These two are for stored networks that do not say.
+// These are the defaults for stored networks that lack the fields.
 fn full_kernel() -> usize {
     3
 }
@@ -40,7 +43,6 @@ fn has_move_value_head() -> bool {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum PolicyHead {
     /// One linear layer at each square.
     #[default]
@@ -53,34 +55,26 @@ impl Architecture {
     pub const MAX_BLOCKS: usize = 64;
     pub const MAX_CHANNELS: usize = 512;
     const MAX_PLANES: usize = 1024;
-    /// Win, draw, loss and margin.
+    /// The value head gives the win, draw and loss logits, and the margin.
     pub const VALUE_OUTPUTS: usize = 4;
 
-    /// With the layers of format version 1: residual blocks, a 3×3 stem and linear heads.
+    /// Makes the default architecture: residual blocks, a 3×3 stem and a linear policy head.
     pub fn new(shape: &Shape, blocks: usize, channels: usize) -> Self {
         Self::with_sizes(shape.planes.len(), shape.move_planes, blocks, channels)
     }
 
-    #[doc(hidden)]
     pub fn with_sizes(planes: usize, move_planes: usize, blocks: usize, channels: usize) -> Self {
-        let (block, policy_head, soft_policy_head) = Default::default();
-        let (stem_kernel, move_value_head) = (full_kernel(), has_move_value_head());
         Self {
             planes,
             move_planes,
             blocks,
             channels,
-            stem_kernel,
-            block,
-            policy_head,
-            move_value_head,
-            soft_policy_head,
+            stem_kernel: full_kernel(),
+            block: BlockType::Residual,
+            policy_head: PolicyHead::Linear,
+            move_value_head: has_move_value_head(),
+            soft_policy_head: false,
         }
-    }
-
-    /// Whether the layers are those of [`Architecture::new`].
-    pub fn has_default_layers(&self) -> bool {
-        *self == Self::with_sizes(self.planes, self.move_planes, self.blocks, self.channels)
     }
 
     /// Whether the inputs and the policy are those of a game of this `shape`.
@@ -124,7 +118,7 @@ impl Architecture {
     }
 }
 
-/// Such as `6 blocks of 32` or `4 bottleneck blocks of 64`.
+/// Writes, for example, `6 blocks of 32` or `4 bottleneck blocks of 64`.
 impl fmt::Display for Architecture {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let block = match self.block {

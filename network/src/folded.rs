@@ -3,9 +3,9 @@ use std::collections::{BTreeMap, HashMap};
 use crate::trace::Layer;
 use crate::{Architecture, Weights};
 
-/// Added to a batch norm's variance.
+/// Batch norm's ε, which is added to the variance.
 pub const NORM_EPSILON: f32 = 1e-5;
-/// How quickly batch norm's running statistics follow the batches.
+/// Each batch moves batch norm's running statistics this share of the way to its own.
 pub const NORM_MOMENTUM: f64 = 0.1;
 
 /// A convolution or linear layer, shaped as [`Parameter`](crate::Parameter) describes.
@@ -19,10 +19,9 @@ pub struct FoldedLayer {
 /// A network for inference, with each batch norm folded into the convolution before it:
 /// `w′ = k·w` and `b′ = β − k·mean`, where `k = γ / √(variance + ε)`.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Folded {
     pub architecture: Architecture,
-    /// By name: every layer that play needs.
+    /// Every layer that play needs, by its name.
     pub layers: BTreeMap<String, FoldedLayer>,
 }
 
@@ -33,7 +32,8 @@ impl Folded {
             parameters.map(|tensor| (tensor.name, &weights.values[tensor.range])).collect();
         let fold = |Layer { name, shape, .. }| {
             let tensor = |tensor| *tensors.get(&format!("{name}.{tensor}")).unwrap_or(&&[][..]);
-            let (mut weight, mut bias) = (tensor("weight").to_vec(), tensor("bias").to_vec());
+            let mut weight = tensor("weight").to_vec();
+            let mut bias = tensor("bias").to_vec();
             let inputs = weight.len() / bias.len();
             let norm = tensor("scale").iter().zip(tensor("mean")).zip(tensor("variance"));
             for (channel, ((scale, mean), variance)) in norm.enumerate() {
@@ -44,12 +44,11 @@ impl Folded {
             (name, FoldedLayer { shape, weight, bias })
         };
         let layers = weights.architecture.layers::<false>().into_iter().map(fold);
-        Self::from_layers(weights.architecture, layers.collect())
+        Self { architecture: weights.architecture, layers: layers.collect() }
     }
 
-    /// `tensor` is given a name such as `stem.weight`, and the shape that is expected. `None` if it has no
-    /// such tensor, or one of another size.
-    #[doc(hidden)]
+    /// Builds a network by calling `tensor` with each name, such as `stem.weight`, and the expected shape.
+    /// Returns `None` if a tensor is missing or has another size.
     pub fn from_tensors(
         architecture: Architecture,
         tensor: impl Fn(&str, &[usize]) -> Option<Vec<f32>>,
@@ -59,20 +58,16 @@ impl Folded {
                 let numbers = tensor(&format!("{name}.{part}"), shape)?;
                 (numbers.len() == shape.iter().product::<usize>()).then_some(numbers)
             };
-            let (weight, bias) = (sized("weight", &shape)?, sized("bias", &shape[..1])?);
+            let weight = sized("weight", &shape)?;
+            let bias = sized("bias", &shape[..1])?;
             Some((name, FoldedLayer { shape, weight, bias }))
         };
         let layers = architecture.layers::<false>().into_iter().map(read);
-        Some(Self::from_layers(architecture, layers.collect::<Option<_>>()?))
-    }
-
-    #[doc(hidden)]
-    pub fn from_layers(architecture: Architecture, layers: BTreeMap<String, FoldedLayer>) -> Self {
-        Self { architecture, layers }
+        Some(Self { architecture, layers: layers.collect::<Option<_>>()? })
     }
 }
 
-/// A matrix that is by rows, by columns.
+/// Yields the elements of a row-major `matrix` in column-major order.
 pub fn transposed(matrix: &[f32], columns: usize) -> impl Iterator<Item = f32> {
     (0..columns).flat_map(move |column| matrix[column..].iter().step_by(columns).copied())
 }

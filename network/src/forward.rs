@@ -7,16 +7,16 @@ use crate::{Architecture, Conv, Linear, Ops, PolicyHead};
 pub struct Heads<T> {
     /// A board of logits, with a channel for each move plane.
     pub policy: T,
-    /// In training: what each move is worth, laid out as `policy`.
+    /// The value of each move, laid out as `policy`. Only training computes it.
     pub move_values: Option<T>,
-    /// In training: the logits of a flattened policy, laid out as `policy`.
+    /// The logits of KataGo's soft policy, laid out as `policy`. Only training computes them.
     pub soft_policy: Option<T>,
     /// A vector of the win, draw and loss logits and the margin.
     pub value: T,
 }
 
 impl<T> Heads<T> {
-    /// Those that there are, in the order of the fields.
+    /// Yields the heads that are present, in the order of the fields.
     pub fn iter(&self) -> impl Iterator<Item = &T> {
         let auxiliary = self.move_values.iter().chain(&self.soft_policy);
         [&self.policy].into_iter().chain(auxiliary).chain([&self.value])
@@ -26,7 +26,7 @@ impl<T> Heads<T> {
         self.try_map_moves(&change, &change)
     }
 
-    /// `change` is for the heads that have an output for each move.
+    /// Applies `change` to the heads that have an output for each move, and `change_value` to the value head.
     pub fn try_map_moves<U, E>(
         &self,
         change: impl Fn(&T) -> Result<U, E>,
@@ -42,8 +42,7 @@ impl<T> Heads<T> {
 }
 
 impl Architecture {
-    /// `planes` is the board of a game's input planes.
-    #[doc(hidden)]
+    /// Runs the network on a game's input `planes`.
     pub fn forward<O: Ops>(
         &self,
         ops: &mut O,

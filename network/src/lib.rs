@@ -1,9 +1,8 @@
 //! The network, described once.
 //!
-//! `forward.rs` and `blocks/` write the forward pass against a few operations. Training and
-//! inference, on libtorch and on the SIMD kernels, and the ONNX writer each implement those. Tracing the same
-//! pass gives the tensors' names and shapes, and from them the initial weights, the optimiser's
-//! groups, growing and the folding of batch norm.
+//! `forward.rs` and `blocks/` write the forward pass against the few operations of [`Ops`], which both backends
+//! and the ONNX writer implement. Tracing the same pass gives the tensors' names and shapes, and from them the
+//! initial weights, the optimiser's groups, growing and the folding of batch norm.
 //!
 //! ```
 //! use sparring_games::{Crazyhouse, Game};
@@ -26,14 +25,8 @@ mod weights;
 
 pub use architecture::{Architecture, PolicyHead};
 pub use blocks::BlockType;
-pub use folded::{Folded, FoldedLayer, NORM_EPSILON};
-pub use parameters::{Parameter, ParameterKind};
+pub use folded::{Folded, FoldedLayer, NORM_EPSILON, NORM_MOMENTUM, transposed};
+pub use forward::{Heads, wdl_and_margin};
+pub use ops::{Conv, Linear, Ops};
+pub use parameters::{Algorithm, Parameter, ParameterGroup, ParameterKind};
 pub use weights::Weights;
-// For Sparring's own crates. These may change in any release.
-#[doc(hidden)]
-pub use {
-    folded::{NORM_MOMENTUM, transposed},
-    forward::{Heads, wdl_and_margin},
-    ops::{Conv, Linear, Ops},
-    parameters::{Algorithm, ParameterGroup},
-};

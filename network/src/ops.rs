@@ -1,5 +1,3 @@
-//! The operations that the network is written in.
-
 /// A convolution without a bias, and the batch norm after it.
 #[derive(Clone, Debug)]
 pub struct Conv {
@@ -7,7 +5,7 @@ pub struct Conv {
     /// The side of the kernel: 1 or 3.
     pub kernel: usize,
     pub outputs: usize,
-    /// Batch norm's scale at the start.
+    /// The initial value of batch norm's γ.
     pub(crate) initial_scale: f32,
 }
 
@@ -40,14 +38,13 @@ impl Linear {
         Self { name: name.into(), outputs, is_per_move: false, gain: 1.0 }
     }
 
-    /// Makes the output small at the start.
     pub(crate) fn small_init(self) -> Self {
         Self { gain: 0.1, ..self }
     }
 }
 
-/// A way to run the network. A tensor holds channels either for each square of each position, a
-/// board, or for each position, a vector.
+/// A way to run the network. A tensor is either a "board", with channels for each square of each position, or a
+/// "vector", with channels for each position.
 pub trait Ops {
     type Tensor;
     type Error;
@@ -55,8 +52,8 @@ pub trait Ops {
     /// Whether the heads that only help training are wanted.
     const IS_TRAINING: bool;
 
-    /// `relu(batch_norm(conv(board)) + skip)`, padded to keep the board's size. It is one operation
-    /// so that a backend can fuse it.
+    /// Computes `relu(batch_norm(conv(board)) + skip)`, padded to keep the board's size. It is one operation so
+    /// that a backend can fuse it.
     fn conv_relu(
         &mut self,
         layer: Conv,
@@ -64,7 +61,7 @@ pub trait Ops {
         skip: Option<&Self::Tensor>,
     ) -> Result<Self::Tensor, Self::Error>;
 
-    /// Applied to a vector, or to each square of a board.
+    /// Applies the layer to a vector, or to each square of a board.
     fn linear(&mut self, layer: Linear, input: &Self::Tensor) -> Result<Self::Tensor, Self::Error>;
 
     fn relu(&mut self, input: Self::Tensor) -> Result<Self::Tensor, Self::Error>;

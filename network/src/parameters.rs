@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::Architecture;
 use crate::trace::{Layer, LayerKind};
 
-/// In the order in which tensors are stored, so that each kind is one slice of the weights.
+/// The kinds are listed in the order of storage, and each kind is one slice of the weights.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ParameterKind {
     /// The weight of any convolution but the stem.
@@ -24,7 +24,6 @@ pub enum ParameterKind {
 /// One tensor. A convolution is `[out, rank, file, in]`, and a linear layer `[out, in]`; after
 /// pooling, `in` is `[2, channels]` for the mean and the maximum.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Parameter {
     pub name: String,
     pub kind: ParameterKind,
@@ -36,7 +35,7 @@ pub struct Parameter {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Init {
-    /// With this standard deviation.
+    /// A normal distribution with a mean of zero and this standard deviation.
     Normal(f32),
     Constant(f32),
 }
@@ -53,7 +52,7 @@ pub struct ParameterGroup {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Algorithm {
     Adam,
-    /// For one or more whole matrices of this size.
+    /// The group consists of one or more whole matrices of this size.
     Muon {
         rows: usize,
         columns: usize,
@@ -61,7 +60,7 @@ pub enum Algorithm {
 }
 
 impl Architecture {
-    /// In the order of storage, which checkpoints' checksums and saved states depend on.
+    /// Lists the tensors in the order of storage, which checkpoints' checksums and saved states depend on.
     pub fn parameters(&self) -> Vec<Parameter> {
         let mut layers = self.layers::<true>();
         // Convolutions of one shape lie together, so that Muon takes them as one batch.
@@ -90,8 +89,7 @@ impl Architecture {
         self.parameter_groups().last().map_or(0, |group| group.range.end)
     }
 
-    /// Muon for the hidden convolutions and AdamW for the rest, as Jordan et al. (2024) advise.
-    #[doc(hidden)]
+    /// Assigns Muon to the hidden convolutions and AdamW to the rest, as Jordan et al. (2024) advise.
     pub fn parameter_groups(&self) -> Vec<ParameterGroup> {
         let mut groups: Vec<ParameterGroup> = Vec::new();
         for Parameter { kind, shape, range, .. } in self.parameters() {
@@ -114,7 +112,7 @@ impl Architecture {
     }
 }
 
-/// Without their ranges.
+/// Lists a layer's tensors. Their ranges are left empty for the caller to fill in.
 fn parameters_of(Layer { name, kind, shape }: &Layer) -> Vec<Parameter> {
     use ParameterKind::{Bias, Matrix, Mean, Scale, Trunk, Variance};
     let tensor = |tensor: &str, kind, shape: &[usize], init| {
@@ -122,7 +120,7 @@ fn parameters_of(Layer { name, kind, shape }: &Layer) -> Vec<Parameter> {
         Parameter { name, kind, shape: shape.into(), range: 0..0, init }
     };
     let vector = |name, kind, value| tensor(name, kind, &shape[..1], Init::Constant(value));
-    // He initialisation: a variance of 2 / fan-in.
+    // He initialisation (He et al., 2015) gives a variance of 2 / fan-in.
     let deviation = (2.0 * shape[0] as f32 / shape.iter().product::<usize>() as f32).sqrt();
     match *kind {
         LayerKind::Conv { initial_scale, is_stem } => vec![

@@ -13,7 +13,7 @@ pub enum LayerKind {
 pub struct Layer {
     pub name: String,
     pub kind: LayerKind,
-    /// Of its weight.
+    /// The shape of the layer's weight.
     pub shape: Vec<usize>,
 }
 
@@ -61,7 +61,7 @@ impl<const IS_TRAINING: bool> Ops for Tracer<IS_TRAINING> {
 }
 
 impl Architecture {
-    /// In the order in which they run.
+    /// Lists the layers in the order in which they run.
     pub(crate) fn layers<const IS_TRAINING: bool>(&self) -> Vec<Layer> {
         let mut tracer = Tracer::<IS_TRAINING>(Vec::new());
         let Ok(_) = self.forward(&mut tracer, &vec![self.planes]);

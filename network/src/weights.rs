@@ -7,14 +7,13 @@ use crate::{Architecture, Parameter, ParameterKind};
 
 /// A network's numbers, in the order of [`Architecture::parameters`].
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Weights {
     pub architecture: Architecture,
     pub values: Vec<f32>,
 }
 
 impl Weights {
-    /// There must be [`Architecture::size`] `values`.
+    /// `values` must have a length of [`Architecture::size`].
     pub fn new(architecture: Architecture, values: Vec<f32>) -> Self {
         Self { architecture, values }
     }
@@ -41,7 +40,8 @@ impl Weights {
             let Some(old) = old_parameters.iter().find(|old| old.name == new.name) else {
                 continue;
             };
-            let (target, source) = (&mut larger.values[new.range], &self.values[old.range.clone()]);
+            let target = &mut larger.values[new.range];
+            let source = &self.values[old.range.clone()];
             let last = new.shape.len() - 1;
             // A 1×1 kernel becomes the middle one of the nine taps.
             let taps = if last == 3 && new.shape[1] > old.shape[1] { 9 } else { 1 };
@@ -58,10 +58,9 @@ impl Weights {
 
     /// A network for comparing two ways of computing it. An untrained one would hide most faults:
     /// its blocks are the identity, and its biases zero.
-    #[doc(hidden)]
     pub fn for_checks(architecture: Architecture) -> Self {
-        let (mut weights, random) =
-            (Self::initial(architecture, 0), &mut random::stream(0, "checks", &[]));
+        let mut weights = Self::initial(architecture, 0);
+        let random = &mut random::stream(0, "checks", &[]);
         for Parameter { kind, range, .. } in architecture.parameters() {
             let values = &mut weights.values[range];
             match kind {
@@ -73,7 +72,7 @@ impl Weights {
         weights
     }
 
-    /// Tells networks apart, whatever their files are called.
+    /// Returns the CRC-32 of the weights, which tells networks apart whatever their files are called.
     pub fn fingerprint(&self) -> u32 {
         let mut hasher = crc32fast::Hasher::new();
         self.values.iter().for_each(|value| hasher.update(&value.to_le_bytes()));

@@ -1,21 +1,20 @@
 use anyhow::Result;
-use sparring_games::files::book::Opening;
+use sparring_errors::BadInput;
 use sparring_games::random::Random;
-use sparring_games::{BadInput, Game};
+use sparring_games::{Game, GameLine};
+use sparring_onnx::Export;
 use sparring_search::{Batcher, Level, Parameters, Plan, Search, SearchThreads};
-use sparring_simd::Quantisation;
+use sparring_simd::{Quantisation, SimdNetwork};
 
-use crate::OnnxNetwork;
-
-/// A search of at most so many simulations is over in a moment, so it evaluates exactly. A longer one
-/// is quantised where that is faster. In a browser every search takes a while.
+/// A search of at most this many simulations is over in a moment, so it uses the unquantised network. A
+/// longer one is quantised where that is faster. In a browser every search takes a while.
 const MOST_EXACT_SIMULATIONS: u32 = if cfg!(target_family = "wasm") { 0 } else { 1000 };
 
 /// A search that follows a game which is sent to it whole before each move.
 pub struct Engine<G: Game> {
     pub game: G,
     pub search: Search<G>,
-    line: Opening<G>,
+    line: GameLine<G>,
     batcher: Batcher<G>,
     exact: SearchThreads,
     quantised: Option<SearchThreads>,
@@ -26,17 +25,19 @@ pub struct Engine<G: Game> {
 
 impl<G: Game> Engine<G> {
     /// The tree and the cache together stay within `bytes`.
-    pub fn new(game: &G, network: &OnnxNetwork, threads: usize, bytes: usize) -> Result<Self> {
-        let (mut search, tree_bytes) = (Search::new(game, game.start()), bytes / 8 * 5);
+    pub fn new(game: &G, export: &Export, threads: usize, bytes: usize) -> Result<Self> {
+        export.check_plays(game)?;
+        let mut search = Search::new(game, game.start());
+        let tree_bytes = bytes / 8 * 5;
         search.reserve(tree_bytes);
         let start_threads = |quantisation| {
-            let evaluator = network.fast_evaluators(game.shape(), quantisation);
-            SearchThreads::new(threads, || Ok(evaluator()))
+            let network = SimdNetwork::new(&export.network, game.shape(), quantisation);
+            SearchThreads::new(threads, || Ok(Box::new(network.clone())))
         };
         Ok(Self {
             game: game.clone(),
             search,
-            line: Opening { start: game.start(), moves: Vec::new() },
+            line: GameLine { start: game.start(), moves: Vec::new() },
             batcher: Batcher::new(game, bytes / 4),
             exact: start_threads(None)?,
             quantised: Quantisation::fastest()
@@ -49,13 +50,13 @@ impl<G: Game> Engine<G> {
     }
 
     /// Reads a game; `None` is the standard start.
-    pub fn parse_line(&self, fen: Option<&str>, moves: &[&str]) -> Result<Opening<G>, BadInput> {
+    pub fn parse_line(&self, fen: Option<&str>, moves: &[&str]) -> Result<GameLine<G>, BadInput> {
         let start = fen.map_or_else(|| Ok(self.game.start()), |fen| self.game.parse_fen(fen))?;
-        Opening::parse(&self.game, start, moves)
+        GameLine::parse(&self.game, start, moves)
     }
 
     /// Keeps the tree if `line` goes on from the game so far.
-    pub fn follow(&mut self, line: Opening<G>) {
+    pub fn follow(&mut self, line: GameLine<G>) {
         let same_start = self.game.fen(&line.start) == self.game.fen(&self.line.start);
         match line.moves.strip_prefix(&self.line.moves[..]).filter(|_| same_start) {
             Some(new_moves) => new_moves.iter().for_each(|&choice| self.search.play(choice)),
@@ -64,7 +65,7 @@ impl<G: Game> Engine<G> {
         self.line = line;
     }
 
-    /// Searches `only` those moves, or all if it is empty.
+    /// Begins a search of the moves in `only`, or of all moves if it is empty.
     pub fn begin(
         &mut self,
         plan: Plan,
@@ -72,7 +73,7 @@ impl<G: Game> Engine<G> {
         random: Random,
         only: Vec<G::Move>,
     ) {
-        // The bare policy must not lean on an earlier search.
+        // The tree is dropped when this search or the last is restricted, or when the policy alone is to play.
         if std::mem::replace(&mut self.restricted, !only.is_empty())
             || self.restricted
             || plan.simulations == 0
@@ -91,7 +92,7 @@ impl<G: Game> Engine<G> {
         }
     }
 
-    /// The positions that have reached the network.
+    /// The number of positions that the network has evaluated.
     pub fn evaluations(&self) -> u64 {
         self.batcher.counts.evaluations
     }

@@ -8,9 +8,11 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
 use clap::Parser;
-use sparring_games::{BadInput, Game, refuse};
+use sparring_errors::{BadInput, refuse};
+use sparring_games::Game;
+use sparring_onnx::Export;
 
-use crate::{NETWORK_FILE, OnnxNetwork, uci};
+use crate::{NETWORK_FILE, uci};
 
 const MAX_LINE_BYTES: u64 = 1 << 20;
 
@@ -27,17 +29,15 @@ struct Arguments {
 /// one that the network was exported for.
 pub fn main<G: Game>(games: impl IntoIterator<Item = G>) -> ExitCode {
     main_with(|network, input, seed| {
-        let Some(game) = games.into_iter().find(|game| game.name() == network.game()) else {
-            refuse!("the network plays {}, and this engine does not", network.game());
+        let Some(game) = games.into_iter().find(|game| game.name() == network.game) else {
+            refuse!("the network plays {}, and this engine does not", network.game);
         };
-        uci::serve_game(&game, &network, input, &mut io::stdout(), seed)
+        uci::serve(&game, &network, input, &mut io::stdout(), seed)
     })
 }
 
-/// `serve` is given the network, the lines of input and a seed.
-pub fn main_with(
-    serve: impl FnOnce(OnnxNetwork, &Receiver<String>, u64) -> Result<()>,
-) -> ExitCode {
+/// Runs an engine program around `serve`, which is given the network, the lines of input and a seed.
+pub fn main_with(serve: impl FnOnce(Export, &Receiver<String>, u64) -> Result<()>) -> ExitCode {
     let seed = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().subsec_nanos();
     let run = |arguments| serve(read_network(arguments)?, &read_lines()?, seed.into());
     match run(Arguments::parse()) {
@@ -57,12 +57,12 @@ pub fn main_with(
     }
 }
 
-fn read_network(arguments: Arguments) -> Result<OnnxNetwork> {
+fn read_network(arguments: Arguments) -> Result<Export> {
     let path = match arguments.net {
         Some(path) => path,
         None => std::env::current_exe()?.with_file_name(NETWORK_FILE),
     };
-    Ok(OnnxNetwork::read(&path)?)
+    Ok(Export::read(&path)?)
 }
 
 /// A line that is too long is dropped whole, like any other that is not a command.
@@ -70,7 +70,8 @@ fn read_lines() -> io::Result<Receiver<String>> {
     use std::io::{BufRead, Read};
     let (sender, lines) = sync_channel(64);
     std::thread::Builder::new().spawn(move || {
-        let (mut input, mut line) = (io::stdin().lock(), Vec::new());
+        let mut input = io::stdin().lock();
+        let mut line = Vec::new();
         while let Ok(length @ 1..) = (&mut input).take(MAX_LINE_BYTES).read_until(b'\n', &mut line)
         {
             if length as u64 == MAX_LINE_BYTES && !line.ends_with(b"\n") {

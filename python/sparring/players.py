@@ -61,9 +61,9 @@ class Evaluation:
 
 
 class Player:
-    """From a run's folder, `RUN:best`, a checkpoint file or `pretrained:GAME`.
+    """From a run's folder, `RUN:best`, a checkpoint, an `.onnx` or `pretrained:GAME`.
 
-    It plays its rules on a board of any size. Threads may share one player.
+    All but an export play their rules on any board. Threads may share one player.
     """
 
     def __init__(self, checkpoint: str | os.PathLike[str]) -> None:

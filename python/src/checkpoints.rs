@@ -7,10 +7,11 @@ use anyhow::Result;
 use pyo3::prelude::*;
 use serde_json::json;
 use sparring_arena::load_checkpoint;
-use sparring_checkpoints::checkpoint::Checkpoint;
-use sparring_checkpoints::{Destination, RunFolder};
-use sparring_games::{GameSpec, bad_input, refuse, with_game};
+use sparring_checkpoints::{Checkpoint, RunFolder};
+use sparring_errors::{bad_input, refuse};
+use sparring_games::{Game, GameSpec, with_game};
 use sparring_network::{Architecture, Weights};
+use sparring_storage::Destination;
 
 use crate::interpreter::{raise, with_warnings};
 
@@ -22,7 +23,8 @@ pub fn read_checkpoint(py: Python<'_>, source: &str) -> PyResult<(String, Vec<(S
     let Checkpoint { description, weights, age, .. } =
         with_warnings(py, |warn| load_checkpoint(source, warn))?;
     let mut facts = json!(description);
-    (facts["age"], facts["network"]) = (json!(age), json!(weights.architecture));
+    facts["age"] = json!(age);
+    facts["network"] = json!(weights.architecture);
     let tensors = weights.architecture.parameters().into_iter().map(|parameter| {
         let bytes = weights.values[parameter.range].iter().flat_map(|value| value.to_le_bytes());
         (parameter.name, (parameter.shape, bytes.collect()))
@@ -55,7 +57,8 @@ fn assemble(facts: &str, mut tensors: HashMap<String, Tensor>) -> Result<Checkpo
     architecture.check_limits()?;
     let mut values = Vec::new();
     for parameter in architecture.parameters() {
-        let (name, wanted) = (parameter.name, parameter.shape);
+        let name = parameter.name;
+        let wanted = parameter.shape;
         let Some((shape, bytes)) = tensors.remove(&name) else {
             refuse!("the tensor {name} is missing")
         };
@@ -76,6 +79,6 @@ fn assemble(facts: &str, mut tensors: HashMap<String, Tensor>) -> Result<Checkpo
         Weights::new(architecture, values),
     );
     checkpoint.age = age;
-    with_game!(checkpoint.description.game.parse::<GameSpec>()?, game => checkpoint.check_plays(&game))?;
+    with_game!(checkpoint.description.game.parse::<GameSpec>()?, game => checkpoint.check_plays(&game.name(), &game.shape()))?;
     Ok(checkpoint)
 }

@@ -16,7 +16,7 @@ use crate::interpreter::{interruptibly, raise};
 /// A name, a dtype, the shape of a row, and the rows.
 type Array<Bytes> = (&'static str, String, Vec<usize>, Bytes);
 
-/// With how many games have been read.
+/// A reader of stored games, and the number of games that it has read.
 #[pyclass(frozen)]
 pub struct Games(Mutex<(StoredGames, u64)>);
 
@@ -27,7 +27,7 @@ impl Games {
         Ok(Self(Mutex::new((StoredGames::open(&source, last).map_err(raise)?, 0))))
     }
 
-    /// The next whole games, until they have at least so many `positions` or there are no more.
+    /// Reads whole games until they have at least `positions` positions, or there are no more.
     fn read<'py>(
         &self,
         py: Python<'py>,

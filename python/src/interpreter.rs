@@ -7,9 +7,9 @@ use anyhow::Result;
 use pyo3::exceptions::{PyOSError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use sparring_arena::Stop;
-use sparring_checkpoints::Damaged;
-use sparring_games::BadInput;
+use sparring_errors::BadInput;
 use sparring_search::{catch_panic, lock};
+use sparring_storage::Damaged;
 
 /// Looking for a signal takes the GIL, so it is not done at every chance.
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
@@ -48,7 +48,8 @@ pub fn interruptibly<T: Send>(
     let stop = || {
         let (looked, raised) = &mut *lock(&state);
         if raised.is_none() && looked.elapsed() >= SIGNAL_INTERVAL {
-            (*raised, *looked) = (Python::attach(|py| py.check_signals().err()), Instant::now());
+            *raised = Python::attach(|py| py.check_signals().err());
+            *looked = Instant::now();
         }
         raised.is_some()
     };

@@ -3,10 +3,10 @@
 use anyhow::Result;
 use pyo3::prelude::*;
 use serde_json::{Value, json};
-use sparring_arena::analysis;
-use sparring_arena::{EvaluatorFactory, Stop, TunedPlayer, random_layout};
-use sparring_games::files::book::Opening;
-use sparring_games::{BadInput, Diagram, Game, GameSpec, random, refuse, with_game};
+use sparring_arena::{Player, Stop, analysis, random_layout};
+use sparring_backend::Encoding;
+use sparring_errors::{BadInput, refuse};
+use sparring_games::{Diagram, Explain, Game, GameLine, GameSpec, random, with_game};
 use sparring_search::Batch;
 
 use crate::interpreter::{interruptibly, raise, with_warnings};
@@ -20,8 +20,8 @@ pub trait AnyPosition: Send + Sync {
     /// A move's SAN and policy index.
     fn read_move(&self, text: &str) -> Result<(String, u16), BadInput>;
     fn play(&self, text: &str) -> Result<Position, BadInput>;
-    fn analyse(&self, player: &TunedPlayer, stop: Stop<'_>) -> Result<Value>;
-    fn evaluate(&self, network: &EvaluatorFactory) -> Result<Value>;
+    fn analyse(&self, player: &Player, stop: Stop<'_>) -> Result<Value>;
+    fn evaluate(&self, player: &Player) -> Result<Value>;
     fn solve(&self, request: Request, stop: Stop<'_>) -> Result<Value>;
 }
 
@@ -72,9 +72,10 @@ impl<G: Game> AnyPosition for Typed<G> {
         Ok(Position(Box::new(Self { game: self.game.clone(), state })))
     }
 
-    fn analyse(&self, player: &TunedPlayer, stop: Stop<'_>) -> Result<Value> {
+    fn analyse(&self, player: &Player, stop: Stop<'_>) -> Result<Value> {
         self.legal_moves()?;
-        let (game, line) = (&self.game, Opening { start: self.state.clone(), moves: Vec::new() });
+        let game = &self.game;
+        let line = GameLine { start: self.state.clone(), moves: Vec::new() };
         let analysis = analysis::analyse(
             game,
             &mut *player.agent(game, 1, stop)?,
@@ -86,10 +87,14 @@ impl<G: Game> AnyPosition for Typed<G> {
         Ok(analysis::to_json(game, &self.state, &analysis))
     }
 
-    fn evaluate(&self, network: &EvaluatorFactory) -> Result<Value> {
-        let (game, moves, mut batch) = (&self.game, self.legal_moves()?, Batch::default());
+    fn evaluate(&self, player: &Player) -> Result<Value> {
+        let game = &self.game;
+        let moves = self.legal_moves()?;
+        let mut batch = Batch::default();
         batch.push(game, &self.state, &moves);
-        network(game.shape())?.evaluate(&mut batch)?;
+        player.check_plays(&game.name(), &game.shape())?;
+        let Some(network) = player.network() else { refuse!("the player has no network") };
+        (network.evaluators)(&Encoding::of(game))?.evaluate(&mut batch)?;
         let names = moves.into_iter().map(|choice| game.uci(choice));
         let policy: Value = names.zip(batch.policy(0)).collect();
         let [win, draw, loss, margin] = batch.values[0];
@@ -107,7 +112,7 @@ pub struct Position(pub Box<dyn AnyPosition>);
 
 #[pymethods]
 impl Position {
-    /// A FEN, which also gives the board's size; or else a random layout by its seed, or the start.
+    /// Makes the position of `fen`, which also gives the board's size, or else a random layout or the start.
     #[new]
     fn new(
         py: Python<'_>,
@@ -118,7 +123,7 @@ impl Position {
         with_warnings(py, |warn| {
             let spec: GameSpec = game.parse()?;
             with_game!(fen.map_or(Ok(spec), |fen| spec.sized_for(fen))?, game => {
-                fen.and_then(|fen| game.fen_warning(fen)).into_iter().for_each(warn);
+                fen.and_then(|fen| game.explainer().fen_warning(fen)).into_iter().for_each(warn);
                 let state = match (fen, layout_seed) {
                     (Some(fen), _) => game.parse_fen(fen)?,
                     (None, Some(seed)) => random_layout(&game, &mut random::stream(seed, "layout", &[]))?,
@@ -138,7 +143,7 @@ impl Position {
     }
 
     fn svg(&self) -> String {
-        self.0.diagram().svg()
+        sparring_formats::svg::draw(&[self.0.diagram()])
     }
 
     fn planes(&self) -> Vec<u8> {

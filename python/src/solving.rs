@@ -5,9 +5,10 @@ use serde_json::{Value, json};
 use sparring_arena::Stop;
 use sparring_arena::analysis::proved_result;
 use sparring_games::Game;
+use sparring_games::solver::Prove;
 use sparring_solver::{Options, Solver};
 
-/// As in `sparring solve`: most positions of a game like Crazyhouse can never be solved.
+/// Most positions of a game like Crazyhouse can never be solved, so it gets the limit of `sparring solve`.
 const SECONDS_FOR_MATES: f64 = 10.0;
 
 #[derive(Clone, Copy)]
@@ -23,13 +24,16 @@ pub fn solve<G: Game>(
     request: Request,
     stop: Stop<'_>,
 ) -> Result<Value> {
-    let (began, mover, mut options) = (Instant::now(), game.mover(state), Options::default());
-    options.threads = request.threads;
-    let seconds = request.seconds.or(game.proof_size(state).is_none().then_some(SECONDS_FOR_MATES));
+    let began = Instant::now();
+    let mover = game.mover(state);
+    let options = Options { threads: request.threads, ..Options::default() };
+    let seconds =
+        request.seconds.or(game.prover().proof_size(state).is_none().then_some(SECONDS_FOR_MATES));
     let watch =
         |_| stop() || seconds.is_some_and(|seconds| began.elapsed().as_secs_f64() >= seconds);
     let mut solver = Solver::new(game, &options, &watch)?;
-    let (proof, nodes) = (solver.prove(state)?, solver.nodes());
+    let proof = solver.prove(state)?;
+    let nodes = solver.nodes();
     let line = proof.map(|proof| solver.line(state, proof)).transpose()?.unwrap_or_default();
     let has_moves = request.all_moves && game.ending(state).is_none();
     let moves = if has_moves { solver.prove_moves(state, proof, &line)? } else { Vec::new() };

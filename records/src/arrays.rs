@@ -9,9 +9,9 @@ type WriteRow<G> = fn(&G, &Position<G>, (u64, usize), &mut Vec<u8>);
 
 pub struct Array<G: Game> {
     pub name: &'static str,
-    /// As NumPy spells it, such as `<f4`.
+    /// The element type as NumPy spells it, such as `<f4`.
     pub dtype: String,
-    /// Of one row.
+    /// The shape of one row.
     pub shape: Vec<usize>,
     fen_width: usize,
     write: WriteRow<G>,
@@ -24,10 +24,12 @@ impl<G: Game> Array<G> {
     }
 }
 
-/// For positions whose longest FEN has `fen_width` characters.
+/// Describes the arrays for positions whose longest FEN has `fen_width` characters.
 pub fn arrays<G: Game>(game: &G, fen_width: usize) -> Vec<Array<G>> {
-    let (shape, fen_width) = (game.shape(), fen_width.max(1));
-    let (board, moves) = ([shape.planes.len(), shape.ranks, shape.files], [shape.actions()]);
+    let shape = game.shape();
+    let fen_width = fen_width.max(1);
+    let board = [shape.planes.len(), shape.ranks, shape.files];
+    let moves = [shape.actions()];
     let array = |name, dtype: &str, shape: &[usize], write: WriteRow<G>| Array {
         name,
         dtype: dtype.into(),
@@ -66,7 +68,8 @@ pub fn arrays<G: Game>(game: &G, fen_width: usize) -> Vec<Array<G>> {
 
 /// A position's input plane by plane, as an exported ONNX network takes it.
 pub fn planes<G: Game>(game: &G, state: &G::State) -> Vec<u8> {
-    let (count, mut by_square) = (game.shape().planes.len(), vec![0; game.shape().input_len()]);
+    let count = game.shape().planes.len();
+    let mut by_square = vec![0; game.shape().input_len()];
     game.encode(state, &mut by_square);
     (0..count).flat_map(|plane| by_square[plane..].iter().step_by(count).copied()).collect()
 }

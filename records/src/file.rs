@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use anyhow::Result;
-use sparring_checkpoints::atomic::Draft;
-use sparring_checkpoints::container::{Format, Reader, Writer};
-use sparring_games::refuse;
-use sparring_selfplay::{Record, v1};
+use sparring_errors::refuse;
+use sparring_storage::atomic::Draft;
+use sparring_storage::container::{Format, Reader, Writer};
+
+use crate::{Record, v1};
 
 const FORMAT: Format = Format { tag: *b"GAME", version: 2, max_frame_bytes: 64 << 20 };
 const GAMES_PER_FRAME: usize = 64;
@@ -48,7 +49,7 @@ impl GamesWriter {
 
 /// Streams the records in constant memory.
 pub struct GamesReader {
-    /// `None` once the end mark has been read.
+    /// This is `None` once the end mark has been read.
     reader: Option<Reader>,
     frame: std::vec::IntoIter<Record>,
 }
@@ -68,7 +69,7 @@ impl GamesReader {
         Reader::open(path, FORMAT)?.frame()
     }
 
-    /// The games that are left. Reading them also finds any damage.
+    /// Counts the games that are left. Reading them also finds any damage.
     pub fn count(mut self) -> Result<u64> {
         let games = std::iter::from_fn(|| self.next_game().transpose());
         games.map(|game| game.map(|_| 1)).sum()
@@ -88,7 +89,7 @@ impl GamesReader {
 }
 
 fn next_games(reader: &mut Reader) -> Result<Option<Vec<Record>>> {
-    let migrate = |games: Vec<v1::GameRecord>| games.into_iter().map(Record::from).collect();
+    let migrate = |games: Vec<v1::Record>| games.into_iter().map(Record::from).collect();
     match reader.version() {
         ..=1 => Ok(reader.next_frame()?.map(migrate)),
         _ => reader.next_frame(),

@@ -4,15 +4,15 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use sparring_checkpoints::Seal;
-use sparring_checkpoints::atomic::Scratch;
 use sparring_games::Game;
+use sparring_storage::Seal;
+use sparring_storage::atomic::Scratch;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
 
 use crate::{Array, GamesReader, GamesWriter, StoredGames, Totals, arrays, positions};
 
-/// It is the archive's comment.
+/// The seal is stored as the zip archive's comment.
 const SEAL: Seal = Seal { marker: "Sparring games " };
 
 /// An archive takes one array after the other, and each must begin with its length. So the games are
@@ -30,7 +30,8 @@ pub fn write_npz<G: Game>(
     let scratch = Scratch::new(out)?;
     let copy = &scratch.path().join("games");
     let mut writer = GamesWriter::create(copy, &games.game)?;
-    let (mut totals, mut fen_width) = (Totals::default(), 0);
+    let mut totals = Totals::default();
+    let mut fen_width = 0;
     while let Some(record) = games.next_game()? {
         watch(0.0)?;
         totals.add(&record);
@@ -43,13 +44,14 @@ pub fn write_npz<G: Game>(
 
     let options = SimpleFileOptions::default().compression_method(CompressionMethod::Deflated);
     let options = options.compression_level(Some(1)).large_file(true);
-    let (mut archive, arrays) =
-        (ZipWriter::new(BufWriter::new(draft.file())), arrays(game, fen_width));
+    let mut archive = ZipWriter::new(BufWriter::new(draft.file()));
+    let arrays = arrays(game, fen_width);
     for (index, array) in arrays.iter().enumerate() {
         archive.start_file(format!("{}.npy", array.name), options).with_context(failure)?;
         archive.write_all(&header(array, totals.positions)).with_context(failure)?;
-        let (mut reader, mut number, mut rows) =
-            (GamesReader::open(copy, &games.game)?, 0, Vec::new());
+        let mut reader = GamesReader::open(copy, &games.game)?;
+        let mut number = 0;
+        let mut rows = Vec::new();
         while let Some(record) = reader.next_game()? {
             watch((index as f64 + number as f64 / totals.games as f64) / arrays.len() as f64)?;
             for position in positions(game, &record, games.td_lambda)? {
@@ -65,7 +67,7 @@ pub fn write_npz<G: Game>(
     destination.commit(draft).map(|()| totals)
 }
 
-/// Of `.npy` version 1.0, padded so that the data starts at a multiple of 64 bytes.
+/// Returns a header of `.npy` version 1.0, padded so that the data starts at a multiple of 64 bytes.
 fn header<G: Game>(Array { dtype, shape, .. }: &Array<G>, rows: u64) -> Vec<u8> {
     const MAGIC: &[u8] = b"\x93NUMPY\x01\x00";
     let sizes: String = shape.iter().map(|size| format!(" {size},")).collect();

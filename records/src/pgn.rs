@@ -3,14 +3,13 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use sparring_checkpoints::Seal;
-use sparring_games::files::book::Opening;
-use sparring_games::files::pgn::{self, Note, Tags};
-use sparring_games::{Game, Side, Solution};
+use sparring_formats::pgn::{self, Note, Tags};
+use sparring_games::solver::Prove;
+use sparring_games::{Game, GameLine, Side, Solution};
 use sparring_search::{Value, Wdl};
-use sparring_selfplay::Record;
+use sparring_storage::Seal;
 
-use crate::{StoredGames, Totals};
+use crate::{Record, StoredGames, Totals};
 
 const MATE_BUDGET: u32 = 200;
 const SEAL: Seal = Seal { marker: "[SparringGames \"" };
@@ -38,10 +37,7 @@ pub fn write_pgn<G: Game>(
 fn to_pgn<G: Game>(game: &G, record: &Record, round: u64) -> Result<String> {
     let replayed = record.replay(game)?;
     let mut notes = vec![Vec::new(); 1 + replayed.moves.len()];
-    let mut states = vec![replayed.start.clone()];
-    for (ply, &choice) in replayed.moves.iter().enumerate() {
-        states.push(game.after(&states[ply], choice));
-    }
+    let states = replayed.states(game);
     for target in &record.targets {
         let Some(search) = target.search else { continue };
         let value = Value::new(search.mover, target.value.into());
@@ -58,16 +54,16 @@ fn to_pgn<G: Game>(game: &G, record: &Record, round: u64) -> Result<String> {
         tags.set("Termination", "unterminated");
     }
     if round == 1 {
-        SEAL.add_tag(&mut tags);
+        tags.set_last(SEAL.tag(), Seal::BLANK);
     }
-    let line = Opening { start: replayed.start, moves: replayed.moves };
+    let line = GameLine { start: replayed.start, moves: replayed.moves };
     Ok(pgn::write(game, tags, &line, record.outcome, &notes))
 }
 
 /// The length of the mate by which the winner of a proved `value` wins from `state`, if the game's solver
 /// finds it again. Only a game whose solver looks for nothing but mates has them.
 fn mate_plies<G: Game>(game: &G, state: &G::State, value: Value) -> Option<u16> {
-    if game.proof_size(state).is_some() {
+    if game.prover().proof_size(state).is_some() {
         return None;
     }
     let ended = game.ending(state).map(|outcome| Solution { outcome, plies: 0 });
@@ -75,8 +71,8 @@ fn mate_plies<G: Game>(game: &G, state: &G::State, value: Value) -> Option<u16> 
     (value.seen_by(solution.outcome.winner?).advantage() > 0.0).then_some(solution.plies)
 }
 
-/// A value as the commands of a comment, for White: in pawns, as chances in thousandths, and as a margin.
-/// Where the winner is known to mate within `mate_plies`, the moves to that take the place of the pawns.
+/// Formats a value for a PGN comment, from White's view: in pawns, as WDL in thousandths, and as a margin. If
+/// the winner is known to mate within `mate_plies`, the moves to mate replace the pawns.
 pub fn evaluation<G: Game>(game: &G, value: Value, mate_plies: Option<u16>) -> String {
     let wdl: Wdl = value.seen_by(Side::White);
     let score = match mate_plies.map(|plies| i32::from(plies.div_ceil(2))) {

@@ -3,34 +3,35 @@
 use anyhow::Result;
 use sparring_games::Game;
 use sparring_search::Wdl;
-use sparring_selfplay::Record;
+
+use crate::Record;
 
 pub struct Position<G: Game> {
     pub state: G::State,
     pub ply: u16,
     pub legal: Vec<G::Move>,
-    /// The target of each of `legal`, or `None` if search never tried it. Those share the rest.
+    /// The policy target of each of `legal`, or `None` if search never tried it. Untried moves share the rest.
     pub shares: Vec<Option<f32>>,
     /// A position that is proved lost teaches the policy nothing.
     pub has_policy: bool,
-    /// The TD(λ) target, for the mover.
+    /// The TD(λ) value target, from the view of the side to move.
     pub value: Wdl,
     pub is_proved: bool,
     /// The policy index of the move that was played.
     pub action: u16,
-    /// 1 if the mover went on to win, −1 if to lose, or else 0.
+    /// The result is 1 if the side to move went on to win, −1 if it lost, and otherwise 0.
     pub result: i8,
 }
 
 impl<G: Game> Position<G> {
-    /// What the moves that search never tried have between them.
+    /// Returns the total probability of the moves that search never tried.
     pub fn untried_share(&self) -> f32 {
         let rest = (1.0 - self.shares.iter().flatten().sum::<f32>()).max(0.0);
         if self.shares.contains(&None) { rest } else { 0.0 }
     }
 
-    /// A probability for each of `legal`: the untried moves have equal parts of their share, and
-    /// so have all moves where there is no target.
+    /// Returns a probability for each of `legal`. The untried moves split their share equally, and a position
+    /// without a policy target gets a uniform policy.
     pub fn policy(&self) -> Vec<f32> {
         let untried = self.shares.iter().filter(|share| share.is_none()).count();
         let part = self.untried_share() / untried.max(1) as f32;
@@ -43,13 +44,9 @@ impl<G: Game> Position<G> {
     }
 }
 
-/// Those that have targets, in the order of their plies.
+/// Returns the positions of a `record` that have targets, in the order of their plies.
 pub fn positions<G: Game>(game: &G, record: &Record, td_lambda: f32) -> Result<Vec<Position<G>>> {
-    let replayed = record.replay(game)?;
-    let mut states = vec![replayed.start];
-    for (ply, &choice) in replayed.moves.iter().enumerate() {
-        states.push(game.after(&states[ply], choice));
-    }
+    let states = record.replay(game)?.states(game);
     let winner = record.outcome.and_then(|outcome| outcome.winner);
     let targets = record.targets.iter().zip(record.value_targets(td_lambda));
     let positions = targets.map(|(target, value)| {
@@ -59,11 +56,10 @@ pub fn positions<G: Game>(game: &G, record: &Record, td_lambda: f32) -> Result<V
             let action = game.action(&state, choice);
             target.policy.iter().find(|tried| tried.action() == action).map(|tried| tried.share())
         };
-        let is_lost = target.search.is_none_or(|search| search.proved) && target.value[2] >= 1.0;
         Position {
             ply: target.ply,
             shares: legal.iter().map(share).collect(),
-            has_policy: !is_lost || target.policy.iter().any(|tried| tried.share() > 0.0),
+            has_policy: target.has_policy(),
             value: value.into(),
             is_proved: target.search.is_some_and(|search| search.proved),
             action: record.actions[usize::from(target.ply)],

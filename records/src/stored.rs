@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use sparring_checkpoints::{RunFolder, Series};
-use sparring_games::refuse;
-use sparring_selfplay::Record;
+use sparring_errors::refuse;
 
-use crate::GamesReader;
+use crate::{GamesReader, Record};
 
 /// The default of `training.td_lambda`, for a file that is not read as part of a run.
 const TD_LAMBDA: f32 = 0.9;
@@ -16,7 +15,7 @@ const TD_LAMBDA: f32 = 0.9;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Totals {
     pub games: u64,
-    /// Those with targets.
+    /// Only positions that have training targets count.
     pub positions: u64,
 }
 
@@ -27,10 +26,10 @@ impl Totals {
     }
 }
 
-/// Streams in constant memory. A run may be training meanwhile.
+/// Streams games in constant memory. The run may be training meanwhile.
 pub struct StoredGames {
     pub game: String,
-    /// What the run's value targets are made with.
+    /// The λ with which the run makes its TD(λ) value targets.
     pub td_lambda: f32,
     files: VecDeque<PathBuf>,
     /// The games to pass over in the first of `files`.
@@ -39,7 +38,7 @@ pub struct StoredGames {
 }
 
 impl StoredGames {
-    /// With `last`, only so many of the newest.
+    /// Opens a run folder or a file of games. With `last`, only that many of the newest games are read.
     pub fn open(source: &Path, last: Option<u64>) -> Result<Self> {
         let (game, td_lambda, files) = if source.is_dir() {
             let run = RunFolder::open(source)?;
@@ -58,7 +57,8 @@ impl StoredGames {
     }
 
     fn keep_last(&mut self, last: u64) -> Result<()> {
-        let (mut first, mut found) = (self.files.len(), 0);
+        let mut first = self.files.len();
+        let mut found = 0;
         while first > 0 && found < last {
             first -= 1;
             found += self.open_file(&self.files[first])?.map_or(Ok(0), GamesReader::count)?;
@@ -68,7 +68,7 @@ impl StoredGames {
         Ok(())
     }
 
-    /// `None` if a live trainer has just deleted it.
+    /// Returns `None` if a live trainer has just deleted the file.
     fn open_file(&self, path: &Path) -> Result<Option<GamesReader>> {
         match GamesReader::open(path, &self.game) {
             Err(_) if !path.exists() => Ok(None),
@@ -92,7 +92,7 @@ impl StoredGames {
     }
 }
 
-/// The games of a run whose settings lack the key are of version 1, and have their targets made.
+/// Settings that lack the key are from version 1, whose games already hold finished targets and ignore λ.
 fn td_lambda_of(run: &RunFolder) -> Result<f32> {
     let td_lambda = run.settings()?.remove("training.td_lambda");
     Ok(td_lambda.and_then(|value| value.try_into().ok()).unwrap_or(TD_LAMBDA))

@@ -6,9 +6,9 @@ use crate::{Line, Proof, Search, Wdl};
 pub struct Analysis<G: Game> {
     /// The move that it plays.
     pub best: G::Move,
-    /// The best first. A player without a search of ours has only its move.
+    /// The root moves' lines, best first. A player that does not use our search has only the move it plays.
     pub lines: Vec<Line<G::Move>>,
-    /// For the mover, if the player gives one.
+    /// The position's value for the mover, if the player gives one.
     pub value: Option<Wdl>,
     pub proof: Option<Proof>,
 }

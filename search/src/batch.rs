@@ -13,9 +13,9 @@ pub struct Batch {
     pub actions: Vec<u16>,
     /// Where each position's actions end.
     ends: Vec<usize>,
-    /// Answer: one for each of `actions`.
+    /// The network answers with a logit for each of `actions`.
     pub logits: Vec<f32>,
-    /// Answer: the mover's chances to win, draw and lose, and the margin in the network's unit.
+    /// The network answers with the mover's chances to win, draw and lose, and the margin in margin units.
     pub values: Vec<[f32; 4]>,
 }
 
@@ -39,6 +39,13 @@ impl Batch {
         self.inputs.resize(start + game.shape().input_len(), 0);
         game.encode(state, &mut self.inputs[start..]);
         self.actions.extend(moves.iter().map(|&choice| game.action(state, choice)));
+        self.ends.push(self.actions.len());
+    }
+
+    /// Appends a position that is encoded already.
+    pub fn push_encoded(&mut self, planes: &[u8], actions: &[u16]) {
+        self.inputs.extend_from_slice(planes);
+        self.actions.extend_from_slice(actions);
         self.ends.push(self.actions.len());
     }
 
@@ -73,7 +80,7 @@ impl Batch {
     }
 }
 
-/// Anything that answers batches: libtorch, an ONNX runtime, or a stand-in.
+/// Anything that answers batches: libtorch, the SIMD kernels, or a stand-in.
 ///
 /// A caller with other work to do uses [`Evaluator::submit`] and [`Evaluator::collect`] in turn.
 pub trait Evaluator: Send {

@@ -18,7 +18,6 @@ pub enum Progress {
     Done,
 }
 
-/// Work done so far.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Counts {
     pub simulations: u64,
@@ -49,7 +48,7 @@ pub struct Batcher<G: Game> {
     pub counts: Counts,
     game: G,
     cache: Cache,
-    /// For each position of the batch, who asked for it.
+    /// The ticket of the search that asked for each position of the batch, and its leaf.
     tickets: Vec<(usize, Leaf)>,
 }
 
@@ -157,7 +156,8 @@ impl<G: Game> Batcher<G> {
     pub(crate) fn gather(&mut self, search: &mut Search<G>, width: usize) -> Progress {
         let width = width.min(search.most_pending());
         let last_simulation = search.simulations().saturating_add(4 * width as u32);
-        let (mut progress, last_node) = (Progress::Queued, search.solver.nodes + SLICE);
+        let mut progress = Progress::Queued;
+        let last_node = search.solver.nodes + SLICE;
         let is_brief = |search: &Search<G>| {
             search.simulations() < last_simulation && search.solver.nodes < last_node
         };
@@ -169,17 +169,19 @@ impl<G: Game> Batcher<G> {
 
     /// Takes the batch away, if it holds anything, to be evaluated elsewhere.
     pub(crate) fn take_request(&mut self) -> Option<Request> {
-        let (batch, tickets) = (take(&mut self.batch), take(&mut self.tickets));
+        let batch = take(&mut self.batch);
+        let tickets = take(&mut self.tickets);
         (!batch.is_empty()).then_some(Request { batch, tickets })
     }
 
-    /// The batcher's own batch must be empty.
+    /// Delivers a batch that was evaluated elsewhere. The batcher's own batch must be empty.
     pub(crate) fn deliver_request(
         &mut self,
         answered: Request,
         search: &mut Search<G>,
     ) -> Result<()> {
-        (self.batch, self.tickets) = (answered.batch, answered.tickets);
+        self.batch = answered.batch;
+        self.tickets = answered.tickets;
         self.deliver(|_, leaf, wdl, logits| search.resume(leaf, wdl, logits))
     }
 

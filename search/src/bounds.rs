@@ -26,7 +26,7 @@ impl Bounds {
         Self::new(side, lower, if exact { lower } else { best_score }, plies)
     }
 
-    /// What both say. The length is that of `self`, unless `other` alone knows the winner.
+    /// Intersects two bounds. `plies` is that of `self`, unless only `other` proves a result.
     pub fn and(self, other: Self) -> Self {
         let lower_bounds = [0, 1].map(|side| self.lower_bounds[side].max(other.lower_bounds[side]));
         let plies = if self.proof().is_none() && other.proof().is_some() {
@@ -61,7 +61,7 @@ impl Bounds {
         })
     }
 
-    /// Corrects a value by what is proved.
+    /// Corrects an estimate so that neither side expects less than it is proved to get.
     pub fn clamp(self, mut value: Value, utility: Utility, best_score: i16) -> Value {
         for side in [Side::White, Side::Black] {
             let lower = self.lower(side);
@@ -70,7 +70,9 @@ impl Bounds {
             }
             let mut wdl = value.seen_by(side);
             if lower > 0 {
-                (wdl.win, wdl.draw, wdl.loss) = (1.0, 0.0, 0.0);
+                wdl.win = 1.0;
+                wdl.draw = 0.0;
+                wdl.loss = 0.0;
             }
             value = Value::new(side, wdl);
             let assured = Value::from(Outcome::from_score(lower, side));

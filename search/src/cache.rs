@@ -5,12 +5,12 @@ struct Entry {
     key: u64,
     wdl: Wdl,
     start: u32,
-    /// Zero in an empty entry: every evaluated position has a move.
+    /// The number of logits. It is zero only in an empty entry, since every evaluated position has a move.
     moves: u32,
 }
 
-/// Evaluations by key, in fixed memory. A newcomer replaces what shares its slot, and the cache
-/// starts again when its logits run out of room.
+/// The network's evaluations by key, in fixed memory. A new entry replaces the one in its slot, and the
+/// cache is cleared when its logits run out of room.
 pub struct Cache {
     entries: Vec<Entry>,
     logits: Vec<f32>,
@@ -41,7 +41,8 @@ impl Cache {
         if self.logits.len() + logits.len() > self.logits.capacity() {
             self.clear();
         }
-        let (slot, start) = (self.slot(key), self.logits.len() as u32);
+        let slot = self.slot(key);
+        let start = self.logits.len() as u32;
         self.entries[slot] = Entry { key, wdl, start, moves: logits.len() as u32 };
         self.logits.extend_from_slice(logits);
     }

@@ -5,7 +5,7 @@ pub struct ChildStats {
     pub visits: f32,
     /// Simulations below this move that still wait for their evaluation.
     pub virtual_visits: f32,
-    /// For the side that chooses; meaningless until visited.
+    /// The move's Q-value for the side that chooses. It is meaningless until the move is visited.
     pub utility: f32,
     /// Whether its upper bound is above the parent's lower bound, so that it is still worth searching.
     pub open: bool,
@@ -22,7 +22,7 @@ impl ChildStats {
     }
 }
 
-/// The open child with the highest score; the first of equals.
+/// Returns the open child with the highest score. A tie goes to the first.
 pub fn best_open(
     children: &[ChildStats],
     mut score: impl FnMut(&ChildStats) -> f32,

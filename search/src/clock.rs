@@ -1,6 +1,5 @@
 use std::time::Duration;
 
-/// One side's time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Clock {
     pub left: Duration,
@@ -12,7 +11,7 @@ pub struct Clock {
 impl Clock {
     const MOVES_AHEAD: u32 = 20;
 
-    /// How long to think, when each move also loses `overhead` on its way.
+    /// The time to think: `min(left / moves + ¾ · increment, left / 2) − overhead`, with `moves` at most 20.
     pub fn budget(self, overhead: Duration) -> Duration {
         let moves = self.moves_to_go.unwrap_or(u32::MAX).clamp(1, Self::MOVES_AHEAD);
         let share = (self.left / moves).saturating_add(self.increment / 4 * 3);

@@ -1,4 +1,5 @@
-//! The improved policy of Gumbel AlphaZero (Danihelka et al., 2022).
+//! The improved policy of Gumbel AlphaZero (Danihelka et al., 2022, "Policy improvement by planning with
+//! Gumbel"). [`Sigma`] corresponds to mctx's `qtransform_completed_by_mix_value`.
 
 use crate::child::{ChildStats, best_open};
 
@@ -22,19 +23,25 @@ pub struct Sigma {
 impl Sigma {
     /// `network_value` is the utility of the parent itself, and `scale` is c_scale.
     pub fn new(children: &[ChildStats], network_value: f32, scale: f32) -> Self {
-        let (mut visits, mut most_visits, mut mass, mut weighted) = (0.0, 0f32, 0.0, 0.0);
-        let (mut low, mut high) = (f32::INFINITY, f32::NEG_INFINITY);
+        let mut visits = 0.0;
+        let mut most_visits = 0f32;
+        let mut mass = 0.0;
+        let mut weighted = 0.0;
+        let mut low = f32::INFINITY;
+        let mut high = f32::NEG_INFINITY;
         for child in children.iter().filter(|child| child.visits > 0.0) {
             visits += child.visits;
             most_visits = most_visits.max(child.visits);
             mass += child.prior;
             weighted += child.prior * child.utility;
-            (low, high) = (low.min(child.utility), high.max(child.utility));
+            low = low.min(child.utility);
+            high = high.max(child.utility);
         }
         let searched = if mass > 0.0 { weighted / mass } else { network_value };
         let mixed_value = (network_value + visits * searched) / (1.0 + visits);
         if children.iter().any(|child| child.visits == 0.0) {
-            (low, high) = (low.min(mixed_value), high.max(mixed_value));
+            low = low.min(mixed_value);
+            high = high.max(mixed_value);
         }
         let slope = (C_VISIT + most_visits) * scale / (high - low).max(LEAST_SPREAD);
         Self { mixed_value, best_utility: high, slope }
@@ -51,9 +58,9 @@ impl Sigma {
     }
 }
 
-/// Below the root: the child with the highest `π′ − visits / (1 + N)`, so that visits follow the
-/// improved policy. `unlisted_prior` is the total of the untried moves left out of `children`;
-/// the priors of `children` are overwritten.
+/// The paper's rule below the root: `argmax π′(a) − N(a) / (1 + Σ N(b))` over the open children, so that
+/// visits follow the improved policy. `unlisted_prior` is the total prior of the untried moves left out of
+/// `children`. The priors of `children` are overwritten.
 pub fn select(
     children: &mut [ChildStats],
     unlisted_prior: f32,
@@ -64,12 +71,14 @@ pub fn select(
         return children[0].open.then_some(0);
     }
     let sigma = Sigma::new(children, network_value, scale);
-    let (mut total, mut visits) = (sigma.weight(&ChildStats::untried(unlisted_prior)), 1.0);
+    let mut total = sigma.weight(&ChildStats::untried(unlisted_prior));
+    let mut visits = 1.0;
     for child in children.iter_mut().filter(|child| child.open) {
         child.prior = sigma.weight(child);
         total += child.prior;
         visits += child.visits;
     }
+    // This is the formula times `total · visits`, which saves the divisions.
     best_open(children, |child| child.prior * visits - child.visits * total)
 }
 

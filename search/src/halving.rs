@@ -1,6 +1,7 @@
-//! Sequential halving at the root, as in Gumbel AlphaZero (Danihelka et al., 2022): a few moves
-//! share the simulations, and after each phase the half with the lower `g + logit + σ(q̂)` drops out.
-//! A move that a proof closes is replaced by the best that was left out.
+//! Sequential halving at the root, as in Gumbel AlphaZero (Danihelka et al., 2022). The `m` moves with the
+//! highest `g + logit`, where `g` is Gumbel noise, share `n` simulations in phases of `n / ⌈log₂ m⌉`. After
+//! each phase the half with the lower `g + logit + σ(q̂)` drops out. A move that a proof closes is replaced
+//! by the best that was left out.
 
 use crate::child::ChildStats;
 use crate::gumbel::Sigma;
@@ -28,7 +29,9 @@ impl Halving {
         self.ranking.sort_unstable_by(|a, b| b.1.total_cmp(&a.1));
         self.width = width.min(self.ranking.len()).min(simulations as usize).max(1);
         self.simulations_per_phase = simulations / self.width.next_power_of_two().ilog2().max(1);
-        (self.contenders, self.next_in_round, self.rounds_left) = (0, 0, self.phase_rounds());
+        self.contenders = 0;
+        self.next_in_round = 0;
+        self.rounds_left = self.phase_rounds();
     }
 
     /// The child to simulate next. `root_stats` gives the root's children, and is called once a round.
@@ -44,7 +47,7 @@ impl Halving {
         })
     }
 
-    /// The best open contender, preferring those that were tried.
+    /// The move to play: the open child with the highest `g + logit + σ(q̂)`, preferring visited contenders.
     pub fn winner(&self, children: &[ChildStats], sigma: Sigma) -> Option<usize> {
         let rank = |place: usize| {
             let (index, logit) = self.ranking[place];
@@ -82,7 +85,8 @@ impl Halving {
             self.rounds_left = self.phase_rounds();
         }
         self.rounds_left -= 1;
-        (self.contenders, self.next_in_round) = (self.width.min(self.ranking.len()), 0);
+        self.contenders = self.width.min(self.ranking.len());
+        self.next_in_round = 0;
     }
 }
 

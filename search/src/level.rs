@@ -7,13 +7,14 @@ use std::fmt;
 use std::str::FromStr;
 
 use rand::seq::IndexedRandom;
-use sparring_games::{BadInput, Game, bad_input};
+use sparring_errors::{BadInput, bad_input};
+use sparring_games::Game;
 
 use crate::{Line, Proof, Search};
 
-/// Of each level: the most simulations, and the temperature at which its move is drawn. The steps were
-/// measured to be even for the shipped players. A game that pieces of many kinds can lose in one move
-/// is far more sensitive to the temperature, so it has a ladder of its own.
+/// Each level's most simulations, and the temperature at which its move is drawn. The steps were measured to
+/// be even for the shipped players. Games like chess, which one move can lose, are far more sensitive to the
+/// temperature than games of stones, so each kind has its own ladder.
 const WITH_PIECES: [(u32, f64); LEVELS] = [
     (0, 3.8),
     (0, 2.85),
@@ -40,14 +41,14 @@ const WITH_STONES: [(u32, f64); LEVELS] = [
 ];
 const FULL: (u32, f64) = (u32::MAX, 0.0);
 const LEVELS: usize = 10;
-/// So many plies from the standard start are drawn for variety.
+/// For variety, moves are drawn at random for this many plies from the standard start.
 const OPENING_PLIES: usize = 8;
-/// The least temperature there, for the bare policy and for a move that search has found sound.
+/// The least temperature in the opening: for the policy alone, and for a move that search has found sound.
 const OPENING_TEMPERATURES: [f64; 2] = [2.0, 3.0];
 /// A move that is only drawn for variety has at most this much less advantage than the best.
 const OPENING_TOLERANCE: f32 = 0.12;
 
-/// From 1 to [`Level::TOP`].
+/// A playing strength, from 1 to [`Level::TOP`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Level(usize);
 
@@ -61,7 +62,7 @@ impl Level {
         (1..=LEVELS).contains(&(number as usize)).then_some(Self(number as usize))
     }
 
-    /// For UCI's `Skill Level`, of which 20 is full strength without any variety.
+    /// Converts UCI's `Skill Level`. Its 20 gives `None`, which is full strength without any variety.
     pub fn of_skill(skill: u32) -> Option<Self> {
         (skill < 20).then(|| Self(1 + skill as usize * (LEVELS - 1) / 20))
     }
@@ -75,28 +76,30 @@ impl Level {
     }
 
     fn settings<G: Game>(self, game: &G) -> (u32, f64) {
-        (if game.shape().is_rich() { WITH_PIECES } else { WITH_STONES })[self.0 - 1]
+        (if game.shape().has_many_move_types() { WITH_PIECES } else { WITH_STONES })[self.0 - 1]
     }
 
-    /// The move to play after `search`, in a game that has had `plies` from `start`. A proved result
-    /// is never given away, and a move that is proved to lose is never drawn.
+    /// Draws a move in proportion to `(visits + prior)^(1 / temperature)`, `plies` into a game from `start`.
+    /// A proved result is never given away, and a move that is proved to lose is never drawn.
     pub fn choose<G: Game>(
         self,
         search: &mut Search<G>,
         start: &G::State,
         plies: usize,
     ) -> Option<G::Move> {
-        let (game, mover, lines) = (&search.game, search.mover(), search.lines());
+        let game = &search.game;
+        let mover = search.mover();
+        let lines = search.lines();
         let is_opening = plies < OPENING_PLIES && game.fen(start) == game.fen(&game.start());
-        let own = self.settings(game).1;
+        let temperature = self.settings(game).1;
         let loses = |proof: Option<Proof>| proof.is_some_and(|proof| proof.winner == Some(!mover));
         let is_lost = loses(search.proof());
-        let is_free = if is_opening {
+        let may_vary = if is_opening {
             search.proof().is_none() || is_lost
         } else {
-            search.proof().is_none() && own > 0.0
+            search.proof().is_none() && temperature > 0.0
         };
-        if !is_free {
+        if !may_vary {
             return search.choose_move();
         }
         let advantage = |line: &Line<G::Move>| Some(line.value?.seen_by(mover).advantage());
@@ -105,8 +108,9 @@ impl Level {
         let largest = lines.iter().map(size).fold(f64::MIN_POSITIVE, f64::max);
         let weight = |line: &Line<G::Move>| {
             let is_sound = is_opening && advantage(line) >= least;
-            let varied = own.max(OPENING_TEMPERATURES[usize::from(least.is_some())]);
-            let share = (size(line) / largest).powf(1.0 / if is_sound { varied } else { own });
+            let varied = temperature.max(OPENING_TEMPERATURES[usize::from(least.is_some())]);
+            let share =
+                (size(line) / largest).powf(1.0 / if is_sound { varied } else { temperature });
             if loses(line.proof) && !is_lost { 0.0 } else { share }
         };
         let drawn = lines.choose_weighted(&mut search.random, weight).map(|line| line.moves[0]);

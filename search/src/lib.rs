@@ -23,7 +23,6 @@ mod bounds;
 mod cache;
 mod child;
 mod clock;
-mod compat;
 mod gumbel;
 mod halving;
 mod level;
@@ -40,17 +39,16 @@ mod solver;
 mod tree;
 mod value;
 
+pub use analysis::Analysis;
 pub use batch::{Batch, Evaluator, Uniform};
 pub use batcher::{Batcher, Counts, Progress};
 pub use clock::Clock;
-#[allow(deprecated)]
-pub use compat::{Prospect, Rule, Step};
-pub use panics::catch_panic;
+pub use level::Level;
+pub use panics::{catch_panic, lock};
+pub use parallel::SearchThreads;
 pub use parameters::Parameters;
 pub use plan::{Plan, SelectionRule};
 pub use result::{Line, Target, Tried};
 pub use search::{Leaf, Search, SearchStep};
 pub use sparring_games::Proof;
 pub use value::{Value, Wdl};
-#[doc(hidden)]
-pub use {analysis::Analysis, level::Level, panics::lock, parallel::SearchThreads};

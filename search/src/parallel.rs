@@ -13,14 +13,14 @@ use crate::batcher::Request;
 use crate::solver::SLICE;
 use crate::{Batcher, Evaluator, Progress, Search, catch_panic, lock};
 
-/// After so many batches for each thread, all are waited for and the caller gets to look at its clock.
+/// A round has this many batches for each thread. After it, the caller gets to look at its clock.
 const BATCHES_IN_A_ROUND: usize = 8;
-/// For each thread: one under evaluation, and one that is ready for it.
+/// Each thread has one batch under evaluation, and one that is ready for it.
 const PENDING_BATCHES: usize = 2;
 
 /// A copy of the network for each thread of a search.
 pub struct SearchThreads {
-    /// The first is the caller's.
+    /// The first evaluator belongs to the caller's thread.
     evaluators: Vec<Mutex<Box<dyn Evaluator>>>,
     helpers: Option<ThreadPool>,
     batch: usize,
@@ -52,7 +52,8 @@ impl SearchThreads {
         let Some(helpers) = &self.helpers else {
             return batcher.deepen(search, &mut **self.own(), self.batch);
         };
-        let ((requests, queue), (sender, answers)) = (channel::<Request>(), channel());
+        let (requests, queue) = channel::<Request>();
+        let (sender, answers) = channel();
         let queue = Mutex::new(queue);
         let evaluate_one = |thread: usize| -> Result<(), TryRecvError> {
             let mut request = lock(&queue).try_recv()?;
@@ -74,7 +75,8 @@ impl SearchThreads {
         let threads = self.evaluators.len();
         let mut batches_left = (BATCHES_IN_A_ROUND * threads).min(search.most_pending());
         let last_node = search.solver.nodes + 2 * SLICE;
-        let (mut pending, mut is_done) = (0, false);
+        let mut pending = 0;
+        let mut is_done = false;
         helpers.in_place_scope(|scope| {
             // However this closure ends, dropping the sender ends the helpers' round.
             let requests = requests;

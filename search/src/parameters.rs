@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use sparring_games::{BadInput, bad_input, refuse, suggestion};
+use sparring_errors::{BadInput, bad_input, refuse, suggestion};
 
 use crate::Plan;
 
@@ -16,10 +16,9 @@ macro_rules! parameters {
         /// parameters.cpuct = 2.5;
         /// parameters.set("fpu", "0.1")?;
         /// assert_eq!(parameters.changes(), ",cpuct=2.5,fpu=0.1");
-        /// # Ok::<(), sparring_games::BadInput>(())
+        /// # Ok::<(), sparring_errors::BadInput>(())
         /// ```
         #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-        #[non_exhaustive]
         pub struct Parameters {
             $($(#[$doc])* pub $name: $kind,)*
         }
@@ -52,7 +51,8 @@ macro_rules! parameters {
             /// Refuses a value outside its range.
             pub fn check(&self) -> Result<(), BadInput> {
                 $(if let Some(value) = self.$name.number().filter(|x| !($range).contains(x)) {
-                    let (name, (least, most)) = (stringify!($name), ($range).into_inner());
+                    let name = stringify!($name);
+                    let (least, most) = ($range).into_inner();
                     refuse!("{name} is {value}; set it between {least} and {most}");
                 })*
                 Ok(())
@@ -64,7 +64,7 @@ macro_rules! parameters {
 parameters! {
     /// The weight of the prior beside the value, in PUCT.
     cpuct: f64 = 1.0, 1.5, 0.0..=100.0;
-    /// cpuct grows by ln(1 + visits / this).
+    /// PUCT adds `ln(1 + visits / cpuct_base)` to cpuct, as AlphaZero does.
     cpuct_base: f64 = 5000.0, 5000.0, 1.0..=1e9;
     /// First play urgency (FPU) reduction: how much worse than its parent PUCT takes an untried move
     /// to be, once the tried ones hold all of the prior.
@@ -93,8 +93,8 @@ impl Parameters {
 
     /// Play with at most so many `simulations`, to be stopped after `time`.
     pub fn plan(&self, simulations: u32, time: Duration) -> Plan {
-        let effort = self.solver_budget.unwrap_or(simulations);
-        Plan { effort, ..Plan::play(simulations) }.within(time)
+        let solver_budget = self.solver_budget.unwrap_or(simulations);
+        Plan { solver_budget, ..Plan::play(simulations) }.within(time)
     }
 }
 

@@ -6,7 +6,7 @@ use crate::child::{ChildStats, best_open};
 
 /// The child with the highest `Q + c · P · √N / (1 + n)`, where
 ///
-/// - `n` is its visits and virtual visits, and `N` is one more than the sum of all `n`;
+/// - `n` is its visits and virtual visits, and `N` is one more than the sum of the open children's `n`;
 /// - `c = cpuct + ln(1 + N / cpuct_base)`;
 /// - `Q` is its mean utility, with each virtual visit counted as a loss. This virtual loss spreads
 ///   one batch over many lines;
@@ -20,7 +20,8 @@ pub fn select(
     let [cpuct, base, fpu] =
         [parameters.cpuct, parameters.cpuct_base, parameters.fpu].map(|x| x as f32);
     let count = |child: &ChildStats| child.visits + child.virtual_visits;
-    let (mut visits, mut tried_prior) = (1.0, 0.0);
+    let mut visits = 1.0;
+    let mut tried_prior = 0.0;
     for child in children.iter().filter(|child| child.open && count(child) > 0.0) {
         visits += count(child);
         tried_prior += child.prior;

@@ -15,21 +15,21 @@ const LONGEST_LINE: usize = 40;
 pub struct Line<M> {
     /// Begins with the root move.
     pub moves: Vec<M>,
-    /// The network's own policy, without the policy temperature. With Dirichlet noise, what search used.
+    /// The network's prior without the policy temperature, or the noisy prior if the root has Dirichlet noise.
     pub prior: f32,
     pub visits: u32,
-    /// `None` if the move was never tried.
+    /// The move's value, or `None` if it was never tried.
     pub value: Option<Value>,
-    /// Counts its plies from the root.
+    /// The proof of the move's result, with its plies counted from the root.
     pub proof: Option<Proof>,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Tried<M> {
     pub choice: M,
-    /// Of the improved policy.
+    /// The move's probability in the policy target.
     pub share: f32,
-    /// What the move is worth to its player, in the unit that search maximises.
+    /// The move's Q-value for its player, in the unit that search maximises.
     pub utility: f32,
 }
 
@@ -48,7 +48,7 @@ pub struct Target<M> {
 }
 
 impl<G: Game> Search<G> {
-    /// `None` if there is no legal move, or the root is not evaluated yet.
+    /// Returns `None` if there is no legal move, or the root is not evaluated yet.
     pub fn best_move(&self) -> Option<G::Move> {
         Some(self.tree.edges(ROOT)[self.best_edge(ROOT)?].choice)
     }
@@ -87,7 +87,7 @@ impl<G: Game> Search<G> {
         self.tree.nodes[ROOT].bounds.proof()
     }
 
-    /// Every root move: the best first, then by visits.
+    /// Returns a line for every root move: the best first, and the others by visits.
     pub fn lines(&self) -> Vec<Line<G::Move>> {
         let best = self.best_move();
         let mut lines: Vec<_> = (0..self.tree.edges(ROOT).len()).map(|at| self.line(at)).collect();
@@ -102,17 +102,20 @@ impl<G: Game> Search<G> {
         lines
     }
 
-    /// What the network should have said here.
+    /// The policy and value targets for the root.
     pub fn target(&self) -> Target<G::Move> {
-        let (root, children) = (&self.tree.nodes[ROOT], self.stats_of(ROOT));
-        let (weights, edges) = (self.policy_weights(&children), self.tree.edges(ROOT));
+        let root = &self.tree.nodes[ROOT];
+        let children = self.stats_of(ROOT);
+        let weights = self.policy_weights(&children);
+        let edges = self.tree.edges(ROOT);
         let total = weights.iter().sum::<f32>().max(f32::MIN_POSITIVE);
         let mut target =
             Target { policy: Vec::new(), value: root.value, exact: root.bounds.is_solved() };
         let mut mass = 0.0;
         for (index, child) in self.tree.children(ROOT) {
             let share = weights[index] / total;
-            let (choice, utility) = (edges[index].choice, children[index].utility);
+            let choice = edges[index].choice;
+            let utility = children[index].utility;
             target.policy.push(Tried { choice, share, utility });
             mass += share;
             if share > 0.0 {
@@ -126,7 +129,8 @@ impl<G: Game> Search<G> {
     /// under PUCT. A refuted move gets nothing, and at a solved root the best moves get their priors.
     fn policy_weights(&self, children: &[ChildStats]) -> Vec<f32> {
         let root = &self.tree.nodes[ROOT];
-        let (lower, solved) = (root.bounds.lower(root.mover), root.bounds.is_solved());
+        let lower = root.bounds.lower(root.mover);
+        let solved = root.bounds.is_solved();
         let sigma = self.root_sigma(children);
         let edges = self.tree.edges(ROOT);
         let weight = |index: usize| {
@@ -158,7 +162,8 @@ impl<G: Game> Search<G> {
 
     /// The selection rule's choice among the open moves, unless a proved move is at least as good.
     fn best_edge(&self, id: NodeId) -> Option<usize> {
-        let (children, node) = (self.stats_of(id), &self.tree.nodes[id]);
+        let children = self.stats_of(id);
+        let node = &self.tree.nodes[id];
         let favourite = match self.root_sigma(&children).filter(|_| id == ROOT) {
             Some(sigma) => self.halving.winner(&children, sigma),
             None => best_open(&children, |child| {

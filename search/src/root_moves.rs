@@ -1,13 +1,13 @@
 //! The solver's work on the moves of the root. It is done a piece at a time, so that the search can be
 //! stopped at any moment.
 
-use sparring_games::solver::NODES_PER_BUDGET;
+use sparring_games::solver::{NODES_PER_BUDGET, Prove};
 use sparring_games::{Game, Outcome, Proof, Solution};
 
 use crate::Search;
 use crate::bounds::Bounds;
 use crate::child::best_open;
-use crate::solver::SLICE;
+use crate::solver::{RootMoves, SLICE};
 use crate::tree::ROOT;
 
 /// There are many more replies than moves, so each gets a smaller solver budget.
@@ -23,18 +23,6 @@ const OPTIMISM: u64 = 16;
 /// No earlier search has proved a position whose proof is expected to take more nodes.
 const LARGEST_RECALLED: u64 = 1 << 26;
 
-/// How far that work has come in one search.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct RootMoves {
-    /// The edges from this index on have not had their first try.
-    next: usize,
-    /// Of the move before `next`, while all of its replies so far have known results: how many those
-    /// are, and the best of them for the replier.
-    replies: Option<(usize, Option<Proof>)>,
-    /// The nodes that the favourites were offered.
-    offered: u64,
-}
-
 impl<G: Game> Search<G> {
     /// Marks the moves that end the game, which costs too little to put off.
     pub(crate) fn begin_root_moves(&mut self) {
@@ -43,8 +31,9 @@ impl<G: Game> Search<G> {
         self.tree.update_bounds(ROOT);
         let edges = self.tree.edges(ROOT).len();
         let is_wanted = self.plan.simulations > 0
-            && (!self.plan.explore || {
-                let (position, budget) = (&self.position, self.root_budget());
+            && (!self.plan.is_self_play || {
+                let position = &self.position;
+                let budget = self.root_budget();
                 self.game.legal_moves(position, &mut self.leaf_moves);
                 self.solver.known(&self.game, position, &self.leaf_moves, budget).is_some()
             });
@@ -72,7 +61,7 @@ impl<G: Game> Search<G> {
         self.prove_favourite()
     }
 
-    /// Every move gets one try, however unlikely the policy thinks it.
+    /// Gives a root move its one try with the solver, however low its prior is.
     fn try_root_move(&mut self, index: usize) {
         self.enter_root_move(index);
         let budget = self.root_budget();
@@ -80,10 +69,12 @@ impl<G: Game> Search<G> {
         // Listing the moves takes about as long as a node.
         solver.nodes += 1;
         let mut proof = solver.known(game, leaf, leaf_moves, budget);
-        if proof.is_none() && !self.plan.explore {
-            match game.proof_size(leaf) {
+        if proof.is_none() && !self.plan.is_self_play {
+            match game.prover().proof_size(leaf) {
                 // One node finds what the search of an earlier move has proved.
-                Some(..=LARGEST_RECALLED) => proof = solver.prove(game, leaf, budget.min(1).into()),
+                Some(..=LARGEST_RECALLED) => {
+                    proof = solver.prove(game, leaf, leaf_moves, budget.min(1).into())
+                }
                 // On a large board even that node takes milliseconds.
                 Some(_) => {}
                 None => self.root_moves.replies = Some((0, None)),
@@ -97,7 +88,8 @@ impl<G: Game> Search<G> {
         self.enter_root_move(index);
         let budget = self.root_budget() / REPLY_BUDGET_DIVISOR;
         let Self { game, solver, leaf, leaf_moves, .. } = self;
-        let (replier, next) = (game.mover(leaf), game.after(leaf, leaf_moves[tried]));
+        let replier = game.mover(leaf);
+        let next = game.after(leaf, leaf_moves[tried]);
         solver.nodes += 1;
         let result = solver.known(game, &next, &game.moves(&next), budget);
         let Some(result) = result.filter(|proof| proof.exact) else { return };
@@ -116,16 +108,17 @@ impl<G: Game> Search<G> {
     /// In play, gives a slice of nodes to the most visited move that is not solved. The network
     /// thereby orders the moves of the root for the solver, and each refutation redirects the search.
     fn prove_favourite(&mut self) -> bool {
-        let rate = (NODES_PER_BUDGET * u64::from(self.plan.effort)).min(NODES_PER_SIMULATION);
+        let rate =
+            (NODES_PER_BUDGET * u64::from(self.plan.solver_budget)).min(NODES_PER_SIMULATION);
         let earned = rate * u64::from(self.simulations());
-        if self.plan.explore
+        if self.plan.is_self_play
             || self.tree.nodes[ROOT].bounds.is_solved()
             || earned < self.root_moves.offered + SLICE
         {
             return false;
         }
         self.root_moves.offered += SLICE;
-        if self.game.proof_size(&self.position).is_none() {
+        if self.game.prover().proof_size(&self.position).is_none() {
             return false;
         }
         self.tree.all_stats(ROOT, &mut self.children);
@@ -137,17 +130,21 @@ impl<G: Game> Search<G> {
             return false;
         };
         self.enter_root_move(index);
-        if self.game.proof_size(&self.leaf) > Some(OPTIMISM * earned) {
+        if self.game.prover().proof_size(&self.leaf) > Some(OPTIMISM * earned) {
             return false;
         }
-        if let Some(proof) = self.solver.prove(&self.game, &self.leaf, SLICE) {
+        if let Some(proof) = self.solver.prove(&self.game, &self.leaf, &self.leaf_moves, SLICE) {
             self.record(index, proof);
         }
         true
     }
 
     fn root_budget(&self) -> u32 {
-        self.plan.effort.saturating_mul(if self.plan.explore { SELF_PLAY_BUDGET_FACTOR } else { 1 })
+        self.plan.solver_budget.saturating_mul(if self.plan.is_self_play {
+            SELF_PLAY_BUDGET_FACTOR
+        } else {
+            1
+        })
     }
 
     /// Makes the position after a root move the leaf.

@@ -6,8 +6,7 @@ use sparring_games::{Game, Side, Symmetry};
 use crate::child::ChildStats;
 use crate::gumbel::{self, Sigma};
 use crate::halving::Halving;
-use crate::root_moves::RootMoves;
-use crate::solver::Solver;
+use crate::solver::{RootMoves, Solver};
 use crate::tree::{NodeId, ROOT, Stage, Tree};
 use crate::{Parameters, Plan, SelectionRule, Value, Wdl, puct};
 
@@ -88,7 +87,7 @@ impl<G: Game> Search<G> {
         self.root_prepared
     }
 
-    /// Starts afresh from another position, keeping the memory.
+    /// Starts afresh from another position, keeping the tree's allocations.
     pub fn set_position(&mut self, position: G::State) {
         self.position = position;
         self.forget();
@@ -118,29 +117,34 @@ impl<G: Game> Search<G> {
         self.only_moves.clear();
         let edge = self.tree.edges(ROOT).iter().find(|edge| edge.choice == choice);
         let child = edge.and_then(|edge| edge.child());
-        match child.filter(|&child| self.tree.nodes[child].stage != Stage::Bare) {
+        match child.filter(|&child| self.tree.nodes[child].stage != Stage::Unexpanded) {
             Some(child) => self.tree.compact(child, 0),
             None => self.forget_tree(),
         }
     }
 
-    /// With the default parameters of play, or of self-play if the plan explores. Play's policy
-    /// temperature suits PUCT only.
+    /// Begins a search with the default parameters of play, or of self-play if the plan is for that. Gumbel
+    /// search always takes self-play's policy temperature, since play's suits only PUCT.
     pub fn begin(&mut self, plan: Plan, random: Random) {
-        let mut parameters = if plan.explore { Parameters::SELF_PLAY } else { Parameters::PLAY };
+        let mut parameters =
+            if plan.is_self_play { Parameters::SELF_PLAY } else { Parameters::PLAY };
         if plan.rule != SelectionRule::Puct {
             parameters.policy_temperature = Parameters::SELF_PLAY.policy_temperature;
         }
         self.begin_with(plan, parameters, random);
     }
 
-    /// The solver's budget is the plan's: see [`Parameters::plan`].
+    /// Begins a search. The solver's budget comes from `plan`, which [`Parameters::plan`] can make.
     pub fn begin_with(&mut self, plan: Plan, parameters: Parameters, random: Random) {
         if std::mem::take(&mut self.root_has_noise) {
             self.tree.reset(self.mover());
         }
-        (self.parameters, self.solver.is_for_self_play) = (parameters, plan.explore);
-        (self.plan, self.random, self.root_prepared, self.simulations) = (plan, random, false, 0);
+        self.parameters = parameters;
+        self.solver.is_for_self_play = plan.is_self_play;
+        self.plan = plan;
+        self.random = random;
+        self.root_prepared = false;
+        self.simulations = 0;
     }
 
     /// Simulations started since [`Search::begin`].
@@ -148,7 +152,7 @@ impl<G: Game> Search<G> {
         self.simulations
     }
 
-    /// Leaves that are many beside the tree would be chosen blindly.
+    /// The most leaves to gather at once. Many pending leaves in a small tree would be chosen blindly.
     pub(crate) fn most_pending(&self) -> usize {
         1 + self.simulations as usize / 8
     }
@@ -159,7 +163,7 @@ impl<G: Game> Search<G> {
         self.tree.reserve(bytes / 8 * 5);
     }
 
-    /// Keeps the tree, and the copy made at each move, within `bytes` by dropping its thin ends.
+    /// Keeps the tree, and the copy made at each move, within `bytes` by dropping its least visited subtrees.
     pub fn prune_to(&mut self, bytes: usize) {
         if self.tree.bytes() > bytes / 2 {
             for least_visits in (1..32).map(|power| 1 << power) {
@@ -176,10 +180,10 @@ impl<G: Game> Search<G> {
         self.step_or_solve().unwrap_or(SearchStep::Simulated)
     }
 
-    /// `None` if it was the solver's turn to work on a move of the root.
+    /// Starts one simulation, or returns `None` if the solver worked on a move of the root instead.
     pub(crate) fn step_or_solve(&mut self) -> Option<SearchStep> {
         match self.tree.nodes[ROOT].stage {
-            Stage::Bare => {
+            Stage::Unexpanded => {
                 self.leaf.clone_from(&self.position);
                 return Some(self.reach_leaf(ROOT));
             }
@@ -204,14 +208,15 @@ impl<G: Game> Search<G> {
         (&self.leaf, &self.leaf_moves)
     }
 
-    /// Takes the mover's WDL at a leaf and a logit for each of its moves.
+    /// Backs up a leaf's evaluation: the mover's WDL, and a logit for each of its moves.
     pub fn resume(&mut self, leaf: Leaf, wdl: Wdl, logits: &[f32]) {
         for (edge, &logit) in self.tree.edges_mut(leaf.node).iter_mut().zip(logits) {
             edge.prior = logit;
         }
         let Tree { nodes, utility, best_score, .. } = &mut self.tree;
         let node = &mut nodes[leaf.node];
-        (node.network_value, node.stage) = (Value::new(node.mover, wdl), Stage::Evaluated);
+        node.network_value = Value::new(node.mover, wdl);
+        node.stage = Stage::Evaluated;
         node.value = node.bounds.clamp(node.network_value, *utility, *best_score);
         self.tree.back_up(leaf.node, true);
     }
@@ -226,7 +231,7 @@ impl<G: Game> Search<G> {
             match self.tree.nodes[id].stage {
                 Stage::Awaiting => return SearchStep::Blocked,
                 Stage::Evaluated | Stage::Ranked => self.tree.rank(id, self.policy_temperature()),
-                Stage::Bare => {
+                Stage::Unexpanded => {
                     self.simulations += 1;
                     return self.reach_leaf(id);
                 }
@@ -234,12 +239,12 @@ impl<G: Game> Search<G> {
         }
     }
 
-    /// The bare policy is the network's own.
+    /// A search without simulations plays the network's policy as it is, at temperature 1.
     pub(crate) fn policy_temperature(&self) -> f32 {
         if self.plan.simulations == 0 { 1.0 } else { self.parameters.policy_temperature as f32 }
     }
 
-    /// An unsolved node always has an open edge.
+    /// Chooses the edge to descend by the plan's selection rule. An unsolved node always has an open edge.
     fn select(&mut self, id: NodeId) -> Option<usize> {
         let Self { tree, children, .. } = self;
         let node = &tree.nodes[id];
@@ -278,7 +283,7 @@ impl<G: Game> Search<G> {
         // The root is searched whenever it has a move: a host may play on after a repetition.
         if (id != ROOT || self.leaf_moves.is_empty())
             && let Some(proof) =
-                self.solver.known(game, &self.leaf, &self.leaf_moves, self.plan.effort)
+                self.solver.known(game, &self.leaf, &self.leaf_moves, self.plan.solver_budget)
         {
             self.tree.solve(id, proof);
             // With only the winner known, search goes on for the margin.
@@ -301,7 +306,8 @@ impl<G: Game> Search<G> {
         self.tree.rank(ROOT, self.policy_temperature());
         self.begin_root_moves();
         let Parameters { temperature, noise_weight, noise_concentration, .. } = self.parameters;
-        let (edges, random) = (self.tree.edges_mut(ROOT), &mut self.random);
+        let edges = self.tree.edges_mut(ROOT);
+        let random = &mut self.random;
         match self.plan.rule {
             SelectionRule::Gumbel { width, .. } => {
                 // Gumbel noise is minus the logarithm of an exponential variate.

@@ -1,11 +1,11 @@
 //! Results that the rules or the game's solver give, without a network.
 
-use sparring_games::solver::{NODES_PER_BUDGET, Prover, Table};
+use sparring_games::solver::{Attempt, NODES_PER_BUDGET, Prove, Table};
 use sparring_games::{Game, Proof, Solution};
 
-/// The most nodes of one call, and about the most between two looks at the clock: a few milliseconds.
+/// The solver works in slices of this many nodes, a few milliseconds each, so that the clock is looked at.
 pub const SLICE: u64 = 256;
-/// Self-play has many games at once.
+/// Self-play has many games at once, so each gets a small table.
 const SELF_PLAY_TABLE_BYTES: usize = 32 << 10;
 const PLAY_TABLE_BYTES: usize = 2 << 20;
 
@@ -13,7 +13,7 @@ const PLAY_TABLE_BYTES: usize = 2 << 20;
 #[derive(Debug, Default)]
 pub struct Solver {
     pub table: Table,
-    /// Searched so far.
+    /// The nodes searched so far.
     pub nodes: u64,
     pub is_for_self_play: bool,
 }
@@ -30,20 +30,42 @@ impl Solver {
         if let Some(outcome) = game.outcome(state, legal) {
             return Some(Solution { outcome, plies: 0 }.into());
         }
-        let Some(size) = game.proof_size(state) else {
-            return game.solve_counting(state, legal, budget, &mut self.nodes).map(Proof::from);
+        let nodes = NODES_PER_BUDGET * u64::from(budget);
+        let Some(size) = game.prover().proof_size(state) else {
+            let mut attempt = Attempt::new(&self.table, nodes);
+            let proof = game.prover().prove(state, legal, &mut attempt);
+            self.nodes += attempt.nodes;
+            return proof;
         };
-        let nodes = (NODES_PER_BUDGET * u64::from(budget)).min(SLICE);
-        (size <= nodes).then(|| self.prove(game, state, nodes)).flatten()
+        let nodes = nodes.min(SLICE);
+        (size <= nodes).then(|| self.prove(game, state, legal, nodes)).flatten()
     }
 
     /// Takes the proof of an unfinished position forward by at most `nodes`.
-    pub fn prove<G: Game>(&mut self, game: &G, state: &G::State, nodes: u64) -> Option<Proof> {
+    pub fn prove<G: Game>(
+        &mut self,
+        game: &G,
+        state: &G::State,
+        legal: &[G::Move],
+        nodes: u64,
+    ) -> Option<Proof> {
         let bytes = if self.is_for_self_play { SELF_PLAY_TABLE_BYTES } else { PLAY_TABLE_BYTES };
         self.table.reserve(self.nodes + nodes, bytes);
-        let mut prover = Prover::new(&self.table, nodes);
-        let proof = game.prove(state, &mut prover);
-        self.nodes += prover.nodes.max(1);
+        let mut attempt = Attempt::new(&self.table, nodes);
+        let proof = game.prover().prove(state, legal, &mut attempt);
+        self.nodes += attempt.nodes.max(1);
         proof
     }
+}
+
+/// How far the solver's work on the root's moves has come in one search.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct RootMoves {
+    /// The edges from this index on have not had their first try.
+    pub next: usize,
+    /// While the move before `next` has only replies with known results: how many replies have been tried,
+    /// and the best of them for the replier.
+    pub replies: Option<(usize, Option<Proof>)>,
+    /// The nodes offered so far for proving the most visited moves.
+    pub offered: u64,
 }

@@ -12,13 +12,13 @@ use crate::value::{Utility, Value};
 pub type NodeId = usize;
 pub const ROOT: NodeId = 0;
 
-/// Keeps a move that the network rules out within reach of search and of a logarithm.
+/// The floor on a prior, so that search can still reach every move and its logarithm is finite.
 const LEAST_PRIOR: f32 = 1e-9;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
-    /// No edges: new, pruned, or solved without search.
-    Bare,
+    /// The node has no edges: it is new, pruned, or solved without search.
+    Unexpanded,
     Awaiting,
     /// The edges hold logits. Most nodes are never entered again, so the softmax can wait.
     Evaluated,
@@ -41,7 +41,7 @@ pub struct Node {
     first_edge: u32,
     edge_count: u16,
     /// No edge from this index on has a child.
-    reach: u16,
+    edges_in_use: u16,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -62,7 +62,7 @@ impl<M> Edge<M> {
 pub struct Tree<M> {
     pub nodes: Vec<Node>,
     edges: Vec<Edge<M>>,
-    /// Where the surviving part of the tree is copied to.
+    /// The lists into which [`Tree::compact`] copies the surviving part of the tree.
     spare: (Vec<Node>, Vec<Edge<M>>),
     pub utility: Utility,
     pub best_score: i16,
@@ -109,11 +109,11 @@ impl<M: Copy> Tree<M> {
             visits: 0,
             virtual_visits: 0,
             mover,
-            stage: Stage::Bare,
+            stage: Stage::Unexpanded,
             parent: parent as u32,
             first_edge: 0,
             edge_count: 0,
-            reach: 0,
+            edges_in_use: 0,
         });
         self.nodes.len() - 1
     }
@@ -134,7 +134,7 @@ impl<M: Copy> Tree<M> {
 
     /// The children of a node, with their edges' indices.
     pub fn children(&self, id: NodeId) -> impl Iterator<Item = (usize, &Node)> {
-        let reached = self.edges(id)[..self.nodes[id].reach.into()].iter().enumerate();
+        let reached = self.edges(id)[..self.nodes[id].edges_in_use.into()].iter().enumerate();
         reached.filter_map(|(index, edge)| Some((index, &self.nodes[edge.child()?])))
     }
 
@@ -143,14 +143,15 @@ impl<M: Copy> Tree<M> {
         self.edges(id)[index].child().unwrap_or_else(|| {
             let child = self.push_node(id, mover);
             self.edges_mut(id)[index].child = child as u32;
-            self.nodes[id].reach = self.nodes[id].reach.max(index as u16 + 1);
+            self.nodes[id].edges_in_use = self.nodes[id].edges_in_use.max(index as u16 + 1);
             child
         })
     }
 
     pub fn expand(&mut self, id: NodeId, moves: impl ExactSizeIterator<Item = M>) {
         let node = &mut self.nodes[id];
-        (node.first_edge, node.edge_count) = (self.edges.len() as u32, moves.len() as u16);
+        node.first_edge = self.edges.len() as u32;
+        node.edge_count = moves.len() as u16;
         node.stage = Stage::Awaiting;
         self.edges.extend(moves.map(|choice| Edge { choice, prior: 0.0, child: 0 }));
     }
@@ -176,7 +177,7 @@ impl<M: Copy> Tree<M> {
         edges.sort_unstable_by_key(|edge| Reverse(edge.prior.to_bits()));
     }
 
-    /// A node whose margin is still open keeps what search thinks of that.
+    /// Records a proof. If it leaves the margin open, the node keeps search's estimate of the margin.
     pub fn solve(&mut self, id: NodeId, proof: Proof) {
         let node = &mut self.nodes[id];
         node.bounds = Bounds::of(proof, self.best_score).and(node.bounds);
@@ -188,7 +189,8 @@ impl<M: Copy> Tree<M> {
 
     pub fn stats(&self, id: NodeId, edge: &Edge<M>) -> ChildStats {
         let Some(child) = edge.child() else { return ChildStats::untried(edge.prior) };
-        let (Node { mover, bounds, .. }, child) = (&self.nodes[id], &self.nodes[child]);
+        let Node { mover, bounds, .. } = &self.nodes[id];
+        let child = &self.nodes[child];
         ChildStats {
             prior: edge.prior,
             visits: child.visits as f32,
@@ -201,7 +203,7 @@ impl<M: Copy> Tree<M> {
     /// Lists the moves that have been tried and the best that has not, which is all that an inner
     /// node can choose from. Returns the prior of the rest.
     pub fn leading_stats(&self, id: NodeId, children: &mut Vec<ChildStats>) -> f32 {
-        let leading = self.edges(id).iter().take(usize::from(self.nodes[id].reach) + 1);
+        let leading = self.edges(id).iter().take(usize::from(self.nodes[id].edges_in_use) + 1);
         children.clear();
         children.extend(leading.map(|edge| self.stats(id, edge)));
         (1.0 - children.iter().map(|child| child.prior).sum::<f32>()).max(0.0)
@@ -252,11 +254,13 @@ impl<M: Copy> Tree<M> {
         }
     }
 
-    /// Returns whether they changed.
+    /// Sets a node's bounds to the minimax of its children's, and returns whether they changed.
     pub fn update_bounds(&mut self, id: NodeId) -> bool {
         let Node { mover, edge_count, bounds: before, .. } = self.nodes[id];
-        let (mut best, mut upper) = ((-self.best_score, Reverse(u16::MAX)), -self.best_score);
-        let (mut children, mut longest) = (0, 0);
+        let mut best = (-self.best_score, Reverse(u16::MAX));
+        let mut upper = -self.best_score;
+        let mut children = 0;
+        let mut longest = 0;
         for (_, Node { bounds, .. }) in self.children(id) {
             best = best.max((bounds.lower(mover), Reverse(bounds.plies)));
             upper = upper.max(bounds.upper(mover));
@@ -272,7 +276,7 @@ impl<M: Copy> Tree<M> {
         self.nodes[id].bounds != before
     }
 
-    /// `value = (network value + Σ visits · child's value) / (1 + Σ visits)`, which is the usual mean
+    /// Sets `value = (network value + Σ visits · child's value) / (1 + Σ visits)`, which is the usual mean
     /// over simulations. Working it out afresh lets a refuted move count as a single visit.
     pub fn update_value(&mut self, id: NodeId) {
         let Node { mover, bounds, network_value, .. } = self.nodes[id];
@@ -294,13 +298,16 @@ impl<M: Copy> Tree<M> {
         let mut next = 0;
         while let Some(node) = nodes.get_mut(next) {
             if next != ROOT && node.visits < least_visits {
-                (node.edge_count, node.reach, node.stage) = (0, 0, Stage::Bare);
+                node.edge_count = 0;
+                node.edges_in_use = 0;
+                node.stage = Stage::Unexpanded;
             }
-            let (old, new) = (node.first_edge as usize, edges.len());
-            let reach = usize::from(node.reach);
+            let old = node.first_edge as usize;
+            let new = edges.len();
+            let edges_in_use = usize::from(node.edges_in_use);
             edges.extend_from_slice(&self.edges[old..old + usize::from(node.edge_count)]);
             node.first_edge = new as u32;
-            for edge in &mut edges[new..new + reach] {
+            for edge in &mut edges[new..new + edges_in_use] {
                 if let Some(child) = edge.child() {
                     edge.child = nodes.len() as u32;
                     nodes.push(Node { parent: next as u32, ..self.nodes[child] });

@@ -7,31 +7,28 @@ pub struct Wdl {
     pub win: f32,
     pub draw: f32,
     pub loss: f32,
-    /// In the game's own points; negative when behind.
+    /// The expected margin in the game's own points. It is negative when the side is behind.
     pub margin: f32,
 }
 
 impl Wdl {
-    /// From −1 for a certain loss to 1 for a certain win.
+    /// Returns `P(win) − P(loss)`, from −1 for a certain loss to 1 for a certain win.
     pub fn advantage(self) -> f32 {
         self.win - self.loss
     }
 
-    /// The expected share of the point.
-    #[doc(hidden)]
+    /// The expected score, with a draw counted as half a win.
     pub fn score(self) -> f32 {
         self.win + self.draw / 2.0
     }
 
     /// The Elo difference that would give this expected score, which engines report as centipawns.
-    #[doc(hidden)]
     pub fn centipawns(self) -> i32 {
         let advantage = self.advantage().clamp(-0.9999, 0.9999);
         (400.0 * ((1.0 + advantage) / (1.0 - advantage)).log10()).round() as i32
     }
 
     /// The chances to win, draw and lose, in thousandths that add up.
-    #[doc(hidden)]
     pub fn permille(self) -> [u32; 3] {
         let win = ((1000.0 * self.win).round() as u32).min(1000);
         let loss = ((1000.0 * self.loss).round() as u32).min(1000 - win);

@@ -5,101 +5,142 @@ use anyhow::Result;
 use rand::Rng;
 use sparring_games::Game;
 use sparring_games::random::{self, Random};
-use sparring_search::{Batcher, Counts, Progress};
+use sparring_records::Record;
+use sparring_search::{Batch, Batcher, Counts, Progress};
 
 use crate::slot::GameSlot;
-use crate::{Record, SelfPlayConfig, Starts, Unfinished};
+use crate::{SelfPlayConfig, Starts, Unfinished};
 
 /// Bounds the cache of one generation, which is rarely fuller than this.
 const CACHE_BYTES_PER_GAME: usize = 128 << 10;
 
-/// What self-play has to hand over.
 #[derive(Debug, Default)]
 pub struct Played {
     pub finished: Vec<Record>,
-    /// To be played on with the next network.
+    /// These games are to be continued with the next network.
     pub unfinished: Vec<Unfinished>,
     pub moves: u64,
     pub counts: Counts,
 }
 
-pub struct GameBatch<G: Game> {
-    pub batcher: Batcher<G>,
-    /// The training step of the network that evaluates, for the records.
-    pub network_step: Option<u64>,
+/// A driver calls `fill`, has `batch` evaluated, and calls `take_answers`, again and again.
+pub trait GameBatch: Send {
+    /// Restarts with `games` in the first slots. The `waiting` games take free slots before any new game does.
+    fn restart(
+        &mut self,
+        games: &[Unfinished],
+        waiting: Vec<Unfinished>,
+        seeds: Random,
+    ) -> Result<()>;
+
+    /// Sets the training step of the network that evaluates. A change empties the evaluation cache.
+    fn set_network_step(&mut self, step: Option<u64>);
+
+    /// Uses up to `slots` slots, but never fewer than before, with a shared budget of `moves_each` per slot.
+    fn extend(&mut self, slots: usize, moves_each: usize);
+
+    /// Plays on in every slot until it needs the network. Returns whether any does: once the moves are
+    /// used up, the searches under way finish and no more begin.
+    fn fill(&mut self) -> Result<bool>;
+
+    fn batch(&mut self) -> &mut Batch;
+
+    fn take_answers(&mut self) -> Result<()>;
+
+    /// Adds the finished games, the moves and the counts since the last call to `played`.
+    fn hand_over(&mut self, played: &mut Played);
+
+    fn unfinished(&self) -> Vec<Unfinished>;
+}
+
+pub fn game_batch<G: Game>(
+    game: &G,
+    config: SelfPlayConfig,
+    starts: &Starts,
+    slots: usize,
+) -> Box<dyn GameBatch> {
+    Box::new(Games {
+        game: game.clone(),
+        config,
+        starts: starts.clone(),
+        batcher: Batcher::new(game, slots * CACHE_BYTES_PER_GAME),
+        network_step: None,
+        slots: (0..slots).map(|_| GameSlot::new(game)).collect(),
+        seeds: random::stream(0, "", &[]),
+        moves_left: 0,
+        in_use: 0,
+        waiting: Vec::new(),
+        played: Played::default(),
+    })
+}
+
+struct Games<G: Game> {
+    game: G,
+    config: SelfPlayConfig,
+    starts: Starts,
+    batcher: Batcher<G>,
+    network_step: Option<u64>,
     slots: Vec<GameSlot<G>>,
     seeds: Random,
     moves_left: usize,
-    /// How many of the slots are played in.
     in_use: usize,
-    /// Games that get the next slots to come free.
     waiting: Vec<Unfinished>,
-    finished: Vec<Record>,
+    played: Played,
 }
 
-impl<G: Game> GameBatch<G> {
-    pub fn new(game: &G, slots: usize) -> Self {
-        Self {
-            batcher: Batcher::new(game, slots * CACHE_BYTES_PER_GAME),
-            network_step: None,
-            slots: (0..slots).map(|_| GameSlot::new(game)).collect(),
-            seeds: random::stream(0, "", &[]),
-            moves_left: 0,
-            in_use: 0,
-            waiting: Vec::new(),
-            finished: Vec::new(),
+impl<G: Game> GameBatch for Games<G> {
+    fn restart(
+        &mut self,
+        games: &[Unfinished],
+        waiting: Vec<Unfinished>,
+        seeds: Random,
+    ) -> Result<()> {
+        self.batcher.reset();
+        self.batcher.counts = Counts::default();
+        self.played = Played::default();
+        self.waiting = waiting;
+        self.seeds = seeds;
+        self.in_use = 0;
+        for slot in &mut self.slots {
+            slot.game = None;
+            slot.searching = false;
+        }
+        self.slots
+            .iter_mut()
+            .zip(games)
+            .try_for_each(|(slot, next)| slot.load(&self.game, next.clone()))
+    }
+
+    fn set_network_step(&mut self, step: Option<u64>) {
+        if std::mem::replace(&mut self.network_step, step) != step {
+            self.batcher.reset();
         }
     }
 
-    /// A game batch that plays on `waiting` before any new game.
-    pub fn continuing(game: &G, slots: usize, waiting: Vec<Unfinished>, seeds: Random) -> Self {
-        Self { waiting, seeds, ..Self::new(game, slots) }
-    }
-
-    /// Starts a generation with `games` in the first slots. Nothing of the last one is kept.
-    pub fn restart(&mut self, game: &G, games: &[Unfinished], seeds: Random) -> Result<()> {
-        self.batcher.reset();
-        self.batcher.counts = Counts::default();
-        self.finished.clear();
-        self.slots.iter_mut().for_each(|slot| (slot.game, slot.searching) = (None, false));
-        (self.seeds, self.in_use) = (seeds, 0);
-        self.slots.iter_mut().zip(games).try_for_each(|(slot, next)| slot.load(game, next.clone()))
-    }
-
-    /// Lets up to `slots` games be played, though never fewer than before, for `moves_each` more.
-    pub fn extend(&mut self, slots: usize, moves_each: usize) {
+    fn extend(&mut self, slots: usize, moves_each: usize) {
         self.in_use = slots.clamp(self.in_use, self.slots.len());
         self.moves_left = self.in_use * moves_each;
     }
 
-    pub fn moves_left(&self) -> usize {
-        self.moves_left
-    }
-
-    /// Plays on in every slot until it needs the network. Returns whether any does: once the
-    /// generation's moves are used up, the searches under way finish and no more begin.
-    pub fn fill_batch(
-        &mut self,
-        game: &G,
-        config: &SelfPlayConfig,
-        starts: &Starts<G>,
-    ) -> Result<bool> {
+    fn fill(&mut self) -> Result<bool> {
+        let Self { game, config, starts, .. } = self;
         for (ticket, slot) in self.slots[..self.in_use].iter_mut().enumerate() {
             while slot.searching || self.moves_left > 0 {
                 if !slot.searching {
                     if slot.game.is_none() {
-                        let (plies, seed) = (config.random_plies, self.seeds.random());
-                        let open = || Unfinished::open(game, plies, starts, seed);
-                        slot.load(game, self.waiting.pop().unwrap_or_else(open))?;
+                        let seed = self.seeds.random();
+                        let open = || Unfinished::open(game, config.random_plies, starts, seed);
+                        slot.load(game, self.waiting.pop().map_or_else(open, Ok)?)?;
                     }
                     slot.begin_search(config);
                     self.moves_left -= 1;
+                    self.played.moves += 1;
                 }
                 match self.batcher.advance(ticket, &mut slot.search) {
                     Progress::Queued => break,
                     Progress::Paused => {}
                     Progress::Done => {
-                        self.finished.extend(slot.play(game, config, self.network_step)?)
+                        self.played.finished.extend(slot.play(game, config, self.network_step)?)
                     }
                 }
             }
@@ -107,23 +148,23 @@ impl<G: Game> GameBatch<G> {
         Ok(!self.batcher.batch.is_empty())
     }
 
-    pub fn take_answers(&mut self) -> Result<()> {
+    fn batch(&mut self) -> &mut Batch {
+        &mut self.batcher.batch
+    }
+
+    fn take_answers(&mut self) -> Result<()> {
         self.batcher.deliver(|ticket, leaf, wdl, logits| {
             self.slots[ticket].search.resume(leaf, wdl, logits);
         })
     }
 
-    /// Moves the finished games and the counts into `played`.
-    pub fn hand_over(&mut self, played: &mut Played) {
-        played.finished.append(&mut self.finished);
+    fn hand_over(&mut self, played: &mut Played) {
+        played.finished.append(&mut self.played.finished);
+        played.moves += std::mem::take(&mut self.played.moves);
         played.counts += std::mem::take(&mut self.batcher.counts);
     }
 
-    pub fn unfinished(&self) -> impl Iterator<Item = &Unfinished> {
-        self.slots.iter().flat_map(|slot| &slot.game).chain(&self.waiting)
-    }
-
-    pub fn take_unfinished(&mut self) -> impl Iterator<Item = Unfinished> {
-        self.slots.iter_mut().flat_map(|slot| slot.game.take()).chain(self.waiting.drain(..))
+    fn unfinished(&self) -> Vec<Unfinished> {
+        self.slots.iter().flat_map(|slot| &slot.game).chain(&self.waiting).cloned().collect()
     }
 }

@@ -1,31 +1,25 @@
 //! Self-play: Rayon workers advance batches of games, whose leaves are evaluated together.
-//! [`Lockstep`] does so repeatably, a generation at a time; the pipeline, without a pause.
+//!
+//! [`Lockstep`] does so repeatably, a generation at a time, and [`Pipeline`] without a pause. Both drive
+//! [`GameBatch`]es, which hide the game's type from them.
 
-mod compat;
 mod config;
 mod game_batch;
 mod lockstep;
+mod pace;
 mod parallelism;
 mod pipeline;
-mod record;
 mod slot;
-mod td_lambda;
-#[doc(hidden)]
+mod starts;
+mod teacher;
 pub mod v1;
 
-#[allow(deprecated)]
-pub use compat::{GameRecord, Generation, Layout, Lesson, SelfPlay, Settings, SimulatedDevice};
-pub use config::{SearchRule, SelfPlayConfig, Starts};
-pub use parallelism::Pace;
-pub use record::{MoveTarget, Record, Replayed, SearchInfo, TrainingTarget};
+pub use config::{SearchRule, SelfPlayConfig};
+pub use game_batch::{GameBatch, Played, game_batch};
+pub use lockstep::{Generation, Lockstep};
+pub use pace::Pace;
+pub use parallelism::Parallelism;
+pub use pipeline::Pipeline;
 pub use slot::Unfinished;
-pub use sparring_search::catch_panic;
-// For Sparring's own crates. These may change in any release.
-#[doc(hidden)]
-pub use {
-    game_batch::Played,
-    lockstep::{Evaluators, Lockstep},
-    parallelism::Parallelism,
-    pipeline::Pipeline,
-    td_lambda::td_lambda,
-};
+pub use starts::Starts;
+pub use teacher::teach;

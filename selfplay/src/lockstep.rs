@@ -4,103 +4,83 @@ use std::sync::{Arc, Mutex};
 use anyhow::Result;
 use rayon::ThreadPool;
 use rayon::prelude::*;
-use sparring_games::{Game, random};
+use sparring_games::random;
 use sparring_search::{Evaluator, catch_panic, lock};
 
-use crate::game_batch::GameBatch;
-use crate::{Pace, Parallelism, Played, SelfPlayConfig, Starts, Unfinished};
+use crate::{GameBatch, Pace, Parallelism, Played, Unfinished};
 
-/// The network that a generation is played with.
-pub struct Evaluators<'a> {
-    /// Its training step.
+/// Some moves of every game, all played with one network.
+pub struct Generation<'a> {
+    pub seed: u64,
+    pub pace: Pace,
+    pub unfinished: &'a [Unfinished],
+    /// The network's training step, for the records.
     pub network_step: Option<u64>,
-    /// Makes the copy of the worker with this index.
-    pub make: &'a (dyn Fn(usize) -> Result<Box<dyn Evaluator>> + Sync),
+    /// Makes the evaluator of the worker with this index.
+    pub evaluator: &'a (dyn Fn(usize) -> Result<Box<dyn Evaluator>> + Sync),
 }
 
 /// Self-play that takes turns with training: each worker evaluates its own batches.
-pub struct Lockstep<G: Game> {
-    game: G,
-    config: SelfPlayConfig,
-    starts: Starts<G>,
+pub struct Lockstep {
     parallelism: Parallelism,
     pool: Arc<ThreadPool>,
-    game_batches: Vec<GameBatch<G>>,
+    game_batches: Vec<Box<dyn GameBatch>>,
 }
 
-impl<G: Game> Lockstep<G> {
+impl Lockstep {
+    /// `game_batch` makes a game batch with the given number of slots.
     pub fn new(
-        game: &G,
-        config: SelfPlayConfig,
-        starts: Starts<G>,
+        game_batch: impl Fn(usize) -> Box<dyn GameBatch>,
         parallelism: Parallelism,
         pool: Arc<ThreadPool>,
     ) -> Self {
-        let game_batches =
-            (0..parallelism.game_batches).map(|_| GameBatch::new(game, parallelism.slots));
-        Self {
-            game: game.clone(),
-            config,
-            starts,
-            parallelism,
-            pool,
-            game_batches: game_batches.collect(),
-        }
+        let game_batches = (0..parallelism.game_batches).map(|_| game_batch(parallelism.slots));
+        Self { parallelism, pool, game_batches: game_batches.collect() }
     }
 
-    pub fn parallelism(&self) -> Parallelism {
-        self.parallelism
-    }
-
-    /// Plays one generation, going on with `unfinished`. The result depends on the arguments, the
-    /// config and the parallelism alone. If `stop` comes true, nothing is returned.
+    /// Plays one generation, or returns `None` if `stop` returns true first. The games depend only on the
+    /// `generation`, the config, and the number and size of the game batches.
     pub fn play(
         &mut self,
-        seed: u64,
-        pace: Pace,
-        unfinished: &[Unfinished],
-        evaluators: &Evaluators<'_>,
+        generation: &Generation<'_>,
         stop: &(dyn Fn() -> bool + Sync),
     ) -> Result<Option<Played>> {
-        let Self { game, config, starts, parallelism, pool, game_batches } = self;
+        let Self { parallelism, pool, game_batches } = self;
+        let Generation { seed, pace, unfinished, network_step, evaluator } = *generation;
         let slots = pace.games.div_ceil(game_batches.len()).clamp(1, parallelism.slots);
-        let all_slots = slots * game_batches.len();
         // After a resume on a smaller machine some games get no slot. They come first next time.
-        let (playing, waiting) = unfinished.split_at(all_slots.min(unfinished.len()));
-        let restart = |(index, batch): (usize, &mut GameBatch<G>)| {
+        let (playing, waiting) =
+            unfinished.split_at(unfinished.len().min(slots * game_batches.len()));
+        let restart = |(index, batch): (usize, &mut Box<dyn GameBatch>)| {
             let games = playing.chunks(slots).nth(index).unwrap_or_default();
-            batch.restart(game, games, random::stream(seed, "games", &[index as u64]))?;
+            batch.set_network_step(network_step);
+            batch.restart(games, Vec::new(), random::stream(seed, "games", &[index as u64]))?;
             batch.extend(slots, pace.moves_each);
-            batch.network_step = evaluators.network_step;
             anyhow::Ok(())
         };
-        let fill = |batch: &mut GameBatch<G>| batch.fill_batch(game, config, starts);
         let play = || -> Result<Vec<bool>> {
             game_batches.par_iter_mut().enumerate().try_for_each(restart)?;
             let queue = Mutex::new(game_batches.iter_mut().collect());
-            let work =
-                |worker| play_game_batches(&queue, &mut *(evaluators.make)(worker)?, fill, stop);
+            let work = |worker| play_game_batches(&queue, &mut *evaluator(worker)?, stop);
             (0..parallelism.workers).into_par_iter().map(work).collect()
         };
         if catch_panic(|| pool.install(play))?.contains(&false) {
             return Ok(None);
         }
-        let moves = (all_slots * pace.moves_each) as u64;
-        let mut played = Played { moves, unfinished: waiting.to_vec(), ..Played::default() };
+        let mut played = Played { unfinished: waiting.to_vec(), ..Played::default() };
         for batch in game_batches {
             batch.hand_over(&mut played);
-            played.unfinished.extend(batch.take_unfinished());
+            played.unfinished.extend(batch.unfinished());
         }
         Ok(Some(played))
     }
 }
 
-/// Takes whichever game batch has waited longest forward by a batch, until none waits. Returns whether
-/// the generation was played to its end.
-fn play_game_batches<G: Game>(
-    queue: &Mutex<VecDeque<&mut GameBatch<G>>>,
+/// Repeatedly advances the game batch that has waited longest by one evaluation, until none waits. Returns
+/// whether the generation was played to its end.
+fn play_game_batches(
+    queue: &Mutex<VecDeque<&mut Box<dyn GameBatch>>>,
     evaluator: &mut dyn Evaluator,
-    fill: impl Fn(&mut GameBatch<G>) -> Result<bool>,
     stop: &dyn Fn() -> bool,
 ) -> Result<bool> {
     let exchange = |unfinished| {
@@ -113,8 +93,8 @@ fn play_game_batches<G: Game>(
         if stop() {
             return Ok(false);
         }
-        if fill(game_batch)? {
-            evaluator.evaluate(&mut game_batch.batcher.batch)?;
+        if game_batch.fill()? {
+            evaluator.evaluate(game_batch.batch())?;
             game_batch.take_answers()?;
             unfinished = Some(game_batch);
         }

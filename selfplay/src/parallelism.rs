@@ -1,26 +1,27 @@
 use sparring_search::Counts;
 
-/// How much is played with one network.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Pace {
-    /// About how many are played at once, in all game batches together.
-    pub games: usize,
-    /// On average.
-    pub moves_each: usize,
-}
-
-/// How self-play in lockstep is spread over a machine.
+/// How self-play is spread over a machine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Parallelism {
     pub workers: usize,
     pub game_batches: usize,
-    /// The slots of each game batch.
+    /// The number of games that each game batch can play at once.
     pub slots: usize,
 }
 
+/// Each game batch costs a separate copy to the device, so a batch is not split into smaller parts than this.
+const LEAST_SLOTS: usize = 64;
+
 impl Parallelism {
+    /// Keeps this number of `batches` in flight on the devices. Whole game batches fill a batch without going
+    /// over it, and every worker can have one.
+    pub fn pipelined(workers: usize, batch: usize, batches: usize) -> Self {
+        let per_batch = workers.min(batch / LEAST_SLOTS).max(1);
+        Self { workers, game_batches: batches * per_batch, slots: batch / per_batch }
+    }
+
     /// There are more game batches than workers, which lets a fast core do more than a slow one.
-    pub fn new(workers: usize, batch: usize) -> Self {
+    pub fn lockstep(workers: usize, batch: usize) -> Self {
         Self { workers, game_batches: workers + (workers - 1).div_ceil(4), slots: batch }
     }
 

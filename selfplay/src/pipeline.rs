@@ -10,25 +10,22 @@ use std::time::Duration;
 
 use anyhow::Result;
 use rayon::ThreadPool;
-use sparring_games::{Game, random};
+use sparring_games::random;
 use sparring_search::{Evaluator, catch_panic, lock};
 
 use crate::game_batch::GameBatch;
-use crate::{Played, SelfPlayConfig, Starts, Unfinished};
+use crate::{Played, Unfinished};
 
-/// Ends a game batch's turn where the cache and the solver answer everything.
+/// This limit on the moves per slot ends a turn even if the cache and the solver answer every leaf.
 const MOST_MOVES_IN_A_TURN: usize = 8;
 
 /// Plays until it is stopped or dropped.
-pub struct Pipeline<G: Game> {
-    shared: Arc<Shared<G>>,
-    tasks: Vec<Arc<Task<G>>>,
+pub struct Pipeline {
+    shared: Arc<Shared>,
+    tasks: Vec<Arc<Task>>,
 }
 
-struct Shared<G: Game> {
-    game: G,
-    config: SelfPlayConfig,
-    starts: Starts<G>,
+struct Shared {
     pool: Arc<ThreadPool>,
     exchange: Mutex<Exchange>,
     has_news: Condvar,
@@ -37,7 +34,7 @@ struct Shared<G: Game> {
 /// What passes between the game batches and the pipeline's owner.
 #[derive(Default)]
 struct Exchange {
-    /// Of each game batch.
+    /// How many games each game batch may play at once.
     games: usize,
     /// Game batches pause while the games that wait to be taken have this many positions.
     backlog: usize,
@@ -49,50 +46,46 @@ struct Exchange {
     error: Option<anyhow::Error>,
 }
 
-struct Task<G: Game> {
-    shared: Arc<Shared<G>>,
-    /// `None` once stopped.
-    playing: Mutex<Option<Playing<G>>>,
+struct Task {
+    shared: Arc<Shared>,
+    /// This is `None` once the pipeline has stopped.
+    playing: Mutex<Option<Playing>>,
 }
 
-struct Playing<G: Game> {
-    game_batch: GameBatch<G>,
+struct Playing {
+    game_batch: Box<dyn GameBatch>,
     evaluator: Box<dyn Evaluator>,
 }
 
-impl<G: Game> Pipeline<G> {
-    /// Makes a game batch of up to `games_each` for each evaluator, and deals `unfinished` out among
-    /// them. They start at the first [`Pipeline::set_limits`].
+impl Pipeline {
+    /// Each game batch comes with its evaluator, and `unfinished` is dealt out among them. They start at
+    /// the first [`Pipeline::set_limits`].
     pub fn new(
-        game: &G,
-        config: SelfPlayConfig,
-        starts: Starts<G>,
+        game_batches: Vec<(Box<dyn GameBatch>, Box<dyn Evaluator>)>,
         pool: Arc<ThreadPool>,
-        (evaluators, games_each): (Vec<Box<dyn Evaluator>>, usize),
-        unfinished: Vec<Unfinished>,
+        unfinished: &[Unfinished],
         seed: u64,
-    ) -> Self {
-        let (exchange, has_news) = Default::default();
+    ) -> Result<Self> {
         let shared =
-            Arc::new(Shared { game: game.clone(), config, starts, pool, exchange, has_news });
-        let mut shares = vec![Vec::new(); evaluators.len()];
-        (0..shares.len()).cycle().zip(unfinished).for_each(|(at, game)| shares[at].push(game));
-        let task = |((evaluator, share), index)| {
-            let seeds = random::stream(seed, "games", &[index]);
-            let game_batch = GameBatch::continuing(game, games_each, share, seeds);
+            Arc::new(Shared { pool, exchange: Mutex::default(), has_news: Condvar::new() });
+        let count = game_batches.len();
+        let mut tasks = Vec::new();
+        for (index, (mut game_batch, evaluator)) in game_batches.into_iter().enumerate() {
+            let share = unfinished.iter().skip(index).step_by(count).cloned().collect();
+            game_batch.restart(&[], share, random::stream(seed, "games", &[index as u64]))?;
             let playing = Mutex::new(Some(Playing { game_batch, evaluator }));
-            Arc::new(Task { shared: shared.clone(), playing })
-        };
-        let tasks: Vec<_> = evaluators.into_iter().zip(shares).zip(0..).map(task).collect();
+            tasks.push(Arc::new(Task { shared: shared.clone(), playing }));
+        }
         lock(&shared.exchange).paused = tasks.iter().cloned().map(Waker::from).collect();
-        Self { shared, tasks }
+        Ok(Self { shared, tasks })
     }
 
-    /// Lets about so many `games` be played at once, or as many as before if those were more, until
+    /// Lets about this number of `games` be played at once, but never fewer than before. Play pauses while
     /// `backlog` positions wait to be taken.
     pub fn set_limits(&self, games: usize, backlog: usize) {
         let mut exchange = lock(&self.shared.exchange);
-        (exchange.games, exchange.backlog) = (games.div_ceil(self.tasks.len()), backlog);
+        exchange.games = games.div_ceil(self.tasks.len());
+        exchange.backlog = backlog;
         exchange.resume();
     }
 
@@ -101,8 +94,8 @@ impl<G: Game> Pipeline<G> {
         lock(&self.shared.exchange).network_step = Some(step);
     }
 
-    /// What has been played since the last call, as soon as that includes a finished game, or else
-    /// after `patience`. It has no unfinished games.
+    /// Returns what has been played since the last call, as soon as that includes a finished game, or else
+    /// after `patience`. The result has no unfinished games.
     pub fn take(&self, patience: Duration) -> Result<Played> {
         let is_quiet =
             |news: &mut Exchange| news.played.finished.is_empty() && news.error.is_none();
@@ -120,30 +113,27 @@ impl<G: Game> Pipeline<G> {
         Ok(std::mem::take(&mut exchange.played))
     }
 
-    /// Copies of the games that have not been taken, while play goes on. One that ends meanwhile
-    /// may be missing, but none is there twice.
+    /// Copies the games that have not been taken, while play goes on. One that ends meanwhile may be missing,
+    /// but none is there twice.
     pub fn snapshot(&self) -> Played {
         let finished = lock(&self.shared.exchange).played.finished.clone();
         let mut copy = Played { finished, ..Played::default() };
         for task in &self.tasks {
-            copy.unfinished.extend(
-                lock(&task.playing).iter().flat_map(|p| p.game_batch.unfinished().cloned()),
-            );
+            copy.unfinished
+                .extend(lock(&task.playing).iter().flat_map(|p| p.game_batch.unfinished()));
         }
         copy
     }
 
-    /// Everything that has not been taken.
+    /// Stops play, and returns all games that have not been taken, finished or not.
     pub fn stop(self) -> Result<Played> {
-        let mut stopped: Vec<_> =
-            self.tasks.iter().flat_map(|task| lock(&task.playing).take()).collect();
-        let unfinished =
-            stopped.iter_mut().flat_map(|playing| playing.game_batch.take_unfinished()).collect();
+        let stopped = self.tasks.iter().flat_map(|task| lock(&task.playing).take());
+        let unfinished = stopped.flat_map(|playing| playing.game_batch.unfinished()).collect();
         Ok(Played { unfinished, ..self.take(Duration::ZERO)? })
     }
 }
 
-impl<G: Game> Drop for Pipeline<G> {
+impl Drop for Pipeline {
     /// The evaluators are dropped here, and not on a thread of theirs that holds the last waker.
     fn drop(&mut self) {
         self.tasks.iter().for_each(|task| drop(lock(&task.playing).take()));
@@ -159,7 +149,7 @@ impl Exchange {
     }
 }
 
-impl<G: Game> Wake for Task<G> {
+impl Wake for Task {
     fn wake(self: Arc<Self>) {
         self.shared.pool.clone().spawn_fifo(move || {
             let mut playing = lock(&self.playing);
@@ -173,9 +163,9 @@ impl<G: Game> Wake for Task<G> {
     }
 }
 
-impl<G: Game> Shared<G> {
-    /// Takes a game batch forward by one batch, and arranges for `again` to be woken for the next.
-    fn take_turn(&self, playing: &mut Playing<G>, again: Waker) -> Result<()> {
+impl Shared {
+    /// Advances a game batch by one evaluation, and arranges for `again` to be woken for the next.
+    fn take_turn(&self, playing: &mut Playing, again: Waker) -> Result<()> {
         let Playing { game_batch, evaluator } = playing;
         let (games, newest) = {
             let mut exchange = lock(&self.exchange);
@@ -185,17 +175,14 @@ impl<G: Game> Shared<G> {
             }
             (exchange.games, exchange.network_step)
         };
-        if !game_batch.batcher.batch.is_empty() {
-            evaluator.collect(&mut game_batch.batcher.batch)?;
+        if !game_batch.batch().is_empty() {
+            evaluator.collect(game_batch.batch())?;
             game_batch.take_answers()?;
         }
-        if std::mem::replace(&mut game_batch.network_step, newest) != newest {
-            game_batch.batcher.reset();
-        }
+        game_batch.set_network_step(newest);
         game_batch.extend(games, MOST_MOVES_IN_A_TURN);
-        let allowed = game_batch.moves_left();
-        if game_batch.fill_batch(&self.game, &self.config, &self.starts)? {
-            evaluator.submit(&game_batch.batcher.batch, &again)?;
+        if game_batch.fill()? {
+            evaluator.submit(game_batch.batch(), &again)?;
         } else {
             again.wake();
         }
@@ -203,7 +190,6 @@ impl<G: Game> Shared<G> {
         let Exchange { played, positions, .. } = &mut *lock(&self.exchange);
         let known = played.finished.len();
         game_batch.hand_over(played);
-        played.moves += (allowed - game_batch.moves_left()) as u64;
         if played.finished.len() > known {
             *positions += played.finished[known..].iter().map(|g| g.targets.len()).sum::<usize>();
             self.has_news.notify_one();

@@ -5,18 +5,19 @@ use rand::Rng;
 use serde::{Deserialize, Serialize};
 use sparring_games::Game;
 use sparring_games::random::{self, Random};
+use sparring_records::{MoveTarget, Record, SearchInfo, TrainingTarget};
 use sparring_search::{Line, Search, Target, Tried};
 
-use crate::{MoveTarget, Record, SearchInfo, SelfPlayConfig, Starts, TrainingTarget};
+use crate::{SelfPlayConfig, Starts};
 
 /// The temperature of PUCT self-play lasts for this many plies for each square of the board.
 const TEMPERATURE_PLIES_PER_SQUARE: f32 = 0.3;
 /// Of the proved positions in a row, the first so many are always learned from.
 const PROVED_PLIES_KEPT: usize = 2;
-/// A later one is learned from with a chance of `proved_share · (1 + this · surprise)`.
+/// A later proved position is kept with a probability of `proved_share · (1 + SURPRISE_WEIGHT · surprise)`.
 const SURPRISE_WEIGHT: f64 = 10.0;
 
-/// All there is to a game between two moves. It is stored with the trainer's state.
+/// The whole state of a game between two moves. It is saved with the trainer's state.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Unfinished {
     pub(crate) seed: u64,
@@ -27,11 +28,12 @@ impl Unfinished {
     pub(crate) fn open<G: Game>(
         game: &G,
         most_plies: usize,
-        starts: &Starts<G>,
+        starts: &Starts,
         seed: u64,
-    ) -> Self {
-        let (_, record) = starts.open(game, most_plies, &mut random::stream(seed, "opening", &[]));
-        Self { seed, record }
+    ) -> Result<Self> {
+        let (_, record) =
+            starts.open(game, most_plies, &mut random::stream(seed, "opening", &[]))?;
+        Ok(Self { seed, record })
     }
 
     fn random(&self, purpose: &str) -> Random {
@@ -39,10 +41,9 @@ impl Unfinished {
     }
 }
 
-/// A game with its search.
 pub struct GameSlot<G: Game> {
     pub search: Search<G>,
-    /// `None` when the slot is free.
+    /// This is `None` when the slot is free.
     pub game: Option<Unfinished>,
     pub searching: bool,
 }
@@ -54,7 +55,8 @@ impl<G: Game> GameSlot<G> {
 
     pub fn load(&mut self, game: &G, unfinished: Unfinished) -> Result<()> {
         self.search.set_position(unfinished.record.replay(game)?.end);
-        (self.game, self.searching) = (Some(unfinished), false);
+        self.game = Some(unfinished);
+        self.searching = false;
         Ok(())
     }
 
@@ -73,7 +75,8 @@ impl<G: Game> GameSlot<G> {
         network_step: Option<u64>,
     ) -> Result<Option<Record>> {
         let unfinished = self.game.as_mut().context("no game is being played")?;
-        let (mut random, record) = (unfinished.random("targets"), &mut unfinished.record);
+        let mut random = unfinished.random("targets");
+        let record = &mut unfinished.record;
         let ply = record.actions.len();
         let is_early = (ply as f32) < TEMPERATURE_PLIES_PER_SQUARE * game.shape().squares() as f32;
         let choice = if is_early { self.search.choose_move() } else { self.search.best_move() };
@@ -122,7 +125,7 @@ fn training_target<G: Game>(
         policy.truncate(TrainingTarget::MOST_MOVES);
     }
     let quantised = |&Tried { choice, share, utility }| {
-        MoveTarget::new(game.action(search.position(), choice), share, utility)
+        MoveTarget::new(game.action(search.position(), choice), share, Some(utility))
     };
     TrainingTarget {
         ply: ply as u16,

@@ -10,15 +10,16 @@ use crate::tensor::Tensor;
 pub struct Activation<'a> {
     pub scale: &'a [f32],
     pub bias: &'a [f32],
-    /// A board, or a vector for every square.
+    /// The skip connection: a board, or a vector that is added at every square.
     pub skip: Option<&'a Tensor>,
 }
 
 impl Activation<'_> {
-    /// To the `board` of one `position`, with every scale multiplied by `factor`.
+    /// Applies the activation in place to the `board` of one `position`, with each scale times `factor`.
     #[inline(always)]
     pub fn apply(self, isa: impl Isa, board: &mut [f32], position: usize, factor: f32) {
-        let (ops, width) = (isa.f32(), self.bias.len());
+        let ops = isa.f32();
+        let width = self.bias.len();
         let skip = self.skip.map(|skip| skip.position(position));
         for channel in (0..width).step_by(ops.len()) {
             let scale = ops.mul(ops.load(&self.scale[channel..]), ops.splat(factor));
@@ -33,7 +34,7 @@ impl Activation<'_> {
                 if let Some(skip) = skip {
                     sum = ops.add(sum, ops.load(&skip[at..at + ops.len()]));
                 }
-                // In this order a NaN stays one, so that a diverged network is noticed.
+                // With its operands in this order `max` keeps a NaN, so that a diverged network is noticed.
                 ops.store(ops.max(ops.zero(), sum), vector);
                 at += width;
             }

@@ -17,13 +17,13 @@ pub struct Convolution {
     weights: Matrices,
     inputs: usize,
     outputs: usize,
-    /// For a 3×3 kernel.
+    /// Only a 3×3 kernel uses Winograd's method, and so has a tiling.
     tiling: Option<Tiling>,
 }
 
-/// For each point a matrix of inputs by outputs, both padded.
+/// A matrix of padded inputs by padded outputs for each Winograd point.
 enum Matrices {
-    /// Each is [packed](packed_order).
+    /// Each matrix is [packed](packed_order).
     F32(Aligned),
     Int16(Int16Matrices),
 }
@@ -35,7 +35,7 @@ impl Convolution {
         Self::of(size, tiling, |output, tap, input| weights[(output * taps + tap) * inputs + input])
     }
 
-    /// The one that takes the gradient of [`Convolution::new`]'s output to that of its input.
+    /// Makes the transposed convolution, which maps the gradient of the output to that of the input.
     pub fn transposed(
         weights: &[f32],
         [outputs, kernel, inputs]: [usize; 3],
@@ -47,7 +47,7 @@ impl Convolution {
         })
     }
 
-    /// `weight` takes an output, a tap and an input.
+    /// `weight(output, tap, input)` gives one weight, where a tap is a place in the kernel.
     fn of(
         [outputs, kernel, inputs]: [usize; 3],
         tiling: Tiling,
@@ -79,7 +79,7 @@ impl Convolution {
         Self { weights: Matrices::F32(weights), inputs, outputs, tiling }
     }
 
-    /// The same with its products in int16.
+    /// Converts the matrix products to int16.
     pub fn quantised(mut self) -> Self {
         if let Matrices::F32(weights) = &self.weights {
             let quantised = Int16Matrices::new(weights, padded(self.inputs), padded(self.outputs));
@@ -99,7 +99,7 @@ impl Convolution {
         output
     }
 
-    /// `output = input · matrix`, with the matrix of that point.
+    /// Computes `output = input · matrix`, with the matrix of this Winograd `point`.
     #[inline(always)]
     fn multiply(
         &self,
@@ -161,11 +161,13 @@ impl Application<'_> {
     #[inline(always)]
     fn by_winograd(self, isa: impl Isa, tiling: Tiling) {
         let Self { layer, board, activation, scratch, output } = self;
-        let (inputs, outputs) = (board.width(), output.width());
+        let inputs = board.width();
+        let outputs = output.width();
         let at_once = TILES_AT_ONCE.div_ceil(tiling.tiles());
         let (mut transform, slots) =
             tiling.transform(scratch, [tiling.points() + 1, at_once, inputs.max(outputs)]);
-        let (slot, rows) = (transform.slot, &mut Rows::default());
+        let slot = transform.slot;
+        let rows = &mut Rows::default();
         for first in (0..board.positions).step_by(at_once) {
             let positions = first..board.positions.min(first + at_once);
             for (place, position) in positions.clone().enumerate() {

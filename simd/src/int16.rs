@@ -13,7 +13,7 @@ use crate::tensor::{Aligned, LANES};
 const NORM: f32 = 32_700.0;
 /// Input channels c and c + `PAIRS` of each [`LANES`] share a 32-bit lane.
 const PAIRS: usize = LANES / 2;
-/// So many rows are summed at once, in registers.
+/// This many rows are summed at once, in registers.
 const ROWS: usize = 4;
 /// How far ahead of their use weights are fetched, in cache lines.
 const PREFETCH_DISTANCE: usize = 64;
@@ -22,7 +22,7 @@ const PREFETCH_DISTANCE: usize = 64;
 pub struct Int16Matrices {
     /// Pairs of weights, as `[matrices, outputs / LANES, inputs / 2, LANES]`.
     pairs: Aligned,
-    /// What a unit is worth, as `[matrices, outputs]`.
+    /// The quantisation scale of each column, as `[matrices, outputs]`.
     units: Aligned,
     inputs: usize,
     outputs: usize,
@@ -47,7 +47,8 @@ impl Int16Matrices {
                 .flat_map(|(input, run)| run.map(move |output| output * inputs + input));
             places.zip(matrix).for_each(|(place, &weight)| columns[place] = weight);
         }
-        let (mut quantised, depth) = (Rows::default(), inputs / 2);
+        let mut quantised = Rows::default();
+        let depth = inputs / 2;
         quantised.quantise(columns.as_chunks().0, inputs / LANES);
         let mut pairs = Aligned::zeros(weights.len() / 2);
         let lanes: &mut [u32] = bytemuck::cast_slice_mut(&mut pairs);
@@ -56,11 +57,11 @@ impl Int16Matrices {
                 lanes[(index / LANES * depth + step) * LANES + index % LANES] = pair;
             }
         }
-        let units = Aligned::padding(&quantised.units);
+        let units = Aligned::padded_copy(&quantised.units);
         Self { pairs, units, inputs, outputs }
     }
 
-    /// `output = input · matrix`, for as many rows as `output` has.
+    /// Computes `output = input · matrix`, for as many rows as `output` has.
     pub fn multiply(&self, matrix: usize, input: &[f32], output: &mut [f32], rows: &mut Rows) {
         self.product(matrix, input, output, rows).compute();
     }
@@ -85,17 +86,17 @@ impl Int16Matrices {
     }
 }
 
-/// Quantised rows, with some more to fill a block of [`ROWS`].
+/// Quantised rows, padded to a multiple of [`ROWS`].
 #[derive(Default)]
 pub struct Rows {
     pairs: Vec<[u32; PAIRS]>,
-    /// What a unit of each row is worth. A NaN in the row spreads to this.
+    /// The quantisation scale of each row. A NaN in the row spreads to its scale.
     units: Vec<f32>,
 }
 
 impl Rows {
-    /// A row of `numbers` has so many `lines`. Separate loops keep the slow steps from waiting for
-    /// each other.
+    /// Quantises `numbers`, each row of which is `lines` vectors long. Separate loops keep the slow steps from
+    /// waiting for each other.
     #[inline(always)]
     fn quantise(&mut self, numbers: &[[f32; LANES]], lines: usize) {
         /// Added to a small number, this leaves the nearest integer in the lowest bits.
@@ -126,7 +127,7 @@ impl Rows {
 
 struct Product<'a> {
     input: &'a [[f32; LANES]],
-    /// Of a row of the input.
+    /// The length of an input row, in vectors of [`LANES`].
     lines: usize,
     weights: &'a [[u32; LANES]],
     units: &'a [[f32; LANES]],
@@ -179,7 +180,8 @@ impl Product<'_> {
         fn dot(sums: [i32; LANES], pair: u32, weights: &[u32; LANES]) -> [i32; LANES] {
             let halves = |pair: u32| cast::<u32, [i16; 2]>(pair).map(i32::from);
             from_fn(|lane| {
-                let ([a, b], [c, d]) = (halves(pair), halves(weights[lane]));
+                let [a, b] = halves(pair);
+                let [c, d] = halves(weights[lane]);
                 sums[lane] + a * c + b * d
             })
         }
@@ -224,10 +226,12 @@ mod tests {
 
     /// Every weight is `weight`, and every input of a row is that row's number.
     fn products(weight: f32, rows: &[f32], is_native: bool) -> Vec<f32> {
-        let (inputs, outputs) = (512, 2 * LANES);
+        let inputs = 512;
+        let outputs = 2 * LANES;
         let matrices = Int16Matrices::new(&vec![weight; inputs * outputs], inputs, outputs);
         let input: Vec<_> = rows.iter().flat_map(|&number| vec![number; inputs]).collect();
-        let (mut output, mut room) = (vec![1.0; rows.len() * outputs], Rows::default());
+        let mut output = vec![1.0; rows.len() * outputs];
+        let mut room = Rows::default();
         let product = matrices.product(0, &input, &mut output, &mut room);
         if is_native {
             product.compute()

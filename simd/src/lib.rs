@@ -1,13 +1,15 @@
-//! The network on a CPU's vector units, without libtorch.
+//! The backend for a CPU: the network on its vector units, without libtorch.
 //!
 //! General libraries convolve small boards directly, and pass over memory once for each operation.
-//! This does less instead: 3×3 convolutions go by Winograd's method, in f32 or int16, or directly in int8, each is fused with what
-//! follows it, and only legal moves get a logit.
-//!
-//! It is for Sparring's own crates, and may change in any release.
+//! This does less instead: 3×3 convolutions go by Winograd's method in f32 or int16, or directly in
+//! int8. Each is fused with what follows it, and only legal moves get a logit.
 
 mod activation;
+mod backend;
 mod convolution;
+#[cfg(test)]
+#[path = "../../tests/golden/pytorch.rs"]
+mod golden;
 mod int16;
 mod int8;
 mod linear;
@@ -21,9 +23,10 @@ mod tiling;
 mod training;
 mod winograd;
 
+pub use backend::{Simd, evaluators};
 pub use network::SimdNetwork;
 pub use quantisation::Quantisation;
-pub use training::{Gradient, SimdBackprop};
+pub use training::{Gradient, Layout};
 
 use rten_simd::{Isa, SimdOp};
 

@@ -1,4 +1,4 @@
-//! A linear layer, of which any one output can be had alone.
+//! A linear layer that can compute single outputs, so that only legal moves need a logit.
 
 use rten_simd::ops::{BitOps, NumOps};
 use rten_simd::{Isa, SimdOp};
@@ -23,11 +23,12 @@ impl Wanted {
     /// The logit of an `action`.
     #[inline(always)]
     pub fn action(position: usize, action: u16, move_planes: usize) -> Self {
-        let (square, plane) = (action / move_planes as u16, action % move_planes as u16);
+        let square = action / move_planes as u16;
+        let plane = action % move_planes as u16;
         Self { position, square: square.into(), output: plane.into() }
     }
 
-    /// Every output of each of so many vectors.
+    /// Yields every output of the vector of each position.
     #[inline(always)]
     pub fn all(positions: usize, outputs: usize) -> impl Iterator<Item = Self> {
         let of =
@@ -48,7 +49,7 @@ impl LinearLayer {
         Self { weights: Tensor::new(weights, 1, weights.len() / bias.len()), bias: bias.into() }
     }
 
-    /// Appends what is `wanted` to `results`.
+    /// Appends the `wanted` outputs to `results`.
     pub fn apply(
         &self,
         input: &Tensor,
@@ -71,8 +72,10 @@ impl<W: Iterator<Item = Wanted>> SimdOp for Application<'_, W> {
 
     #[inline(always)]
     fn eval<I: Isa>(self, isa: I) {
-        let (ops, width) = (isa.f32(), self.input.width());
-        let (inputs, weights) = (&self.input.values[..], &self.layer.weights.values[..]);
+        let ops = isa.f32();
+        let width = self.input.width();
+        let inputs = &self.input.values[..];
+        let weights = &self.layer.weights.values[..];
         for wanted in self.wanted {
             let input = inputs[wanted.start(self.input)..][..width].chunks_exact(ops.len());
             let mut sum = ops.zero();

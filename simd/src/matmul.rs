@@ -11,7 +11,7 @@ use crate::tensor::LANES;
 /// near the core.
 const PREFETCH_DISTANCE: usize = 1024;
 
-/// The columns of each panel, which are as many as the registers can sum at once.
+/// Splits the columns into panels, each as wide as the registers can sum at once.
 pub fn panels(columns: usize) -> impl Iterator<Item = Range<usize>> {
     let panel_from = move |start: usize| {
         let lines = match (columns - start) / LANES {
@@ -23,13 +23,13 @@ pub fn panels(columns: usize) -> impl Iterator<Item = Range<usize>> {
     std::iter::successors(panel_from(0), move |last| panel_from(last.end))
 }
 
-/// The row and the columns of each run of numbers in a matrix that is packed for [`multiply`]: a panel
-/// at a time, each by rows. Both of its sides are multiples of [`LANES`].
+/// Yields the row and columns of each run of a matrix that is packed for [`multiply`]: panel by panel, each in
+/// row-major order. Both dimensions must be multiples of [`LANES`].
 pub fn packed_order(rows: usize, columns: usize) -> impl Iterator<Item = (usize, Range<usize>)> {
     panels(columns).flat_map(move |panel| (0..rows).map(move |row| (row, panel.clone())))
 }
 
-/// `output = input · weights`, where `weights` are [packed](packed_order) and the others are by rows.
+/// Computes `output = input · weights`. The `weights` are [packed](packed_order), and the others row-major.
 #[inline(always)]
 pub fn multiply(isa: impl Isa, input: &[f32], weights: &[f32], columns: usize, output: &mut [f32]) {
     let depth = weights.len() / columns;
@@ -54,12 +54,15 @@ fn multiply_panel<const WIDTH: usize, const VECTORS: usize>(
     stride: usize,
     output: &mut [f32],
 ) {
-    let (input, weights) = (input.as_chunks().0, weights.as_chunks::<WIDTH>().0.as_chunks().0);
-    let (rows, lanes) = (output.len().div_ceil(stride), isa.f32().len());
+    let input = input.as_chunks().0;
+    let weights = weights.as_chunks::<WIDTH>().0.as_chunks().0;
+    let rows = output.len().div_ceil(stride);
+    let lanes = isa.f32().len();
     for column in (0..WIDTH).step_by(VECTORS * lanes) {
         let mut row = 0;
         while row < rows {
-            let (input, output) = (&input[row * weights.len()..], &mut output[row * stride..]);
+            let input = &input[row * weights.len()..];
+            let output = &mut output[row * stride..];
             let block = Block::<WIDTH, VECTORS> { input, weights, column, stride, output };
             row += match rows - row {
                 // The widest vectors come with 32 registers, and others may have 16.
@@ -85,7 +88,8 @@ impl<const WIDTH: usize, const VECTORS: usize> Block<'_, WIDTH, VECTORS> {
     /// Does the first `ROWS` rows, and returns that number.
     #[inline(always)]
     fn compute<const ROWS: usize>(self, isa: impl Isa) -> usize {
-        let (Self { input, weights, column, stride, output }, ops) = (self, isa.f32());
+        let Self { input, weights, column, stride, output } = self;
+        let ops = isa.f32();
         let mut sums = [[ops.zero(); VECTORS]; ROWS];
         for (line, weights_of_line) in weights.iter().enumerate() {
             // In one array, the factors share one register for their address.

@@ -49,14 +49,15 @@ enum Arithmetic {
 
 impl SimdNetwork {
     pub fn new(network: &Folded, shape: Shape, quantisation: Option<Quantisation>) -> Self {
-        let (mut convolutions, mut linear) = (FxHashMap::default(), FxHashMap::default());
+        let mut convolutions = FxHashMap::default();
+        let mut linear = FxHashMap::default();
         for (name, FoldedLayer { shape: size, weight, bias }) in &network.layers {
             let &[outputs, kernel, _, inputs] = &size[..] else {
                 linear.insert(name.clone(), LinearLayer::new(weight, bias));
                 continue;
             };
-            let (size, mut scale) =
-                ([outputs, kernel, inputs], Aligned::padding(&vec![1.0; outputs]));
+            let size = [outputs, kernel, inputs];
+            let mut scale = Aligned::padded_copy(&vec![1.0; outputs]);
             let float = || Convolution::new(weight, size, Tiling::new(&shape));
             let arithmetic = match quantisation {
                 None => Arithmetic::Products(float()),
@@ -67,7 +68,7 @@ impl SimdNetwork {
             };
             convolutions.insert(
                 name.clone(),
-                ConvLayer { arithmetic, scale, bias: Aligned::padding(bias) },
+                ConvLayer { arithmetic, scale, bias: Aligned::padded_copy(bias) },
             );
         }
         let layers = Layers { architecture: network.architecture, shape, convolutions, linear };
@@ -137,9 +138,10 @@ impl Ops for Pass<'_> {
         })
     }
 
-    /// A head for moves gives one vector, with the logit of each legal move of each position in turn.
+    /// A per-move head gives one vector, with the logit of each legal move of each position in turn.
     fn linear(&mut self, layer: Linear, input: &Tensor) -> Result<Tensor, Infallible> {
-        let (weights, mut results) = (&self.layers.linear[&layer.name], Vec::new());
+        let weights = &self.layers.linear[&layer.name];
+        let mut results = Vec::new();
         if !layer.is_per_move {
             results.reserve(input.positions * layer.outputs);
             weights.apply(input, Wanted::all(input.positions, layer.outputs), &mut results);
@@ -151,7 +153,7 @@ impl Ops for Pass<'_> {
             let wanted = legal.map(|&action| Wanted::action(place, action, layer.outputs));
             weights.apply(input, wanted, &mut results);
         }
-        let values = Aligned::padding(&results);
+        let values = Aligned::padded_copy(&results);
         Ok(Tensor { values, positions: 1, squares: 1, channels: results.len() })
     }
 
@@ -165,6 +167,6 @@ impl Ops for Pass<'_> {
     }
 
     fn broadcast(&mut self, vector: &Tensor, _: &Tensor) -> Result<Tensor, Infallible> {
-        Ok(Tensor { values: Aligned::padding(&vector.values), ..*vector })
+        Ok(Tensor { values: Aligned::padded_copy(&vector.values), ..*vector })
     }
 }

@@ -13,16 +13,19 @@ impl SimdOp for Pooling<'_> {
 
     #[inline(always)]
     fn eval<I: Isa>(self, isa: I) -> Tensor {
-        let (Self(board), ops) = (self, isa.f32());
+        let Self(board) = self;
+        let ops = isa.f32();
         let Tensor { positions, squares, channels, .. } = *board;
         let mut pooled = Tensor::zeros(positions, 1, 2 * channels);
         let [mut means, mut maxima] = [channels; 2].map(Aligned::zeros);
         for position in 0..positions {
             for channel in (0..board.width()).step_by(ops.len()) {
-                let (mut sum, mut highest) = (ops.zero(), ops.zero());
+                let mut sum = ops.zero();
+                let mut highest = ops.zero();
                 for square in board.position(position).chunks(board.width()) {
                     let x = ops.load(&square[channel..]);
-                    (sum, highest) = (ops.add(sum, x), ops.max(highest, x));
+                    sum = ops.add(sum, x);
+                    highest = ops.max(highest, x);
                 }
                 ops.store(ops.mul(sum, ops.splat(1.0 / squares as f32)), &mut means[channel..]);
                 ops.store(highest, &mut maxima[channel..]);

@@ -8,7 +8,7 @@ use crate::vectorised;
 /// The f32 lanes of the widest vector, which fill a cache line.
 pub const LANES: usize = 16;
 
-/// Rounded up to whole vectors. Weights are zero in the padding, so activations are too.
+/// Rounds `channels` up to whole vectors. Weights are zero in the padding, so activations are too.
 pub fn padded(channels: usize) -> usize {
     channels.next_multiple_of(LANES)
 }
@@ -36,8 +36,8 @@ impl Aligned {
         Self { allocation, used: start..start + padded(len), is_recycled }
     }
 
-    /// The `numbers`, and then zeros up to a whole vector.
-    pub fn padding(numbers: &[f32]) -> Self {
+    /// Copies `numbers`, and pads them with zeros to a whole vector.
+    pub fn padded_copy(numbers: &[f32]) -> Self {
         let mut buffer = Self::zeros(numbers.len());
         buffer[..numbers.len()].copy_from_slice(numbers);
         buffer
@@ -80,7 +80,7 @@ impl Tensor {
         Self { values, positions, squares, channels }
     }
 
-    /// With any numbers, for a caller that overwrites them all, the padding too.
+    /// Reuses memory without clearing it, so the caller must overwrite every element, the padding too.
     pub fn recycled(positions: usize, squares: usize, channels: usize) -> Self {
         let allocation = SPARE.with_borrow_mut(Vec::pop).unwrap_or_default();
         let values = Aligned::within(allocation, positions * squares * padded(channels), true);
@@ -91,7 +91,7 @@ impl Tensor {
         Self::zeros(self.positions, self.squares, self.channels)
     }
 
-    /// From `[positions, squares, channels]` without padding.
+    /// Copies `numbers` of `[positions, squares, channels]`, and pads the channels.
     pub fn new<T: Copy + Into<f32>>(numbers: &[T], squares: usize, channels: usize) -> Self {
         let positions = numbers.len() / (squares * channels);
         // Without padding it is one long run, which converts faster than many short ones.
@@ -112,13 +112,13 @@ impl Tensor {
         tensor
     }
 
-    /// What [`Tensor::new`] takes.
+    /// Returns the elements as `[positions, squares, channels]`, without padding.
     pub fn unpadded(&self) -> Vec<f32> {
         let squares = self.values.chunks(self.width()).map(|square| &square[..self.channels]);
         squares.collect::<Vec<_>>().concat()
     }
 
-    /// The numbers at each square.
+    /// Returns the number of channels with their padding.
     pub fn width(&self) -> usize {
         padded(self.channels)
     }
@@ -134,7 +134,7 @@ impl Tensor {
     }
 }
 
-/// `sum += factor · term`, for use in [`vectorised`] code.
+/// Computes `sum += factor · term`, for use in [`vectorised`] code.
 #[inline(always)]
 pub fn add_scaled(sum: &mut [f32], factor: f32, term: &[f32]) {
     for (sum, term) in sum.iter_mut().zip(term) {

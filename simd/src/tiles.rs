@@ -11,7 +11,7 @@ use crate::winograd::{MAX_POINTS, Matrix, gradient_transform, input_transform, o
 pub struct Axis {
     pub squares: usize,
     pub tiles: usize,
-    /// Of each tile. It covers two squares fewer, and reads one more on either side.
+    /// The Winograd points of a tile, n in F(n − 2, 3). A tile reads n squares and writes the inner n − 2.
     pub points: usize,
 }
 
@@ -19,9 +19,9 @@ pub struct Axis {
 #[derive(Clone, Copy)]
 pub struct Strides {
     pub start: usize,
-    /// From one square to the next, or from one point to the next.
+    /// The stride from one square to the next, or from one point to the next.
     pub entry: usize,
-    /// From one tile's points to the next one's. A line of squares has none.
+    /// The stride from one tile's points to the next one's. It is zero for a line of squares.
     pub tile: usize,
 }
 
@@ -32,7 +32,7 @@ impl Strides {
 }
 
 impl Axis {
-    /// With the fewest points in all.
+    /// Chooses the tile size that needs the fewest points in all.
     pub fn new(squares: usize) -> Self {
         let with = |points| Self { squares, tiles: squares.div_ceil(points - 2), points };
         [with(7), with(8)].into_iter().fold(with(6), |best, axis| {
@@ -113,8 +113,8 @@ impl Axis {
                 *entry = &source[from.start + tile * from.tile + index * from.entry..][..width];
             }
             let first = tile * (N - 2);
-            let (target, rows) =
-                (&mut target[to.start + first * to.entry..], (self.squares - first).min(N - 2));
+            let target = &mut target[to.start + first * to.entry..];
+            let rows = (self.squares - first).min(N - 2);
             transform(isa, &const { output_transform(N) }, entries, rows, target, to.entry);
         }
     }
@@ -151,7 +151,7 @@ fn transform<const N: usize>(
     }
 }
 
-/// Σ `factors` · `inputs`. It starts from the end, where the factor is often 1.
+/// Returns `Σ factors[i] · inputs[i]`. It starts from the end, where the factor is often 1.
 #[inline(always)]
 fn combine<O: NumOps<f32>, const N: usize>(
     ops: O,

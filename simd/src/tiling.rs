@@ -26,12 +26,12 @@ impl Tiling {
         self.ranks.tiles * self.files.tiles
     }
 
-    /// Of each tile.
+    /// Returns the number of Winograd points in a tile.
     pub fn points(self) -> usize {
         self.ranks.points * self.files.points
     }
 
-    /// For each point, the share of each of a kernel's taps. A 1×1 kernel has one point.
+    /// Returns the kernel transform `G ⊗ G`: a factor for each point and tap. A 1×1 kernel has one point.
     pub fn shares(self, kernel: usize) -> Vec<Vec<f32>> {
         if kernel == 1 {
             return vec![vec![1.0]];
@@ -43,7 +43,7 @@ impl Tiling {
         kernel_transform(self.ranks.points).into_iter().flat_map(outer).collect()
     }
 
-    /// Shares out `scratch` among a transform and so many `slots`, each for `positions` of at most the
+    /// Divides `scratch` into a transform's buffers and the `slots`, each of which holds `positions` of at most
     /// `widest` channels.
     pub fn transform(
         self,
@@ -69,7 +69,7 @@ pub struct Transform<'a> {
     /// The distance between two slots.
     pub slot: usize,
     zeros: &'a [f32],
-    /// One position, with squares along the ranks and points along the files.
+    /// One position that is transformed along its files, but not along its ranks.
     halfway: &'a mut [f32],
 }
 
@@ -135,7 +135,7 @@ struct Layout {
 }
 
 impl Layout {
-    /// One rank in a position, and halfway.
+    /// Returns the strides of one rank, in a position's board and in the `halfway` buffer.
     #[inline(always)]
     fn along_files(self, rank: usize) -> [Strides; 2] {
         let Self { files, width, .. } = self;
@@ -146,14 +146,14 @@ impl Layout {
         ]
     }
 
-    /// Each tile along the files, with each of its points.
+    /// Yields each tile along the files, with each of its points.
     #[inline(always)]
     fn file_points(self) -> impl Iterator<Item = (usize, usize)> {
         let Axis { tiles, points, .. } = self.files;
         (0..tiles).flat_map(move |tile| (0..points).map(move |point| (tile, point)))
     }
 
-    /// One of the [`Self::file_points`] halfway, and in the slots for the position at `place`.
+    /// Returns the strides of one of [`Self::file_points`], in `halfway` and at `place` in the slots.
     #[inline(always)]
     fn along_ranks(self, place: usize, (tile, point): (usize, usize)) -> [Strides; 2] {
         let Self { ranks, files, slot, width } = self;

@@ -5,16 +5,18 @@
 
 /// The largest n. Beyond it, rounding errors are too large in f32.
 pub const MAX_POINTS: usize = 8;
-/// The first n − 1 of these are used, and then infinity.
+/// The interpolation points. A tile uses the first n − 1 of them, and then infinity.
 const POINTS: [f32; MAX_POINTS - 1] = [0.0, 1.0, -1.0, 2.0, -2.0, 0.5, -0.5];
 
 pub type Matrix = [[f32; MAX_POINTS]; MAX_POINTS];
 
-/// Bᵀ: the row of a point p has the coefficients of Π (x − q) over the other finite points q.
+/// Returns Bᵀ, whose row for a point p has the coefficients of Π (x − q) over the other finite points q.
 pub const fn input_transform(n: usize) -> Matrix {
-    let (mut matrix, mut point) = ([[0.0; MAX_POINTS]; MAX_POINTS], 0);
+    let mut matrix = [[0.0; MAX_POINTS]; MAX_POINTS];
+    let mut point = 0;
     while point < n {
-        let (row, mut other) = (&mut matrix[point], 0);
+        let row = &mut matrix[point];
+        let mut other = 0;
         row[0] = 1.0;
         while other < n - 1 {
             let mut power = if other == point { 0 } else { n };
@@ -30,14 +32,17 @@ pub const fn input_transform(n: usize) -> Matrix {
     matrix
 }
 
-/// Aᵀ: the column of a point has its powers.
+/// Returns Aᵀ, whose column for a point has that point's powers.
 pub const fn output_transform(n: usize) -> Matrix {
-    let (mut matrix, mut point) = ([[0.0; MAX_POINTS]; MAX_POINTS], 0);
+    let mut matrix = [[0.0; MAX_POINTS]; MAX_POINTS];
+    let mut point = 0;
     while point < n - 1 {
-        let (mut value, mut power) = (1.0, 0);
+        let mut value = 1.0;
+        let mut power = 0;
         while power < n - 2 {
             matrix[power][point] = value;
-            (value, power) = (value * POINTS[point], power + 1);
+            value *= POINTS[point];
+            power += 1;
         }
         point += 1;
     }
@@ -45,11 +50,12 @@ pub const fn output_transform(n: usize) -> Matrix {
     matrix
 }
 
-/// A, which takes the outputs' gradients to the points. Its columns are moved by one, to where the
+/// Returns A, which takes the outputs' gradients to the points. Its columns are moved by one, to where the
 /// outputs lie among the inputs.
 pub const fn gradient_transform(n: usize) -> Matrix {
-    let (mut matrix, transposed, mut index) =
-        ([[0.0; MAX_POINTS]; MAX_POINTS], output_transform(n), 0);
+    let mut matrix = [[0.0; MAX_POINTS]; MAX_POINTS];
+    let transposed = output_transform(n);
+    let mut index = 0;
     while index < n * (n - 2) {
         matrix[index % n][1 + index / n] = transposed[index / n][index % n];
         index += 1;
@@ -57,7 +63,7 @@ pub const fn gradient_transform(n: usize) -> Matrix {
     matrix
 }
 
-/// G: the row of a point p is (1, p, p²) / Π (p − q).
+/// Returns G, whose row for a point p is (1, p, p²) / Π (p − q) over the other finite points q.
 pub fn kernel_transform(n: usize) -> Vec<[f32; 3]> {
     let finite = &POINTS[..n - 1];
     let row = |&p: &f32| {

@@ -6,19 +6,17 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-use sparring_checkpoints::atomic::PARTIAL;
-use sparring_checkpoints::container::{Format, Reader, Writer};
-use sparring_games::refuse;
+use sparring_errors::refuse;
 use sparring_games::solver::{Entry, Table};
-
-use crate::Options;
+use sparring_storage::atomic::PARTIAL;
+use sparring_storage::container::{Format, Reader, Writer};
 
 const FORMAT: Format =
     Format { tag: *b"SOLV", version: 1, max_frame_bytes: 16 * ENTRIES_IN_A_FRAME };
 const ENTRIES_IN_A_FRAME: usize = 1 << 16;
 const TABLE: &str = "solver.table";
 const LOCK: &str = "solver.lock";
-/// An entry is saved if it took at least one part in so many of all the nodes. That keeps a few million.
+/// An entry is saved if it took at least `1 / LEAST_SHARE` of all the nodes. That keeps a few million.
 const LEAST_SHARE: u64 = 1 << 20;
 /// No search comes near this, and sums of such counts cannot overflow.
 const MOST_NODES: u64 = 1 << 60;
@@ -58,20 +56,28 @@ pub struct Folder {
 
 impl Folder {
     /// Takes the folder for this search alone, and puts what it holds into `table`.
-    pub fn open(folder: &Path, game: &str, options: &Options, table: &mut Table) -> Result<Self> {
-        let (_lock, path) = (lock(folder)?, folder.join(TABLE));
-        let mut header = Header { game: game.into(), seed: options.seed.unwrap_or(0), nodes: 0 };
+    pub fn open(
+        folder: &Path,
+        game: &str,
+        seed: Option<u64>,
+        table_bytes: usize,
+        table: &mut Table,
+    ) -> Result<Self> {
+        let _lock = lock(folder)?;
+        let path = folder.join(TABLE);
+        let mut header = Header { game: game.into(), seed: seed.unwrap_or(0), nodes: 0 };
         if path.exists() {
             let mut reader = Reader::open(&path, FORMAT)?;
             header = reader.frame()?;
-            if header.game != game || options.seed.is_some_and(|seed| seed != header.seed) {
-                let (folder, Header { game, seed, .. }) = (folder.display(), header);
+            if header.game != game || seed.is_some_and(|seed| seed != header.seed) {
+                let folder = folder.display();
+                let Header { game, seed, .. } = header;
                 refuse!("{folder} holds a search of {game} with seed {seed}; give another folder");
             }
             if header.nodes > MOST_NODES {
                 return Err(reader.damaged(format!("it counts {} nodes", header.nodes)));
             }
-            table.reserve(header.nodes, options.table_bytes);
+            table.reserve(header.nodes, table_bytes);
             while let Some(entries) = reader.next_frame::<Vec<Entry>>()? {
                 entries.into_iter().for_each(|entry| table.restore(entry));
             }
@@ -105,12 +111,13 @@ impl Folder {
             }
         }
         write_table(&self.path, &self.header, table.entries(least_nodes).chain(evicted))?;
-        (self.saved, self.interval) = (Instant::now(), INTERVALS[1].min(2 * self.interval));
+        self.saved = Instant::now();
+        self.interval = INTERVALS[1].min(2 * self.interval);
         Ok(())
     }
 }
 
-/// Also clears away what a killed search left half written.
+/// Locks the folder for this search, and removes what a killed search left half written.
 fn lock(folder: &Path) -> Result<File> {
     let failure = || format!("cannot write in {}", folder.display());
     fs::create_dir_all(folder).with_context(failure)?;

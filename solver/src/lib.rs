@@ -15,7 +15,6 @@ mod moves;
 mod puzzles;
 mod solver;
 
-#[doc(hidden)]
 pub use folder::{Header, write_table};
 pub use puzzles::{SolvedPosition, random_position};
 pub use solver::{Options, Solver};

@@ -1,13 +1,13 @@
-//! From the result of a position to its moves.
+//! Finds the moves and the lines of play that achieve a position's proved result.
 
 use anyhow::Result;
 use sparring_games::{Game, Outcome, Proof, Side};
 
 use crate::Solver;
 
-/// What a position gets before its moves are ordered from outside.
+/// The nodes that a position gets before the caller is asked to order its moves.
 const NODES_BEFORE_ORDERING: u64 = 100_000;
-/// A line of play ends where its next move takes more than this for each move that is tried.
+/// A line of play ends where finding its next move takes more than this many nodes for each candidate.
 const NODES_IN_A_LINE: u64 = 1 << 20;
 
 /// The nodes that each move gets, round after round, so that no hard move holds up an easy one.
@@ -28,8 +28,8 @@ fn keeps(proof: Proof, next: Proof, mover: Side) -> bool {
 }
 
 impl<G: Game> Solver<'_, G> {
-    /// As [`Solver::prove`], but for so many `plies` the moves are tried in the order that `order`
-    /// lists them in.
+    /// Proves a position like [`Solver::prove`], but in the first `plies` plies tries the moves in the order
+    /// that `order` returns.
     pub fn prove_in_order(
         &mut self,
         state: &G::State,
@@ -48,8 +48,8 @@ impl<G: Game> Solver<'_, G> {
         self.prove(state)
     }
 
-    /// Every legal move of a position that is not over, with the proof of the position after it unless
-    /// the solver is stopped first. Whatever the `proof` of `state` and its `line` show is among them.
+    /// Returns every legal move of an unfinished position, with the proof of the position after it. If the
+    /// solver is stopped first, a move has only what `proof` and `line`, both of `state`, imply.
     pub fn prove_moves(
         &mut self,
         state: &G::State,
@@ -84,7 +84,8 @@ impl<G: Game> Solver<'_, G> {
     /// Play that keeps the result of `proof`, which must be that of `state`. It goes to the end of the
     /// game, unless a move is costly to find or the solver is stopped. A win or a draw always has its first move.
     pub fn line(&mut self, state: &G::State, mut proof: Proof) -> Result<Vec<G::Move>> {
-        let (mut state, mut line) = (state.clone(), Vec::new());
+        let mut state = state.clone();
+        let mut line = Vec::new();
         while self.game.ending(&state).is_none() && line.len() < self.game.shape().max_plies {
             let most_nodes = if line.is_empty() { u64::MAX } else { NODES_IN_A_LINE };
             let Some((choice, next)) = self.best_move(&state, proof, most_nodes)? else { break };
@@ -100,7 +101,8 @@ impl<G: Game> Solver<'_, G> {
 
     /// After a stop, the table still has the move by which `proof` was found, or nearly all of its proof.
     fn recall_best_move(&mut self, state: &G::State, proof: Proof) -> Option<G::Move> {
-        let (mover, moves) = (self.game.mover(state), self.game.moves(state));
+        let mover = self.game.mover(state);
+        let moves = self.game.moves(state);
         let is_lost = proof.winner == Some(!mover);
         for nodes in budgets().take_while(|&nodes| !is_lost || nodes == 0) {
             for &choice in &moves {
@@ -113,7 +115,7 @@ impl<G: Game> Solver<'_, G> {
         None
     }
 
-    /// Of the first moves that are proved to keep the result: the quickest win, or the slowest loss.
+    /// Returns the quickest win or the slowest loss among the moves first proved to keep the result.
     fn best_move(
         &mut self,
         state: &G::State,

@@ -1,37 +1,37 @@
 //! Solved positions from random play, to score players on.
 
-use sparring_games::solver::{Prover, Table};
+use sparring_games::solver::{self, Attempt, Prove, Table};
 use sparring_games::{Game, Proof, random};
 
 use crate::moves::score;
 
 /// A position is tried once its own proof is expected to take at most so many nodes.
 const LARGEST_PROOF: u64 = 1 << 12;
-/// For all of its moves together.
+/// The node budget for all of a position's moves together.
 const MOST_NODES: u64 = 1 << 17;
 
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct SolvedPosition<G: Game> {
     pub state: G::State,
     /// The moves played from the start.
     pub ply: usize,
-    /// Those with the best result: by margin where the solver proves one, and else by winner.
+    /// The moves with the best result: by margin where the solver proves one, and else by winner.
     pub best_moves: Vec<G::Move>,
-    /// Of the position after a best move.
+    /// The proof of the position after a best move.
     pub proof: Proof,
 }
 
 /// The first position of random game number `index` in which every move is solved quickly, and some
 /// move is wrong. It depends on `seed` and `index` alone.
 pub fn random_position<G: Game>(game: &G, seed: u64, index: u64) -> Option<SolvedPosition<G>> {
-    let (mut state, mut table) = (game.start(), Table::default());
+    let mut state = game.start();
+    let mut table = Table::default();
     table.reserve(MOST_NODES, usize::MAX);
     let random = &mut random::stream(seed, "puzzle", &[index]);
-    let played = random::wander(game, &mut game.start(), game.shape().max_plies, random);
+    let played = random::play_random_moves(game, &mut game.start(), game.shape().max_plies, random);
     for (choice, ply) in played.into_iter().zip(1..) {
         game.play(&mut state, choice);
-        if game.proof_size(&state)? <= LARGEST_PROOF
+        if game.prover().proof_size(&state)? <= LARGEST_PROOF
             && let Some((best_moves, proof)) = best_moves(game, &state, &table)
         {
             return Some(SolvedPosition { state, ply, best_moves, proof });
@@ -41,11 +41,13 @@ pub fn random_position<G: Game>(game: &G, seed: u64, index: u64) -> Option<Solve
 }
 
 fn best_moves<G: Game>(game: &G, state: &G::State, table: &Table) -> Option<(Vec<G::Move>, Proof)> {
-    let (mover, moves, prover) =
-        (game.mover(state), game.moves(state), &mut Prover::new(table, MOST_NODES));
+    let mover = game.mover(state);
+    let moves = game.moves(state);
+    let attempt = &mut Attempt::new(table, MOST_NODES);
     // A proof that uses up the budget may have been cut short before its margin.
     let mut prove = |&choice: &G::Move| {
-        game.prove(&game.after(state, choice), prover).filter(|_| prover.nodes < MOST_NODES)
+        solver::prove(game, &game.after(state, choice), attempt)
+            .filter(|_| attempt.nodes < MOST_NODES)
     };
     let proofs: Vec<Proof> = moves.iter().map(&mut prove).collect::<Option<_>>()?;
     let best = *proofs.iter().max_by_key(|&&proof| score(proof, mover))?;

@@ -7,22 +7,21 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use sparring_games::solver::{Prover, Table, Team};
+use sparring_games::solver::{self, Attempt, Prove, Table, Team};
 use sparring_games::{Game, Proof, Solution};
 
 use crate::folder::Folder;
 
-/// What the calling thread tries alone, before the first long search is started.
+/// The nodes that the calling thread searches alone, before the first long search is started.
 const BRIEF_NODES: u64 = 5000;
 /// How often the calling thread asks whether to stop.
 const TICK: Duration = Duration::from_millis(10);
-/// A search is as deep as a game is long.
+/// The search recurses once for each ply, so its threads need large stacks.
 const STACK_BYTES: usize = 64 << 20;
 
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Options {
-    /// 0 is every core.
+    /// The number of threads, or 0 for one on each core.
     pub threads: usize,
     /// The table grows up to this size.
     pub table_bytes: usize,
@@ -46,10 +45,9 @@ pub struct Solver<'a, G: Game> {
     table_bytes: usize,
     seed: u64,
     folder: Option<Folder>,
-    /// Is told the nodes so far, and says whether to stop.
     watch: &'a dyn Fn(u64) -> bool,
     nodes: u64,
-    /// A long search files positions under other keys than a brief one, so it never goes back.
+    /// Whether all threads search. This never reverts, because a brief search uses other keys in the table.
     is_long: bool,
     pub(crate) is_stopped: bool,
 }
@@ -59,7 +57,8 @@ impl<'a, G: Game> Solver<'a, G> {
     pub fn new(game: &G, options: &Options, watch: &'a dyn Fn(u64) -> bool) -> Result<Self> {
         let pool = ThreadPoolBuilder::new().num_threads(options.threads).stack_size(STACK_BYTES);
         let mut table = Table::default();
-        let open = |path| Folder::open(path, &game.name(), options, &mut table);
+        let open =
+            |path| Folder::open(path, &game.name(), options.seed, options.table_bytes, &mut table);
         let folder = options.folder.as_deref().map(open).transpose()?;
         let saved = folder.as_ref().map(|folder| &folder.header);
         Ok(Self {
@@ -71,17 +70,17 @@ impl<'a, G: Game> Solver<'a, G> {
             nodes: saved.map_or(0, |saved| saved.nodes),
             folder,
             watch,
-            is_long: game.proof_size(&game.start()).is_none(),
+            is_long: game.prover().proof_size(&game.start()).is_none(),
             is_stopped: false,
         })
     }
 
-    /// The positions searched, with those of the earlier searches in the folder.
+    /// The number of nodes searched, including those of the earlier searches in the folder.
     pub fn nodes(&self) -> u64 {
         self.nodes
     }
 
-    /// `None` if it is stopped first, or the game's solver cannot tell.
+    /// Proves the result of `state`. Returns `None` if it is stopped first, or the game's solver cannot tell.
     pub fn prove(&mut self, state: &G::State) -> Result<Option<Proof>> {
         let proof = self.prove_within(state, u64::MAX)?;
         Ok(proof.or_else(|| self.recall(state, 0)))
@@ -92,12 +91,13 @@ impl<'a, G: Game> Solver<'a, G> {
         self.folder.as_mut().map_or(Ok(()), |folder| folder.save(&self.table, self.nodes))
     }
 
-    /// As [`Solver::prove`], with about so many nodes. A proof may then leave the margin open.
+    /// Proves `state` within about this many `nodes`. The proof may then leave the margin open.
     pub(crate) fn prove_within(&mut self, state: &G::State, nodes: u64) -> Result<Option<Proof>> {
         if let Some(outcome) = self.game.ending(state) {
             return Ok(Some(Solution { outcome, plies: 0 }.into()));
         }
-        let (last_node, mut proof) = (self.nodes.saturating_add(nodes), None);
+        let last_node = self.nodes.saturating_add(nodes);
+        let mut proof = None;
         self.is_stopped |= self.is_long && (self.watch)(self.nodes);
         while !self.is_stopped {
             self.table.reserve(2 * (self.nodes + BRIEF_NODES), self.table_bytes);
@@ -121,39 +121,47 @@ impl<'a, G: Game> Solver<'a, G> {
             return Some(Solution { outcome, plies: 0 }.into());
         }
         let team = Team::default();
-        let mut prover = Prover::new(&self.table, nodes);
-        prover.seed = self.seed;
-        prover.team = self.is_long.then_some(&team);
-        let proof = self.game.prove(state, &mut prover);
-        self.nodes += prover.nodes;
+        let mut attempt = Attempt::new(&self.table, nodes);
+        attempt.seed = self.seed;
+        attempt.team = self.is_long.then_some(&team);
+        let proof = solver::prove(&self.game, state, &mut attempt);
+        self.nodes += attempt.nodes;
         proof
     }
 
     /// Returns the proof, and whether more search within `nodes` would add nothing.
     fn try_alone(&mut self, state: &G::State, nodes: u64) -> (Option<Proof>, bool) {
-        let mut prover = Prover::new(&self.table, nodes.min(BRIEF_NODES));
-        prover.seed = self.seed;
-        let proof = self.game.prove(state, &mut prover);
-        self.nodes += prover.nodes;
-        self.is_long = prover.nodes == BRIEF_NODES;
+        let mut attempt = Attempt::new(&self.table, nodes.min(BRIEF_NODES));
+        attempt.seed = self.seed;
+        let proof = solver::prove(&self.game, state, &mut attempt);
+        self.nodes += attempt.nodes;
+        self.is_long = attempt.nodes == BRIEF_NODES;
         (proof, !self.is_long)
     }
 
-    /// As [`Solver::try_alone`], on every thread. It ends early when the table should grow.
+    /// Does the work of [`Solver::try_alone`] on every thread. It ends early if the table must grow.
     fn search(&mut self, state: &G::State, nodes: u64) -> Result<(Option<Proof>, bool)> {
         let Self { game, pool, table, folder, seed, watch, .. } = self;
-        let (table, team, (sender, results)) = (&*table, Team::default(), channel());
+        let table = &*table;
+        let team = Team::default();
+        let (sender, results) = channel();
         let can_grow = 2 * table.bytes() <= self.table_bytes;
         let growth = Some(table.capacity() / 2).filter(|&nodes| can_grow && nodes > self.nodes);
-        let (mut proof, mut is_over, mut saved) = (None, false, Ok(()));
+        let mut proof = None;
+        let mut is_over = false;
+        let mut saved = Ok(());
         pool.in_place_scope(|scope| {
-            let (game, team, seed) = (&*game, &team, *seed);
+            let game = &*game;
+            let team = &team;
+            let seed = *seed;
             scope.spawn_broadcast(move |_, thread| {
-                let mut prover = Prover::new(table, nodes.div_ceil(thread.num_threads() as u64));
-                (prover.seed, prover.learns, prover.team) = (seed, true, Some(team));
-                let proof = game.prove(state, &mut prover);
+                let mut attempt = Attempt::new(table, nodes.div_ceil(thread.num_threads() as u64));
+                attempt.seed = seed;
+                attempt.learns = true;
+                attempt.team = Some(team);
+                let proof = solver::prove(game, state, &mut attempt);
                 // The receiver outlives every task.
-                let _ = sender.send((proof, !team.stop.swap(true, Relaxed), prover.nodes));
+                let _ = sender.send((proof, !team.stop.swap(true, Relaxed), attempt.nodes));
             });
             let before = self.nodes;
             loop {

@@ -18,16 +18,14 @@ fn is_long() -> bool {
 }
 
 fn two_threads() -> Options {
-    let mut options = Options::default();
-    options.threads = 2;
-    options
+    Options { threads: 2, ..Options::default() }
 }
 
 fn solver<G: Game>(game: &G) -> Solver<'static, G> {
     Solver::new(game, &two_threads(), &|_| false).unwrap()
 }
 
-/// As the tables write it: San Jego's lead, or else `win` or `loss`.
+/// The result as the tables write it: San Jego's lead, or else `win` or `loss`.
 fn result<G: Game>(game: &G, state: &G::State, proof: Proof) -> String {
     let score = Outcome { winner: proof.winner, margin: proof.margin }.score(game.mover(state));
     match game.name().starts_with("san-jego") {
@@ -105,7 +103,8 @@ fn every_mate_is_found_with_a_line_that_ends_in_it() {
         .step_by(if is_long() { 1 } else { 5 })
         .chain([quiet_first])
     {
-        let (state, mut solver) = (Crazyhouse.parse_fen(&row["fen"]).unwrap(), solver(&Crazyhouse));
+        let state = Crazyhouse.parse_fen(&row["fen"]).unwrap();
+        let mut solver = solver(&Crazyhouse);
         let proof = solver.prove(&state).unwrap().unwrap();
         let line = solver.line(&state, proof).unwrap();
         let end =
@@ -137,12 +136,14 @@ fn proofs_and_lines_agree_with_minimax() {
         [("clobber:4x4", 3), ("cannibal:3x4", 3), ("san-jego:3x4", 4), ("san-jego-oppose:4x4", 6)]
     {
         with_game!(name.parse::<GameSpec>().unwrap(), game => {
-            let (mut solver, known) = (solver(&game), &mut HashMap::new());
+            let mut solver = solver(&game);
+            let known = &mut HashMap::new();
             for seed in 0..25 {
                 let random = &mut random::stream(seed, "minimax", &[]);
                 let mut state = game.random_start(random).unwrap();
-                random::wander(&game, &mut state, plies, random);
-                let (proof, truth) = (solver.prove(&state).unwrap().unwrap(), minimax(&game, &state, known));
+                random::play_random_moves(&game, &mut state, plies, random);
+                let proof = solver.prove(&state).unwrap().unwrap();
+                let truth = minimax(&game, &state, known);
                 let is_right = |found: Outcome| found.winner == truth.winner && (!proof.exact || found == truth);
                 assert!(is_right(Outcome { winner: proof.winner, margin: proof.margin }), "{}", game.fen(&state));
                 for choice in solver.line(&state, proof).unwrap() {
@@ -159,13 +160,15 @@ fn proofs_and_lines_agree_with_minimax() {
 fn a_random_position_lists_exactly_the_best_moves() {
     for name in ["clobber:3x4", "cannibal:3x3", "san-jego:3x3"] {
         with_game!(name.parse::<GameSpec>().unwrap(), game => {
-            let (known, mut found) = (&mut HashMap::new(), 0);
+            let known = &mut HashMap::new();
+            let mut found = 0;
             for solved in (0..20).filter_map(|index| random_position(&game, 1, index)) {
                 let mut worth = |state: &_| {
                     let score = minimax(&game, state, known).score(game.mover(&solved.state));
                     if solved.proof.exact { score } else { score.signum() }
                 };
-                let (best, mut moves) = (worth(&solved.state), game.moves(&solved.state));
+                let best = worth(&solved.state);
+                let mut moves = game.moves(&solved.state);
                 moves.retain(|&choice| worth(&game.after(&solved.state, choice)) == best);
                 assert_eq!(solved.best_moves, moves);
                 found += 1;
@@ -180,7 +183,8 @@ fn the_smallest_table_and_any_order_of_moves_give_the_same_winner() {
     let game = Clobber::<1>::new("clobber:3x7".parse().unwrap());
     let expected = solver(&game).prove(&game.start()).unwrap();
     let mut options = two_threads();
-    (options.table_bytes, options.seed) = (0, Some(5));
+    options.table_bytes = 0;
+    options.seed = Some(5);
     let mut solver = Solver::new(&game, &options, &|_| false).unwrap();
     let found = solver.prove_in_order(&game.start(), 2, &mut |state| Ok(game.moves(state)));
     assert!(expected.is_some() && found.unwrap() == expected);

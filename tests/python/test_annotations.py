@@ -54,8 +54,9 @@ def annotated_game(rng):
 
 
 def assert_holds(node, original):
-    for kind in ["comments", "starting_comments"]:
-        assert set(getattr(original, kind)) <= set(getattr(node, kind))
+    assert set(original.comments) <= set(node.comments)
+    if original.parent:
+        assert set(original.starting_comments) <= set(node.starting_comments)
     assert original.nags <= node.nags and original.clock() == node.clock()
     assert len(original.variations) <= len(node.variations)
     for own, theirs in zip(node.variations, original.variations, strict=False):

@@ -31,7 +31,7 @@ def largest_difference(run, network):
             policy, wdl, margin = session.run(None, {"planes": planes})
             values = np.hstack([wdl, margin / max(rows["margin_unit"], 1)])
             results = [{"logits": policy.ravel()[rows["legal"]], "values": values}]
-            results += [rows["libtorch"], rows["rten"]]
+            results += [rows["libtorch"], rows["simd"]]
             for part in ("logits", "values"):
                 differences.append(np.ptp([result[part] for result in results], axis=0).max())
     return max(differences)

@@ -1,15 +1,15 @@
-//! Feeds imported games to training, holding some out to measure it by.
+//! Feeds imported games to training, and holds some out for validation.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use sparring_games::{Game, refuse};
-use sparring_records::GamesReader;
-use sparring_search::{Batch, Evaluator};
-use sparring_selfplay::Record;
+use sparring_errors::refuse;
+use sparring_records::{GamesReader, Record};
+use sparring_search::Evaluator;
 
+use crate::Environment;
 use crate::state::Counters;
 
 /// One game in this many is held out, until there are enough.
@@ -25,7 +25,7 @@ pub struct ImportedGames {
 }
 
 impl Counters {
-    /// Starts on the file anew, unless it is the one that was being read, wherever that lies now.
+    /// Resets the import's progress, unless `path` has the contents of the file that was being read.
     pub fn note_imported_file(&mut self, path: &Path) -> Result<()> {
         let (length, checksum) =
             fingerprint(path).with_context(|| format!("cannot read {}", path.display()))?;
@@ -33,7 +33,8 @@ impl Counters {
         if length != self.imported_file.1
             || self.imported_checksum.is_some_and(|old| old != checksum)
         {
-            (self.imported_games, self.import_finished) = (0, false);
+            self.imported_games = 0;
+            self.import_finished = false;
         }
         self.imported_file = (path.display().to_string(), length);
         self.imported_checksum = Some(checksum);
@@ -43,7 +44,8 @@ impl Counters {
 
 /// A file's length and CRC-32.
 fn fingerprint(path: &Path) -> std::io::Result<(u64, u32)> {
-    let (mut file, mut hasher) = (BufReader::new(File::open(path)?), crc32fast::Hasher::new());
+    let mut file = BufReader::new(File::open(path)?);
+    let mut hasher = crc32fast::Hasher::new();
     while let bytes @ [_, ..] = file.fill_buf()? {
         let length = bytes.len();
         hasher.update(bytes);
@@ -62,7 +64,7 @@ impl ImportedGames {
         Ok(Self { reader: GamesReader::open(path, game)?, read: 0, total, held_out: Vec::new() })
     }
 
-    /// Goes on after the first `read` games.
+    /// Skips to the game after the first `read`, and collects the held-out ones on the way.
     pub fn after(mut self, read: u64) -> Result<Self> {
         while self.read < read && self.next_game()?.is_some() {}
         Ok(self)
@@ -82,18 +84,20 @@ impl ImportedGames {
     }
 
     /// How often the policy's first choice is the move played, in the games held out so far.
-    pub fn accuracy<G: Game>(&self, game: &G, network: &mut dyn Evaluator) -> Result<Option<f64>> {
-        let (mut right, mut positions, mut batch) = (0u32, 0u32, Batch::default());
-        for record in &self.held_out {
-            let replayed = record.replay(game)?;
-            let mut state = replayed.start;
-            batch.clear();
-            for choice in replayed.moves {
-                batch.push(game, &state, &game.moves(&state));
-                game.play(&mut state, choice);
-            }
+    pub fn accuracy(
+        &self,
+        game: &dyn Environment,
+        network: &mut dyn Evaluator,
+    ) -> Result<Option<f64>> {
+        let mut right = 0;
+        let mut positions = 0;
+        for record in self.held_out.iter().filter(|record| !record.targets.is_empty()) {
+            let mut buffer = game.replay_buffer(record.targets.len(), 1.0);
+            buffer.add(record)?;
+            let mut batch = buffer.spread(record.targets.len()).batch;
             network.evaluate(&mut batch)?;
-            for (row, &played) in record.actions.iter().enumerate() {
+            for (row, target) in record.targets.iter().enumerate() {
+                let played = record.actions[usize::from(target.ply)];
                 let best =
                     batch.span(row).max_by(|&a, &b| batch.logits[a].total_cmp(&batch.logits[b]));
                 right += u32::from(best.is_some_and(|at| batch.actions[at] == played));

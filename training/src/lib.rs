@@ -1,40 +1,32 @@
 //! The training loop: self-play fills a replay buffer, which trains the network that plays.
-//! [`TrainingJob`] is the way in.
+//!
+//! [`TrainingJob`] is the way in, and `trainer/mod.rs` has the loop. It takes its games from a
+//! [`GameSource`](sources::GameSource) and its arithmetic from a backend, and knows the game as an
+//! [`Environment`].
 
-mod actors;
-mod bench;
-mod compat;
-mod import;
+mod environment;
+mod event;
+mod held_out;
 mod imported;
-mod learner;
-mod loss;
+mod job;
 mod machine;
-pub mod metrics;
-mod optimiser;
-mod players;
+mod parent;
 mod replay;
-mod samples;
+mod saves;
 mod settings;
+pub mod sources;
 mod state;
-mod storage;
-mod strength;
-mod teacher;
 mod trainer;
 mod worker;
 
-pub use bench::{Benchmark, DeviceCheck, Simulation, benchmark, check_device};
-#[allow(deprecated)]
-pub use compat::{Event, Job, Settings, evaluator_factory, train, work};
-pub use import::{ImportReport, import};
-pub use machine::{Machine, thread_pool};
-pub use players::PlayerNetwork;
-pub use settings::{
-    Config, GrowthSettings, NetworkSettings, Overrides, ReplaySettings, RunSettings,
-    TrainingSettings,
-};
+pub use environment::Environment;
+pub use event::TrainingEvent;
+pub use job::TrainingJob;
+pub use machine::{Compute, Machine, thread_pool};
+pub use parent::Parent;
+pub use replay::Replay;
+pub use settings::{Config, GrowthSettings, Node, Overrides, ReplaySettings, RunSettings};
+pub use sparring_backend::TrainingSettings;
 pub use state::{saved_accounts, saved_parent};
-pub use trainer::{Parent, TrainingEvent, TrainingJob};
+pub use trainer::{TimedRun, time_run};
 pub use worker::run_worker;
-// For Sparring's own crates. These may change in any release.
-#[doc(hidden)]
-pub use bench::check_fast_paths;

@@ -8,15 +8,13 @@ use std::path::Path;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use sparring_checkpoints::container::{Reader, Writer};
+use sparring_backend::{Calibration, Schedule, Snapshot, Tensors, TrainingSettings};
 use sparring_checkpoints::{RunFolder, STATE_FORMAT, read_counters};
 use sparring_cluster::Accounts;
-use sparring_model::Calibration;
 use sparring_network::Architecture;
-use sparring_selfplay::{Record, Unfinished, v1};
-
-use crate::TrainingSettings;
-use crate::optimiser::{Schedule, Snapshot};
+use sparring_records::{Record, v1};
+use sparring_selfplay::Unfinished;
+use sparring_storage::container::{Reader, Writer};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -24,7 +22,7 @@ pub struct Counters {
     /// Self-play games taken into the replay buffer, and their positions.
     pub games: u64,
     pub positions: u64,
-    /// The imported file's path and length, and its CRC-32. A new file is told by the last two.
+    /// The imported file's path, length and CRC-32. The length and the CRC tell whether it has changed.
     pub imported_file: (String, u64),
     pub imported_checksum: Option<u32>,
     /// Games read from the imported file, and the positions taken from them.
@@ -38,7 +36,7 @@ pub struct Counters {
     pub positions_distilled: u64,
     /// The games to play on a smaller board first; 0 once that is done.
     pub small_board_games: u64,
-    /// What the optimiser's moments were gathered under.
+    /// The settings under which the optimiser's moments were gathered.
     pub trained_with: Option<TrainingSettings>,
     /// The run's `config.toml` as it was written. Earlier releases kept none.
     pub settings: Option<String>,
@@ -51,15 +49,15 @@ pub struct Counters {
     pub samples_owed: f64,
     pub seconds: f64,
     pub rating_seconds: f64,
-    /// Spent on `run.opponent` and `run.puzzles`.
+    /// The time spent on `run.opponent` and `run.puzzles`.
     pub benchmark_seconds: f64,
     /// The length of `metrics.jsonl` at this save; later lines are of work that was lost.
     pub metrics_bytes: u64,
-    /// With the machine it was made for.
+    /// The kind of device that was calibrated, and its calibration.
     pub calibration: Option<(String, Calibration)>,
     /// The replay files that the window reaches into, oldest first, with their positions.
     pub segments: VecDeque<(u64, u64)>,
-    /// In a run that has had workers.
+    /// Only a run that has had workers has these.
     pub accounts: Option<Accounts>,
 }
 
@@ -109,18 +107,19 @@ pub fn read(path: &Path) -> Result<State> {
     Ok(state)
 }
 
-/// Its games are [`v1`]'s, and its architecture is four sizes.
+/// Reads version 1 of the format, which has the older records and gives the architecture as four sizes.
 fn read_version_1(reader: &mut Reader) -> Result<(Pending, Snapshot)> {
-    let (finished, unfinished): (Vec<v1::GameRecord>, Vec<v1::Unfinished>) = reader.frame()?;
+    let (finished, unfinished): (Vec<v1::Record>, Vec<sparring_selfplay::v1::Unfinished>) =
+        reader.frame()?;
     let pending = Pending {
         finished: finished.into_iter().map(Record::from).collect(),
         unfinished: unfinished.into_iter().map(Unfinished::from).collect(),
     };
-    let ([planes, move_planes, blocks, channels], steps, weights, ema, momentum, squares) =
+    let ([planes, move_planes, blocks, channels], steps, tensors): (_, _, Tensors) =
         reader.frame()?;
     let architecture = Architecture::with_sizes(planes, move_planes, blocks, channels);
     let schedule = Schedule::default();
-    Ok((pending, Snapshot { architecture, steps, schedule, weights, ema, momentum, squares }))
+    Ok((pending, Snapshot { architecture, steps, schedule, tensors }))
 }
 
 /// The network that a run began with, if it began with one.

@@ -1,17 +1,15 @@
 //! `RUN:best`: the highest rated of the checkpoints that a run still has.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use anyhow::Result;
-use sparring_checkpoints::RunFolder;
-use sparring_checkpoints::checkpoint::{self, Checkpoint};
+use sparring_checkpoints::{Checkpoint, RunFolder, run_of_best};
 
 use super::Ledger;
 
 /// Loads a file, a run folder's newest checkpoint, `RUN:best` or `pretrained:GAME`.
 pub fn load_checkpoint(source: &str, warn: &mut dyn FnMut(String)) -> Result<Checkpoint> {
-    let Some(folder) = run_of_best(source) else { return checkpoint::load(source, warn) };
+    let Some(folder) = run_of_best(source) else { return sparring_checkpoints::load(source, warn) };
     let run = RunFolder::open(folder)?;
     let newest = run.read_newest_checkpoint(warn)?;
     let ledger = Ledger::of_run(&run, &newest.description.game)?;
@@ -28,15 +26,8 @@ pub fn load_checkpoint(source: &str, warn: &mut dyn FnMut(String)) -> Result<Che
     Ok(best)
 }
 
-/// The folder in `RUN:best`, unless a file or a folder has that whole name.
-pub fn run_of_best(source: &str) -> Option<&Path> {
-    let (folder, word) = source.rsplit_once(':')?;
-    let is_best = word.eq_ignore_ascii_case("best") && !Path::new(source).exists();
-    Some(Path::new(folder)).filter(|folder| is_best && folder.is_dir())
-}
-
-/// The highest rated in the run's own `ledger`. A step's file is written again after a crash or a
-/// change of size, so a rating counts only for the very weights that earned it.
+/// Returns the highest rated checkpoint in the run's own `ledger`. A step's file is written again after a crash
+/// or a change of size, so a rating counts only for the very weights that earned it.
 pub fn best_checkpoint(
     run: &RunFolder,
     ledger: &Ledger,

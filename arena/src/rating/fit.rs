@@ -10,13 +10,14 @@ use crate::stats::Elo;
 
 pub(super) const ANCHOR: &str = "random";
 const ELO_PER_LOGIT: f64 = 400.0 / LN_10;
-/// Added to the games of each two players that met, so that a clean sweep has a finite rating.
+/// Each two players that met get this many extra draws, so that a clean sweep has a finite rating.
 const VIRTUAL_DRAWS: f64 = 0.5;
-/// A player with many opponents shares so many among them, or they would shrink the whole scale.
+/// A player's virtual draws add up to at most this, or many opponents would shrink the whole scale.
 const MOST_VIRTUAL_DRAWS: f64 = 2.0;
-/// Holds the anchor at 0, and very loosely everyone else, so that there always is one solution.
-const ANCHOR_STIFFNESS: f64 = 1e8;
-const LOOSE_STIFFNESS: f64 = 1e-4;
+/// These are the inverse variances of a Gaussian prior around 0. It holds the anchor there, and very
+/// loosely everyone else, so that there always is one solution.
+const ANCHOR_PRECISION: f64 = 1e8;
+const PRIOR_PRECISION: f64 = 1e-4;
 const MOST_ITERATIONS: usize = 100;
 
 pub struct Ratings {
@@ -29,7 +30,7 @@ impl Ratings {
     pub fn fit(meetings: &[Meeting]) -> Self {
         let mut indices = HashMap::from([(ANCHOR.to_owned(), 0)]);
         let mut sides = Vec::new();
-        // Games, and points of the lower index, for each two players.
+        // For each two players, this holds their games and the points of the one with the lower index.
         let mut totals = BTreeMap::new();
         for Meeting { players, pairs } in meetings {
             let [a, b] = players.each_ref().map(|player| {
@@ -46,12 +47,14 @@ impl Ratings {
         totals.keys().flatten().for_each(|&player| opponents[player] += 1.0);
         for (&[a, b], (games, points)) in &mut totals {
             let draws = VIRTUAL_DRAWS.min(MOST_VIRTUAL_DRAWS / opponents[a].max(opponents[b]));
-            (*games, *points) = (*games + draws, *points + draws / 2.0);
+            *games += draws;
+            *points += draws / 2.0;
         }
         let (logits, inverse) = maximise_likelihood(indices.len(), &totals);
 
         // Draws and paired openings make scores vary less than independent wins and losses would.
-        let (mut observed, mut modelled) = (1.0, 1.0);
+        let mut observed = 1.0;
+        let mut modelled = 1.0;
         for (Meeting { pairs, .. }, [a, b]) in meetings.iter().zip(sides) {
             let chance = logistic(logits[a] - logits[b]);
             observed += pairs.scores().map(|(score, n)| n * (score - chance).powi(2)).sum::<f64>();
@@ -60,18 +63,17 @@ impl Ratings {
         Self { indices, logits, covariance: inverse * (observed / modelled) }
     }
 
-    /// Against the anchor; `None` for a player without games.
+    /// Returns the rating against `random`, or `None` for a player without games.
     pub fn of(&self, identity: &str) -> Option<Elo> {
         self.difference(identity, ANCHOR)
     }
 
-    /// Often far more certain than either rating, whose errors the two players share.
+    /// A difference is often far more certain than either rating, since the two share much of their error.
     pub fn difference(&self, first: &str, second: &str) -> Option<Elo> {
         self.difference_of_means(&[first], &[second])
     }
 
     /// The mean rating of the `first` players, less that of the `second`.
-    #[doc(hidden)]
     pub fn difference_of_means(&self, first: &[&str], second: &[&str]) -> Option<Elo> {
         let mut weights = Vec::new();
         for (group, sign) in [(first, 1.0), (second, -1.0)] {
@@ -86,8 +88,8 @@ impl Ratings {
             weights.iter().map(|&(b, second)| first * second * self.covariance[(a, b)]).sum()
         };
         let variance: f64 = weights.iter().map(row).sum();
-        let reach = 1.96 * variance.max(0.0).sqrt() * ELO_PER_LOGIT;
-        Some(Elo { elo, low: elo - reach, high: elo + reach })
+        let half_width = 1.96 * variance.max(0.0).sqrt() * ELO_PER_LOGIT;
+        Some(Elo { elo, low: elo - half_width, high: elo + half_width })
     }
 }
 
@@ -100,12 +102,13 @@ fn maximise_likelihood(
     players: usize,
     totals: &BTreeMap<[usize; 2], (f64, f64)>,
 ) -> (DVector<f64>, DMatrix<f64>) {
-    let stiffness =
-        DVector::from_fn(players, |i, _| if i == 0 { ANCHOR_STIFFNESS } else { LOOSE_STIFFNESS });
-    let (mut logits, mut factored) = (DVector::zeros(players), None);
+    let prior =
+        DVector::from_fn(players, |i, _| if i == 0 { ANCHOR_PRECISION } else { PRIOR_PRECISION });
+    let mut logits = DVector::zeros(players);
+    let mut factored = None;
     for _ in 0..MOST_ITERATIONS {
-        let mut slope = -stiffness.component_mul(&logits);
-        let mut curvature = DMatrix::from_diagonal(&stiffness);
+        let mut slope = -prior.component_mul(&logits);
+        let mut curvature = DMatrix::from_diagonal(&prior);
         for (&[a, b], &(games, points)) in totals {
             let chance = logistic(logits[a] - logits[b]);
             let weight = games * chance * (1.0 - chance);

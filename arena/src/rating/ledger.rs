@@ -5,46 +5,21 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-use sparring_checkpoints::{RunFolder, atomic, check_version};
-use sparring_games::refuse;
+use sparring_checkpoints::RunFolder;
+use sparring_errors::refuse;
+use sparring_storage::{atomic, check_version};
 
-use super::Ratings;
 use super::fit::ANCHOR;
+use super::{Entrant, Meeting, Ratings};
 use crate::Limit;
 use crate::openings::layouts_scale;
-use crate::stats::Pentanomial;
 
 const VERSION: u32 = 1;
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Entrant {
-    pub identity: String,
-    pub name: String,
-    /// For a checkpoint of the run that keeps the ledger.
-    pub step: Option<u64>,
-}
-
-impl Entrant {
-    /// A network's identity starts with its fingerprint.
-    #[doc(hidden)]
-    pub fn is_network(&self) -> bool {
-        self.identity
-            .split_once(',')
-            .is_some_and(|(first, _)| u32::from_str_radix(first, 16).is_ok())
-    }
-}
-
-/// Some games between two players; the score is the first one's.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Meeting {
-    pub players: [Entrant; 2],
-    pub pairs: Pentanomial,
-}
 
 #[derive(Serialize, Deserialize)]
 struct Entry {
     version: u32,
-    /// With the openings, unless they are the usual ones: see [`crate::Openings::scale`].
+    /// The game, and its openings unless they are the usual ones: see [`crate::Openings::scale`].
     game: String,
     #[serde(flatten)]
     meeting: Meeting,
@@ -54,7 +29,7 @@ struct Entry {
 /// trainer can share it.
 #[derive(Debug, Default)]
 pub struct Ledger {
-    /// `None` keeps it in memory.
+    /// A ledger without a path is only kept in memory.
     path: Option<PathBuf>,
     game: String,
     meetings: Vec<Meeting>,
@@ -66,8 +41,7 @@ impl Ledger {
         Ok(Self::of_entries(path, game, &read_entries(path)?))
     }
 
-    /// As [`Ledger::open`], for a file that the user named and that may hold something else.
-    #[doc(hidden)]
+    /// Opens a file that the user named, and refuses it if it holds anything but rating games.
     pub fn open_checked(path: &Path, game: &str) -> Result<Self> {
         let entries = if path.is_dir() { Vec::new() } else { read_entries(path)? };
         if entries.is_empty() && path.metadata().is_ok_and(|file| file.len() > 0) {
@@ -76,8 +50,8 @@ impl Ledger {
         Ok(Self::of_entries(path, game, &entries))
     }
 
-    /// A run's own scale, by which its report, its status and `RUN:best` all go: the openings that it is
-    /// trained on, and the usual simulations.
+    /// Opens the games on a run's own scale: from the openings that it is trained on, at the usual simulations.
+    /// Its report, its status and `RUN:best` all use these.
     pub fn of_run(run: &RunFolder, game: &str) -> Result<Self> {
         let ledger = Self::open(&run.ratings(), &Self::scale_of_run(run, game)?)?;
         Ok(ledger.focused(&[usual_search()], &[]))
@@ -123,12 +97,12 @@ impl Ledger {
 
     /// Records the meetings of `other` that this one lacks. `steps` has the identities of this run's
     /// checkpoints, beyond those that it has rated before.
-    #[doc(hidden)]
     pub fn adopt(&mut self, other: &Self, steps: &HashMap<String, u64>) -> Result<()> {
         let key = |Meeting { players: [a, b], pairs }: &Meeting| {
             (a.identity.clone(), b.identity.clone(), pairs.0)
         };
-        let (mut known, mut steps) = (HashMap::new(), steps.clone());
+        let mut known = HashMap::new();
+        let mut steps = steps.clone();
         self.meetings.iter().for_each(|meeting| *known.entry(key(meeting)).or_insert(0) += 1);
         steps.extend(self.entrants().filter_map(|own| Some((own.identity.clone(), own.step?))));
         let mut new = Vec::new();
@@ -170,7 +144,6 @@ impl Ledger {
     }
 
     /// Everyone who has played, once for each meeting.
-    #[doc(hidden)]
     pub fn entrants(&self) -> impl DoubleEndedIterator<Item = &Entrant> {
         self.meetings.iter().flat_map(|meeting| &meeting.players)
     }
@@ -184,7 +157,6 @@ impl Ledger {
         self.meetings.iter().filter(took_part).map(|meeting| 2 * meeting.pairs.count()).sum()
     }
 
-    #[doc(hidden)]
     pub fn games_between(&self, identities: [&str; 2]) -> u64 {
         let is_theirs = |Meeting { players: [a, b], .. }: &&Meeting| {
             identities == [&a.identity, &b.identity] || identities == [&b.identity, &a.identity]
@@ -192,8 +164,7 @@ impl Ledger {
         self.meetings.iter().filter(is_theirs).map(|meeting| 2 * meeting.pairs.count()).sum()
     }
 
-    /// Those who are linked to one of the `players` by games in which `random` had no part.
-    #[doc(hidden)]
+    /// Returns everyone who is linked to one of the `players` by games in which `random` had no part.
     pub fn linked_to<'a>(&'a self, players: impl IntoIterator<Item = &'a str>) -> HashSet<&'a str> {
         let mut linked = HashSet::from_iter(players);
         let mut open: Vec<&str> = linked.iter().copied().collect();

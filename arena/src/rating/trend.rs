@@ -8,20 +8,19 @@ use serde::{Deserialize, Serialize};
 use super::Ratings;
 use crate::stats::Elo;
 
-/// As shares of the newest rated step: the late checkpoints are compared with those around the
-/// earlier point.
+/// These are shares of the newest rated step. Checkpoints from `LATE` on are compared with those within
+/// `AROUND` of `EARLIER`.
 const LATE: f64 = 0.9;
 const EARLIER: f64 = 0.6;
 const AROUND: f64 = 0.1;
-/// The newest checkpoint is compared with many, so a loss must reach past a 99% interval, which is so
-/// much wider than one of 95%.
+/// The width of a 99% interval over that of a 95% one. The newest checkpoint is compared with many, so a loss
+/// must be significant at 99%.
 const STRICTNESS: f64 = 1.32;
-/// In Elo: a run is flat if the interval of its gain has 0 in it and lies within this.
+/// A run is flat if the interval of its gain contains 0 and lies within this many Elo of it.
 const FLAT: f64 = 100.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum Direction {
     Rising,
     Flat,
@@ -37,16 +36,15 @@ impl fmt::Display for Direction {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Trend {
     pub direction: Direction,
-    /// From the step `since` to the newest that is rated.
+    /// The gain from the step `since` to the newest rated one.
     pub gain: Elo,
     pub since: u64,
 }
 
 impl Trend {
-    /// Of `checkpoints` as [`Ledger::checkpoints`](super::Ledger::checkpoints) lists them. It takes two.
+    /// Takes `checkpoints` from [`Ledger::checkpoints`](super::Ledger::checkpoints), and needs at least two.
     pub fn of(checkpoints: &[(u64, &str)], ratings: &Ratings) -> Option<Self> {
         let (&(last, newest), earlier) = checkpoints.split_last()?;
         let share = |step: u64| step as f64 / last as f64;

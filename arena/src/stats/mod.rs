@@ -9,8 +9,6 @@ mod sprt;
 use serde::{Deserialize, Serialize};
 
 pub use self::sprt::{Sprt, Verdict};
-#[allow(deprecated)]
-pub use crate::compat::Pairs;
 
 /// Half the 95% point of χ² with one degree of freedom.
 const INTERVAL_COST: f64 = 1.9207;

@@ -1,7 +1,7 @@
 use std::str::FromStr;
 
 use serde::Serialize;
-use sparring_games::{BadInput, refuse};
+use sparring_errors::{BadInput, refuse};
 
 use super::{Pentanomial, expected_score};
 
@@ -23,7 +23,7 @@ pub enum Verdict {
 }
 
 impl Sprt {
-    /// ln(0.95 / 0.05).
+    /// The log-likelihood ratio at which the test ends: ln(0.95 / 0.05).
     pub const BOUND: f64 = 2.944_439;
 
     pub fn log_likelihood_ratio(self, pairs: &Pentanomial) -> f64 {

@@ -7,8 +7,11 @@ mod process;
 use std::time::Duration;
 
 use anyhow::Result;
-use sparring_games::{BadInput, Game, bad_input, refuse, uci_variant};
+use sparring_errors::{BadInput, bad_input, refuse};
+use sparring_games::{Game, uci_variant};
 use sparring_search::Wdl;
+
+use crate::Watch;
 
 pub use self::fingerprint::fingerprint;
 pub use self::options::Declared;
@@ -27,7 +30,7 @@ pub struct EngineAgent<'a, G: Game> {
     engine: ExternalEngine,
     limit: Limit,
     stop: Stop<'a>,
-    /// After a failure, its reason; the next game starts the engine again.
+    /// The running engine, or the reason why it failed. The next game then starts it again.
     process: Result<Process, Forfeit>,
     reported: Option<(Vec<G::Move>, Wdl)>,
     offers_chess960: bool,
@@ -37,7 +40,8 @@ pub struct EngineAgent<'a, G: Game> {
 
 impl<'a, G: Game> EngineAgent<'a, G> {
     pub fn start(game: &G, engine: &ExternalEngine, limit: Limit, stop: Stop<'a>) -> Result<Self> {
-        let (game, engine) = (game.clone(), engine.clone());
+        let game = game.clone();
+        let engine = engine.clone();
         let process = Err(Forfeit("was stopped".into()));
         let mut agent = Self {
             game,
@@ -93,7 +97,6 @@ impl<'a, G: Game> EngineAgent<'a, G> {
         Ok(process)
     }
 
-    /// Whether the user has turned `UCI_Chess960` on.
     fn is_always_chess960(&self) -> bool {
         let mut options = self.engine.options.iter();
         options.any(|(name, value)| {
@@ -108,7 +111,8 @@ impl<'a, G: Game> EngineAgent<'a, G> {
             self.process.as_ref().ok().filter(|_| is_chess960 != self.is_chess960)
         {
             if !self.offers_chess960 {
-                let (engine, fen) = (self.engine.command.join(" "), self.game.fen(start));
+                let engine = self.engine.command.join(" ");
+                let fen = self.game.fen(start);
                 refuse!(
                     "engine '{engine}' does not offer {CHESS960}, so it cannot play from {fen}"
                 );
@@ -193,7 +197,7 @@ impl<G: Game> Agent<G> for EngineAgent<'_, G> {
         self.reported.clone()
     }
 
-    fn think(&mut self, turn: &Turn<'_, G>) -> Result<Reply<G::Move>> {
+    fn think(&mut self, turn: &Turn<'_, G>, _: Watch<'_, G>) -> Result<Reply<G::Move>> {
         self.set_castling(&turn.line.start)?;
         Ok(match self.ask(turn) {
             Ok(choice) => Reply::Move(choice),

@@ -1,6 +1,6 @@
 //! The options that an engine declares, and the values that they take.
 
-use sparring_games::{BadInput, bad_input, refuse, suggestion};
+use sparring_errors::{BadInput, bad_input, refuse, suggestion};
 
 const MOST_OPTIONS: usize = 1000;
 const KEYWORDS: [&str; 4] = ["default", "min", "max", "var"];
@@ -22,7 +22,7 @@ impl Declaration {
 }
 
 impl Declared {
-    /// Passes over a line that declares nothing. Its words must have single spaces between them.
+    /// Records an `option` line, and ignores any other. Its words must have single spaces between them.
     pub fn note(&mut self, line: &str) {
         let option = line.strip_prefix("option name ").and_then(|rest| rest.split_once(" type "));
         let Some((name, rest)) = option.filter(|_| self.0.len() < MOST_OPTIONS) else { return };

@@ -11,8 +11,8 @@ use crate::{Forfeit, Stop};
 const MAX_LINE_BYTES: u64 = 1 << 16;
 const LINES_BUFFERED: usize = 256;
 const POLL: Duration = Duration::from_millis(50);
-/// How long an engine gets to leave by itself.
-const FAREWELL: Duration = Duration::from_millis(100);
+/// How long an engine gets to exit after `quit`, before it is killed.
+const QUIT_TIME: Duration = Duration::from_millis(100);
 
 pub struct Process {
     child: Child,
@@ -35,15 +35,16 @@ impl Process {
         }
         let mut child = command.spawn()?;
         let pipes = child.stdin.take().zip(child.stdout.take());
-        let ((input, to_write), (read, output)) =
-            (channel::<String>(), sync_channel(LINES_BUFFERED));
+        let (input, to_write) = channel::<String>();
+        let (read, output) = sync_channel(LINES_BUFFERED);
         let process = Self { child, input, output };
         let (mut stdin, stdout) =
             pipes.ok_or_else(|| io::Error::other("the child has no pipes"))?;
         std::thread::Builder::new()
             .spawn(move || to_write.iter().try_for_each(|line| stdin.write_all(line.as_bytes())))?;
         std::thread::Builder::new().spawn(move || {
-            let (mut stdout, mut line) = (BufReader::new(stdout), Vec::new());
+            let mut stdout = BufReader::new(stdout);
+            let mut line = Vec::new();
             while (&mut stdout)
                 .take(MAX_LINE_BYTES)
                 .read_until(b'\n', &mut line)
@@ -56,7 +57,7 @@ impl Process {
         Ok(process)
     }
 
-    /// A dead child shows when its answer is awaited.
+    /// This never fails: a dead child is noticed when its answer is awaited.
     pub fn send(&self, line: &str) {
         let _ = self.input.send(format!("{line}\n"));
     }
@@ -87,7 +88,7 @@ impl Process {
 impl Drop for Process {
     fn drop(&mut self) {
         self.send("quit");
-        let _ = self.await_line("\0", FAREWELL, &|| false, |_| {});
+        let _ = self.await_line("\0", QUIT_TIME, &|| false, |_| {});
         // SAFETY: kill takes no pointers, and the group's id is ours until the child is reaped.
         unsafe { libc::kill(-(self.child.id() as libc::pid_t), libc::SIGKILL) };
         let _ = self.child.wait();

@@ -1,15 +1,14 @@
 use anyhow::Result;
 use serde_json::json;
 use sparring_arena::analysis::{self, proved_result};
-use sparring_arena::{Limit, PlayerSpec, TunedPlayer};
-use sparring_games::files::book::Opening;
-use sparring_games::{Game, Side, random};
+use sparring_arena::{Limit, Player, PlayerSpec};
+use sparring_games::{Game, GameLine, Side, random};
 use sparring_search::{Line, Proof, Wdl};
 
 use crate::catalog::Catalog;
 use crate::console::{self, Output};
 use crate::options::MachineOptions;
-use crate::players::{Loaded, game_for};
+use crate::players::{self, game_for};
 use crate::{positions, signals};
 
 const LINE_SHOWN: usize = 8;
@@ -47,17 +46,18 @@ impl Arguments {
 }
 
 pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
-    let loaded =
-        Loaded::new(catalog, &arguments.player, &arguments.machine.resolve()?, Limit::Count(800))?;
-    let game = game_for(catalog, &loaded, arguments.game.as_deref(), arguments.position().0)?;
-    game.commands().analyse(&loaded.player, arguments)
+    let player =
+        players::load(&arguments.player, &arguments.machine.resolve()?, Limit::Count(800))?;
+    let game = game_for(catalog, &player, arguments.game.as_deref(), arguments.position().0)?;
+    game.commands().analyse(&player, arguments)
 }
 
-pub fn analyse<G: Game>(game: &G, player: &TunedPlayer, arguments: &Arguments) -> Result<Output> {
+pub fn analyse<G: Game>(game: &G, player: &Player, arguments: &Arguments) -> Result<Output> {
     let (fen, moves) = arguments.position();
-    let line = Opening::parse(game, positions::start(game, fen)?, moves)?;
+    let line = GameLine::parse(game, positions::start(game, fen)?, moves)?;
     let start = line.position(game);
-    let (board, fen) = (game.diagram(&start), game.fen(&start));
+    let board = game.diagram(&start);
+    let fen = game.fen(&start);
     if let Some(outcome) = game.ending(&start) {
         let json = json!({ "fen": fen, "best_move": null, "moves": [], "outcome": outcome });
         return Ok(Output::new(format!("{board}\nThe game is over: {outcome}."), json));
@@ -66,7 +66,8 @@ pub fn analyse<G: Game>(game: &G, player: &TunedPlayer, arguments: &Arguments) -
     let mut agent = player.agent(game, 1, &stop)?;
     let analysis =
         analysis::analyse(game, &mut *agent, &line, player.limit, random::fresh_seed(), &stop)?;
-    let (start, lines) = (&start, &analysis.lines);
+    let start = &start;
+    let lines = &analysis.lines;
     let mut text = format!("{board}\n\n");
     if analysis.value.is_some() {
         text += &moves_table(game, start, &lines[..arguments.top.min(lines.len())]);

@@ -1,20 +1,22 @@
 use anyhow::{Result, anyhow};
 use serde_json::json;
-use sparring_games::Game;
-use sparring_model::{Device, fault_of_gpu, first_line, libtorch_version, why_no_cuda};
-use sparring_training::{Machine, check_device, check_fast_paths};
+use sparring_backend::{Snapshot, Verdict};
+use sparring_model::{
+    Device, check_device, fault_of_gpu, first_line, libtorch_version, why_no_cuda,
+};
+use sparring_network::Weights;
+use sparring_training::{Config, Environment, Machine};
 
 use crate::catalog::Catalog;
 use crate::console::Output;
 
 pub fn run(catalog: &dyn Catalog) -> Result<Output> {
-    catalog.main_game()?.commands().doctor()
-}
-
-pub fn examine<G: Game>(game: &G) -> Result<Output> {
+    let game = catalog.main_game()?;
+    let game = game.environment();
     let machine = Machine::new("auto", None)?;
     let mut text = format!("libtorch {}\n", libtorch_version());
-    let (mut devices, mut healthy) = (Vec::new(), true);
+    let mut devices = Vec::new();
+    let mut healthy = true;
     for (place, device) in Device::all().into_iter().enumerate() {
         if let Some(fault) = place.checked_sub(1).and_then(fault_of_gpu) {
             text += &format!("{device}: {fault}\n");
@@ -22,16 +24,19 @@ pub fn examine<G: Game>(game: &G) -> Result<Output> {
             healthy = false;
             continue;
         }
-        let (mut checks, mut any_works) = (Vec::new(), false);
+        let mut checks = Vec::new();
+        let mut any_works = false;
         for &precision in device.precisions() {
-            match check_device(game, device, precision) {
+            match check_device(&game.encoding(), device, precision) {
                 Ok(check) => {
-                    let (forward, backward) = (check.forward_error, check.backward_error);
+                    let forward = check.forward_error;
+                    let backward = check.backward_error;
                     let verdict = if check.passed { "ok" } else { "WRONG" };
                     text += &format!(
                         "{device} {precision}: {verdict} (error {forward:.0e} forward, {backward:.0e} backward)\n"
                     );
-                    (healthy, any_works) = (healthy && check.passed, true);
+                    healthy = healthy && check.passed;
+                    any_works = true;
                     checks.push(json!(check));
                 }
                 Err(error) => {
@@ -65,4 +70,21 @@ pub fn examine<G: Game>(game: &G) -> Result<Output> {
     let failure = (!healthy)
         .then(|| anyhow!("a device fails its check; update its driver, or use --device cpu"));
     Ok(Output { text, json, failure })
+}
+
+/// What a new run of `game` would make of each fast path on `machine`. A CPU has none.
+fn check_fast_paths(game: &dyn Environment, machine: &Machine) -> Result<Vec<Verdict>> {
+    if !machine.has_gpu() {
+        return Ok(Vec::new());
+    }
+    let settings = Config::defaults(game, machine, 0);
+    let compute = settings.run.compute(machine, machine.calibration_by_rule())?;
+    let weights = Weights::for_checks(settings.network);
+    let encoding = game.encoding();
+    let mut verdicts = compute.backend.serve(&encoding, &weights)?.report().fast_paths;
+    let start = Snapshot::fresh(weights);
+    verdicts.extend(
+        compute.backend.learner(&encoding, &start, settings.training, compute.pool)?.fast_paths,
+    );
+    Ok(verdicts)
 }

@@ -2,7 +2,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use sparring_games::{Game, refuse};
+use sparring_errors::refuse;
+use sparring_games::Game;
 use sparring_records::{StoredGames, Totals, write_npz, write_pgn};
 
 use crate::console::{self, Output};

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use serde_json::json;
 use sparring_arena::Stop;
-use sparring_games::{Game, bad_input};
-use sparring_training::ImportReport;
+use sparring_errors::bad_input;
+use sparring_games::Game;
+use sparring_records::ImportReport;
 
 use crate::catalog::Catalog;
 use crate::console::{self, Output};
@@ -42,7 +43,7 @@ pub fn import<G: Game>(game: &G, arguments: &Arguments) -> Result<Output> {
     let stop = signals::watch()?;
     let bytes = files.iter().flat_map(|path| path.metadata()).map(|file| file.len()).sum();
     let bar = console::progress_bar(bytes, "{bar:30} {bytes}/{total_bytes}  {eta} left");
-    let (report, doubts) = match sparring_training::import(game, files, out, *min_rating, &|file| {
+    let (report, doubts) = match sparring_records::import(game, files, out, *min_rating, &|file| {
         Box::new(Stoppable(bar.wrap_read(file), &stop))
     }) {
         Err(_) if stop() => bail!("stopped; {} was not written", out.display()),

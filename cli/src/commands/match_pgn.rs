@@ -5,8 +5,8 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use sparring_checkpoints::WriteLock;
-use sparring_games::{bad_input, refuse};
+use sparring_errors::{bad_input, refuse};
+use sparring_storage::WriteLock;
 
 const START_BYTES: u64 = 4096;
 const TAIL_BYTES: u64 = 1 << 16;
@@ -14,7 +14,7 @@ const TAIL_BYTES: u64 = 1 << 16;
 pub struct MatchFile<'a> {
     path: &'a Path,
     file: File,
-    /// A device or a pipe has none, nor a file in a folder that cannot be written.
+    /// There is no lock for a device, a pipe, or a file in a folder that cannot be written.
     _lock: Option<WriteLock>,
 }
 
@@ -60,7 +60,8 @@ fn is_pgn(start: &[u8]) -> bool {
 }
 
 fn tail(path: &Path) -> io::Result<String> {
-    let (mut file, mut bytes) = (File::open(path)?, Vec::new());
+    let mut file = File::open(path)?;
+    let mut bytes = Vec::new();
     file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(TAIL_BYTES)))?;
     file.read_to_end(&mut bytes)?;
     Ok(String::from_utf8_lossy(&bytes).replace('\r', ""))

@@ -5,8 +5,8 @@ use std::time::Instant;
 use anyhow::Result;
 use serde_json::json;
 use sparring_arena::stats::{Sprt, Verdict};
-use sparring_arena::{Ending, GameReport, Limit, Match, PlayerSpec, Tally, TunedPlayer};
-use sparring_games::files::pgn::{self, Tags};
+use sparring_arena::{Ending, GameReport, Limit, Match, Player, PlayerSpec, Tally};
+use sparring_formats::pgn::{self, Tags};
 use sparring_games::{Game, Side};
 use sparring_training::thread_pool;
 
@@ -14,7 +14,7 @@ use super::match_pgn::MatchFile;
 use crate::catalog::Catalog;
 use crate::console::{self, Output};
 use crate::options::MachineOptions;
-use crate::players::{Loaded, choose_game};
+use crate::players::{self, choose_game};
 use crate::{positions, signals};
 
 const DEFAULT_GAMES: u64 = 100;
@@ -52,25 +52,29 @@ pub struct Arguments {
 
 pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
     let machine = arguments.machine.resolve()?;
-    let load = |spec| Loaded::new(catalog, spec, &machine, Limit::Count(200));
-    let (first, second) = (load(&arguments.first)?, load(&arguments.second)?);
+    let load = |spec| players::load(spec, &machine, Limit::Count(200));
+    let first = load(&arguments.first)?;
+    let second = load(&arguments.second)?;
     let game = choose_game(catalog, arguments.game.as_deref(), &[&first, &second])?;
-    game.commands().play_match([&first.player, &second.player], machine.threads, arguments)
+    game.commands().play_match([&first, &second], machine.threads, arguments)
 }
 
 pub fn play<G: Game>(
     game: &G,
-    players: [&TunedPlayer; 2],
+    players: [&Player; 2],
     threads: usize,
     arguments: &Arguments,
 ) -> Result<Output> {
     let Arguments { games, openings, sprt, pgn, seed, .. } = arguments;
-    let (stop, pool) = (signals::watch()?, thread_pool(threads)?);
+    let stop = signals::watch()?;
+    let pool = thread_pool(threads)?;
     let (openings, skipped) = positions::openings(game, openings.as_deref(), *seed)?;
     let mut pgn = pgn.as_deref().map(MatchFile::open).transpose()?;
     let games = games.unwrap_or(if sprt.is_some() { DEFAULT_SPRT_GAMES } else { DEFAULT_GAMES });
     let bar = console::progress_bar(games, "{bar:30} {pos}/{len} games  {msg}");
-    let (mut tally, mut verdict, began) = (Tally::default(), None, Instant::now());
+    let mut tally = Tally::default();
+    let mut verdict = None;
+    let began = Instant::now();
     let pairing = Match { game, players, games, seed: *seed, pool: &pool, stop: &stop };
     let evaluations = pairing.play(openings, &mut |report| {
         tally.add(game, &report);
@@ -80,7 +84,7 @@ pub fn play<G: Game>(
         bar.inc(1);
         bar.set_message(format!("+{} ={} -{}", tally.wins, tally.draws, tally.losses));
         verdict = verdict.or_else(|| sprt.and_then(|sprt| sprt.verdict(&tally.pairs)));
-        let is_stuck = sprt.is_some() && tally.is_going_in_circles();
+        let is_stuck = sprt.is_some() && tally.is_only_repeating();
         Ok(if verdict.is_some() || is_stuck {
             ControlFlow::Break(())
         } else {
@@ -117,7 +121,7 @@ pub fn play<G: Game>(
     Ok(output)
 }
 
-fn game_text<G: Game>(game: &G, players: [&TunedPlayer; 2], report: &GameReport<G>) -> String {
+fn game_text<G: Game>(game: &G, players: [&Player; 2], report: &GameReport<G>) -> String {
     let name = |side| players[usize::from(side != report.first_side)].name.clone();
     let mut tags =
         Tags::roster("Sparring match", report.index + 1, [Side::White, Side::Black].map(name));
@@ -131,9 +135,11 @@ fn game_text<G: Game>(game: &G, players: [&TunedPlayer; 2], report: &GameReport<
     pgn::write(game, tags, &report.line, Some(report.outcome), &[])
 }
 
-fn summarise<G: Game>(game: &G, players: [&TunedPlayer; 2], tally: &Tally) -> Output {
+fn summarise<G: Game>(game: &G, players: [&Player; 2], tally: &Tally) -> Output {
     let Tally { wins, draws, losses, repeated, at_length_limit, .. } = *tally;
-    let (games, elo, score) = (tally.games(), tally.elo(), tally.score());
+    let games = tally.games();
+    let elo = tally.elo();
+    let score = tally.score();
     let mut text = format!("{} against {} at {}\n", players[0].name, players[1].name, game.name());
     text += &format!(
         "{games} games: {wins} wins, {draws} draws, {losses} losses ({})\n",

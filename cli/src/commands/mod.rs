@@ -1,5 +1,5 @@
 pub mod analyse;
-mod bench;
+pub mod bench;
 pub mod doctor;
 pub mod export;
 pub mod games;

@@ -5,17 +5,17 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use serde::Serialize;
 use serde_json::json;
-use sparring_arena::{Answer, Limit, PlayerSpec, Stop, TunedPlayer, examine};
-use sparring_games::files::puzzles::{self, Puzzle};
-use sparring_games::{BadInput, Game, refuse};
+use sparring_arena::{Answer, Limit, Player, PlayerSpec, Stop, examine};
+use sparring_errors::{BadInput, refuse};
+use sparring_formats::puzzles::{self, Puzzle};
+use sparring_games::Game;
 use sparring_search::Wdl;
 use sparring_training::{Machine, thread_pool};
 
 use crate::catalog::Catalog;
 use crate::console::{self, Output};
 use crate::options::MachineOptions;
-use crate::players::Loaded;
-use crate::{AnyGame, signals};
+use crate::{AnyGame, players, signals};
 
 #[derive(clap::Args)]
 #[command(after_help = crate::options::GLOSSARY)]
@@ -86,9 +86,9 @@ fn grade_file(
     game: Option<&str>,
     machine: &Machine,
 ) -> Result<Vec<Graded>> {
-    let (loaded, stop) =
-        (Loaded::new(catalog, player, machine, Limit::Count(200))?, signals::watch()?);
-    let rules = catalog.find_if_named(game)?.or(loaded.game.clone());
+    let player = players::load(player, machine, Limit::Count(200))?;
+    let stop = signals::watch()?;
+    let rules = catalog.find_if_named(game)?.or(players::trained_game(catalog, &player)?);
     // A row has room for one of Sparring's own games only; any other is taken from `rules`.
     let puzzles = puzzles::read_with(file, &|name| catalog.find(name).map(|_| name.parse().ok()))?;
     let place = |puzzle: &Puzzle| format!("{}: line {}", file.display(), puzzle.line);
@@ -97,7 +97,7 @@ fn grade_file(
     for puzzle in &puzzles {
         let game =
             game_of(catalog, puzzle, rules.clone()).map_err(|error| error.at(place(puzzle)))?;
-        loaded.check_plays(&game).map_err(|error| error.context(place(puzzle)))?;
+        players::check_plays(&player, &game).map_err(|error| error.context(place(puzzle)))?;
         game.commands().check_puzzle(puzzle).map_err(|error| error.at(place(puzzle)))?;
         match boards.iter_mut().find(|(known, _)| *known == game) {
             Some((_, group)) => group.push(puzzle),
@@ -106,7 +106,7 @@ fn grade_file(
     }
     let mut graded = Vec::new();
     for (game, group) in boards {
-        graded.extend(game.commands().grade(&loaded.player, &group, machine.threads, &stop)?);
+        graded.extend(game.commands().grade(&player, &group, machine.threads, &stop)?);
     }
     if stop() {
         bail!("stopped after {} of {} positions", graded.len(), puzzles.len());
@@ -144,7 +144,7 @@ fn set_up<G: Game>(game: &G, puzzle: &Puzzle) -> Result<(G::State, Vec<G::Move>)
 /// Leaves out the puzzles that were not reached before a stop.
 pub fn grade<G: Game>(
     game: &G,
-    player: &TunedPlayer,
+    player: &Player,
     puzzles: &[&Puzzle],
     threads: usize,
     stop: Stop<'_>,
@@ -169,7 +169,7 @@ fn grade_one<G: Game>(
         correct: answer.choice.as_ref().is_ok_and(|choice| best.contains(choice)),
         played: answer.choice.map_or_else(|forfeit| forfeit.0, |choice| game.uci(choice)),
         value_correct: answer
-            .estimate
+            .network_value
             .zip(puzzle.result)
             .map(|(seen, result)| likeliest(seen) == result),
     }
@@ -180,8 +180,9 @@ fn likeliest(Wdl { win, draw, loss, .. }: Wdl) -> Ordering {
 }
 
 fn summarise(graded: &[Graded], list_misses: bool) -> Output {
-    let (mut all, mut values, mut by_ply) =
-        (Score::default(), Score::default(), BTreeMap::<u32, Score>::new());
+    let mut all = Score::default();
+    let mut values = Score::default();
+    let mut by_ply = BTreeMap::<u32, Score>::new();
     for Graded { puzzle, correct, value_correct, .. } in graded {
         all.add(*correct);
         value_correct.iter().for_each(|&correct| values.add(correct));
@@ -201,7 +202,8 @@ fn summarise(graded: &[Graded], list_misses: bool) -> Output {
         }),
     );
     if list_misses {
-        let (mut text, mut misses) = (String::new(), Vec::new());
+        let mut text = String::new();
+        let mut misses = Vec::new();
         for Graded { puzzle, played, .. } in graded.iter().filter(|graded| !graded.correct) {
             let Puzzle { line, fen, best_moves, .. } = puzzle;
             text +=

@@ -2,8 +2,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::json;
+use sparring_arena::rating::Standing;
 use sparring_checkpoints::{Description, Series};
-use sparring_training::metrics::{self, Metrics, Row, Standing};
+use sparring_metrics::{Phase, Row};
 
 use crate::console::{self, Output};
 use crate::history::History;
@@ -19,12 +20,10 @@ pub fn run(arguments: &Arguments) -> Result<Output> {
     describe(&arguments.run)
 }
 
-/// How far the run is with what comes before self-play, while it is at that.
+/// Describes the phase and its progress, or returns `None` once the run is at self-play.
 pub fn describe_phase(row: &Row) -> Option<String> {
-    let counts = row
-        .imported_games
-        .zip(row.imported_positions)
-        .filter(|_| row.phase == metrics::Phase::Imported);
+    let counts =
+        row.imported_games.zip(row.imported_positions).filter(|_| row.phase == Phase::Imported);
     let counts =
         counts.map(|(games, positions)| format!(" ({games} games, {positions} positions)"));
     Some(format!(
@@ -37,12 +36,11 @@ pub fn describe_phase(row: &Row) -> Option<String> {
 
 /// What is known of the run's strength, as names and values.
 pub fn describe_strength(row: &Row) -> Vec<(&'static str, String)> {
-    let trend =
-        row.trend.zip(row.gain()).map(|(trend, gain)| format!("{trend}, {gain} Elo lately"));
+    let trend = row.standing().trend.map(|(trend, gain)| format!("{trend}, {gain} Elo lately"));
     let figures = [
         ("strength", trend),
         ("Elo over random", row.elo.map(|elo| format!("{elo:+.0}"))),
-        ("Elo over the opponent", row.against_opponent().map(|elo| elo.to_string())),
+        ("Elo over the opponent", row.standing().against_opponent.map(|elo| elo.to_string())),
         ("puzzles", row.puzzle_accuracy.map(console::percent)),
         ("held-out moves", row.held_out_accuracy.map(console::percent)),
     ];
@@ -61,10 +59,10 @@ pub fn describe(folder: &Path) -> Result<Output> {
         elo: history.elo_over("random"),
         trend: history.trend.map(|trend| (trend.direction, trend.gain)),
         against_opponent: history.against_opponent(),
-        ..Standing::of(&latest)
+        ..latest.standing()
     };
-    standing.fill(&mut latest);
-    let Metrics { elo, elo_low, elo_high, held_out_accuracy, .. } = *latest;
+    latest.set_standing(standing);
+    let Row { elo, elo_low, elo_high, held_out_accuracy, .. } = latest;
     let mut rows = vec![
         ("game", game.clone()),
         ("network", architecture.to_string()),
@@ -86,7 +84,8 @@ pub fn describe(folder: &Path) -> Result<Output> {
         "elo": elo, "elo_low": elo_low, "elo_high": elo_high, "held_out_accuracy": held_out_accuracy,
         "phase": latest.phase, "phase_progress": latest.phase_progress,
         "imported_games": latest.imported_games, "imported_positions": latest.imported_positions,
-        "trend": latest.trend, "gain": latest.gain(), "opponent": latest.against_opponent(),
+        "trend": latest.trend, "gain": standing.trend.map(|(_, gain)| gain),
+        "opponent": standing.against_opponent,
         "puzzle_accuracy": latest.puzzle_accuracy,
     });
     let mut output = Output::new(console::table(&rows, true), json);

@@ -8,7 +8,7 @@ use indicatif::ProgressBar;
 use sparring_arena::parse_duration;
 use sparring_checkpoints::RunFolder;
 use sparring_games::GameSpec;
-use sparring_training::metrics::{Metrics, Phase, Row};
+use sparring_metrics::{Phase, Row};
 use sparring_training::{Overrides, Parent, TrainingEvent, TrainingJob};
 
 use super::status;
@@ -99,7 +99,9 @@ pub fn run(catalog: &dyn Catalog, arguments: Arguments) -> Result<Output> {
     let mut job = TrainingJob::new(folder, machine.resolve()?);
     job.overrides = Overrides { file: config, assignments: set };
     job.from = from.map(|source| Parent::load(&source, &mut console::warn)).transpose()?;
-    (job.store, job.time, job.games) = (store, time, games);
+    job.store = store;
+    job.time = time;
+    job.games = games;
     train(&game, &job)?;
     status::describe(&job.folder)
 }
@@ -146,15 +148,15 @@ fn began_with(folder: &Path, start: &str) -> bool {
     std::path::absolute(start).is_ok_and(|start| start.to_str() == own)
 }
 
-/// With the live display.
+/// Runs `job` with the live display.
 pub fn train(game: &AnyGame, job: &TrainingJob) -> Result<()> {
     let mut display = Display::new(job);
-    game.commands().train(job, &signals::watch()?, &mut |event| display.show(event))
+    job.run(game.environment(), &signals::watch()?, &mut |event| display.show(event))
 }
 
-/// From a FEN, or the largest board in a file of them. Mistakes are reported when it is read in full.
+/// Returns `game` on the board of a FEN, or on the largest in a file of them. Errors are reported later.
 fn size_of_start(catalog: &dyn Catalog, game: &AnyGame, start: &str) -> Option<AnyGame> {
-    use sparring_games::files::text;
+    use sparring_formats::text;
     let file = text::read(Path::new(start)).ok();
     let spec = game.to_string().parse::<GameSpec>().ok();
     let squares = |line| spec?.sized_for(line).ok().map(|sized| sized.files() * sized.ranks());
@@ -202,7 +204,7 @@ impl<'a> Display<'a> {
     }
 
     fn describe(&mut self, metrics: &Row) -> Vec<String> {
-        let Metrics { seconds, games, steps, positions_per_second, .. } = **metrics;
+        let Row { seconds, games, steps, positions_per_second, .. } = *metrics;
         let left =
             self.seconds_left(metrics).map(|left| format!(", {} left", console::duration(left)));
         let mut progress =
@@ -229,7 +231,7 @@ impl<'a> Display<'a> {
         parts
     }
 
-    fn seconds_left(&mut self, metrics: &Metrics) -> Option<f64> {
+    fn seconds_left(&mut self, metrics: &Row) -> Option<f64> {
         let (games, seconds) = *self.first.get_or_insert((metrics.games, metrics.seconds));
         let pace = (metrics.seconds - seconds) / (metrics.games - games) as f64;
         let by_games = self.job.games.map(|most| most.saturating_sub(metrics.games) as f64 * pace);

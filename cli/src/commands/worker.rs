@@ -28,7 +28,8 @@ pub fn run(
     catalog: &dyn Catalog,
     Arguments { store, name, seed, machine }: Arguments,
 ) -> Result<Output> {
-    let (stop, machine) = (signals::watch()?, machine.resolve()?);
+    let stop = signals::watch()?;
+    let machine = machine.resolve()?;
     let host = || std::fs::read_to_string("/proc/sys/kernel/hostname").ok();
     let label = name.or_else(host).unwrap_or_else(|| "worker".into());
     let seed = seed.unwrap_or_else(|| RandomState::new().hash_one(&label));
@@ -36,7 +37,14 @@ pub fn run(
     let mut client = WorkerClient::open(Store::open(&store)?, label.trim(), &stop, say)?;
     if let Some(assignment) = client.assignment()? {
         let game = catalog.find(&assignment.checkpoint.description.game)?;
-        game.commands().work(&machine, seed, &mut client, &stop, &mut console::say)?;
+        sparring_training::run_worker(
+            game.environment(),
+            &machine,
+            seed,
+            &mut client,
+            &stop,
+            &mut console::say,
+        )?;
     }
     let WorkerClient { name, games_uploaded: games, .. } = client;
     let json = json!({ "worker": name, "games": games, "interrupted": stop() });

@@ -3,9 +3,8 @@
 use std::path::Path;
 
 use anyhow::Result;
-use sparring_checkpoints::{Destination, Seal};
-use sparring_games::files::book::Opening;
-use sparring_games::{Diagram, Game};
+use sparring_games::{Game, GameLine};
+use sparring_storage::{Destination, Seal};
 
 use crate::console;
 
@@ -17,7 +16,7 @@ pub struct Page {
     destination: Destination,
 }
 
-/// Which command's page it is. None replaces another's.
+/// Which command writes the page. No command replaces another's page.
 #[derive(Clone, Copy)]
 pub struct Kind {
     title: &'static str,
@@ -35,7 +34,7 @@ impl Kind {
 }
 
 impl Page {
-    /// Refuses a file that is not such a page, unchanged.
+    /// Refuses to replace any file but an unedited page of this `kind`.
     pub fn claim(out: &Path, kind: Kind) -> Result<Self> {
         Ok(Self {
             kind,
@@ -61,7 +60,8 @@ impl Page {
 
     pub fn write(&mut self, body: &str) -> Result<()> {
         let Kind { title, seal } = self.kind;
-        let (style, script) = (include_str!("style.css"), include_str!("viewer.js"));
+        let style = include_str!("style.css");
+        let script = include_str!("viewer.js");
         let page = format!(
             "{HEAD}{}{} --><title>{title}</title>\
              <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\
@@ -78,7 +78,7 @@ pub fn escape(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
-/// Of `td` or `th` cells.
+/// Returns a table row. `tag` is `td` or `th`.
 pub fn row(tag: &str, cells: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let cell = |text: &str| format!("<{tag}>{}</{tag}>", escape(text));
     format!("<tr>{}</tr>", cells.into_iter().map(|text| cell(text.as_ref())).collect::<String>())
@@ -98,8 +98,9 @@ pub fn inline(svg: &str) -> String {
 
 /// A board, with a slider through the positions of `line`. It belongs in an element of class `game`.
 /// `remarks` are by the ply of the move that they follow.
-pub fn board<G: Game>(game: &G, line: &Opening<G>, remarks: &[String]) -> String {
-    let (mut state, mut captions) = (line.start.clone(), vec!["The start".to_owned()]);
+pub fn board<G: Game>(game: &G, line: &GameLine<G>, remarks: &[String]) -> String {
+    let mut state = line.start.clone();
+    let mut captions = vec!["The start".to_owned()];
     let mut diagrams = vec![game.diagram(&state)];
     for (ply, ((number, san), &choice)) in line.numbered(game).iter().zip(&line.moves).enumerate() {
         let remark = remarks.get(ply).map_or("", String::as_str);
@@ -116,7 +117,7 @@ pub fn board<G: Game>(game: &G, line: &Opening<G>, remarks: &[String]) -> String
         "<div class=\"board\">{}<div class=\"steps\"><button data-step=\"-1\" aria-label=\"Back\">‹</button>\
          <input type=\"range\" max=\"{last}\" value=\"{last}\" aria-label=\"Ply\">\
          <button data-step=\"1\" aria-label=\"Forward\">›</button></div><p aria-live=\"polite\">{}</p></div>",
-        inline(&Diagram::svg_of_game(&diagrams)),
+        inline(&sparring_formats::svg::draw(&diagrams)),
         captions.collect::<String>()
     )
 }

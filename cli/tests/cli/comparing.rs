@@ -110,8 +110,8 @@ fn a_run_is_measured_against_an_opponent_and_on_puzzles_and_explains_itself() {
         "train clobber:4x4 --dir run --games 300 {TINY} --opponent mcts,sims=2 --puzzles set.tsv"
     ));
     assert!(status["opponent"]["elo"].is_number() && status["puzzle_accuracy"].is_number());
-    let (rows, manual) =
-        (rows(&workspace, "run/metrics.jsonl"), include_str!("../../../docs/training.md"));
+    let rows = rows(&workspace, "run/metrics.jsonl");
+    let manual = include_str!("../../../docs/training.md");
     let mut seen = HashSet::new();
     for (name, value) in rows.iter().flat_map(|row| row.as_object().unwrap()) {
         assert!(manual.contains(&format!("`{name}`")), "{name} is not documented");

@@ -9,8 +9,8 @@ use crate::workspace::{BINARY, TINY, Workspace, result, stderr};
 
 #[test]
 fn a_game_of_someone_elses_trains_beats_random_and_exports_an_engine_that_plays() {
-    let (workspace, program) =
-        (Workspace::new(), Path::new(BINARY).with_file_name("examples/breakthrough"));
+    let workspace = Workspace::new();
+    let program = Path::new(BINARY).with_file_name("examples/breakthrough");
     let run =
         |arguments: &str| workspace.program(program.to_str().unwrap(), arguments).output().unwrap();
     let json = |arguments: &str| result(run(&format!("{arguments} --json")));

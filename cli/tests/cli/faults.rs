@@ -152,8 +152,7 @@ fn a_closed_stdout_and_stderr_do_no_harm() {
 fn a_non_finite_network_is_never_saved() {
     let workspace = Workspace::trained("clobber", 5);
     let mut checkpoint =
-        sparring_checkpoints::checkpoint::load(workspace.path("run").to_str().unwrap(), &mut drop)
-            .unwrap();
+        sparring_checkpoints::load(workspace.path("run").to_str().unwrap(), &mut drop).unwrap();
     checkpoint.weights.values.fill(1e30);
     checkpoint.write(&workspace.path("huge.safetensors")).unwrap();
     let output = workspace

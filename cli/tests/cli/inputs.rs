@@ -59,7 +59,8 @@ fn a_copy_of_a_run_is_refused_its_store_and_a_learner_that_loses_it_saves() {
     succeeded(workspace.program("/bin/cp", "-r A B").output().unwrap());
     workspace.refuses("train clobber:4x4 --dir B --store store", "another learner");
 
-    let (saves, mut learner) = (workspace.list("A/state"), learner);
+    let saves = workspace.list("A/state");
+    let mut learner = learner;
     assert!(learner.try_wait().unwrap().is_none());
     let status = workspace.text("store/bulletin.json").replace("\"call\":\"", "\"call\":\"other");
     wait_until(|| {
@@ -156,7 +157,8 @@ fn a_result_is_learned_only_if_the_game_bears_it_out() {
 #[test]
 fn the_reference_inputs_give_their_right_results() {
     let Some(folder) = file("inputs") else { return };
-    let (workspace, folder) = (Workspace::new(), folder.display());
+    let workspace = Workspace::new();
+    let folder = folder.display();
     let import = |name| {
         let output = workspace.run(&format!("import '{folder}/{name}.pgn' --out imported --json"));
         serde_json::from_slice::<serde_json::Value>(&output.stdout).unwrap()

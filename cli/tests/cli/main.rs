@@ -4,7 +4,6 @@
 
 mod commands;
 mod comparing;
-mod compat;
 mod engines;
 mod example;
 mod faults;

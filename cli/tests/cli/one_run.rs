@@ -1,8 +1,7 @@
 //! Every command has the same view of a run: its ratings, settings, clock, starts and parent.
 
 use serde_json::Value;
-use sparring_checkpoints::RunFolder;
-use sparring_checkpoints::checkpoint::Checkpoint;
+use sparring_checkpoints::{Checkpoint, RunFolder};
 
 use crate::workspace::{BINARY, TINY, Workspace, result, stderr, succeeded, wait_until};
 

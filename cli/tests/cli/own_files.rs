@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::Stdio;
 
-use sparring_checkpoints::checkpoint::Checkpoint;
+use sparring_checkpoints::Checkpoint;
 
 use crate::workspace::{BINARY, Workspace, result, wait_until};
 
@@ -94,7 +94,8 @@ fn a_review_keeps_all_that_the_game_had_and_never_loses_its_input() {
     let review = "review pretrained:crazyhouse,sims=2";
     workspace.json(&format!("{review} clocks-and-notes.pgn --out x.pgn"));
     workspace.json(&format!("{review} clocks-and-notes.pgn --out x.html"));
-    let (pgn, page) = (workspace.text("x.pgn").replace('\n', " "), workspace.text("x.html"));
+    let pgn = workspace.text("x.pgn").replace('\n', " ");
+    let page = workspace.text("x.html");
     for kept in ["[%clk 0:02:58] Prepared at home.", "( 2. Nf3 Nc6 )", "[%clk 0:02:41]", "Coach C"]
     {
         assert!(pgn.contains(kept) && page.contains(kept), "{kept} in {pgn}");
@@ -184,7 +185,8 @@ fn every_byte_of_an_export_and_of_a_checkpoints_header_counts() {
     let workspace = Workspace::trained("clobber:4x4", 5);
     workspace.json("train clobber:4x4 --dir child --from run --games 0");
     workspace.json("export child --format onnx --out net.onnx");
-    let (checkpoint, export) = (workspace.newest_checkpoint("child"), workspace.read("net.onnx"));
+    let checkpoint = workspace.newest_checkpoint("child");
+    let export = workspace.read("net.onnx");
     let flipped = |bytes: &[u8], index: usize| {
         let mut bytes = bytes.to_vec();
         bytes[index] ^= 1;
@@ -195,7 +197,7 @@ fn every_byte_of_an_export_and_of_a_checkpoints_header_counts() {
         assert!(Checkpoint::parse(&flipped(&checkpoint, index), "".as_ref()).is_err(), "{index}");
     }
     for index in (0..export.len()).step_by(97).chain(export.len() - 600..export.len()) {
-        assert!(sparring_player::OnnxNetwork::parse(flipped(&export, index)).is_err(), "{index}");
+        assert!(sparring_onnx::Export::parse(&flipped(&export, index)).is_err(), "{index}");
     }
     workspace.write("aged.safetensors", flipped(&checkpoint, age));
     workspace.refuses("analyse aged.safetensors", "checksum does not match");

@@ -15,7 +15,8 @@ fn a_run_plays_by_its_parameters_and_is_told_of_those_that_gumbel_search_ignores
         (said.contains("only count with"), workspace.newest_checkpoint(dir))
     };
     let puct = "--set selfplay.search=puct";
-    let (plain, tuned) = (train("a", puct), train("b", &format!("{puct} --set selfplay.cpuct=9")));
+    let plain = train("a", puct);
+    let tuned = train("b", &format!("{puct} --set selfplay.cpuct=9"));
     assert!(!plain.0 && !tuned.0 && plain.1 != tuned.1);
     assert!(train("c", "--set selfplay.fpu=1").0);
     workspace.refuses("train clobber --set selfplay.cpuct=-1", "selfplay.cpuct is -1");
@@ -67,4 +68,16 @@ fn the_engine_declares_and_obeys_its_parameters() {
             .len()
     };
     assert!(distinct_moves(0) == 1 && distinct_moves(100) > 1);
+}
+
+#[test]
+fn the_old_settings_keys_train_the_same_run_as_the_new_ones() {
+    let workspace = Workspace::new();
+    let new = "selfplay.solver_budget=3 training.td_lambda=0.5 selfplay.proved_share=1 training.ema_steps=1";
+    let old = "selfplay.foresight=3 selfplay.result_weight=0.5 selfplay.settled_share=1 training.average_steps=1";
+    for (run, keys) in [("new", new), ("old", old)] {
+        let keys = keys.replace(' ', " --set ");
+        workspace.json(&format!("train clobber:4x4 --dir {run} --games 30 {TINY} --set {keys}"));
+    }
+    assert!(workspace.newest_checkpoint("old") == workspace.newest_checkpoint("new"));
 }

@@ -27,11 +27,12 @@ fn assert_resumes(workspace: &Workspace, settings: &str) {
 #[test]
 fn no_kill_loses_a_save_or_breaks_the_ratio_of_samples_to_positions() {
     let kills: u64 = std::env::var("SPARRING_KILLS").map_or(8, |kills| kills.parse().unwrap());
-    let (workspace, random) =
-        (Workspace::trained("clobber", 10), &mut random::stream(0, "kills", &[]));
+    let workspace = Workspace::trained("clobber", 10);
+    let random = &mut random::stream(0, "kills", &[]);
     let saves = || workspace.list("run/state").pop();
     for _ in 0..kills {
-        let (before, saved) = (saves(), games(&workspace));
+        let before = saves();
+        let saved = games(&workspace);
         let mut child = workspace
             .spawn(&format!("train clobber --dir run {PIPELINED} --set run.save_seconds=0.003"));
         wait_until(|| saves() != before || child.try_wait().unwrap().is_some());
@@ -51,7 +52,8 @@ fn no_kill_loses_a_save_or_breaks_the_ratio_of_samples_to_positions() {
 
 #[test]
 fn running_out_of_memory_splits_the_training_batch_or_ends_the_run_and_loses_no_save() {
-    let (workspace, game) = (Workspace::new(), "clobber:10x10");
+    let workspace = Workspace::new();
+    let game = "clobber:10x10";
     let train = format!("train {game} --dir run {PIPELINED}");
     workspace.json(&format!(
         "{train} --games 1 {TINY} --set network.channels=32 --set run.precision=f32"

@@ -27,7 +27,8 @@ fn stopping_on_the_way_changes_nothing() {
 fn a_run_grows_its_network_and_goes_on() {
     let workspace = Workspace::trained("clobber:4x4", 100);
     let policy = || workspace.json("analyse run,sims=0")["moves"][0]["policy"].as_f64().unwrap();
-    let (small, policy_before) = (workspace.newest_checkpoint("run"), policy());
+    let small = workspace.newest_checkpoint("run");
+    let policy_before = policy();
     let steps = workspace.json("status run")["steps"].as_u64();
     let grow = "train clobber:4x4 --dir run --set network.blocks=3 --set network.channels=16";
     assert_eq!(workspace.json(&format!("{grow} --games 100"))["steps"].as_u64(), steps);
@@ -40,13 +41,14 @@ fn a_run_grows_its_network_and_goes_on() {
 #[test]
 fn killing_at_random_moments_changes_nothing() {
     let kills: u64 = std::env::var("SPARRING_KILLS").map_or(8, |kills| kills.parse().unwrap());
-    let (workspace, random) = (Workspace::new(), &mut random::stream(0, "kills", &[]));
+    let workspace = Workspace::new();
+    let random = &mut random::stream(0, "kills", &[]);
     let train = format!("train clobber {TINY} --dir");
     let saves = || workspace.list("killed/state").pop();
     for _ in 0..kills {
         // Saving all the time makes most kills land inside a save.
-        let (before, mut child) =
-            (saves(), workspace.spawn(&format!("{train} killed --set run.save_seconds=0.003")));
+        let before = saves();
+        let mut child = workspace.spawn(&format!("{train} killed --set run.save_seconds=0.003"));
         wait_until(|| saves() != before || child.try_wait().unwrap().is_some());
         std::thread::sleep(Duration::from_millis(random.random_range(0..150)));
         assert_eq!(child.try_wait().unwrap(), None, "a restart failed");
@@ -75,8 +77,8 @@ fn a_signal_saves_and_a_second_trainer_is_refused() {
                 .lines()
                 .count()
         };
-        let (before, child) =
-            (lines(), workspace.spawn(&format!("train clobber --dir run {TINY} --json")));
+        let before = lines();
+        let child = workspace.spawn(&format!("train clobber --dir run {TINY} --json"));
         wait_until(|| lines() > before);
         let saved = workspace.json("status run")["games"].as_u64();
         workspace.refuses("train clobber --dir run", "another trainer");
@@ -113,4 +115,16 @@ fn the_version_1_run_resumes_plays_and_exports() {
         workspace.json(&format!("train crazyhouse --data imported.games --games 0 {TINY}"))["steps"]
             .as_u64() > Some(0)
     );
+}
+
+/// Version 1 wrote its ONNX graphs in two forms. Both exports are of the checkpoint beside them.
+#[test]
+fn both_forms_of_version_1_exports_play_as_their_checkpoint() {
+    let fixtures = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/v1/exports");
+    let workspace = Workspace::copy_of(fixtures.as_ref());
+    for file in ["san-jego.safetensors", "convolutions.onnx", "matrix-products.onnx"] {
+        let best = &workspace.json(&format!("analyse {file},sims=0"))["moves"][0];
+        assert_eq!(best["move"], "a2b2", "{file}");
+        assert!((best["policy"].as_f64().unwrap() - 0.1407).abs() < 0.005, "{file}: {best}");
+    }
 }

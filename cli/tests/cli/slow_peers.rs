@@ -13,7 +13,8 @@ use crate::workspace::{BINARY, TINY, Workspace, signal, stderr, succeeded};
 fn the_page_is_served_while_the_body_of_a_request_never_ends() {
     let workspace = Workspace::new();
     let mut server = workspace.spawn("play mcts,sims=2 --game clobber --web");
-    let (mut said, mut screen) = (String::new(), BufReader::new(server.stdout.take().unwrap()));
+    let mut said = String::new();
+    let mut screen = BufReader::new(server.stdout.take().unwrap());
     screen.read_line(&mut said).unwrap();
     let host = said.trim().trim_start_matches("Play at http://").trim_end_matches('/');
     let send = |request: String| {
@@ -37,7 +38,8 @@ fn the_page_is_served_while_the_body_of_a_request_never_ends() {
 
 #[test]
 fn an_upload_may_take_longer_than_a_small_request() {
-    let (workspace, bucket) = (Workspace::new(), Server::http("127.0.0.1:0").unwrap());
+    let workspace = Workspace::new();
+    let bucket = Server::http("127.0.0.1:0").unwrap();
     let uploads = AtomicUsize::new(0);
     let output = std::thread::scope(|scope| {
         scope.spawn(|| {

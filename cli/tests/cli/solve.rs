@@ -96,7 +96,8 @@ fn mistakes_are_refused() {
 #[test]
 fn released_tables_still_answer_without_search() {
     for (game, nodes) in [("clobber:4x4", 300), ("cannibal:3x3", 15), ("san-jego:2x4", 220)] {
-        let (workspace, rules) = (Workspace::new(), game.split(':').next().unwrap());
+        let workspace = Workspace::new();
+        let rules = game.split(':').next().unwrap();
         let fixture =
             format!("{}/tests/fixtures/proofs-v1/{rules}.table", env!("CARGO_MANIFEST_DIR"));
         workspace.write("proof/solver.table", std::fs::read(fixture).unwrap());

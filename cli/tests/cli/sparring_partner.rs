@@ -4,9 +4,8 @@ use std::collections::HashSet;
 
 use rand::seq::IndexedRandom;
 use serde_json::{Value, json};
-use sparring_games::files::book::Opening;
-use sparring_games::files::pgn;
-use sparring_games::{Clobber, Game, random};
+use sparring_formats::pgn;
+use sparring_games::{Clobber, Game, GameLine, random};
 
 use crate::workspace::Workspace;
 
@@ -20,12 +19,14 @@ fn mover_wins<G: Game>(game: &G, state: &G::State) -> bool {
 
 #[test]
 fn review_names_the_one_move_that_lost_a_game_of_clobber() {
-    let (game, workspace) = (&Clobber::<1>::new("clobber:4x4".parse().unwrap()), Workspace::new());
-    let (mut text, mut expected) = (String::new(), Vec::new());
+    let game = &Clobber::<1>::new("clobber:4x4".parse().unwrap());
+    let workspace = Workspace::new();
+    let mut text = String::new();
+    let mut expected = Vec::new();
     for seed in 0..6 {
         let random = &mut random::stream(seed, "game", &[]);
-        let mut line = Opening { start: game.start(), moves: Vec::new() };
-        random::wander(game, &mut line.start, 2, random);
+        let mut line = GameLine { start: game.start(), moves: Vec::new() };
+        random::play_random_moves(game, &mut line.start, 2, random);
         let mut error = None;
         while game.ending(&line.position(game)).is_none() {
             let state = line.position(game);
@@ -65,8 +66,8 @@ fn review_names_the_one_move_that_lost_a_game_of_clobber() {
 fn review_calls_a_missed_or_allowed_mate_in_two_a_blunder() {
     let workspace = Workspace::new();
     // Ra6 is quiet, and mates next move.
-    let (white, black) =
-        ("kbK5/pp6/1P6/8/8/8/8/R7[] w - - 0 1", "5rk1/p4ppp/7B/8/8/8/8/K5R1[N] b - - 0 1");
+    let white = "kbK5/pp6/1P6/8/8/8/8/R7[] w - - 0 1";
+    let black = "5rk1/p4ppp/7B/8/8/8/8/K5R1[N] b - - 0 1";
     let games = [
         (white, "1. Rxa7+"),
         (white, "1. Ra6 bxa6 2. b7#"),
@@ -123,8 +124,8 @@ fn twenty_games_at_any_level_have_ten_openings() {
     ] {
         workspace.write("start.epd", start);
         for level in [1, 5, 10] {
-            let (player, file) =
-                (format!("pretrained:{game},sims=24,level={level}"), format!("{game}{level}.pgn"));
+            let player = format!("pretrained:{game},sims=24,level={level}");
+            let file = format!("{game}{level}.pgn");
             workspace.json(&format!(
                 "match {player} {player} --games 20 --openings start.epd --pgn {file}"
             ));

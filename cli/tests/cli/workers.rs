@@ -14,7 +14,8 @@ fn workers_feed_a_learner_through_a_folder_and_leave_with_it() {
     assert!(status["games_taken"].as_u64() <= uploaded["games"].as_u64());
 
     workspace.json("report run");
-    let (page, name) = (workspace.text("run/report.html"), uploaded["worker"].as_str().unwrap());
+    let page = workspace.text("run/report.html");
+    let name = uploaded["worker"].as_str().unwrap();
     assert!(page.contains(name) && page.contains("oldest weights"));
     let alone = succeeded(workspace.run(&format!("{train} --games 1100")));
     assert!(!stderr(&alone).contains("warning"));

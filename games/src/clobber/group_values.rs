@@ -9,12 +9,12 @@ use crate::values::{Value, Values};
 
 const RECENT_BITS: u32 = 14;
 
-/// Saves time only: no answer depends on what it holds.
+/// A cache of the groups' keys and values. No answer depends on what it holds.
 pub struct GroupValues {
     pub values: Values,
-    /// By White's key.
+    /// Each group's value, by White's key of the group.
     by_key: FxHashMap<u64, Value>,
-    /// By a hash of the squares, which is much quicker to work out than the keys.
+    /// Recent groups, by a hash of their squares, which is much quicker to work out than the keys.
     recent: Vec<Recent>,
 }
 
@@ -38,7 +38,7 @@ impl GroupValues {
         self.values.entries() + self.by_key.len()
     }
 
-    /// The same as [`Board::keys`].
+    /// Returns [`Board::keys`] of the group, through the cache.
     pub fn keys<const WORDS: usize>(
         &mut self,
         board: Board<'_, WORDS>,
@@ -47,7 +47,7 @@ impl GroupValues {
         self.recent(board, group).keys
     }
 
-    /// The time this takes grows about fivefold with each stone.
+    /// Returns the group's game value. The time this takes grows about fivefold with each stone.
     pub fn value<const WORDS: usize>(
         &mut self,
         board: Board<'_, WORDS>,

@@ -11,7 +11,8 @@ pub type Colours<const WORDS: usize> = [Bitboard<WORDS>; 2];
 
 /// A random number for each place in a group's bounding box.
 static PLACES: [u64; 32 * MAX_SIDE] = {
-    let (mut places, mut index) = ([0; 32 * MAX_SIDE], 0);
+    let mut places = [0; 32 * MAX_SIDE];
+    let mut index = 0;
     while index < places.len() {
         places[index] = scramble(index as u64);
         index += 1;
@@ -46,7 +47,8 @@ impl<'a, const WORDS: usize> Board<'a, WORDS> {
 
     /// The groups in which there is a move.
     pub fn groups(self, stones: Colours<WORDS>) -> impl Iterator<Item = Colours<WORDS>> {
-        let (all, mut seeds) = (stones[0] | stones[1], self.seeds(stones));
+        let all = stones[0] | stones[1];
+        let mut seeds = self.seeds(stones);
         std::iter::from_fn(move || {
             let group = self.grid.flood(Bitboard::only(seeds.squares().next()?), all);
             seeds = seeds - group;
@@ -66,9 +68,11 @@ impl<'a, const WORDS: usize> Board<'a, WORDS> {
         side: Side,
         mut found: impl FnMut(GridMove, Colours<WORDS>),
     ) {
-        let (own, opposing) = (side as usize, !side as usize);
+        let own = side as usize;
+        let opposing = !side as usize;
         self.grid.steps(stones[own], self.targets(stones, side), |step| {
-            let ((from, to), mut next) = (self.grid.ends(step), stones);
+            let (from, to) = self.grid.ends(step);
+            let mut next = stones;
             next[own] = (stones[own] - Bitboard::only(from)) | Bitboard::only(to);
             next[opposing] = stones[opposing] - Bitboard::only(to);
             found(step, next);
@@ -90,17 +94,21 @@ impl<'a, const WORDS: usize> Board<'a, WORDS> {
         group[1].squares().for_each(|square| labels[square] = [opposing, own]);
         let core = self.fold_leaves(group[0] | group[1], labels);
 
-        let (mut low, mut high) = ([usize::MAX; 2], [0; 2]);
+        let mut low = [usize::MAX; 2];
+        let mut high = [0; 2];
         for place in core.squares().map(|square| self.grid.coordinates(square)) {
-            (low, high) = (from_fn(|i| low[i].min(place[i])), from_fn(|i| high[i].max(place[i])));
+            low = from_fn(|i| low[i].min(place[i]));
+            high = from_fn(|i| high[i].max(place[i]));
         }
         // For each colouring, the hash of the core under each symmetry.
         let mut hashes = [[0u64; 8]; 2];
         for square in core.squares() {
             let [file, rank] = self.grid.coordinates(square);
-            let (across, up) = ([file - low[0], high[0] - file], [rank - low[1], high[1] - rank]);
+            let across = [file - low[0], high[0] - file];
+            let up = [rank - low[1], high[1] - rank];
             let places: [u64; 8] = from_fn(|symmetry| {
-                let (x, y) = (across[symmetry & 1], up[symmetry >> 1 & 1]);
+                let x = across[symmetry & 1];
+                let y = up[symmetry >> 1 & 1];
                 PLACES[if symmetry < 4 { 32 * x + y } else { 32 * y + x }]
             });
             for (hashes, label) in hashes.iter_mut().zip(labels[square]) {

@@ -1,19 +1,23 @@
 mod group_values;
 mod groups;
 mod killers;
+mod node;
 mod ordering;
 mod sum;
 
 use self::group_values::GroupValues;
 use self::groups::{Board, Colours};
 pub use self::sum::learned_ordering;
-use crate::files::epd;
+use crate::Explain;
+use crate::solver::Prove;
+use sparring_errors::{BadInput, bad_input};
+
 use crate::grid::{self, Bitboard, Grid, GridMove};
 use crate::random::Random;
-use crate::solver::{self, Part, Prover};
+use crate::solver::{self, Attempt, Part};
 use crate::{
-    BadInput, Diagram, Game, GameSpec, Outcome, PlaneKind, Proof, Rules, Shape, Side, Solution,
-    Symmetry, bad_input, notation,
+    Diagram, Game, GameSpec, Outcome, PlaneKind, Proof, Rules, Shape, Side, Solution, Symmetry,
+    epd, notation,
 };
 
 const PLANES: &[&str] = &[
@@ -27,7 +31,7 @@ const PLANES: &[&str] = &[
     "stone in a group of at most five",
 ];
 
-/// A board of so many squares is learned faster by way of a smaller one.
+/// A board of at least this many squares is learned faster by training on a smaller one first.
 const LARGE_BOARD: usize = 64;
 /// The most stones of a group whose value is worked out for display, in Clobber and in Cannibal Clobber.
 const LARGEST_NAMED: [usize; 2] = [10, 6];
@@ -136,7 +140,8 @@ impl<const WORDS: usize> Game for Clobber<WORDS> {
 
     fn play(&self, state: &mut Self::State, step: GridMove) {
         let (from, to) = self.grid.ends(step);
-        let (from, to) = (Bitboard::only(from), Bitboard::only(to));
+        let from = Bitboard::only(from);
+        let to = Bitboard::only(to);
         let moved = (state.own - from) | to;
         *state = Stones { own: state.opposing - to, opposing: moved, mover: !state.mover };
     }
@@ -144,34 +149,6 @@ impl<const WORDS: usize> Game for Clobber<WORDS> {
     fn solve(&self, state: &Self::State, _legal: &[GridMove], budget: u32) -> Option<Solution> {
         solver::solve_afresh(self, state, budget)
     }
-
-    fn proof_size(&self, state: &Self::State) -> Option<u64> {
-        Some(sum::proof_size(self.board(0), state.colours()))
-    }
-
-    /// Cannibal Clobber's margin is no sum of its groups' values, so only its winner is proved.
-    fn prove(&self, state: &Self::State, prover: &mut Prover<'_>) -> Option<Proof> {
-        let (board, stones, mover) = (self.board(prover.seed), state.colours(), state.mover);
-        let winner = if sum::mover_wins(board, stones, mover, prover)? { mover } else { !mover };
-        let plies = board.live(stones).len().saturating_sub(1) as u16;
-        Some(Proof { winner: Some(winner), margin: 0, exact: !self.cannibal, plies })
-    }
-
-    fn parts(&self, state: &Self::State) -> Vec<Part> {
-        let (board, mut known) = (self.board(0), GroupValues::default());
-        let part = |group: Colours<WORDS>| {
-            let squares = group[0] | group[1];
-            let is_small = squares.len() <= LARGEST_NAMED[usize::from(self.cannibal)];
-            let value = is_small.then(|| known.value(board, group));
-            Part {
-                squares: squares.squares().map(|square| self.grid.square_name(square)).collect(),
-                value: value.and_then(|value| known.values.name(value)),
-            }
-        };
-        board.groups(state.colours()).map(part).collect()
-    }
-
-    crate::compat::foresee_by_solving!();
 
     fn encode(&self, state: &Self::State, planes: &mut [u8]) {
         let mut paint = |plane: usize, squares: Bitboard<WORDS>| {
@@ -246,20 +223,67 @@ impl<const WORDS: usize> Game for Clobber<WORDS> {
         in_san.map_or_else(|| notation::parse_move(self, state, text), Ok)
     }
 
-    fn why_illegal(&self, state: &Self::State, text: &str) -> Option<String> {
+    fn prover(&self) -> impl Prove<Self> {
+        self
+    }
+
+    fn explainer(&self) -> impl Explain<Self> {
+        self
+    }
+
+    fn diagram(&self, state: &Self::State) -> Diagram {
+        self.grid.diagram(state.mover, [state.own, state.opposing], |_| 1)
+    }
+}
+
+impl<const WORDS: usize> Prove<Clobber<WORDS>> for &Clobber<WORDS> {
+    fn proof_size(&self, state: &Stones<WORDS>) -> Option<u64> {
+        Some(sum::proof_size(self.board(0), state.colours()))
+    }
+
+    /// Cannibal Clobber's margin is no sum of its groups' values, so only its winner is proved.
+    fn prove(
+        &self,
+        state: &Stones<WORDS>,
+        _: &[GridMove],
+        attempt: &mut Attempt<'_>,
+    ) -> Option<Proof> {
+        let board = self.board(attempt.seed);
+        let stones = state.colours();
+        let mover = state.mover;
+        let winner = if sum::mover_wins(board, stones, mover, attempt)? { mover } else { !mover };
+        let plies = board.live(stones).len().saturating_sub(1) as u16;
+        Some(Proof { winner: Some(winner), margin: 0, exact: !self.cannibal, plies })
+    }
+
+    fn parts(&self, state: &Stones<WORDS>) -> Vec<Part> {
+        let board = self.board(0);
+        let mut known = GroupValues::default();
+        let part = |group: Colours<WORDS>| {
+            let squares = group[0] | group[1];
+            let is_small = squares.len() <= LARGEST_NAMED[usize::from(self.cannibal)];
+            let value = is_small.then(|| known.value(board, group));
+            Part {
+                squares: squares.squares().map(|square| self.grid.square_name(square)).collect(),
+                value: value.and_then(|value| known.values.name(value)),
+            }
+        };
+        board.groups(state.colours()).map(part).collect()
+    }
+}
+
+impl<const WORDS: usize> Explain<Clobber<WORDS>> for &Clobber<WORDS> {
+    fn why_illegal(&self, state: &Stones<WORDS>, text: &str) -> Option<String> {
         Some(grid::why_illegal(&self.diagram(state), text, "stone"))
     }
 
-    fn why_over(&self, state: &Self::State) -> Option<String> {
-        let (loser, margin) = (state.mover, self.ending(state)?.margin);
+    fn why_over(&self, state: &Stones<WORDS>) -> Option<String> {
+        let loser = state.mover;
+        let margin = self.ending(state)?.margin;
         let mut reason = format!("{loser} has no move left");
         if margin > 0 {
             reason += &format!("; the margin counts the moves that {} could still make", !loser);
         }
         Some(reason)
-    }
-
-    fn diagram(&self, state: &Self::State) -> Diagram {
-        self.grid.diagram(state.mover, [state.own, state.opposing], |_| 1)
     }
 }

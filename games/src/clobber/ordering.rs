@@ -8,36 +8,34 @@ use std::sync::LazyLock;
 
 use super::groups::Board;
 use super::killers::Killers;
-use super::sum::Sum;
+use super::node::Sum;
 use crate::grid::{Direction, GridMove, MAX_SIDE};
 use crate::random::scramble;
 use crate::values::Values;
 
-/// Features are hashed to this many places. Each has a weight in both models.
+/// Features are hashed to this many indices. Each index has a weight in both models.
 const WEIGHTS: usize = 1 << 16;
-/// What 1 stands for in a stored weight, in each model.
+/// The quantisation step of a stored weight, in each model.
 const UNITS: [f32; 2] = [1.0 / 48.0, 1.0 / 128.0];
 const LEARNING_RATES: [f32; 2] = [0.01, 0.0015];
 /// How much faster a move's own weights learn. They must follow the part of the tree under search.
 const MOVE_RATE_FACTOR: f32 = 16.0;
 /// One more than the highest [`move_number`].
 const MOVES: usize = 4 * MAX_SIDE * MAX_SIDE + 1;
-/// What a move's promise loses, in logits, for each factor of e in its cost.
+/// The weights of the terms of [`Ordering::move_score`].
 const COST_WEIGHT: f32 = 2.0;
-/// What it loses for each stone that can reply.
 const MOBILITY_WEIGHT: f32 = 0.3;
-/// What it gains, times the square root of its [`Killers::share`].
 const KILLER_WEIGHT: f32 = 4.0;
 
-/// All the moves in the sum of the small groups count as one, `None`.
+/// Numbers a move. `None` stands for any move in the sum of the small groups, and is number 0.
 pub fn move_number(step: Option<GridMove>) -> u16 {
     step.map_or(0, |step| 1 + 4 * step.from + step.direction as u16)
 }
 
 pub struct Ordering {
-    /// For the logit of the mover's win, and for the logarithm of the nodes.
+    /// Each feature's weights for the logit of the mover's win, and for the logarithm of the nodes.
     weights: Box<[[f32; 2]]>,
-    /// The same for each move, by the side that replies to it. They are not stored.
+    /// The same pair of weights for each move, by the side that replies to it. They are not saved.
     move_weights: Box<[[[f32; 2]; 2]]>,
     pub killers: Killers,
 }
@@ -73,8 +71,9 @@ impl Ordering {
         self.weights.iter().flat_map(write).collect()
     }
 
-    /// For the player who moves to the position.
-    pub fn promise(&self, features: &Features) -> f32 {
+    /// How promising the move to a position is: `KILLER_WEIGHT · √(killer share) − logit(replier wins) −
+    /// COST_WEIGHT · ln(nodes) − MOBILITY_WEIGHT · (stones that can reply)`.
+    pub fn move_score(&self, features: &Features) -> f32 {
         let [logit, cost] = self.predict(features);
         let killer = self.killers.share(features.ply, features.last_move).sqrt();
         let mobility = features.mobile_stones as f32;
@@ -105,18 +104,20 @@ impl Ordering {
 }
 
 impl Features {
-    /// Counts that describe the whole sum, and each stone's labels after one and two rounds of colour
-    /// refinement: its neighbours' colours, and then their labels.
+    /// Sets the features: counts that describe the whole sum, and each stone's label after one and two
+    /// rounds of colour refinement, which hashes a stone's label with those of its neighbours.
     pub fn describe<const WORDS: usize>(
         &mut self,
         board: Board<'_, WORDS>,
         &Sum { stones, rest, mover, ply, last_move, .. }: &Sum<WORDS>,
         values: &Values,
     ) {
-        let (all, rules) = (stones[0] | stones[1], u64::from(board.cannibal));
+        let all = stones[0] | stones[1];
+        let rules = u64::from(board.cannibal);
         let [own, opposing] = [mover, !mover].map(|side| stones[side as usize].len() as u64);
         let mobile = [mover, !mover].map(|side| board.mobile(stones, side).len() as u64);
-        let (size, pairs) = (own + opposing, board.grid.pairs(all) as u64);
+        let size = own + opposing;
+        let pairs = board.grid.pairs(all) as u64;
         let rest_wins = [mover, !mover].map(|side| u64::from(values.wins_moving_first(rest, side)));
         let rest_outcome = 2 * rest_wins[0] + rest_wins[1];
         let counts = [
@@ -129,7 +130,9 @@ impl Features {
             [own, opposing],
         ];
         self.mobile_stones = mobile[0] as usize;
-        (self.mover, self.ply, self.last_move) = (mover as usize, ply, last_move);
+        self.mover = mover as usize;
+        self.ply = ply;
+        self.last_move = last_move;
         self.places.clear();
         let place =
             |([a, b], kind): ([u64; 2], u64)| scramble(a ^ b << 16 ^ kind << 32 ^ rules << 48);
@@ -141,7 +144,8 @@ impl Features {
             stones[side as usize].squares().for_each(|at| labels.as_flattened_mut()[at] = label);
         }
         for _round in 0..2 {
-            let (old, mut sums) = (labels.as_flattened_mut(), [[0u32; 64]; WORDS]);
+            let old = labels.as_flattened_mut();
+            let mut sums = [[0u32; 64]; WORDS];
             let sums = sums.as_flattened_mut();
             for (direction, step) in [(Direction::Up, board.grid.files), (Direction::Right, 1)] {
                 for at in (all & board.grid.sources(all, direction)).squares() {

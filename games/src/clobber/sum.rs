@@ -7,18 +7,19 @@ use std::ops::ControlFlow;
 
 use super::group_values::GroupValues;
 use super::groups::{Board, Colours};
+use super::node::Sum;
 use super::ordering::{Features, Ordering, move_number};
 use crate::Side;
 use crate::grid::Bitboard;
 use crate::random::scramble;
-use crate::solver::Prover;
+use crate::solver::Attempt;
 use crate::solver::search::{self, Problem};
 use crate::values::Value;
 
-/// What is worth replacing by its value. A long search gets back the time spent on larger groups.
+/// The limits on the groups that are replaced by their values. A long search can afford larger ones.
 #[derive(Clone, Copy)]
 struct Limits {
-    /// The stones of a small group, in Clobber and in Cannibal Clobber.
+    /// The most stones of a small group, in Clobber and in Cannibal Clobber.
     stones: [usize; 2],
     /// Two values are not added if the sizes of their trees have a larger product.
     sum: u64,
@@ -35,14 +36,15 @@ thread_local! {
     static LEARNED: RefCell<Ordering> = RefCell::new(Ordering::for_learning());
 }
 
-/// `None` if the prover runs out of nodes or is stopped.
+/// Returns whether the mover wins, or `None` if the attempt runs out of nodes or is stopped.
 pub fn mover_wins<const WORDS: usize>(
     board: Board<'_, WORDS>,
     stones: Colours<WORDS>,
     mover: Side,
-    prover: &mut Prover<'_>,
+    attempt: &mut Attempt<'_>,
 ) -> Option<bool> {
-    let (is_long, learns) = (prover.team.is_some(), prover.learns);
+    let is_long = attempt.team.is_some();
+    let learns = attempt.learns;
     let mut search = |learner: Option<&mut Ordering>| {
         GROUPS.with_borrow_mut(|known| {
             let limits = if is_long { LONG } else { BRIEF };
@@ -54,7 +56,7 @@ pub fn mover_wins<const WORDS: usize>(
                 }
                 problem.large.clear();
                 let root = problem.with_groups(stones, Value::ZERO, mover);
-                let wins = search::mover_wins(problem, &root, prover);
+                let wins = search::mover_wins(problem, &root, attempt);
                 if wins.is_some() || !is_long || !problem.is_full() {
                     return wins;
                 }
@@ -64,8 +66,8 @@ pub fn mover_wins<const WORDS: usize>(
     if learns { LEARNED.with_borrow_mut(|learner| search(Some(learner))) } else { search(None) }
 }
 
-/// Fitted to the proofs of positions from random play, which it predicts within a factor of about three.
-/// It counts the stones of the large groups and their pairs of neighbours, so cycles weigh most.
+/// Estimates a proof's nodes as `2^((13 · pairs − 7 · stones) / 20)`, over the large groups' stones and
+/// pairs of neighbours (11 and 3 in Cannibal Clobber). It fits random play within a factor of about three.
 pub fn proof_size<const WORDS: usize>(board: Board<'_, WORDS>, stones: Colours<WORDS>) -> u64 {
     let groups = board.groups(stones).map(|[white, black]| white | black);
     let large = groups.filter(|group| group.len() > BRIEF.stones[usize::from(board.cannibal)]);
@@ -78,21 +80,6 @@ pub fn proof_size<const WORDS: usize>(board: Board<'_, WORDS>, stones: Colours<W
 /// The ordering that this thread has learned, in the form that is built in.
 pub fn learned_ordering() -> Vec<u8> {
     LEARNED.with_borrow(Ordering::to_bytes)
-}
-
-#[derive(Clone, Copy)]
-pub struct Sum<const WORDS: usize> {
-    /// Those of the large groups.
-    pub stones: Colours<WORDS>,
-    /// The sum of the small groups.
-    pub rest: Value,
-    pub mover: Side,
-    /// The moves since the root of the search.
-    pub ply: u16,
-    /// The last of them, as [`move_number`] gives it.
-    pub last_move: u16,
-    /// The sum of the large groups' keys, as the mover sees them.
-    key: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -151,7 +138,7 @@ impl<const WORDS: usize> Sums<'_, WORDS> {
 impl<const WORDS: usize> Problem for Sums<'_, WORDS> {
     type Node = Sum<WORDS>;
 
-    fn evident(&mut self, sum: &Sum<WORDS>) -> Option<bool> {
+    fn static_result(&mut self, sum: &Sum<WORDS>) -> Option<bool> {
         let is_all_small = (sum.stones[0] | sum.stones[1]).is_empty();
         is_all_small.then(|| self.known.values.wins_moving_first(sum.rest, sum.mover))
     }
@@ -173,7 +160,8 @@ impl<const WORDS: usize> Problem for Sums<'_, WORDS> {
             }
             flow
         };
-        let (board, known) = (self.board, &mut *self.known);
+        let board = self.board;
+        let known = &mut *self.known;
         self.parts.clear();
         self.parts.extend(
             board.groups(stones).map(|stones| Group { stones, keys: known.keys(board, stones) }),
@@ -198,9 +186,9 @@ impl<const WORDS: usize> Problem for Sums<'_, WORDS> {
         flow
     }
 
-    fn promise(&mut self, child: &Sum<WORDS>) -> f32 {
+    fn move_score(&mut self, child: &Sum<WORDS>) -> f32 {
         self.features.describe(self.board, child, &self.known.values);
-        self.learner.as_deref().unwrap_or_else(|| Ordering::built_in()).promise(&self.features)
+        self.learner.as_deref().unwrap_or_else(|| Ordering::built_in()).move_score(&self.features)
     }
 
     fn learn(&mut self, sum: &Sum<WORDS>, wins: bool, nodes: u64) {

@@ -4,11 +4,13 @@
 use shakmaty::{Bitboard, CastlingSide, Move, Position, Rank, Role, Square, attacks};
 
 use super::Board;
-use super::moves::{self, DROPS, checking_squares, droppable, shields};
+use super::moves::{self, DROPS, checking_squares, drops, shields};
 
 /// Calls `found` with every legal check, and a few legal moves that only look like one.
 pub fn possible_checks(board: &Board, mut found: impl FnMut(Move)) {
-    let (us, pieces, occupied) = (board.turn(), board.board(), board.board().occupied());
+    let us = board.turn();
+    let pieces = board.board();
+    let occupied = board.board().occupied();
     let checks = Role::ALL.map(|role| checking_squares(board, role.of(us)));
     let checks_from = |role: Role| checks[role as usize - 1];
     let castling_may_check = CastlingSide::ALL.into_iter().any(|wing| {
@@ -51,7 +53,8 @@ pub fn possible_checks(board: &Board, mut found: impl FnMut(Move)) {
 
 /// Calls `found` with every legal move of a side that is in check.
 pub fn evasions(board: &Board, mut found: impl FnMut(Move)) {
-    let (us, pieces) = (board.turn(), board.board());
+    let us = board.turn();
+    let pieces = board.board();
     let Some(king) = pieces.king_of(us).filter(|_| board.maybe_ep_square().is_none()) else {
         return board.legal_moves().iter().copied().for_each(found);
     };
@@ -67,7 +70,7 @@ pub fn evasions(board: &Board, mut found: impl FnMut(Move)) {
     drops(board, |_| between, found);
 }
 
-/// Without castling.
+/// Calls `found` with every legal move of the king except castling.
 fn king_moves(board: &Board, king: Square, mut found: impl FnMut(Move)) {
     let others = board.board().occupied().without(king);
     for to in attacks::king_attacks(king) & !board.us() {
@@ -77,14 +80,15 @@ fn king_moves(board: &Board, king: Square, mut found: impl FnMut(Move)) {
     }
 }
 
-/// The moves of the `movers` onto the `targets` of each, whether or not they expose the king.
+/// Calls `found` with the moves of `movers` onto their `targets`, even those that expose the king.
 fn piece_moves(
     board: &Board,
     movers: Bitboard,
     targets: impl Fn(Role, Square) -> Bitboard,
     mut found: impl FnMut(Move),
 ) {
-    let (us, occupied) = (board.turn(), board.board().occupied());
+    let us = board.turn();
+    let occupied = board.board().occupied();
     let advance = |pawn: Bitboard| pawn.shift(us.fold_wb(8, -8)) & !occupied;
     for role in Role::ALL {
         for from in movers & board.board().by_role(role) {
@@ -111,14 +115,6 @@ fn normal(board: &Board, role: Role, [from, to]: [Square; 2], promotion: Option<
     Move::Normal { role, from, to, capture: board.board().role_at(to), promotion }
 }
 
-/// The `targets` must be empty squares.
-pub fn drops(board: &Board, targets: impl Fn(Role) -> Bitboard, mut found: impl FnMut(Move)) {
-    for role in droppable(board) {
-        let barred = if role == Role::Pawn { Bitboard::BACKRANKS } else { Bitboard::EMPTY };
-        (targets(role) & !barred).for_each(|to| found(Move::Put { role, to }));
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use std::collections::HashSet;
@@ -128,14 +124,16 @@ mod tests {
 
     #[test]
     fn the_checks_and_evasions_are_shakmatys() {
-        let (game, random) = (&Crazyhouse, &mut random::stream(0, "", &[]));
+        let game = &Crazyhouse;
+        let random = &mut random::stream(0, "", &[]);
         let mut positions_in_check = 0;
         for _ in 0..200 {
             let mut state = game.start();
             while state.history.len() < 200
-                && !random::wander(game, &mut state, 1, random).is_empty()
+                && !random::play_random_moves(game, &mut state, 1, random).is_empty()
             {
-                let (board, legal) = (&state.board, HashSet::from_iter(game.moves(&state)));
+                let board = &state.board;
+                let legal = HashSet::from_iter(game.moves(&state));
                 let mut listed = HashSet::new();
                 possible_checks(board, |choice| assert!(listed.insert(choice)));
                 let mut left_out = legal.difference(&listed);
@@ -165,7 +163,8 @@ mod tests {
             ("8/1P1k4/8/8/8/8/8/4K3[] w - - 0 1", "b8=N"),
             ("4k3/8/8/8/8/8/4K3/4R3[] w - - 0 1", "Kd2"),
         ] {
-            let (state, mut listed) = (Crazyhouse.parse_fen(fen).unwrap(), Vec::new());
+            let state = Crazyhouse.parse_fen(fen).unwrap();
+            let mut listed = Vec::new();
             possible_checks(&state.board, |choice| listed.push(choice));
             assert!(listed.contains(&Crazyhouse.parse_move(&state, check).unwrap()), "{fen}");
         }

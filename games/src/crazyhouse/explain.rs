@@ -94,7 +94,8 @@ fn why_not_move(board: &Board, role: Role, movers: Bitboard, to: Square, promote
 
 /// Where a piece could go if checks did not count.
 fn reach(board: &Board, role: Role, from: Square) -> Bitboard {
-    let (colour, occupied) = (board.turn(), board.board().occupied());
+    let colour = board.turn();
+    let occupied = board.board().occupied();
     let attacked = attacks::attacks(from, role.of(colour), occupied);
     if role != Role::Pawn {
         return attacked;

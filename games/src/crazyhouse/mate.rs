@@ -11,7 +11,7 @@ use super::checks::{evasions, possible_checks};
 use super::{Board, Position, side};
 use crate::{Outcome, Solution};
 
-/// In a sharp position, this many already take as long as a few evaluations.
+/// The cap on the budget. In a sharp position, this many checks take as long as a few evaluations.
 const MOST_CHECKS: u32 = 800;
 const MOST_PLIES: u16 = 21;
 /// How many of a position's checks are followed further. All are tested for mate.
@@ -22,7 +22,7 @@ const MOST_REPLIES: usize = MOST_CHECKS.isqrt() as usize;
 /// One call makes at most so many moves, which takes a few milliseconds. Only a position with full
 /// pockets and bare kings comes near it.
 const MOST_MOVES: u64 = 30_000;
-/// About so many of them take as long as a node of the other games' solvers.
+/// About this many moves take as long as a node of the other games' solvers.
 const MOVES_PER_NODE: u64 = 48;
 
 /// The length of a mate in plies, and its first move.
@@ -31,7 +31,8 @@ type Mate = (u16, Move);
 /// The quickest mate by either side that can be found by trying about `checks` checks. A mate in
 /// one is always found.
 pub fn solve(state: &Position, legal: &[Move], checks: u32, nodes: &mut u64) -> Option<Solution> {
-    let (search, mover) = (MateSearch::new(state), state.board.turn());
+    let search = MateSearch::new(state);
+    let mover = state.board.turn();
     let found = search.quickest_of_either_side(&state.board, legal, checks);
     *nodes += search.moves.get() / MOVES_PER_NODE;
     let (plies, _) = found?;
@@ -39,14 +40,16 @@ pub fn solve(state: &Position, legal: &[Move], checks: u32, nodes: &mut u64) -> 
     Some(Solution { outcome: Outcome::win(side(winner)), plies })
 }
 
-/// The moves of that mate, against the longest defence.
+/// The moves of the mate that [`solve`] finds, against the longest defence.
 pub fn line(state: &Position, legal: &[Move], checks: u32) -> Vec<Move> {
-    let (mut board, mut line) = (state.board.clone(), Vec::new());
+    let mut board = state.board.clone();
+    let mut line = Vec::new();
     let mut next = MateSearch::new(state).quickest_of_either_side(&board, legal, checks);
     while let Some((plies, choice)) = next {
         line.push(choice);
         board.play_unchecked(choice);
-        let (search, budget) = (MateSearch::new(state), checks.min(MOST_CHECKS) as f32);
+        let search = MateSearch::new(state);
+        let budget = checks.min(MOST_CHECKS) as f32;
         next = match plies % 2 {
             0 => quickest(plies - 1, |plies| search.attack(&board, budget, plies)),
             _ => search.defend(&board, &board.legal_moves(), budget, plies - 1),
@@ -55,18 +58,18 @@ pub fn line(state: &Position, legal: &[Move], checks: u32) -> Vec<Move> {
     line
 }
 
-/// A winner that always takes the quickest mate cannot go round in circles.
+/// Shortens a mate until no quicker one is found, so that the winner cannot go round in circles.
 fn quickest(most_plies: u16, mate_within: impl Fn(u16) -> Option<Mate>) -> Option<Mate> {
     let quicker = |&(plies, _): &Mate| (plies > 2).then(|| mate_within(plies - 2)).flatten();
     std::iter::successors(mate_within(most_plies), quicker).last()
 }
 
-/// A depth-first search that shares its budget among the checks, most to those with fewest replies.
-/// A larger budget never finds less, so a mate that was found is found again after each move.
+/// A depth-first search that shares its budget among the checks in proportion to `1 / replies²`. A larger
+/// budget never finds less, so a mate that was found is found again after each move.
 struct MateSearch<'a> {
     /// The positions whose next occurrence draws the game.
     drawn: &'a [Zobrist64],
-    /// Made so far.
+    /// The number of moves made so far.
     moves: Cell<u64>,
 }
 
@@ -87,8 +90,8 @@ impl<'a> MateSearch<'a> {
         if self.moves.get() > MOST_MOVES {
             return None;
         }
-        // Each check with its number of replies.
-        let (mut checks, mut mate) = (ArrayVec::<(usize, Move), MOST_LINES>::new(), None);
+        let mut checks = ArrayVec::<(usize, Move), MOST_LINES>::new();
+        let mut mate = None;
         possible_checks(board, |choice| {
             let Some(next) = self.after(board, choice).filter(Board::is_check) else { return };
             let mut replies = 0;
@@ -107,8 +110,8 @@ impl<'a> MateSearch<'a> {
         let per_weight = (budget - checks.len() as f32) / total.max(1.0);
         let budgets = checks.iter().map(|&(replies, check)| (per_weight * weight(replies), check));
         budgets.take_while(|&(budget, _)| budget >= 1.0).find_map(|(budget, check)| {
-            let (next, mut replies) =
-                (self.after(board, check)?, ArrayVec::<_, MOST_REPLIES>::new());
+            let next = self.after(board, check)?;
+            let mut replies = ArrayVec::<_, MOST_REPLIES>::new();
             evasions(&next, |reply| replies.push(reply));
             Some((1 + self.defend(&next, &replies, budget, plies - 1)?.0, check))
         })
@@ -122,7 +125,7 @@ impl<'a> MateSearch<'a> {
         })?
     }
 
-    /// `None` if the move draws by repetition.
+    /// Returns the board after `choice`, or `None` if that draws by repetition.
     fn after(&self, board: &Board, choice: Move) -> Option<Board> {
         self.moves.set(self.moves.get() + 1);
         let mut next = board.clone();

@@ -11,9 +11,13 @@ use shakmaty::zobrist::Zobrist64;
 use shakmaty::{
     Bitboard, CastlingMode, Color, EnPassantMode, File, Move, Position as _, Setup, Square,
 };
+use sparring_errors::BadInput;
 
 use crate::random::scramble;
-use crate::{BadInput, Diagram, Game, Outcome, Piece, PlaneKind, Shape, Side, Solution, Symmetry};
+use crate::solver::{Attempt, Prove};
+use crate::{
+    Diagram, Explain, Game, Outcome, Piece, PlaneKind, Proof, Shape, Side, Solution, Symmetry,
+};
 
 /// Crazyhouse as on Lichess: no fifty-move rule and no draw by insufficient material. From a shuffled
 /// start it castles as Chess960 does.
@@ -23,11 +27,11 @@ pub struct Crazyhouse;
 #[derive(Debug)]
 pub struct Position {
     board: Board,
-    /// Covers pockets, promoted marks, castling rights and a playable en passant square.
+    /// The hash covers pockets, promoted marks, castling rights and a playable en passant square.
     hash: Zobrist64,
     /// The hash of every earlier position: captures can be undone, so none is out of reach.
     history: Vec<Zobrist64>,
-    /// Those that are in `history` twice, so that their next occurrence is a draw.
+    /// The hashes that are in `history` twice, so that their next occurrence is a draw.
     twice_seen: Vec<Zobrist64>,
 }
 
@@ -53,7 +57,8 @@ impl Position {
 
 impl Clone for Position {
     fn clone(&self) -> Self {
-        let (history, twice_seen) = (self.history.clone(), self.twice_seen.clone());
+        let history = self.history.clone();
+        let twice_seen = self.twice_seen.clone();
         Self { board: self.board.clone(), hash: self.hash, history, twice_seen }
     }
 
@@ -70,7 +75,7 @@ fn side(color: Color) -> Side {
     color.fold_wb(Side::White, Side::Black)
 }
 
-/// Accepts what Crazyhouse can produce and chess cannot, and rights that lapsed unnoticed.
+/// Accepts more material than chess allows, and drops void castling rights and en passant squares.
 fn from_setup(setup: Setup) -> Result<Board, Box<shakmaty::PositionError<Board>>> {
     use shakmaty::PositionError;
     let mode = CastlingMode::detect(&setup);
@@ -128,24 +133,8 @@ impl Game for Crazyhouse {
     }
 
     fn solve(&self, state: &Position, legal: &[Move], budget: u32) -> Option<Solution> {
-        self.solve_counting(state, legal, budget, &mut 0)
+        mate::solve(state, legal, budget, &mut 0)
     }
-
-    fn solve_counting(
-        &self,
-        state: &Position,
-        legal: &[Move],
-        budget: u32,
-        nodes: &mut u64,
-    ) -> Option<Solution> {
-        mate::solve(state, legal, budget, nodes)
-    }
-
-    fn solution_line(&self, state: &Position, budget: u32) -> Vec<Move> {
-        mate::line(state, &self.moves(state), budget)
-    }
-
-    crate::compat::foresee_by_solving!();
 
     fn encode(&self, state: &Position, planes: &mut [u8]) {
         planes::encode(&state.board, state.repetitions(), planes);
@@ -196,16 +185,12 @@ impl Game for Crazyhouse {
         notation::parse_fen(text).map(Position::new)
     }
 
-    fn fen_warning(&self, text: &str) -> Option<String> {
-        notation::dropped_rights(text)
-    }
-
     fn fen(&self, state: &Position) -> String {
         shakmaty::fen::Fen::from_position(&state.board, EnPassantMode::Legal).to_string()
     }
 
     fn uci(&self, choice: Move) -> String {
-        // Only the usual castling is known by the king's two steps. Any other is the king onto its rook.
+        // Standard castling is written as the king's two steps, and any other as the king onto its rook.
         let is_usual = matches!(choice, Move::Castle { king, rook }
             if king.file() == File::E && Bitboard::CORNERS.contains(rook));
         choice.to_uci(CastlingMode::from_standard(is_usual)).to_string()
@@ -234,21 +219,12 @@ impl Game for Crazyhouse {
             .map_err(|problem| BadInput(format!("'{text}' is {problem} in {}", self.fen(state))))
     }
 
-    fn why_illegal(&self, state: &Position, text: &str) -> Option<String> {
-        Some(explain::why_illegal(&state.board, text))
+    fn prover(&self) -> impl Prove<Self> {
+        self
     }
 
-    fn why_over(&self, state: &Position) -> Option<String> {
-        let (legal, mover) = (self.moves(state), self.mover(state));
-        Some(match self.outcome(state, &legal)?.winner {
-            Some(_) => format!("{mover} is checkmated"),
-            None if legal.is_empty() => format!("{mover} has no move left and is not in check"),
-            None => "Repetition: this position has occurred three times".into(),
-        })
-    }
-
-    fn checked_king(&self, Position { board, .. }: &Position) -> Option<usize> {
-        board.board().king_of(board.turn()).filter(|_| board.is_check()).map(usize::from)
+    fn explainer(&self) -> impl Explain<Self> {
+        self
     }
 
     fn diagram(&self, state: &Position) -> Diagram {
@@ -271,5 +247,39 @@ impl Game for Crazyhouse {
             pockets: pieces.map(in_hand).filter(|piece| piece.count > 0).collect(),
             mover: self.mover(state),
         }
+    }
+}
+
+impl Prove<Crazyhouse> for &Crazyhouse {
+    fn prove(&self, state: &Position, legal: &[Move], attempt: &mut Attempt<'_>) -> Option<Proof> {
+        mate::solve(state, legal, attempt.budget(), &mut attempt.nodes).map(Proof::from)
+    }
+
+    fn winning_line(&self, state: &Position, budget: u32) -> Vec<Move> {
+        mate::line(state, &self.moves(state), budget)
+    }
+}
+
+impl Explain<Crazyhouse> for &Crazyhouse {
+    fn why_illegal(&self, state: &Position, text: &str) -> Option<String> {
+        Some(explain::why_illegal(&state.board, text))
+    }
+
+    fn why_over(&self, state: &Position) -> Option<String> {
+        let legal = self.moves(state);
+        let mover = self.mover(state);
+        Some(match self.outcome(state, &legal)?.winner {
+            Some(_) => format!("{mover} is checkmated"),
+            None if legal.is_empty() => format!("{mover} has no move left and is not in check"),
+            None => "Repetition: this position has occurred three times".into(),
+        })
+    }
+
+    fn checked_king(&self, Position { board, .. }: &Position) -> Option<usize> {
+        board.board().king_of(board.turn()).filter(|_| board.is_check()).map(usize::from)
+    }
+
+    fn fen_warning(&self, text: &str) -> Option<String> {
+        notation::dropped_rights(text)
     }
 }

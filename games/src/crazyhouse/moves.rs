@@ -2,7 +2,6 @@
 
 use shakmaty::{Bitboard, Color, EnPassantMode, Move, Piece, Position, Role, attacks};
 
-use super::checks::drops;
 use super::{Board, from_setup};
 
 pub const DROPS: [Role; 5] = [Role::Pawn, Role::Knight, Role::Bishop, Role::Rook, Role::Queen];
@@ -28,6 +27,14 @@ pub fn legal(board: &Board, moves: &mut Vec<Move>) {
     drops(board, |_| !board.board().occupied(), |choice| moves.push(choice));
 }
 
+/// Calls `found` with each drop onto the `targets` of its piece, which must be empty squares.
+pub fn drops(board: &Board, targets: impl Fn(Role) -> Bitboard, mut found: impl FnMut(Move)) {
+    for role in droppable(board) {
+        let barred = if role == Role::Pawn { Bitboard::BACKRANKS } else { Bitboard::EMPTY };
+        (targets(role) & !barred).for_each(|to| found(Move::Put { role, to }));
+    }
+}
+
 /// Whether shakmaty's list is sure to hold the legal moves.
 fn fit_a_list(board: &Board) -> bool {
     move_bound(board) <= LIST_CAPACITY || board.is_check()
@@ -37,7 +44,7 @@ pub fn droppable(board: &Board) -> impl Iterator<Item = Role> {
     DROPS.into_iter().filter(|role| in_pocket(board, role.of(board.turn())) > 0)
 }
 
-/// At least the number of legal moves.
+/// An upper bound on the number of legal moves.
 fn move_bound(board: &Board) -> usize {
     let most_moves = Role::ALL.into_iter().zip([12, 8, 13, 14, 27, 10]);
     let on_board: usize = most_moves.map(|(role, most)| board.our(role).count() * most).sum();
@@ -65,7 +72,8 @@ pub fn shields(board: &Board, color: Color) -> Bitboard {
 pub fn mirrored(mut choice: Move) -> Move {
     match &mut choice {
         Move::Normal { from, to, .. } | Move::EnPassant { from, to } => {
-            (*from, *to) = (from.flip_horizontal(), to.flip_horizontal());
+            *from = from.flip_horizontal();
+            *to = to.flip_horizontal();
         }
         Move::Put { to, .. } => *to = to.flip_horizontal(),
         Move::Castle { .. } => {}

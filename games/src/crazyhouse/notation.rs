@@ -4,10 +4,10 @@ use shakmaty::fen::Fen;
 use shakmaty::san::{San, SanError};
 use shakmaty::uci::UciMove;
 use shakmaty::{Bitboard, Move, Position, PositionErrorKinds as Kinds, Role, Setup};
+use sparring_errors::{BadInput, bad_input, refuse};
 
 use super::{Board, from_setup};
-use crate::files::epd;
-use crate::{BadInput, bad_input, refuse};
+use crate::epd;
 
 const IMPOSSIBILITIES: [(Kinds, &str); 7] = [
     (Kinds::EMPTY_BOARD, "the board is empty"),
@@ -59,7 +59,7 @@ fn parse_fields(text: &str) -> Result<Board, BadInput> {
     Ok(board)
 }
 
-/// On failure, says what the text is instead.
+/// Reads a move in SAN or UCI. The error completes the sentence "The text is …".
 pub fn parse_move(board: &Board, text: &str) -> Result<Move, &'static str> {
     for san in readings(text) {
         match san.to_move(board) {
@@ -94,7 +94,7 @@ pub fn readings(text: &str) -> Vec<San> {
     readings
 }
 
-/// Without spaces, annotations and the dash of long algebraic notation.
+/// Removes spaces, annotations and the dash of long algebraic notation, and mends the letter case.
 fn tidy(text: &str) -> String {
     let mut word: String = text.split_whitespace().collect();
     word.truncate(word.trim_end_matches(['+', '#', '!', '?']).len());

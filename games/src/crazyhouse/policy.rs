@@ -14,7 +14,7 @@ const UNDERPROMOTIONS: u16 = 28;
 const DROPS: u16 = 37;
 pub const PLANES: u16 = 42;
 
-/// (files, ranks) moved, clockwise from straight ahead.
+/// Each direction as the files and ranks that it moves, clockwise from straight ahead.
 const LINES: [(i32, i32); 8] =
     [(0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1), (-1, 0), (-1, 1)];
 const JUMPS: [(i32, i32); 8] =
@@ -42,7 +42,8 @@ pub fn action(mover: Color, choice: Move) -> u16 {
 
 /// The direction tells apart two pieces of one kind that reach the same square.
 fn travel_plane(role: Role, from: Square, to: Square) -> u16 {
-    let (files, ranks) = (to.file() - from.file(), to.rank() - from.rank());
+    let files = to.file() - from.file();
+    let ranks = to.rank() - from.rank();
     let index = |among: [(i32, i32); 8], offset| {
         among.iter().position(|&known| known == offset).unwrap_or(0) as u16
     };

@@ -1,15 +1,16 @@
 //! Fairy-Stockfish's Clobber FEN, with `P(3)` for a tower of three.
 
-use super::MAX_SIDE;
-use crate::files::epd;
-use crate::{BadInput, Diagram, Piece, Side, bad_input, refuse};
+use sparring_errors::{BadInput, bad_input, refuse};
 
-/// A board of stones.
+use super::MAX_SIDE;
+use crate::{Diagram, Piece, Side, epd};
+
+/// Reads a board of stones, on which `P` and `p` are the only pieces.
 pub fn parse(text: &str) -> Result<Diagram, BadInput> {
     parse_fields(text, true).map_err(|error| error.at(epd::quote(text)))
 }
 
-/// A board on which any letter is a piece.
+/// Reads a board on which any letter is a piece.
 pub fn parse_pieces(text: &str) -> Result<Diagram, BadInput> {
     parse_fields(text, false).map_err(|error| error.at(epd::quote(text)))
 }

@@ -24,9 +24,10 @@ pub use self::bitboard::Bitboard;
 pub use self::moves::Direction;
 pub(crate) use self::moves::GridMove;
 pub(crate) use self::notation::why_illegal;
-use crate::files::epd;
+use sparring_errors::BadInput;
+
 use crate::random::{Random, scramble};
-use crate::{BadInput, Diagram, Piece, Side, Symmetry};
+use crate::{Diagram, Piece, Side, Symmetry, epd};
 
 pub(crate) const MAX_SIDE: usize = 19;
 
@@ -42,7 +43,7 @@ pub struct Grid<const WORDS: usize> {
     coordinates: Arc<[[u8; 2]]>,
     /// Where each square lands under each symmetry.
     images: Arc<[[u16; 8]]>,
-    /// A random number for each entry of `images`, by the square it names.
+    /// The Zobrist key of each square's image under each symmetry.
     keys: Arc<[[u64; 8]]>,
 }
 
@@ -76,7 +77,6 @@ impl<const WORDS: usize> Grid<WORDS> {
         self.files * self.ranks
     }
 
-    /// The file and the rank.
     pub(crate) fn coordinates(&self, square: usize) -> [usize; 2] {
         self.coordinates[square].map(usize::from)
     }
@@ -195,7 +195,7 @@ impl<const WORDS: usize> Grid<WORDS> {
         (scramble(hashes[least]), Symmetry::ALL[least])
     }
 
-    /// Such as `a1`.
+    /// The square's name, such as `a1`.
     pub fn square_name(&self, square: usize) -> String {
         format!("{}{}", char::from(b'a' + (square % self.files) as u8), square / self.files + 1)
     }

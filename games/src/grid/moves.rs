@@ -1,6 +1,6 @@
 use crate::Symmetry;
 
-/// In the order of the policy planes.
+/// The four directions, in the order of the policy planes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
     Up,

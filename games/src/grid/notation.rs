@@ -4,12 +4,13 @@ use super::{Grid, GridMove};
 use crate::Diagram;
 
 impl<const WORDS: usize> Grid<WORDS> {
-    /// Such as `Pxe3`, with as much of the origin as tells `step` from the other `legal` moves there.
+    /// Writes SAN such as `Pxe3`, with as much of the origin as tells `step` from the other `legal` moves.
     pub(crate) fn san(&self, step: GridMove, legal: &[GridMove]) -> String {
         let (from, to) = self.ends(step);
         let rivals = legal.iter().filter(|&&other| other != step && self.ends(other).1 == to);
         let rivals: Vec<_> = rivals.map(|other| self.coordinates(other.from.into())).collect();
-        let ([file, rank], name) = (self.coordinates(from), self.square_name(from));
+        let [file, rank] = self.coordinates(from);
+        let name = self.square_name(from);
         let origin = match () {
             _ if rivals.is_empty() => "",
             _ if rivals.iter().all(|other| other[0] != file) => &name[..1],
@@ -19,7 +20,7 @@ impl<const WORDS: usize> Grid<WORDS> {
         format!("P{origin}x{}", self.square_name(to))
     }
 
-    /// The one move that such a text can mean, however much of the origin it gives.
+    /// Reads SAN with any part of the origin. Returns `None` unless exactly one `legal` move matches.
     pub(crate) fn parse_san(&self, text: &str, legal: &[GridMove]) -> Option<GridMove> {
         let text = text.trim().trim_end_matches(['!', '?', '#']).strip_prefix('P')?;
         let (origin, target) = text.split_once('x')?;
@@ -32,7 +33,7 @@ impl<const WORDS: usize> Grid<WORDS> {
     }
 }
 
-/// `piece` is what the game calls one, such as a stone.
+/// Says why `text` is illegal. `piece` is the game's word for one, such as "stone".
 pub fn why_illegal(board: &Diagram, text: &str, piece: &str) -> String {
     let typed = text.to_ascii_lowercase().replace([' ', '-', 'x', '!', '?'], "");
     if typed == "pass" || typed == "0000" {

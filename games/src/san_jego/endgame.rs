@@ -6,30 +6,31 @@ use std::ops::ControlFlow;
 use super::{SanJego, Towers};
 use crate::grid::Bitboard;
 use crate::random::scramble;
-use crate::solver::Prover;
+use crate::solver::Attempt;
 use crate::solver::search::{Problem, mover_wins};
 use crate::{Game, Outcome, Proof};
 
-/// If the budget ends after the winner is known, the margin is the least that it can force.
+/// Proves the result. If the budget ends once the winner is known, the margin is only a lower bound.
 pub fn prove<const WORDS: usize>(
     game: &SanJego<WORDS>,
     towers: &Towers<WORDS>,
-    prover: &mut Prover<'_>,
+    attempt: &mut Attempt<'_>,
 ) -> Option<Proof> {
-    let problem = &mut Leads { game, seed: prover.seed, moves: Vec::new() };
+    let problem = &mut Leads { game, seed: attempt.seed, moves: Vec::new() };
     let root = problem.node(*towers, 0);
     let [mut least, mut most] = root.lead_bounds();
     while least < most {
         // The winner comes first, and then its margin by bisection.
         let middle = if least <= 0 && most >= 0 { 1 } else { (least + most + 1).div_euclid(2) };
         let lead = middle.clamp(least + 1, most);
-        match mover_wins(problem, &Node { lead, ..root }, prover) {
+        match mover_wins(problem, &Node { lead, ..root }, attempt) {
             Some(true) => least = lead,
             Some(false) => most = lead - 1,
             None => break,
         }
     }
-    let (lead, exact) = (if least > 0 { least } else { most }, least == most);
+    let lead = if least > 0 { least } else { most };
+    let exact = least == most;
     let Outcome { winner, margin } = Outcome::from_score(lead + lead.signum(), towers.mover);
     // Each move removes a tower, and a pass may come before it.
     let plies = 2 * root.in_play.len().saturating_sub(1) as u16;
@@ -48,7 +49,7 @@ struct Node<const WORDS: usize> {
     towers: Towers<WORDS>,
     lead: i16,
     in_play: Bitboard<WORDS>,
-    /// For the mover and for the other side, the least and the most that its highest tower can end at.
+    /// Bounds on the final height of the highest tower, for the mover and for the other side.
     lowest: [i16; 2],
     highest: [i16; 2],
 }
@@ -63,7 +64,8 @@ impl<const WORDS: usize> Leads<'_, WORDS> {
     /// A side keeps a tower that is out of play, and the pieces of a group that has only its colour
     /// stay its own. At best it stacks up a whole group in which it has a tower.
     fn node(&self, towers: Towers<WORDS>, lead: i16) -> Node<WORDS> {
-        let (in_play, sides) = (self.game.in_play(&towers), [towers.own, towers.opposing]);
+        let in_play = self.game.in_play(&towers);
+        let sides = [towers.own, towers.opposing];
         let mut lowest = sides.map(|side| towers.highest(side - in_play) as i16);
         let mut highest = lowest;
         for group in self.game.grid.groups(in_play) {
@@ -82,7 +84,7 @@ impl<const WORDS: usize> Leads<'_, WORDS> {
 impl<const WORDS: usize> Problem for Leads<'_, WORDS> {
     type Node = Node<WORDS>;
 
-    fn evident(&mut self, node: &Node<WORDS>) -> Option<bool> {
+    fn static_result(&mut self, node: &Node<WORDS>) -> Option<bool> {
         let [least, most] = node.lead_bounds();
         (node.lead <= least || node.lead > most).then_some(node.lead <= least)
     }
@@ -111,7 +113,7 @@ impl<const WORDS: usize> Problem for Leads<'_, WORDS> {
     }
 
     /// A high tower that cannot be taken at once is good, and one that can is bad.
-    fn promise(&mut self, &Node { ref towers, lowest, highest, .. }: &Node<WORDS>) -> f32 {
+    fn move_score(&mut self, &Node { ref towers, lowest, highest, .. }: &Node<WORDS>) -> f32 {
         let exposed = towers.opposing & self.game.grid.neighbours(towers.own);
         let [safe, exposed] =
             [towers.opposing - exposed, exposed].map(|set| towers.highest(set) as i16);

@@ -1,12 +1,13 @@
 mod endgame;
 
-use crate::files::epd;
+use sparring_errors::{BadInput, bad_input};
+
 use crate::grid::{self, Bitboard, Grid, GridMove};
 use crate::random::Random;
-use crate::solver::{self, Prover};
+use crate::solver::{self, Attempt, Prove};
 use crate::{
-    BadInput, Diagram, Game, GameSpec, Outcome, PlaneKind, Proof, Rules, Shape, Side, Solution,
-    Symmetry, bad_input,
+    Diagram, Explain, Game, GameSpec, Outcome, PlaneKind, Proof, Rules, Shape, Side, Solution,
+    Symmetry, epd,
 };
 
 const PLANES: &[&str] = &[
@@ -29,9 +30,9 @@ const PLANES: &[&str] = &[
 ];
 const PLANES_PER_SIDE: usize = 7;
 const MOVE_PLANES: u16 = 5;
-/// The fifth policy plane, at a1.
+/// A pass is the fifth policy plane at a1.
 const PASS_ACTION: u16 = 4;
-/// As much as the two height planes can show.
+/// The greatest height that the two height planes can show.
 const MAX_PIECES: u16 = 510;
 
 /// San Jego, under either rule set, on a board of up to `64 * WORDS` squares.
@@ -154,24 +155,13 @@ impl<const WORDS: usize> Game for SanJego<WORDS> {
             state.own = (state.own - Bitboard::only(from)) | Bitboard::only(to);
             state.opposing = state.opposing - Bitboard::only(to);
         }
-        (state.own, state.opposing, state.mover) = (state.opposing, state.own, !state.mover);
+        std::mem::swap(&mut state.own, &mut state.opposing);
+        state.mover = !state.mover;
     }
 
     fn solve(&self, state: &Self::State, _legal: &[Self::Move], budget: u32) -> Option<Solution> {
         solver::solve_afresh(self, state, budget)
     }
-
-    /// Fitted to the proofs of positions from random play.
-    fn proof_size(&self, state: &Self::State) -> Option<u64> {
-        let per_pair = if self.opposing_only { 12 } else { 16 };
-        Some(1 << (per_pair * self.grid.pairs(self.in_play(state)) / 20).min(63))
-    }
-
-    fn prove(&self, state: &Self::State, prover: &mut Prover<'_>) -> Option<Proof> {
-        endgame::prove(self, state, prover)
-    }
-
-    crate::compat::foresee_by_solving!();
 
     fn encode(&self, state: &Self::State, planes: &mut [u8]) {
         let mut paint = |plane: usize, squares: Bitboard<WORDS>, value: u16| {
@@ -179,7 +169,8 @@ impl<const WORDS: usize> Game for SanJego<WORDS> {
                 planes[square * PLANES.len() + plane] = value.min(255) as u8;
             }
         };
-        let (own, opposing) = (state.own, state.opposing);
+        let own = state.own;
+        let opposing = state.opposing;
         let mobile = [self.mobile(own, opposing), self.mobile(opposing, own)];
         let in_play = self.in_play(state);
         paint(0, self.grid.all, 1);
@@ -193,7 +184,8 @@ impl<const WORDS: usize> Game for SanJego<WORDS> {
             paint(first + 3, mobile[side], 1);
             paint(first + 5, self.grid.all, state.highest(towers - in_play));
             for square in towers.squares() {
-                let (tower, height) = (Bitboard::only(square), state.height(square));
+                let tower = Bitboard::only(square);
+                let height = state.height(square);
                 paint(first + 1, tower, height);
                 paint(first + 2, tower, height.saturating_sub(255));
                 paint(first + 4, tower, (height == highest).into());
@@ -256,11 +248,42 @@ impl<const WORDS: usize> Game for SanJego<WORDS> {
         choice.map_or("0000".into(), |step| self.grid.uci(step))
     }
 
-    fn why_illegal(&self, state: &Self::State, text: &str) -> Option<String> {
+    fn prover(&self) -> impl Prove<Self> {
+        self
+    }
+
+    fn explainer(&self) -> impl Explain<Self> {
+        self
+    }
+
+    fn diagram(&self, state: &Self::State) -> Diagram {
+        self.grid.diagram(state.mover, [state.own, state.opposing], |square| state.height(square))
+    }
+}
+
+impl<const WORDS: usize> Prove<SanJego<WORDS>> for &SanJego<WORDS> {
+    /// The estimate is exponential in the pairs of neighbours in play, fitted to positions from random play.
+    fn proof_size(&self, state: &Towers<WORDS>) -> Option<u64> {
+        let per_pair = if self.opposing_only { 12 } else { 16 };
+        Some(1 << (per_pair * self.grid.pairs(self.in_play(state)) / 20).min(63))
+    }
+
+    fn prove(
+        &self,
+        state: &Towers<WORDS>,
+        _: &[Option<GridMove>],
+        attempt: &mut Attempt<'_>,
+    ) -> Option<Proof> {
+        endgame::prove(self, state, attempt)
+    }
+}
+
+impl<const WORDS: usize> Explain<SanJego<WORDS>> for &SanJego<WORDS> {
+    fn why_illegal(&self, state: &Towers<WORDS>, text: &str) -> Option<String> {
         Some(grid::why_illegal(&self.diagram(state), text, "tower"))
     }
 
-    fn why_over(&self, state: &Self::State) -> Option<String> {
+    fn why_over(&self, state: &Towers<WORDS>) -> Option<String> {
         let highest = |side: Side| {
             let towers = if side == state.mover { state.own } else { state.opposing };
             match towers.squares().max_by_key(|&square| state.height(square)) {
@@ -272,9 +295,5 @@ impl<const WORDS: usize> Game for SanJego<WORDS> {
         let margin =
             if self.ending(state)?.margin > 0 { "; the margin is the difference" } else { "" };
         Some(format!("No move is left. Highest towers: White {white}, Black {black}{margin}"))
-    }
-
-    fn diagram(&self, state: &Self::State) -> Diagram {
-        self.grid.diagram(state.mover, [state.own, state.opposing], |square| state.height(square))
     }
 }

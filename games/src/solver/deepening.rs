@@ -3,32 +3,34 @@
 
 use std::ops::ControlFlow;
 
-use super::Prover;
+use super::Attempt;
 use super::search::{Problem, mover_wins};
 use crate::random::scramble;
 use crate::{Game, Proof, Side, Solution};
 
-/// For [`Game::solve`] at the root, and at the other nodes.
+/// The budgets of [`Game::solve`] at the root and at the other nodes.
 const ROOT_BUDGET: u32 = 100_000;
 const BUDGET: u32 = 100;
 /// A longer solution is not used, so that a proof's length has a bound.
 const LONGEST_SOLUTION: u16 = 64;
 
 /// Proves that a side wins, and nothing about the margin. A draw is proved only where every line ends.
-pub fn prove<G: Game>(game: &G, state: &G::State, prover: &mut Prover<'_>) -> Option<Proof> {
+pub fn prove<G: Game>(game: &G, state: &G::State, attempt: &mut Attempt<'_>) -> Option<Proof> {
     let legal = game.moves(state);
     let ended = game.outcome(state, &legal).map(|outcome| Solution { outcome, plies: 0 });
     if let Some(solution) = ended.or_else(|| game.solve(state, &legal, ROOT_BUDGET)) {
         return Some(solution.into());
     }
-    let (mover, shape) = (game.mover(state), game.shape());
+    let mover = game.mover(state);
+    let shape = game.shape();
     let deepest = shape.max_plies.min(u8::MAX.into()) as u16;
     for depth in 1..=deepest {
         for attacker in [mover, !mover] {
-            let problem = &mut Attack { game, attacker, seed: prover.seed, moves: Vec::new() };
+            let problem = &mut Attack { game, attacker, seed: attempt.seed, moves: Vec::new() };
             let root = problem.node(state.clone(), mover, depth);
-            if mover_wins(problem, &root, prover)? == (attacker == mover) {
-                let (exact, plies) = (shape.max_margin == 0, depth + LONGEST_SOLUTION);
+            if mover_wins(problem, &root, attempt)? == (attacker == mover) {
+                let exact = shape.max_margin == 0;
+                let plies = depth + LONGEST_SOLUTION;
                 return Some(Proof { winner: Some(attacker), margin: 0, exact, plies });
             }
         }
@@ -67,7 +69,7 @@ impl<G: Game> Attack<'_, G> {
 impl<G: Game> Problem for Attack<'_, G> {
     type Node = Node<G>;
 
-    fn evident(&mut self, Node { state, turn, depth, .. }: &Node<G>) -> Option<bool> {
+    fn static_result(&mut self, Node { state, turn, depth, .. }: &Node<G>) -> Option<bool> {
         self.game.legal_moves(state, &mut self.moves);
         let is_brief = |solution: &Solution| solution.plies <= LONGEST_SOLUTION;
         let outcome = self.game.outcome(state, &self.moves).or_else(|| {
@@ -96,8 +98,8 @@ impl<G: Game> Problem for Attack<'_, G> {
         })
     }
 
-    /// The fewer replies, the better.
-    fn promise(&mut self, child: &Node<G>) -> f32 {
+    /// Moves that leave fewer replies are searched first.
+    fn move_score(&mut self, child: &Node<G>) -> f32 {
         self.game.legal_moves(&child.state, &mut self.moves);
         -(self.moves.len() as f32)
     }

@@ -6,12 +6,12 @@
 use std::ops::ControlFlow;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::Prover;
+use super::Attempt;
 use super::table::Status;
 
 /// Nodes between two looks at what the other threads have done.
 const POLL_INTERVAL: u64 = 64;
-/// What a node under search counts as in the table, so that it is not replaced.
+/// The work that the table records for a node under search, so that its entry is not replaced.
 const NODES_UNDER_WAY: u64 = 1 << 24;
 
 /// A game whose players alternate, and in which one of them wins.
@@ -19,13 +19,12 @@ pub(crate) trait Problem {
     type Node;
 
     /// Whether the mover wins, where that needs no search.
-    fn evident(&mut self, node: &Self::Node) -> Option<bool>;
+    fn static_result(&mut self, node: &Self::Node) -> Option<bool>;
 
     /// Nodes with equal keys have equal results.
     fn key(&self, node: &Self::Node) -> u64;
 
-    /// Hands `found` the nodes that the mover can move to, until it breaks, which it does at one that
-    /// the mover wins by.
+    /// Calls `found` with each child until it breaks, which it does at a child that wins for the mover.
     fn expand(
         &mut self,
         node: &Self::Node,
@@ -33,9 +32,9 @@ pub(crate) trait Problem {
     ) -> ControlFlow<()>;
 
     /// How much the move to `child` promises a quick proof. The highest is searched first.
-    fn promise(&mut self, child: &Self::Node) -> f32;
+    fn move_score(&mut self, child: &Self::Node) -> f32;
 
-    /// Told the result of each search, and the nodes that it took.
+    /// Receives the result of each node's search, and the nodes that it took.
     fn learn(&mut self, _node: &Self::Node, _wins: bool, _nodes: u64) {}
 
     /// Whether the search must be interrupted, for the problem to free its memory.
@@ -44,22 +43,22 @@ pub(crate) trait Problem {
     }
 }
 
-/// `None` if the prover runs out of nodes or is interrupted. Asked again, it goes on from there.
+/// Returns `None` if the attempt runs out of nodes or is interrupted. A later call resumes from the table.
 pub(crate) fn mover_wins<P: Problem>(
     problem: &mut P,
     root: &P::Node,
-    prover: &mut Prover<'_>,
+    attempt: &mut Attempt<'_>,
 ) -> Option<bool> {
     let key = problem.key(root);
-    problem.evident(root).or_else(|| prover.table.result(key)).or_else(|| {
+    problem.static_result(root).or_else(|| attempt.table.result(key)).or_else(|| {
         let (path, spare) = Default::default();
-        Search { problem, prover, path, spare }.visit(root, key, Status::Begun)
+        Search { problem, attempt, path, spare }.visit(root, key, Status::Begun)
     })
 }
 
 struct Search<'a, 'b, P: Problem> {
     problem: &'a mut P,
-    prover: &'a mut Prover<'b>,
+    attempt: &'a mut Attempt<'b>,
     /// The keys from the root to the node under search.
     path: Vec<u64>,
     /// Lists to use again, so that a node allocates nothing.
@@ -68,7 +67,7 @@ struct Search<'a, 'b, P: Problem> {
 
 struct Children<N> {
     nodes: Vec<N>,
-    /// Those without a result.
+    /// The children that have no result yet.
     open: Vec<Open>,
 }
 
@@ -77,12 +76,13 @@ struct Open {
     index: usize,
     key: u64,
     status: Option<Status>,
-    promise: f32,
+    move_score: f32,
 }
 
 impl<P: Problem> Search<'_, '_, P> {
     fn visit(&mut self, node: &P::Node, key: u64, status: Status) -> Option<bool> {
-        let (table, before) = (self.prover.table, self.prover.nodes);
+        let table = self.attempt.table;
+        let before = self.attempt.nodes;
         self.count_node()?;
         table.put(key, status, NODES_UNDER_WAY);
         self.path.push(key);
@@ -91,7 +91,7 @@ impl<P: Problem> Search<'_, '_, P> {
         let wins = self.search(node, &mut children);
         self.spare.push(children);
         self.path.pop();
-        let nodes = self.prover.nodes - before;
+        let nodes = self.attempt.nodes - before;
         let Some(wins) = wins else {
             table.put(key, Status::Begun, nodes);
             return table.result(key);
@@ -108,14 +108,15 @@ impl<P: Problem> Search<'_, '_, P> {
         // Most nodes have a child that is known to be lost: an enhanced transposition cutoff.
         let cutoff = self.problem.expand(node, |problem, child| {
             let key = problem.key(&child);
-            let evident =
-                problem.evident(&child).map(|wins| if wins { Status::Won } else { Status::Lost });
-            match evident.or_else(|| self.prover.table.get(key)) {
+            let static_result = problem
+                .static_result(&child)
+                .map(|wins| if wins { Status::Won } else { Status::Lost });
+            match static_result.or_else(|| self.attempt.table.get(key)) {
                 Some(Status::Lost) => return ControlFlow::Break(()),
                 Some(Status::Won) => {}
                 _ if open.iter().any(|other| other.key == key) => {}
                 status => {
-                    open.push(Open { index: nodes.len(), key, status, promise: 0.0 });
+                    open.push(Open { index: nodes.len(), key, status, move_score: 0.0 });
                     nodes.push(child);
                 }
             }
@@ -125,8 +126,9 @@ impl<P: Problem> Search<'_, '_, P> {
             return Some(true);
         }
         if open.len() > 1 {
-            open.iter_mut().for_each(|at| at.promise = self.problem.promise(&nodes[at.index]));
-            open.sort_by(|a, b| b.promise.total_cmp(&a.promise));
+            open.iter_mut()
+                .for_each(|at| at.move_score = self.problem.move_score(&nodes[at.index]));
+            open.sort_by(|a, b| b.move_score.total_cmp(&a.move_score));
         }
         let is_shared = open.iter().any(|child| child.status == Some(Status::Busy));
         let mut status = if is_shared { Status::Busy } else { Status::Begun };
@@ -143,14 +145,14 @@ impl<P: Problem> Search<'_, '_, P> {
 
     /// Drops the children that the table now has as won. Returns whether it has one as lost.
     fn look_up(&self, open: &mut Vec<Open>) -> bool {
-        open.iter_mut().for_each(|child| child.status = self.prover.table.get(child.key));
+        open.iter_mut().for_each(|child| child.status = self.attempt.table.get(child.key));
         open.retain(|child| child.status != Some(Status::Won));
         open.iter().any(|child| child.status == Some(Status::Lost))
     }
 
-    /// `None` if the search must unwind: all the way, or to a node that another thread has solved.
+    /// Returns `None` if the search must unwind, to the root or to a node that another thread has solved.
     fn count_node(&mut self) -> Option<()> {
-        let Prover { table, nodes, most_nodes, team, .. } = &mut *self.prover;
+        let Attempt { table, nodes, most_nodes, team, .. } = &mut *self.attempt;
         if nodes >= most_nodes || team.is_some_and(|team| team.stop.load(Relaxed)) {
             return None;
         }

@@ -48,7 +48,8 @@ impl Table {
     pub fn reserve(&mut self, entries: u64, most_bytes: usize) {
         let most = 1 << (most_bytes / size_of::<Bucket>()).max(1).ilog2();
         let wanted = ((entries / (WAYS as u64 / 2)).min(most) as usize).next_power_of_two();
-        let (wanted, mut buckets) = (wanted.max(FEWEST_BUCKETS), Vec::new());
+        let wanted = wanted.max(FEWEST_BUCKETS);
+        let mut buckets = Vec::new();
         if wanted > self.buckets.len() && buckets.try_reserve_exact(wanted).is_ok() {
             buckets.resize_with(wanted, Bucket::default);
             let old = std::mem::replace(self, Self { buckets });
@@ -58,7 +59,8 @@ impl Table {
 
     /// The entries that took at least `least_nodes`, rounded down to a power of two.
     pub fn entries(&self, least_nodes: u64) -> impl Iterator<Item = Entry> {
-        let (least, per_top_byte) = (work(least_nodes), self.buckets.len() / FEWEST_BUCKETS);
+        let least = work(least_nodes);
+        let per_top_byte = self.buckets.len() / FEWEST_BUCKETS;
         self.buckets.iter().enumerate().flat_map(move |(index, bucket)| {
             let top = ((index / per_top_byte) as u64) << 56;
             let kept = bucket.0.iter().map(|way| way.load(Relaxed));
@@ -67,8 +69,8 @@ impl Table {
         })
     }
 
-    /// Whether a saved entry took at least `least_nodes`, and knows something that [`Table::entries`]
-    /// would not give for them.
+    /// Whether a saved entry took at least `least_nodes` and holds a result that is missing from
+    /// [`Table::entries`] for that threshold.
     pub fn lacks(&self, (key, data): Entry, least_nodes: u64) -> bool {
         let is_costly = |entry: u64| entry & WORK_MASK >= work(least_nodes);
         let is_proved = |entry: u64| matches!(status(entry), Status::Won | Status::Lost);
@@ -80,7 +82,7 @@ impl Table {
             })
     }
 
-    /// Takes an entry of a table that no thread searches any more.
+    /// Inserts an entry from a table that no thread searches any more, so `Busy` becomes `Begun`.
     pub fn restore(&self, (key, data): Entry) {
         let status = Some(status(data.into())).filter(|&status| status != Status::Busy);
         self.write(key, status.unwrap_or(Status::Begun), (u64::from(data) & WORK_MASK).max(1));

@@ -16,9 +16,8 @@ pub struct Value(u32);
 pub type Options = [Vec<Value>; 2];
 
 struct Form {
-    /// In the order of their keys.
+    /// White's and Black's options, each in the order of their keys.
     options: [Box<[Value]>; 2],
-    /// See [`Values::key`].
     keys: [u64; 2],
     /// Whether White and whether Black wins by moving first.
     wins: [bool; 2],
@@ -34,7 +33,7 @@ pub struct Values {
 }
 
 impl Value {
-    /// Neither side has a move.
+    /// The game in which neither side has a move.
     pub const ZERO: Self = Self(0);
 }
 
@@ -59,7 +58,7 @@ impl Values {
         self.form(game).keys[side as usize]
     }
 
-    /// The nodes of the game's tree.
+    /// The number of nodes in the game's tree.
     pub fn size(&self, game: Value) -> u32 {
         self.form(game).size
     }
@@ -72,7 +71,7 @@ impl Values {
         self.form(game).wins[side as usize]
     }
 
-    /// The game in which each move is made in one of the two.
+    /// The disjunctive sum: the game in which each move is made in either `a` or `b`.
     pub fn sum(&mut self, a: Value, b: Value) -> Value {
         let (a, b) = if a.0 < b.0 { (a, b) } else { (b, a) };
         if a == Value::ZERO {
@@ -97,7 +96,8 @@ impl Values {
         let options = [self.undominated(white, Side::White), self.undominated(black, Side::Black)];
         let game = self.intern(options);
         let options = [Side::White, Side::Black].map(|side| {
-            let (mut open, mut kept) = (self.options(game, side).to_vec(), Vec::new());
+            let mut open = self.options(game, side).to_vec();
+            let mut kept = Vec::new();
             // A move is reversible if a reply leaves its player no better off than before. That reply
             // is then taken for granted.
             while let Some(option) = open.pop() {
@@ -119,8 +119,8 @@ impl Values {
         if high == low {
             return true;
         }
-        let ([high_white, high_black], [low_white, low_black]) =
-            (self.form(high).wins, self.form(low).wins);
+        let [high_white, high_black] = self.form(high).wins;
+        let [low_white, low_black] = self.form(low).wins;
         if (low_white && !high_white) || (high_black && !low_black) {
             return false;
         }
@@ -196,14 +196,16 @@ mod tests {
 
     #[test]
     fn stars_and_ups_add_up_as_in_the_literature() {
-        let (values, zero) = (&mut Values::default(), Value::ZERO);
+        let values = &mut Values::default();
+        let zero = Value::ZERO;
         let star = values.canonical([vec![zero], vec![zero]]);
         let up = values.canonical([vec![zero], vec![star]]);
         let down = values.canonical([vec![star], vec![zero]]);
         assert_eq!([values.sum(star, star), values.sum(up, down)], [zero; 2]);
         assert_eq!(values.canonical([vec![star], vec![star]]), zero);
 
-        let (up_star, double_up) = (values.sum(up, star), values.sum(up, up));
+        let up_star = values.sum(up, star);
+        let double_up = values.sum(up, up);
         assert_eq!(values.canonical([vec![zero, star], vec![zero]]), up_star);
         assert_eq!(values.canonical([vec![zero], vec![up_star]]), double_up);
         assert_eq!(values.canonical([vec![zero], vec![up]]), values.sum(double_up, star));

@@ -3,12 +3,12 @@
 use super::{Value, Values};
 use crate::Side::{self, Black, White};
 
-/// Numbers are counted in units of one over this.
+/// Numbers are in fixed point, and this stands for 1.
 const ONE: i64 = 1 << 32;
 /// A longer form in braces tells a reader nothing.
 const LARGEST_WRITTEN: u32 = 2000;
 
-/// `number + ups · ↑ + *nimber`.
+/// The value `number + ups · ↑ + *nimber`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 struct Named {
     number: i64,
@@ -17,7 +17,7 @@ struct Named {
 }
 
 impl Values {
-    /// `None` if the form is too large to write.
+    /// Writes the value, or returns `None` if its form is too large.
     pub fn name(&self, game: Value) -> Option<String> {
         (self.size(game) <= LARGEST_WRITTEN).then(|| self.write(game))
     }
@@ -47,7 +47,8 @@ impl Values {
             all.sort_by_key(|option| option.nimber);
             Some(all)
         };
-        let (white, black) = (options(White)?, options(Black)?);
+        let white = options(White)?;
+        let black = options(Black)?;
         let number = |number| Named { number, ..Named::default() };
         let is_number = |option: &Named| *option == number(option.number);
         match (&white[..], &black[..]) {
@@ -109,15 +110,20 @@ mod tests {
 
     #[test]
     fn sums_get_the_names_that_their_parts_add_up_to() {
-        let (values, zero) = (&mut Values::default(), Value::ZERO);
+        let values = &mut Values::default();
+        let zero = Value::ZERO;
         let mut game =
             |white: &[Value], black: &[Value]| values.canonical([white.into(), black.into()]);
-        let (star, one, minus_one) =
-            (game(&[zero], &[zero]), game(&[zero], &[]), game(&[], &[zero]));
-        let (up, down, half) =
-            (game(&[zero], &[star]), game(&[star], &[zero]), game(&[zero], &[one]));
-        let (star_2, quarter) = (game(&[zero, star], &[zero, star]), game(&[zero], &[half]));
-        let (switch, up_second) = (game(&[one], &[minus_one]), game(&[up], &[star]));
+        let star = game(&[zero], &[zero]);
+        let one = game(&[zero], &[]);
+        let minus_one = game(&[], &[zero]);
+        let up = game(&[zero], &[star]);
+        let down = game(&[star], &[zero]);
+        let half = game(&[zero], &[one]);
+        let star_2 = game(&[zero, star], &[zero, star]);
+        let quarter = game(&[zero], &[half]);
+        let switch = game(&[one], &[minus_one]);
+        let up_second = game(&[up], &[star]);
         let plus_minus = game(&[star, up], &[star, down]);
         for (parts, name) in [
             (&[][..], "0"),

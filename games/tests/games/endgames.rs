@@ -9,8 +9,12 @@ type State = <Clobber<2> as Game>::State;
 /// The last `plies` positions of random games.
 fn late_positions(game: &Clobber<2>, games: u64, plies: usize) -> Vec<State> {
     let of_game = |seed| {
-        let moves =
-            random::wander(game, &mut game.start(), 100, &mut random::stream(seed, "", &[]));
+        let moves = random::play_random_moves(
+            game,
+            &mut game.start(),
+            100,
+            &mut random::stream(seed, "", &[]),
+        );
         let states = moves.iter().scan(game.start(), |state, &choice| {
             game.play(state, choice);
             Some(*state)
@@ -36,8 +40,10 @@ fn mover_wins(game: &Clobber<2>, state: &State, known: &mut HashMap<u64, bool>) 
 #[test]
 fn sums_of_values_agree_with_plain_search() {
     for (name, plies) in [("clobber:4x5", 10), ("clobber:2x12", 10), ("clobber:10x10", 7)] {
-        let (game, known) = (&Clobber::new(name.parse().unwrap()), &mut HashMap::new());
-        let (positions, mut solved) = (late_positions(game, 100, plies), 0);
+        let game = &Clobber::new(name.parse().unwrap());
+        let known = &mut HashMap::new();
+        let positions = late_positions(game, 100, plies);
+        let mut solved = 0;
         for state in &positions {
             let Some(winner) = winner(game, state, 1000) else { continue };
             let expected = mover_wins(game, state, known);
@@ -53,7 +59,8 @@ fn what_is_solved_does_not_depend_on_what_was_solved_before() {
     let game = &Clobber::new("clobber:10x10".parse().unwrap());
     let positions = late_positions(game, 20, 20);
     let solve_all = |budget| positions.iter().map(|s| winner(game, s, budget)).collect::<Vec<_>>();
-    let (fresh, deep) = (solve_all(20), solve_all(400));
+    let fresh = solve_all(20);
+    let deep = solve_all(400);
     assert!(fresh != deep && fresh == solve_all(20));
     assert_eq!(std::thread::scope(|scope| scope.spawn(|| solve_all(400)).join().unwrap()), deep);
 }

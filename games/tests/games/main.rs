@@ -2,7 +2,6 @@
 
 mod conformance;
 mod endgames;
-mod files;
 mod mates;
 mod notation;
 mod reference;

@@ -1,3 +1,4 @@
+use sparring_games::solver::Prove;
 use sparring_games::{Crazyhouse, Game, Outcome, Side, Solution, random};
 
 use crate::rules::after;
@@ -45,14 +46,16 @@ fn a_mate_does_not_lead_through_a_third_occurrence() {
 fn foreseen_mates_are_real_and_no_mate_in_one_is_missed() {
     let mut long_mates = 0;
     for seed in 0..1500 {
-        let (mut state, random) = (Crazyhouse.start(), &mut random::stream(seed, "mates", &[]));
-        random::wander(&Crazyhouse, &mut state, 30 + seed as usize % 40, random);
-        let (fen, found) = (Crazyhouse.fen(&state), solve(&state, 100));
+        let mut state = Crazyhouse.start();
+        let random = &mut random::stream(seed, "mates", &[]);
+        random::play_random_moves(&Crazyhouse, &mut state, 30 + seed as usize % 40, random);
+        let fen = Crazyhouse.fen(&state);
+        let found = solve(&state, 100);
         let mates_at_once = mates_by_checks(&state, Crazyhouse.mover(&state), 1);
         assert_eq!(found.is_some_and(|found| found.plies == 1), mates_at_once, "{fen}");
         if let Some(Solution { outcome, plies }) = found.filter(|found| found.plies <= 7) {
             assert!(mates_by_checks(&state, outcome.winner.unwrap(), plies), "{fen}");
-            let line = Crazyhouse.solution_line(&state, 100);
+            let line = Crazyhouse.prover().winning_line(&state, 100);
             let end = line.iter().fold(state.clone(), |state, &it| Crazyhouse.after(&state, it));
             assert!(
                 Crazyhouse.ending(&end) == Some(outcome) && line.len() <= plies.into(),

@@ -1,6 +1,6 @@
 use proptest::prelude::*;
-use sparring_games::files::{pgn, puzzles};
-use sparring_games::{Crazyhouse, Game, GameSpec, with_game};
+use sparring_formats::{pgn, puzzles};
+use sparring_games::{Crazyhouse, Explain, Game, GameSpec, with_game};
 
 #[test]
 fn pockets_in_every_dialect() {
@@ -145,7 +145,7 @@ fn an_illegal_move_has_its_reason() {
     ] {
         with_game!(game.parse::<GameSpec>().unwrap(), game => {
             let state = game.parse_fen(fen).unwrap();
-            let given = game.why_illegal(&state, text).unwrap();
+            let given = game.explainer().why_illegal(&state, text).unwrap();
             assert!(game.parse_move(&state, text).is_err() && given.contains(reason), "{text}: {given}");
         });
     }
@@ -164,7 +164,7 @@ fn an_ending_has_its_reason() {
         ("crazyhouse", "R3k3/8/4K3/8/8/8/8/8 b", "Black is checkmated"),
         ("crazyhouse", "k7/8/1Q6/8/8/8/8/K7 b", "not in check"),
     ] {
-        let given = with_game!(game.parse::<GameSpec>().unwrap(), game => game.why_over(&game.parse_fen(fen).unwrap()));
+        let given = with_game!(game.parse::<GameSpec>().unwrap(), game => game.explainer().why_over(&game.parse_fen(fen).unwrap()));
         assert!(given.as_ref().is_some_and(|given| given.contains(reason)), "{given:?}");
     }
 }

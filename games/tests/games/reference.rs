@@ -1,6 +1,6 @@
 use std::fs::File;
 
-use sparring_games::files::{book, pgn};
+use sparring_formats::{book, pgn};
 use sparring_games::{Crazyhouse, Game, GameSpec, perft, with_game};
 
 use crate::reference_data::{file, rows};
@@ -19,7 +19,8 @@ fn perft_of_the_clobber_family() {
 #[test]
 fn the_clobber_solver_agrees_with_published_and_solved_positions() {
     for (name, column) in [("published", "mover"), ("solved-clobber-10x10", "value")] {
-        let (rows, mut solved) = (rows(&format!("clobber/{name}.tsv")), 0);
+        let rows = rows(&format!("clobber/{name}.tsv"));
+        let mut solved = 0;
         for row in &rows {
             let spec = row["game"].parse::<GameSpec>().unwrap().sized_for(&row["fen"]).unwrap();
             let wins = with_game!(spec, game => {
@@ -72,8 +73,8 @@ fn real_games_are_read_to_their_final_positions() {
             assert_eq!(entry.other_variant(game).is_none(), row["status"] == "ok", "{row:?}");
             if row["status"] == "ok" {
                 let line = entry.replay(game).unwrap();
-                let (end, recorded) =
-                    (line.position(game), game.parse_fen(&row["final_fen"]).unwrap());
+                let end = line.position(game);
+                let recorded = game.parse_fen(&row["final_fen"]).unwrap();
                 assert_eq!(line.moves.len().to_string(), row["plies"], "{row:?}");
                 // Programs disagree on whether a drop resets the halfmove clock, which no rule uses.
                 let fields =
@@ -100,7 +101,7 @@ fn every_book_loads() {
     ] {
         let Some(path) = file(name) else { continue };
         with_game!(spec.parse::<GameSpec>().unwrap(), game => {
-            let book = book::read(&game, &path).unwrap();
+            let book = book::read(&game, &path, Game::parse_fen, &mut drop).unwrap();
             assert_eq!((book.openings.len(), book.skipped), (openings, Vec::new()), "{name}");
         });
     }

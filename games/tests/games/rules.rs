@@ -95,7 +95,8 @@ fn crazyhouse_draws_only_by_stalemate_and_repetition() {
     assert_eq!(ending("crazyhouse", "k7/2Q5/1K6/8/8/8/8/8[] b - - 0 1", ""), Some(Outcome::DRAW));
     assert_eq!(ending("crazyhouse", "k7/8/1K6/8/8/8/8/8[] b - - 150 99", ""), None);
     // The knight changes hands twice in each cycle.
-    let (fen, cycle) = ("k7/8/8/8/8/8/8/7K[N] w - - 0 1", "N@b8 Kxb8 Kg1 N@h1 Kxh1 Ka8 ");
+    let fen = "k7/8/8/8/8/8/8/7K[N] w - - 0 1";
+    let cycle = "N@b8 Kxb8 Kg1 N@h1 Kxh1 Ka8 ";
     assert_eq!(ending("crazyhouse", fen, cycle), None);
     assert_eq!(ending("crazyhouse", fen, &cycle.repeat(2)), Some(Outcome::DRAW));
 }

@@ -4,45 +4,15 @@ use std::task::Waker;
 
 use anyhow::{Context, Result, ensure};
 use sparring_search::{Batch, Evaluator};
-use tch::{Kind, Tensor};
 
+use super::Server;
 use super::queue::Job;
-use super::{Server, ServerOptions};
-use crate::runtime::pinned;
+use super::request::Request;
 
-/// A client's buffers, which travel to an instance and come back with the answers.
-pub struct Request {
-    /// The staging buffer: pinned, `[capacity, packed bytes]`. The device copies straight from it.
-    pub positions: Tensor,
-    /// Of each position.
-    pub move_counts: Vec<u16>,
-    pub actions: Vec<u16>,
-    pub logits: Vec<f32>,
-    pub values: Vec<[f32; 4]>,
-}
-
-impl Request {
-    fn new(capacity: usize, options: &ServerOptions) -> Result<Self> {
-        let size = [capacity as i64, options.packing.bytes() as i64];
-        let host = Tensor::f_zeros(size, (Kind::Uint8, tch::Device::Cpu))?;
-        Ok(Self {
-            positions: pinned(host, options.device.0)?,
-            move_counts: Vec::new(),
-            actions: Vec::new(),
-            logits: Vec::new(),
-            values: Vec::new(),
-        })
-    }
-
-    pub fn rows(&self) -> usize {
-        self.move_counts.len()
-    }
-}
-
-/// Has one batch at a time evaluated by a [`Server`].
+/// An evaluator that sends one batch at a time to a [`Server`].
 pub struct Client {
     server: Arc<Server>,
-    /// The buffers, between two batches.
+    /// The buffers are kept here between two batches.
     idle: Option<Request>,
     awaited: Option<Receiver<Result<Request>>>,
 }
@@ -72,7 +42,8 @@ impl Evaluator for Client {
     }
 
     fn submit(&mut self, batch: &Batch, ready: &Waker) -> Result<()> {
-        let (packing, rows) = (&self.server.options.packing, batch.len());
+        let packing = &self.server.options.packing;
+        let rows = batch.len();
         ensure!(
             batch.inputs.len() == rows * packing.shape().input_len(),
             "the batch is not of this network's game"

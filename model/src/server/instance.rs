@@ -4,17 +4,20 @@ use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
 
 use anyhow::anyhow;
+use sparring_backend::Usage;
 use sparring_network::{Architecture, Folded, wdl_and_margin};
 use sparring_search::catch_panic;
 use tch::{Kind, Tensor};
 
 use super::ServerOptions;
-use super::queue::{Job, Queue, Usage};
+use super::queue::{Job, Queue};
 use crate::cuda::{Event, Graph, Stream, copy_async, with_cudnn_benchmark};
 use crate::folded::FoldedNetwork;
 use crate::layers::{self, Result};
+use crate::packing::Unpacker;
 use crate::runtime::in_fitting_pieces;
-use crate::{Launched, Unpacker, prepare_thread, upload};
+use crate::simulated::Launched;
+use crate::{prepare_thread, upload};
 
 /// The policy's logits, `[rows, actions]`, and the value head's, `[rows, 4]`.
 type Heads = [Tensor; 2];
@@ -22,7 +25,7 @@ type Heads = [Tensor; 2];
 pub struct Instance<'a> {
     options: &'a ServerOptions,
     sizes: Vec<usize>,
-    /// One for each of `sizes`, or none.
+    /// A captured graph for each of `sizes`. The list is empty if CUDA graphs are off.
     graphs: Vec<(Graph, Heads)>,
     network: FoldedNetwork,
     weights_version: u64,
@@ -105,7 +108,8 @@ impl<'a> Instance<'a> {
                 Ok(in_fitting_pieces(rows, &largest_piece, evaluate)?)
             });
             queue.finish(answers.usage);
-            let (mut logits, mut values) = (answers.logits.into_iter(), answers.values.into_iter());
+            let mut logits = answers.logits.into_iter();
+            let mut values = answers.values.into_iter();
             for Job { mut request, reply, ready } in jobs {
                 let rows = request.rows();
                 request.logits.clear();
@@ -122,8 +126,10 @@ impl<'a> Instance<'a> {
     /// Evaluates some of the rows that `jobs` have between them.
     fn evaluate(&mut self, jobs: &[Job], rows: Range<usize>, answers: &mut Answers) -> Result<()> {
         let ServerOptions { device, packing, simulated, .. } = self.options;
-        let (moves, positions) = (self.stage(jobs, &rows)?, rows.len());
-        let (legal, sent) = (moves.len() - positions, upload(&moves, device.0)?);
+        let moves = self.stage(jobs, &rows)?;
+        let positions = rows.len();
+        let legal = moves.len() - positions;
+        let sent = upload(&moves, device.0)?;
         let size = self.sizes.partition_point(|&size| size < positions);
         let mut numbers = vec![0.0; legal + positions * Architecture::VALUE_OUTPUTS];
         let (output, launched) = match simulated {
@@ -158,7 +164,9 @@ impl<'a> Instance<'a> {
     /// Queues the copy of `rows` to the start of `inputs`. Returns how many legal moves each of
     /// them has, followed by those moves' actions.
     fn stage(&mut self, jobs: &[Job], rows: &Range<usize>) -> Result<Vec<i16>> {
-        let (mut counts, mut actions, mut first) = (Vec::new(), Vec::new(), 0);
+        let mut counts = Vec::new();
+        let mut actions = Vec::new();
+        let mut first = 0;
         for Job { request, .. } in jobs {
             let [start, end] =
                 [rows.start, rows.end].map(|row| row.saturating_sub(first).min(request.rows()));
@@ -184,10 +192,11 @@ impl<'a> Instance<'a> {
     }
 }
 
-/// The logits of the legal moves and then the values, in f32: all that goes back to the host.
-/// `moves` is what [`Instance::stage`] returned for so many `positions`.
+/// Gathers all that goes back to the host, in f32: the logits of the legal moves, and then the values. `moves`
+/// is what [`Instance::stage`] returned for these `positions`.
 fn select([policy, value]: &Heads, moves: &Tensor, positions: usize) -> Result<Tensor> {
-    let (positions, legal) = (positions as i64, (moves.numel() - positions) as i64);
+    let legal = (moves.numel() - positions) as i64;
+    let positions = positions as i64;
     // tch has no u16, so the numbers came as i16.
     let moves = moves.f_to_kind(Kind::Int64)?.f_bitwise_and_(i64::from(u16::MAX))?;
     let rows = Tensor::f_repeat_interleave(&moves.f_narrow(0, 0, positions)?, legal)?;

@@ -6,7 +6,9 @@
 
 mod client;
 mod instance;
+mod options;
 mod queue;
+mod request;
 mod tuning;
 
 use std::sync::mpsc::{Receiver, channel};
@@ -14,15 +16,17 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
 use rayon::{ThreadPool, ThreadPoolBuilder};
+use sparring_backend::Usage;
 use sparring_network::Folded;
 use sparring_search::{catch_panic, lock};
 
 pub use self::client::Client;
 use self::instance::Instance;
+pub use self::options::ServerOptions;
+pub use self::queue::BATCHES_IN_FLIGHT;
 use self::queue::Queue;
-pub use self::queue::{BATCHES_IN_FLIGHT, Usage};
+use crate::folded;
 use crate::runtime::pinned;
-use crate::{Calibration, Device, Packing, SimulatedGpu, folded};
 
 const INSTANCES: usize = 2;
 
@@ -30,42 +34,7 @@ const INSTANCES: usize = 2;
 /// frees them, so new threads for every rating would leak memory for as long as a run lasts.
 static IDLE_THREADS: Mutex<Vec<Arc<ThreadPool>>> = Mutex::new(Vec::new());
 
-#[derive(Clone, Debug)]
-pub struct ServerOptions {
-    device: Device,
-    calibration: Calibration,
-    packing: Packing,
-    /// Takes the place of the network's arithmetic.
-    simulated: Option<Arc<SimulatedGpu>>,
-    streams: bool,
-    fused: bool,
-    cudnn_benchmark: bool,
-    graphs: bool,
-}
-
-impl ServerOptions {
-    /// Without any fast path; [`ServerOptions::tuned`] adds those.
-    pub fn plain(
-        device: Device,
-        calibration: Calibration,
-        packing: Packing,
-        simulated: Option<Arc<SimulatedGpu>>,
-    ) -> Self {
-        let [streams, fused, cudnn_benchmark, graphs] = [false; 4];
-        Self { device, calibration, packing, simulated, streams, fused, cudnn_benchmark, graphs }
-    }
-
-    /// Batches are padded to one of these, since kernels are chosen and captured for each size.
-    fn batch_sizes(&self) -> Vec<usize> {
-        let batch = self.calibration.batch;
-        let mut sizes = vec![batch / 32, batch / 8, batch / 4, batch / 2, batch * 3 / 4, batch];
-        sizes.iter_mut().for_each(|size| *size = size.next_multiple_of(2).max(2));
-        sizes.dedup();
-        sizes
-    }
-}
-
-/// It ends with its last client or handle.
+/// An inference server. Its instances stop when its last client or handle is dropped.
 pub struct Server {
     queue: Arc<Queue>,
     options: Arc<ServerOptions>,
@@ -75,7 +44,7 @@ pub struct Server {
 }
 
 impl Server {
-    /// With tuned options, no other thread may be using the device meanwhile.
+    /// If the options have fast paths, no other thread may use the device during this call.
     pub fn start(network: &Folded, options: ServerOptions) -> Result<Arc<Self>> {
         // A thread that has a plan for a convolution would not benchmark it.
         let idle = (!options.cudnn_benchmark).then(|| lock(&IDLE_THREADS).pop()).flatten();
@@ -87,10 +56,12 @@ impl Server {
             threads: idle.map_or_else(|| builder.build().map(Arc::new), Ok)?,
             instances: Mutex::default(),
         };
-        // One at a time, because they time kernels and capture graphs.
+        // The instances start one at a time, because they time kernels and capture graphs.
         for _ in 0..INSTANCES {
-            let (queue, options) = (server.queue.clone(), server.options.clone());
-            let (network, (report, instance)) = (network.clone(), channel());
+            let queue = server.queue.clone();
+            let options = server.options.clone();
+            let network = network.clone();
+            let (report, instance) = channel();
             server.threads.spawn(move || {
                 let started = || drop(report.send(Ok(())));
                 if let Err(error) =

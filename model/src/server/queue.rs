@@ -7,9 +7,10 @@ use std::task::Waker;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use sparring_backend::Usage;
 use tch::Tensor;
 
-use super::client::Request;
+use super::request::Request;
 
 /// A device never waits if its clients hold this many batches between them: one that runs, one
 /// that is staged behind it, and one that is being searched.
@@ -19,18 +20,6 @@ pub struct Job {
     pub request: Request,
     pub reply: SyncSender<Result<Request>>,
     pub ready: Waker,
-}
-
-/// What a server has done since it started.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Usage {
-    pub positions: u64,
-    /// With the padding.
-    pub rows: u64,
-    /// Planes and legal moves.
-    pub bytes_to_device: u64,
-    /// The time for which it had at least one batch in hand.
-    pub occupied: Duration,
 }
 
 pub struct Queue {
@@ -44,7 +33,7 @@ struct State {
     waiting: VecDeque<Job>,
     waiting_rows: usize,
     clients: usize,
-    /// Batches that instances have in hand, and since when there has been one.
+    /// The number of batches that instances are working on, and the time since which it has not been zero.
     running: usize,
     running_since: Option<Instant>,
     /// The newest weights, and how many have been published.
@@ -83,12 +72,13 @@ impl Queue {
         !state.waiting.is_empty() && (state.running == 0 || has_enough)
     }
 
-    /// Waits for the next batch: the oldest jobs that fit in it, and at least one. `None` once the
-    /// queue is closed and empty. Call [`Queue::finish`] when it has run.
+    /// Waits for the next batch: the oldest jobs that fit in it, and at least one. Returns `None` once the
+    /// queue is closed and empty. Call [`Queue::finish`] when the batch has run.
     pub fn next_batch(&self) -> Option<Vec<Job>> {
         let state = self.changed.wait_while(self.state(), |s| !s.is_closed && !self.is_due(s));
         let mut state = state.unwrap_or_else(PoisonError::into_inner);
-        let (mut jobs, mut rows) = (Vec::new(), 0);
+        let mut jobs = Vec::new();
+        let mut rows = 0;
         while let Some(job) =
             state.waiting.pop_front_if(|job| rows == 0 || rows + job.request.rows() <= self.batch)
         {
@@ -131,7 +121,7 @@ impl Queue {
         state.weights = Some((weights, version));
     }
 
-    /// The newest weights with their version, unless that is `known`.
+    /// Returns the newest weights with their version, unless that version is `known`.
     pub fn weights_after(&self, known: u64) -> Option<(Tensor, u64)> {
         let state = self.state();
         let (weights, version) = state.weights.as_ref().filter(|(_, version)| *version > known)?;

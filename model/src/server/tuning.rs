@@ -5,31 +5,30 @@ use std::task::Waker;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use sparring_games::Game;
+use sparring_backend::{Encoding, Verdict};
 use sparring_network::{Architecture, Folded, Weights};
 use sparring_search::{Batch, Evaluator};
 
 use super::{BATCHES_IN_FLIGHT, Client, Server, ServerOptions};
-use crate::calibration::seeded_batch;
-use crate::{FastPath, Trial, Verdict, adopt_fast_paths};
+use crate::fast_paths::{FastPath, Trial, adopt_fast_paths};
 
 const PATHS: [FastPath<ServerOptions>; 4] = [
     ("streams", |options| options.streams = true),
     ("fused convolutions", |options| options.fused = true),
     ("CUDA graphs for inference", |options| (options.streams, options.graphs) = (true, true)),
-    // Last, because it slows the start of every trial that has it.
+    // This comes last, because it slows the start of every trial that has it.
     ("cuDNN's benchmark mode", |options| options.cudnn_benchmark = true),
 ];
 /// Fusing changes where bf16 is rounded, which adds up to about a hundredth.
 const TOLERANCE: f64 = 0.05;
 const FEWEST_ROUNDS: usize = 4;
-const TIME: Duration = Duration::from_millis(150);
+const TRIAL_TIME: Duration = Duration::from_millis(150);
 
 impl ServerOptions {
-    /// With the fast paths that prove themselves on the device. No other thread may be using it.
-    pub fn tuned<G: Game>(
+    /// Adds the fast paths that prove correct and fast on the device. No other thread may be using it.
+    pub fn tuned(
         self,
-        game: &G,
+        game: &Encoding,
         architecture: Architecture,
     ) -> Result<(Self, Vec<Verdict>)> {
         let [untrained, network] =
@@ -39,7 +38,7 @@ impl ServerOptions {
         let sizes = self.batch_sizes().into_iter().map(|size| size - 1);
         let sizes = sizes.chain([self.calibration.batch; BATCHES_IN_FLIGHT]);
         let batches: Vec<_> =
-            sizes.zip(0..).map(|(size, seed)| seeded_batch(game, size, seed)).collect();
+            sizes.zip(0..).map(|(size, seed)| game.sample_batch(size, seed)).collect();
         adopt_fast_paths(self, &PATHS, TOLERANCE, |options| {
             let server = Server::start(&untrained, options.clone())?;
             // A graph must follow a swap of the weights.
@@ -51,8 +50,8 @@ impl ServerOptions {
 
 /// Evaluates `batches` one at a time, and then times the last few, in flight together.
 fn trial(server: &Arc<Server>, batches: &[Batch]) -> Result<Trial> {
-    let (mut clients, mut outputs) =
-        ([(); BATCHES_IN_FLIGHT].map(|()| server.client()), Vec::new());
+    let mut clients = [(); BATCHES_IN_FLIGHT].map(|()| server.client());
+    let mut outputs = Vec::new();
     let (partial, full) = batches.split_at(batches.len() - BATCHES_IN_FLIGHT);
     for mut batch in partial.iter().cloned() {
         clients[0].evaluate(&mut batch)?;
@@ -64,12 +63,13 @@ fn trial(server: &Arc<Server>, batches: &[Batch]) -> Result<Trial> {
     let mut requests = clients.iter_mut().map(Client::receive).collect::<Result<Vec<_>>>()?;
 
     // The queue is empty at both ends of the timing, so no batch is counted in part.
-    let (start, mut rounds) = (Instant::now(), 1);
+    let start = Instant::now();
+    let mut rounds = 1;
     clients
         .iter_mut()
         .zip(requests)
         .for_each(|(client, request)| client.send(request, Waker::noop()));
-    while rounds < FEWEST_ROUNDS || start.elapsed() < TIME {
+    while rounds < FEWEST_ROUNDS || start.elapsed() < TRIAL_TIME {
         for client in &mut clients {
             let request = client.receive()?;
             client.send(request, Waker::noop());

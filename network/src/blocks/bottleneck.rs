@@ -11,7 +11,8 @@ pub fn forward<O: Ops>(
     is_pooled: bool,
     input: &O::Tensor,
 ) -> Result<O::Tensor, O::Error> {
-    let (layer, half) = (|layer| format!("{name}.{layer}"), channels.div_ceil(2));
+    let layer = |layer| format!("{name}.{layer}");
+    let half = channels.div_ceil(2);
     let inner = ops.conv_relu(Conv::new(layer("reduce"), 1, half), input, None)?;
     let inner = residual::forward(ops, &layer("inner1"), half, 3, is_pooled, &inner)?;
     let inner = residual::forward(ops, &layer("inner2"), half, 3, false, &inner)?;

@@ -11,7 +11,6 @@ use crate::{Linear, Ops};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum BlockType {
     /// Two 3×3 convolutions.
     #[default]
@@ -24,7 +23,6 @@ pub enum BlockType {
 
 impl BlockType {
     /// The type that this one becomes if its kernels grow.
-    #[doc(hidden)]
     pub fn widened(self) -> Self {
         if self == Self::Pointwise { Self::Residual } else { self }
     }
@@ -36,7 +34,8 @@ impl BlockType {
         channels: usize,
         trunk: &O::Tensor,
     ) -> Result<O::Tensor, O::Error> {
-        let (name, is_pooled) = (&format!("block{index}"), index % 2 == 1);
+        let name = &format!("block{index}");
+        let is_pooled = index % 2 == 1;
         match self {
             Self::Residual => residual::forward(ops, name, channels, 3, is_pooled, trunk),
             Self::Pointwise => residual::forward(ops, name, channels, 1, is_pooled, trunk),

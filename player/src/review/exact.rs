@@ -1,13 +1,13 @@
 //! The results that a review proves with a solver of whole positions.
 
-use sparring_games::solver::{Prover, Table};
+use sparring_games::solver::{self, Attempt, Prove, Table};
 use sparring_games::{Game, Side};
 
 const NODES_PER_SIMULATION: u64 = 1024;
 /// A proof is tried if it is expected to take at most so many times the budget. The estimate is rough,
 /// and the table already holds the proofs of the later positions.
 const OPTIMISM: u64 = 64;
-/// Earlier positions are harder, so the solver gives up after failing so often in a row.
+/// Earlier positions are harder, so the solver gives up after this many failures in a row.
 const MOST_FAILURES: u32 = 2;
 const TABLE_BYTES: usize = 64 << 20;
 
@@ -25,10 +25,13 @@ impl Exact {
         Self { table: Table::default(), budget, searched: 0, failures: 0 }
     }
 
-    /// Of an unfinished position, if it can be proved. The inner `None` is a draw.
+    /// Returns the winner of an unfinished position, if it can be proved. The inner `None` is a draw.
     pub fn winner<G: Game>(&mut self, game: &G, state: &G::State) -> Option<Option<Side>> {
         let is_in_reach = |&size: &u64| size <= OPTIMISM * self.budget;
-        game.proof_size(state).filter(|_| self.failures < MOST_FAILURES).filter(is_in_reach)?;
+        game.prover()
+            .proof_size(state)
+            .filter(|_| self.failures < MOST_FAILURES)
+            .filter(is_in_reach)?;
         let winner = self.prove(game, state);
         self.failures = if winner.is_some() { 0 } else { self.failures + 1 };
         winner
@@ -37,15 +40,15 @@ impl Exact {
     /// Whether `side` is proved to win after a move from a position that has been proved.
     pub fn recall<G: Game>(&mut self, game: &G, state: &G::State, side: Side) -> bool {
         let ended = game.ending(state).map(|outcome| outcome.winner);
-        ended.or_else(|| game.proof_size(state).and_then(|_| self.prove(game, state)))
+        ended.or_else(|| game.prover().proof_size(state).and_then(|_| self.prove(game, state)))
             == Some(Some(side))
     }
 
     fn prove<G: Game>(&mut self, game: &G, state: &G::State) -> Option<Option<Side>> {
         self.table.reserve(self.searched + self.budget, TABLE_BYTES);
-        let mut prover = Prover::new(&self.table, self.budget);
-        let proof = game.prove(state, &mut prover);
-        self.searched += prover.nodes;
+        let mut attempt = Attempt::new(&self.table, self.budget);
+        let proof = solver::prove(game, state, &mut attempt);
+        self.searched += attempt.nodes;
         proof.map(|proof| proof.winner)
     }
 }

@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 
+use sparring_games::solver::Prove;
 use sparring_games::{Diagram, Game, Side};
 
-/// A mate in two moves.
+/// The plies of a mate in two moves.
 pub const SHORT_MATE_PLIES: u16 = 3;
-/// For [`Game::solve`] at a position of the game, and at the nodes of a deep search.
+/// The budgets of [`Game::solve`] at a position of the game and at the nodes of a deep search.
 const ROOT_BUDGET: u32 = 800;
 const NODE_BUDGET: u32 = 60;
 const NODES_PER_SIMULATION: u64 = 128;
@@ -19,16 +20,16 @@ const MOST_FULL_PLIES_FOR_QUICKER: u16 = 4;
 #[derive(Clone, Copy, Debug)]
 pub struct Mate {
     pub winner: Side,
-    /// The winner needs at most so many.
+    /// The winner needs at most this many plies.
     pub plies: u16,
 }
 
 pub fn solves_only_mates<G: Game>(game: &G, state: &G::State) -> bool {
-    game.proof_size(state).is_none()
+    game.prover().proof_size(state).is_none()
 }
 
 /// What the game's own solver finds in an unfinished position.
-pub fn evident<G: Game>(game: &G, state: &G::State) -> Option<Mate> {
+pub fn static_result<G: Game>(game: &G, state: &G::State) -> Option<Mate> {
     let solution = game.solve(state, &game.moves(state), ROOT_BUDGET)?;
     Some(Mate { winner: solution.outcome.winner?, plies: solution.plies })
 }
@@ -36,7 +37,8 @@ pub fn evident<G: Game>(game: &G, state: &G::State) -> Option<Mate> {
 /// The quickest way for the mover to mate within two moves, and its plies. The first may be quiet, which
 /// search can miss.
 pub fn short<G: Game>(game: &G, state: &G::State) -> Option<(G::Move, u16)> {
-    let (mover, legal) = (game.mover(state), game.moves(state));
+    let mover = game.mover(state);
+    let legal = game.moves(state);
     [1, SHORT_MATE_PLIES].into_iter().find_map(|plies| {
         let mates =
             |&choice: &G::Move| is_within(game, &game.after(state, choice), mover, plies - 1);
@@ -97,7 +99,7 @@ impl DeepMates {
     }
 }
 
-/// A mate by `winner`, by iterative deepening over so many `nodes`.
+/// Looks for a mate by `winner`, by iterative deepening over at most `nodes`.
 fn deep<G: Game>(game: &G, state: &G::State, winner: Side, nodes: u64) -> Option<Mate> {
     let mut search = DeepSearch {
         game,
@@ -107,7 +109,7 @@ fn deep<G: Game>(game: &G, state: &G::State, winner: Side, nodes: u64) -> Option
         killers: vec![None; usize::from(MOST_FULL_PLIES) + 1],
     };
     let mut quickest: Option<u16> = None;
-    // The game's solver takes over best where the winner is to move.
+    // The depths end on the winner's turn, where the game's solver finds the most.
     for depth in (u16::from(game.mover(state) != winner)..=MOST_FULL_PLIES).step_by(2) {
         if quickest.is_some_and(|plies| depth + 2 > plies || depth > MOST_FULL_PLIES_FOR_QUICKER) {
             break;
@@ -124,7 +126,7 @@ struct DeepSearch<'a, G: Game> {
     nodes_left: u64,
     /// The answers so far, by the position's key and the other arguments of [`DeepSearch::length`].
     known: HashMap<(u64, u16, u16), Option<u16>>,
-    /// By depth: the move that last settled a position there, which is tried first in the next.
+    /// For each depth, the move that last caused a cutoff there. It is tried first (the killer heuristic).
     killers: Vec<Option<G::Move>>,
 }
 
@@ -142,7 +144,8 @@ impl<G: Game> DeepSearch<'_, G> {
     }
 
     fn search(&mut self, state: &G::State, depth: u16, most_plies: u16) -> Option<u16> {
-        let (game, winner) = (self.game, Some(self.winner));
+        let game = self.game;
+        let winner = Some(self.winner);
         let mut legal = game.moves(state);
         if let Some(outcome) = game.outcome(state, &legal) {
             return (outcome.winner == winner).then_some(0);

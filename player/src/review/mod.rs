@@ -12,8 +12,8 @@ mod worth;
 
 use anyhow::Result;
 use serde::Serialize;
-use sparring_games::files::book::Opening;
-use sparring_games::{BadInput, Game, Outcome, Side, refuse};
+use sparring_errors::{BadInput, refuse};
+use sparring_games::{Game, GameLine, Outcome, Side};
 use sparring_search::{Analysis, Value};
 
 use self::exact::Exact;
@@ -21,22 +21,22 @@ use self::mates::{DeepMates, Mate, SHORT_MATE_PLIES, solves_only_mates};
 pub use self::report::Review;
 pub use self::worth::Worth;
 
-/// The share of the point that an inaccuracy, a mistake and a blunder lose at least.
+/// The least expected score that an inaccuracy, a mistake and a blunder lose.
 const THRESHOLDS: [f32; 3] = [0.1, 0.2, 0.3];
-/// A move that misses or allows a mate has changed nothing if it loses less of the point than this. The
-/// mate is then most likely there with every move, only too deep to prove.
+/// A move that misses or allows a mate is not faulted if it loses less expected score than this. The mate is
+/// then most likely there with every move, only too deep to prove.
 const NEGLIGIBLE: f32 = 0.01;
-/// So many of the moves that avoid a short mate are searched, to find one that avoids a longer one too.
+/// This many of the moves that avoid a short mate are searched, to find one that avoids a longer one too.
 const ESCAPES_SEARCHED: usize = 4;
-/// Every position at a multiple of so many plies is kept, so that none is replayed from the start. A
-/// player is shown at least as many moves before its position.
+/// The position is kept at every multiple of this many plies, so that none is replayed from the start. The
+/// analysing player is shown at least this many moves of history.
 const WAYPOINT_PLIES: usize = 64;
 /// A position carries the game's history, for repetitions, so each move of a longer game would cost more.
 const MOST_PLIES: usize = 1000;
 const LONGEST_LINE: usize = 8;
 
-/// Searches the position where a game ends, which has a move.
-pub type Analyse<'a, G> = &'a mut dyn FnMut(&Opening<G>) -> Result<Analysis<G>>;
+/// Searches the position at the end of a line. That position has a legal move.
+pub type Analyse<'a, G> = &'a mut dyn FnMut(&GameLine<G>) -> Result<Analysis<G>>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -56,26 +56,25 @@ enum Fault {
     ProvedWorse,
 }
 
-/// The verdict on one move.
 #[derive(Clone, Debug)]
 pub struct Verdict<M> {
     pub side: Side,
     pub judgement: Judgement,
-    /// Begins with the best move, which may be the one played.
+    /// The principal variation. It begins with the best move, which may be the one played.
     pub best: Vec<M>,
-    /// With the best move, and with this one.
+    /// The worth of the position with the best move, and with the move played.
     pub before: Worth,
     pub after: Worth,
     fault: Option<Fault>,
 }
 
 impl<M> Verdict<M> {
-    /// On a move that is as good as any.
+    /// The verdict on a move that is as good as any.
     fn sound(side: Side, played: M, before: Worth, after: Worth) -> Self {
         Self { side, judgement: Judgement::Ok, best: vec![played], before, after, fault: None }
     }
 
-    /// On a move from a position that is proved lost, which it then still is.
+    /// The verdict on a move from a position that is proved lost, which no move can make worse.
     fn lost(side: Side, played: M, before: Worth, after: Worth) -> Self {
         let mate_plies = before.mate_plies.map(|plies| plies.saturating_sub(1));
         let after = if after.is_proved { after } else { Worth { mate_plies, ..before } };
@@ -85,7 +84,7 @@ impl<M> Verdict<M> {
 
 /// A position with what search and the solvers make of it.
 struct Examined<G: Game> {
-    line: Opening<G>,
+    line: GameLine<G>,
     state: G::State,
     analysis: Analysis<G>,
     worth: Worth,
@@ -96,24 +95,23 @@ struct Examined<G: Game> {
 /// A move in place of the one played.
 struct Rival<M> {
     line: Vec<M>,
-    /// Of the position from which it is played.
+    /// The worth of the position before the move, if this move is played.
     worth: Worth,
 }
 
-/// A review under way.
 pub struct Reviewer<G: Game> {
     game: G,
-    line: Opening<G>,
+    line: GameLine<G>,
     waypoints: Vec<G::State>,
     exact: Exact,
     deep_mates: DeepMates,
-    /// The last move's first.
+    /// The verdicts so far, from the last move backwards.
     verdicts: Vec<Verdict<G::Move>>,
 }
 
 impl<G: Game> Reviewer<G> {
     /// `simulations` is about what one search has, and sets the solvers' budgets.
-    pub fn new(game: &G, line: Opening<G>, simulations: u32) -> Result<Self, BadInput> {
+    pub fn new(game: &G, line: GameLine<G>, simulations: u32) -> Result<Self, BadInput> {
         if line.moves.len() > MOST_PLIES {
             refuse!(
                 "the game has {} plies, and a review takes at most {MOST_PLIES}",
@@ -122,7 +120,7 @@ impl<G: Game> Reviewer<G> {
         }
         let mut waypoints = vec![line.start.clone()];
         for (index, moves) in line.moves.chunks(WAYPOINT_PLIES).enumerate() {
-            let stretch = Opening::<G> { start: waypoints[index].clone(), moves: moves.into() };
+            let stretch = GameLine::<G> { start: waypoints[index].clone(), moves: moves.into() };
             waypoints.push(stretch.position(game));
         }
         Ok(Self {
@@ -151,23 +149,23 @@ impl<G: Game> Reviewer<G> {
         Ok(())
     }
 
-    /// Of the moves judged so far, which should be all.
+    /// Returns the review. Call it once [`Reviewer::moves_left`] is 0.
     pub fn finish(mut self) -> Review<G> {
         self.verdicts.reverse();
         Review::new(self.game, self.line, self.verdicts)
     }
 
-    /// The last stretch of the game's first `plies`.
-    fn leading_to(&self, plies: usize) -> Opening<G> {
+    /// The game up to `plies`, starting from a waypoint.
+    fn leading_to(&self, plies: usize) -> GameLine<G> {
         let waypoint = (plies / WAYPOINT_PLIES).saturating_sub(1);
         let moves = self.line.moves[waypoint * WAYPOINT_PLIES..plies].into();
-        Opening { start: self.waypoints[waypoint].clone(), moves }
+        GameLine { start: self.waypoints[waypoint].clone(), moves }
     }
 
     /// The worth of the position where `line` ends, with the best line from there.
     fn assess(
         &mut self,
-        line: Opening<G>,
+        line: GameLine<G>,
         analyse: Analyse<'_, G>,
     ) -> Result<(Worth, Vec<G::Move>)> {
         let state = line.position(&self.game);
@@ -182,14 +180,15 @@ impl<G: Game> Reviewer<G> {
         Ok((worth, best.unwrap_or_default()))
     }
 
-    /// `state` is where `line` ends, and has a move.
+    /// Runs search and the solvers on `state`, which is where `line` ends and must have a move.
     fn examine(
         &mut self,
-        line: Opening<G>,
+        line: GameLine<G>,
         state: G::State,
         analyse: Analyse<'_, G>,
     ) -> Result<Examined<G>> {
-        let (game, mover) = (&self.game, self.game.mover(&state));
+        let game = &self.game;
+        let mover = self.game.mover(&state);
         let analysis = analyse(&line)?;
         let Some(root) = analysis.value else {
             refuse!("this player gives no evaluation, so it cannot review; choose a network");
@@ -197,14 +196,15 @@ impl<G: Game> Reviewer<G> {
         let best = analysis.lines.first().and_then(|line| line.value);
         let mut value = best.unwrap_or(Value::new(mover, root));
         let mut proved = analysis.proof.map(|proof| proof.winner);
-        let (mut mating_move, mut mate) = (None, None);
+        let mut mating_move = None;
+        let mut mate = None;
         if solves_only_mates(game, &state) {
             let short = mates::short(game, &state);
             mating_move = short.map(|(choice, _)| choice);
             let found = [
                 short.map(|(_, plies)| Mate { winner: mover, plies }),
                 mates::suffered(game, &state),
-                mates::evident(game, &state),
+                mates::static_result(game, &state),
                 analysis.proof.and_then(|it| Some(Mate { winner: it.winner?, plies: it.plies })),
             ];
             mate = found.into_iter().flatten().min_by_key(|mate| mate.plies);
@@ -223,8 +223,8 @@ impl<G: Game> Reviewer<G> {
         Ok(Examined { line, state, analysis, worth, mating_move })
     }
 
-    /// `worth`, or a mate by `winner` that only a deep search of `state` finds. That is costly, so it is
-    /// for positions beside one in which `winner` is known to mate.
+    /// Returns `worth`, or a mate by `winner` that only a deep search of `state` finds. That is costly, so
+    /// it is for positions next to one in which `winner` is known to mate.
     fn deepened(&mut self, worth: Worth, state: &G::State, winner: Side) -> Worth {
         if worth.is_proved || !solves_only_mates(&self.game, state) {
             return worth;
@@ -238,7 +238,8 @@ impl<G: Game> Reviewer<G> {
         mut after: Worth,
         analyse: Analyse<'_, G>,
     ) -> Result<Verdict<G::Move>> {
-        let (line, played) = (self.leading_to(ply), self.line.moves[ply]);
+        let line = self.leading_to(ply);
+        let played = self.line.moves[ply];
         let state = line.position(&self.game);
         let side = self.game.mover(&state);
         // People play on after a repetition, and players have no move to give there.
@@ -273,7 +274,7 @@ impl<G: Game> Reviewer<G> {
         }
     }
 
-    /// Judges the move `played` by its best rival. Neither is it proved to win, nor the position lost.
+    /// Judges the move `played` by its best rival. The move is not proved to win, nor the position to be lost.
     fn compare(
         &mut self,
         here: &Examined<G>,
@@ -298,8 +299,9 @@ impl<G: Game> Reviewer<G> {
             let Some(escape) = self.escape(here, &others, analyse)? else { return Ok(sound) };
             (escape, Some(Fault::AllowedMate))
         } else if here.worth.is_won_by(side) && after.is_proved {
-            // Where the solver has no say, the proof is search's, and so is the first move.
-            let (game, exact) = (&self.game, &mut self.exact);
+            // If the solver finds no winning move, the proof came from search, whose favourite then wins.
+            let game = &self.game;
+            let exact = &mut self.exact;
             let wins =
                 |&&choice: &&G::Move| exact.recall(game, &game.after(&here.state, choice), side);
             let winning = others.iter().find(wins).map_or(favourite, |&choice| choice);
@@ -332,14 +334,15 @@ impl<G: Game> Reviewer<G> {
         others
     }
 
-    /// The verdict, if the search of the position already shows that `rival` is not much better than the
-    /// move of the `sound` one.
+    /// Returns a verdict without more search if the position's own search shows that `rival` is not much
+    /// better than the move played, whose verdict is `sound`.
     fn without_search(
         here: &Examined<G>,
         rival: G::Move,
         sound: &Verdict<G::Move>,
     ) -> Option<Verdict<G::Move>> {
-        let (lines, side) = (&here.analysis.lines, sound.side);
+        let lines = &here.analysis.lines;
+        let side = sound.side;
         if here.worth.score(side) == 0.0 {
             return Some(sound.clone());
         }
@@ -393,7 +396,8 @@ impl<G: Game> Reviewer<G> {
             let next = self.game.after(&here.state, choice);
             let is_mated = self.leads_to_short_mate(&here.state, choice, !side)
                 || (self.game.ending(&next).is_none()
-                    && mates::evident(&self.game, &next).is_some_and(|mate| mate.winner != side));
+                    && mates::static_result(&self.game, &next)
+                        .is_some_and(|mate| mate.winner != side));
             if is_mated {
                 continue;
             }
@@ -421,7 +425,7 @@ impl Judgement {
         ["", "?!", "?", "??"][self as usize]
     }
 
-    /// PGN's number for the symbol.
+    /// The symbol's numeric annotation glyph (NAG) in PGN.
     pub fn glyph(self) -> Option<u8> {
         [None, Some(6), Some(2), Some(4)][self as usize]
     }

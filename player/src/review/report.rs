@@ -1,26 +1,24 @@
 //! A finished review, in words and as JSON.
 
 use serde_json::{Value, json};
-use sparring_games::files::book::Opening;
-use sparring_games::{Game, Side};
+use sparring_games::{Game, GameLine, Side};
 
 use super::{Fault, Judgement, THRESHOLDS, Verdict};
 
-/// A move that loses this share of the point has an accuracy of 1/e.
+/// A move that loses this much expected score has an accuracy of 1/e.
 const ACCURACY_SCALE: f32 = 0.23;
 
 pub struct Review<G: Game> {
     pub(super) game: G,
-    pub line: Opening<G>,
-    /// By ply.
+    pub line: GameLine<G>,
     pub verdicts: Vec<Verdict<G::Move>>,
-    /// By ply: the verdict's best line, from the position before the move.
-    pub best_lines: Vec<Opening<G>>,
+    /// Each verdict's best line, from the position before its move.
+    pub best_lines: Vec<GameLine<G>>,
     /// The index of the move that lost the game.
     pub losing_move: Option<usize>,
 }
 
-/// The loser could have avoided the loss until this move, and never after. Both are proved.
+/// Finds the move before which the loser could provably avoid the loss, and after which it never could.
 fn losing_move<M>(verdicts: &[Verdict<M>]) -> Option<usize> {
     let end = verdicts.last()?.after;
     let winner = [Side::White, Side::Black].into_iter().find(|&side| end.is_won_by(side))?;
@@ -30,7 +28,7 @@ fn losing_move<M>(verdicts: &[Verdict<M>]) -> Option<usize> {
 }
 
 impl<M> Verdict<M> {
-    /// The share of the point that the move gave away. A missed mate counts as a blunder's.
+    /// The expected score that the move gave away. A [`Fault`] counts as at least a blunder.
     fn loss(&self) -> f32 {
         let least = if self.fault.is_some() { THRESHOLDS[2] } else { 0.0 };
         (self.before.score(self.side) - self.after.score(self.side)).max(least)
@@ -38,11 +36,11 @@ impl<M> Verdict<M> {
 }
 
 impl<G: Game> Review<G> {
-    pub(super) fn new(game: G, line: Opening<G>, verdicts: Vec<Verdict<G::Move>>) -> Self {
+    pub(super) fn new(game: G, line: GameLine<G>, verdicts: Vec<Verdict<G::Move>>) -> Self {
         let mut state = line.start.clone();
         let mut best_lines = Vec::new();
         for (verdict, &played) in verdicts.iter().zip(&line.moves) {
-            best_lines.push(Opening { start: state.clone(), moves: verdict.best.clone() });
+            best_lines.push(GameLine { start: state.clone(), moves: verdict.best.clone() });
             game.play(&mut state, played);
         }
         Self { losing_move: losing_move(&verdicts), game, line, verdicts, best_lines }
@@ -55,7 +53,7 @@ impl<G: Game> Review<G> {
         worths.map(|worth| worth.score(Side::White)).collect()
     }
 
-    /// From 0 to 100: the mean of exp(−loss / 0.23) over a side's moves.
+    /// A side's accuracy: `100 · mean(exp(−loss / 0.23))` over its moves.
     pub fn accuracy(&self, side: Side) -> Option<f32> {
         let own = self.verdicts.iter().filter(|verdict| verdict.side == side);
         let each: Vec<f32> = own.map(|verdict| (-verdict.loss() / ACCURACY_SCALE).exp()).collect();
@@ -93,7 +91,8 @@ impl<G: Game> Review<G> {
     }
 
     pub fn to_json(&self) -> Value {
-        let (game, numbered) = (&self.game, self.line.numbered(&self.game));
+        let game = &self.game;
+        let numbered = self.line.numbered(&self.game);
         let moves = self.verdicts.iter().enumerate().map(|(ply, verdict)| {
             let line: Vec<_> = verdict.best.iter().map(|&choice| game.uci(choice)).collect();
             json!({

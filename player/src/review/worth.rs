@@ -9,7 +9,7 @@ use super::mates::Mate;
 pub struct Worth {
     pub value: Value,
     pub is_proved: bool,
-    /// Where the proof is a forced mate: the most plies that the winner needs.
+    /// The most plies that the winner needs, if the proof is a forced mate.
     pub mate_plies: Option<u16>,
 }
 
@@ -36,12 +36,12 @@ impl Worth {
         self.is_proved && self.score(side) == 1.0
     }
 
-    /// Of the position before, if best play leads from there to this one.
+    /// The worth of the previous position, if best play leads from there to this one.
     pub(super) fn a_ply_earlier(self) -> Self {
         Self { mate_plies: self.mate_plies.map(|plies| plies + 1), ..self }
     }
 
-    /// With the mate of `other`, a worth of the same position, if that is quicker.
+    /// Takes the mate of `other`, a worth of the same position, if that is quicker.
     pub(super) fn or_quicker(self, other: Self) -> Self {
         Self { mate_plies: self.mate_plies.into_iter().chain(other.mate_plies).min(), ..self }
     }

@@ -17,7 +17,7 @@ const KEYWORDS: [&str; 12] = [
     "movetime",
     "infinite",
 ];
-/// A tree search has no depth of its own: each level stands for twice the simulations.
+/// MCTS has no depth of its own, so `depth d` stands for 2^d simulations.
 const MAX_DEPTH: u64 = 20;
 const MATE_SIMULATIONS: u32 = 100_000;
 
@@ -30,7 +30,7 @@ pub fn depth_of(simulations: u32) -> u32 {
 pub struct Go {
     pub simulations: u32,
     pub time: Option<Duration>,
-    /// Whether `time` is the engine's own to save, as under a clock.
+    /// Whether the engine may move before `time` is up, to save it on its clock.
     pub may_hurry: bool,
     /// No move is sent before `stop`.
     pub infinite: bool,

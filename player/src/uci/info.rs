@@ -6,7 +6,7 @@ use sparring_search::{Proof, Search};
 use super::go::depth_of;
 use super::options::Options;
 
-/// Finding the rest of a proof takes a few milliseconds.
+/// Only this many lines are extended to the end of their proofs, since each takes a few milliseconds.
 const LINES_COMPLETED: usize = 3;
 
 /// The `info` lines for a search so far, best line first.
@@ -16,7 +16,8 @@ pub fn lines<G: Game>(
     options: &Options,
     elapsed: Duration,
 ) -> Vec<String> {
-    let (mover, nodes) = (search.mover(), search.simulations());
+    let mover = search.mover();
+    let nodes = search.simulations();
     let speed = (f64::from(nodes) / elapsed.as_secs_f64().max(1e-3)) as u64;
     let numbered = (1..).zip(search.lines().into_iter().take(options.lines_shown()));
     let described = numbered.map(|(rank, mut line)| {

@@ -11,14 +11,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use rand::Rng;
-use sparring_games::files::book::Opening;
+use sparring_errors::{BadInput, refuse};
 use sparring_games::random::{self, Random};
-use sparring_games::{BadInput, Game, refuse, with_game};
+use sparring_games::{Explain, Game, GameLine};
+use sparring_onnx::Export;
 
 use self::go::Go;
 use self::options::Options;
 use crate::engine::Engine;
-use crate::{Network, OnnxNetwork};
 
 const COMMANDS: [&str; 10] = [
     "uci",
@@ -35,18 +35,9 @@ const COMMANDS: [&str; 10] = [
 const INFO_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Answers the lines of `input` until `quit`, or until it closes.
-pub fn serve(
-    network: &Network,
-    input: &Receiver<String>,
-    output: &mut dyn Write,
-    seed: u64,
-) -> Result<()> {
-    with_game!(network.game(), game => serve_game(&game, &network.onnx, input, output, seed))
-}
-
-pub(crate) fn serve_game<G: Game>(
+pub fn serve<G: Game>(
     game: &G,
-    network: &OnnxNetwork,
+    network: &Export,
     input: &Receiver<String>,
     output: &mut dyn Write,
     seed: u64,
@@ -55,7 +46,7 @@ pub(crate) fn serve_game<G: Game>(
     Session {
         network,
         engine: Engine::new(game, network, options.threads(), options.hash_bytes())?,
-        line: Some(Opening { start: game.start(), moves: Vec::new() }),
+        line: Some(GameLine { start: game.start(), moves: Vec::new() }),
         options,
         debug: false,
         random: random::stream(seed, "skill", &[]),
@@ -75,10 +66,10 @@ fn split_command(line: &str) -> (&'static str, Vec<&str>) {
 }
 
 struct Session<'a, G: Game> {
-    network: &'a OnnxNetwork,
+    network: &'a Export,
     engine: Engine<G>,
-    /// `None` after a position that could not be read: a move for an older one would be wrong.
-    line: Option<Opening<G>>,
+    /// This is `None` after an unreadable position, since a move for an older one would be wrong.
+    line: Option<GameLine<G>>,
     options: Options,
     /// Whether a search ends with a line that counts the network's evaluations.
     debug: bool,
@@ -106,13 +97,17 @@ impl<G: Game> Session<'_, G> {
                 "position" => {
                     let fen =
                         words.iter().skip(1).take_while(|word| !word.eq_ignore_ascii_case("moves"));
-                    let warning =
-                        self.engine.game.fen_warning(&fen.copied().collect::<Vec<_>>().join(" "));
+                    let warning = self
+                        .engine
+                        .game
+                        .explainer()
+                        .fen_warning(&fen.copied().collect::<Vec<_>>().join(" "));
                     warning.map_or(Ok(()), |text| {
                         self.send(&format!("info string warning: {text}"))
                     })?;
                     let line = self.parse_position(&words);
-                    (self.line, refusal) = (line.clone().ok(), line.err().map(Into::into));
+                    self.line = line.clone().ok();
+                    refusal = line.err().map(Into::into);
                 }
                 "go" => self.go(&words)?,
                 "quit" => break,
@@ -132,7 +127,7 @@ impl<G: Game> Session<'_, G> {
         self.send(&format!(
             "id name Sparring {} {}",
             env!("CARGO_PKG_VERSION"),
-            self.network.game()
+            self.network.game
         ))?;
         self.send("id author the Sparring developers")?;
         self.options.declarations().iter().try_for_each(|line| self.send(line))?;
@@ -150,7 +145,7 @@ impl<G: Game> Session<'_, G> {
         Ok(())
     }
 
-    fn parse_position(&self, words: &[&str]) -> Result<Opening<G>, BadInput> {
+    fn parse_position(&self, words: &[&str]) -> Result<GameLine<G>, BadInput> {
         let split =
             words.iter().position(|word| word.eq_ignore_ascii_case("moves")).unwrap_or(words.len());
         let fen = match words[..split].split_first() {
@@ -164,7 +159,8 @@ impl<G: Game> Session<'_, G> {
     }
 
     fn go(&mut self, words: &[&str]) -> Result<()> {
-        let (began, evaluated) = (Instant::now(), self.engine.evaluations());
+        let began = Instant::now();
+        let evaluated = self.engine.evaluations();
         let Some(line) = self.line.clone() else { return self.send("bestmove 0000") };
         self.engine.follow(line);
         let Engine { game, search, .. } = &self.engine;
@@ -174,7 +170,7 @@ impl<G: Game> Session<'_, G> {
         }
         let only =
             go.moves.iter().flat_map(|text| game.parse_move(search.position(), text)).collect();
-        // A level must not grow stronger by what it inherits.
+        // A level searches without tree reuse, which would make it stronger than it is meant to be.
         let level = self.options.level().inspect(|_| self.engine.search.forget());
         let most = level.map_or(u32::MAX, |level| level.most_simulations(&self.engine.game));
         let simulations = go.simulations.min(most);
@@ -187,7 +183,8 @@ impl<G: Game> Session<'_, G> {
             only,
         );
 
-        let (mut clock_began, mut reported) = (began, began);
+        let mut clock_began = began;
+        let mut reported = began;
         let mut done = self.engine.deepen()?;
         loop {
             let was_pondering = go.ponder;
@@ -214,8 +211,8 @@ impl<G: Game> Session<'_, G> {
         }
         self.report(began)?;
         if self.debug {
-            let (evaluations, time) =
-                (self.engine.evaluations() - evaluated, began.elapsed().as_millis());
+            let evaluations = self.engine.evaluations() - evaluated;
+            let time = began.elapsed().as_millis();
             self.send(&format!("info string evaluations {evaluations} time {time}"))?;
         }
         self.send_move()

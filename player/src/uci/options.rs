@@ -1,10 +1,11 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use sparring_games::{BadInput, Crazyhouse, Game, bad_input, refuse, uci_variant};
+use sparring_errors::{BadInput, bad_input, refuse};
+use sparring_games::{Crazyhouse, Game, uci_variant};
 use sparring_search::{Level, Parameters};
 
-/// Each with its default and range.
+/// The integer options, each with its default and its range.
 const SPINS: [(&str, u32, RangeInclusive<u32>); 6] = [
     ("Threads", 1, 1..=256),
     ("Hash", 128, 1..=65_536),
@@ -50,7 +51,7 @@ impl Options {
         self.spins[3] as usize
     }
 
-    /// `Level` counts before `Skill Level`.
+    /// `Level` takes precedence over `Skill Level`.
     pub fn level(&self) -> Option<Level> {
         Level::new(self.spins[5]).or(Level::of_skill(self.spins[4]))
     }
@@ -78,7 +79,7 @@ impl Options {
         if self.variant == Crazyhouse.name() {
             lines.push("option name UCI_Chess960 type check default false".into());
         }
-        // It has no effect. lichess-bot sets it by default, and stops if an engine lacks it.
+        // This option has no effect. lichess-bot sets it by default, and stops if an engine lacks it.
         lines.push("option name SyzygyPath type string default <empty>".into());
         // UCI has no type for a fraction.
         let text = |(name, default)| format!("option name {name} type string default {default}");

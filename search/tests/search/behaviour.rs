@@ -20,7 +20,7 @@ impl<F: FnMut(&[u8]) -> [f32; 4] + Send> Evaluator for Scripted<F> {
 fn mirror_images_share_an_evaluation_and_get_mirrored_policies() {
     let game = Clobber::<1>::new("clobber:6x6".parse().unwrap());
     let mut state = game.start();
-    random::wander(&game, &mut state, 3, &mut random::stream(1, "", &[]));
+    random::play_random_moves(&game, &mut state, 3, &mut random::stream(1, "", &[]));
     let mut batcher = Batcher::new(&game, 1 << 16);
     let mut best = |symmetry| {
         let mut search = Search::new(&game, game.transform(&state, symmetry));
@@ -38,7 +38,8 @@ fn mirror_images_share_an_evaluation_and_get_mirrored_policies() {
 fn search_follows_the_value_for_either_colour() {
     let shape = Crazyhouse.shape();
     let pocket = |name| shape.planes.iter().position(|plane| *plane == name).unwrap();
-    let (own, opposing) = (pocket("own queens in pocket"), pocket("opposing queens in pocket"));
+    let own = pocket("own queens in pocket");
+    let opposing = pocket("opposing queens in pocket");
     let mut likes_queens = Scripted(|planes: &[u8]| {
         let lead = 0.4 * (f32::from(planes[own]) - f32::from(planes[opposing]));
         [0.5 + lead, 0.0, 0.5 - lead, 0.0]

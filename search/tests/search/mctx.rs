@@ -22,7 +22,8 @@ impl Game for Endless {
     }
 
     fn shape(&self) -> Shape {
-        let (planes, move_planes) = (&["byte"; 4], MOVES as usize);
+        let planes = &["byte"; 4];
+        let move_planes = MOVES as usize;
         Shape { files: 1, ranks: 1, planes, move_planes, max_margin: 0, max_plies: 100 }
     }
 

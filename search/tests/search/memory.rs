@@ -43,7 +43,8 @@ fn simulations_allocate_nothing_once_the_lists_have_grown() {
             batcher.finish(&mut search, &mut Uniform).unwrap();
             ALLOCATIONS.get() - before
         };
-        let (first, second) = (allocations(), allocations());
+        let first = allocations();
+        let second = allocations();
         assert!(
             first > second && second < 100,
             "{second} allocations in 5,000 simulations of {rule:?}"
@@ -68,8 +69,8 @@ fn a_reserved_tree_never_moves() {
 #[test]
 fn pruning_holds_a_long_search_to_its_memory() {
     const LIMIT: usize = 1 << 20;
-    let (mut search, mut batcher) =
-        (Search::new(&Crazyhouse, Crazyhouse.start()), Batcher::new(&Crazyhouse, 0));
+    let mut search = Search::new(&Crazyhouse, Crazyhouse.start());
+    let mut batcher = Batcher::new(&Crazyhouse, 0);
     let before = BYTES.get();
     search.begin(Plan::play(100_000), random::stream(0, "", &[]));
     while !batcher.deepen(&mut search, &mut Uniform, 16).unwrap() {

@@ -2,7 +2,7 @@ use anyhow::{Result, ensure};
 use sparring_games::{Clobber, Crazyhouse, Game, Side, random};
 use sparring_search::{Batch, Batcher, Evaluator, Plan, Search, SearchThreads, Uniform};
 
-/// Fails after so many batches.
+/// An evaluator that fails after this many batches.
 struct Tiring(usize);
 
 impl Evaluator for Tiring {
@@ -19,7 +19,8 @@ impl Evaluator for Tiring {
 
 fn searched<G: Game>(game: &G, plan: Plan, batches: usize) -> Result<Search<G>> {
     let threads = SearchThreads::new(3, || Ok(Box::new(Tiring(batches))))?;
-    let (mut search, mut batcher) = (Search::new(game, game.start()), Batcher::new(game, 1 << 16));
+    let mut search = Search::new(game, game.start());
+    let mut batcher = Batcher::new(game, 1 << 16);
     search.begin(plan, random::stream(0, "", &[]));
     while !threads.deepen(&mut batcher, &mut search)? {
         // Pruning is only sound when nothing is pending.
@@ -39,7 +40,8 @@ fn several_threads_make_exactly_the_simulations_that_were_asked_for() {
 #[test]
 fn several_threads_prove_a_board_and_report_a_failure() {
     let game = &Clobber::<1>::new("clobber:3x4".parse().unwrap());
-    let search = searched(game, Plan { effort: 1, ..Plan::play(100_000) }, usize::MAX).unwrap();
+    let search =
+        searched(game, Plan { solver_budget: 1, ..Plan::play(100_000) }, usize::MAX).unwrap();
     assert_eq!(search.proof().and_then(|proof| proof.winner), Some(Side::Black));
     let failure = searched(&Crazyhouse, Plan::play(3000), 50).err().unwrap();
     assert_eq!(failure.to_string(), "worn out");

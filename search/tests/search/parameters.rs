@@ -14,7 +14,8 @@ fn searched<G: Game>(
     seed: u64,
     evaluator: &mut dyn Evaluator,
 ) -> Search<G> {
-    let (mut search, mut parameters) = (Search::new(game, state), Parameters::PLAY);
+    let mut search = Search::new(game, state);
+    let mut parameters = Parameters::PLAY;
     for (name, value) in changes.split(' ').flat_map(|change| change.split_once('=')) {
         parameters.set(name, value).unwrap();
     }

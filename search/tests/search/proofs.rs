@@ -14,8 +14,9 @@ fn prove(spec: GameSpec, fen: Option<&str>) -> (Option<Proof>, Side) {
     let time = Duration::from_secs(std::env::var_os("SPARRING_LONG").is_some().into());
     with_game!(spec, game => {
         let state = fen.map_or(game.start(), |fen| game.parse_fen(fen).unwrap());
-        let (mut search, mut batcher) = (Search::new(&game, state), Batcher::new(&game, 1 << 20));
-        search.begin(Plan { effort: 200, ..Plan::play(u32::MAX) }, random::stream(0, "", &[]));
+        let mut search = Search::new(&game, state);
+        let mut batcher = Batcher::new(&game, 1 << 20);
+        search.begin(Plan { solver_budget: 200, ..Plan::play(u32::MAX) }, random::stream(0, "", &[]));
         let began = Instant::now();
         while !batcher.deepen(&mut search, &mut Uniform, 1).unwrap()
             && (search.simulations() < SIMULATIONS || began.elapsed() < time)
@@ -50,7 +51,8 @@ fn outcomes_of_whole_boards() {
 
 #[test]
 fn published_positions() {
-    let (rows, mut proved) = (rows("clobber/published.tsv"), 0);
+    let rows = rows("clobber/published.tsv");
+    let mut proved = 0;
     for row in &rows {
         let spec = row["game"].parse::<GameSpec>().unwrap().sized_for(&row["fen"]).unwrap();
         if let (Some(proof), mover) = prove(spec, Some(&row["fen"])) {
@@ -87,11 +89,12 @@ fn minimax<G: Game>(game: &G, state: &G::State) -> Outcome {
 
 fn check_against_minimax<G: Game>(game: &G, seed: u64) {
     let mut state = game.start();
-    random::wander(game, &mut state, 3, &mut random::stream(seed, "minimax", &[]));
+    random::play_random_moves(game, &mut state, 3, &mut random::stream(seed, "minimax", &[]));
     let truth = minimax(game, &state);
-    for plan in
-        [Plan::play(100_000), Plan { rule: GUMBEL, explore: true, effort: 1, simulations: 100_000 }]
-    {
+    for plan in [
+        Plan::play(100_000),
+        Plan { rule: GUMBEL, is_self_play: true, solver_budget: 1, simulations: 100_000 },
+    ] {
         let search = searched(game, state.clone(), plan, &mut Uniform);
         let Proof { winner, margin, exact, .. } = search.proof().unwrap();
         assert_eq!((Outcome { winner, margin }, exact), (truth, true), "{}", game.fen(&state));

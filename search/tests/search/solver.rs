@@ -10,7 +10,7 @@ fn a_move_can_be_named_long_before_the_solver_has_tried_them_all() {
     let fen = "8/8/8/3k4/8/8/3K4/8[QRRBBNNPPPPPPPPqrrbbnnpppppppp] w";
     let mut search = Search::new(&Crazyhouse, Crazyhouse.parse_fen(fen).unwrap());
     let mut batcher = Batcher::new(&Crazyhouse, 0);
-    search.begin(Plan { effort: 16, ..Plan::play(100) }, random::stream(0, "", &[]));
+    search.begin(Plan { solver_budget: 16, ..Plan::play(100) }, random::stream(0, "", &[]));
     for _ in 0..3 {
         assert!(!batcher.deepen(&mut search, &mut Uniform, 16).unwrap());
     }
@@ -30,7 +30,8 @@ fn a_proved_winner_wins_with_a_kept_tree_and_at_least_by_its_margin() {
     for name in ["clobber:5x5", "cannibal:4x5", "san-jego:4x4", "san-jego-oppose:4x5"] {
         with_game!(name.parse::<GameSpec>().unwrap(), game => for seed in 0..5 {
             let start = game.random_start(&mut random::stream(seed, "", &[])).unwrap();
-            let (mut search, mut batcher) = (Search::new(&game, start), Batcher::new(&game, 1 << 16));
+            let mut search = Search::new(&game, start);
+            let mut batcher = Batcher::new(&game, 1 << 16);
             let mut proofs = Vec::new();
             while game.ending(search.position()).is_none() {
                 search.begin(Plan::play(100), random::stream(seed, "", &[]));

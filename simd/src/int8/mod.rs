@@ -22,21 +22,21 @@ pub struct Int8Convolution {
     side: usize,
     files: usize,
     blocks: Vec<Block>,
-    /// In groups: of a rank of the quantised board, and of all of it. It has a border of zeros.
+    /// The lengths, in [`GROUP`]s, of one rank and of the whole quantised board, with its border of zeros.
     rank_len: usize,
     board_len: usize,
 }
 
 impl Int8Convolution {
-    /// `weights` are `[outputs, side, side, inputs]`. Writes what a unit of each output's weights is
-    /// worth to `scales`.
+    /// `weights` are `[outputs, side, side, inputs]`. Writes each output's quantisation scale to `scales`.
     pub fn new(
         weights: &[f32],
         [outputs, side, inputs]: [usize; 3],
         shape: &Shape,
         scales: &mut [f32],
     ) -> Self {
-        let (groups, levels) = (padded(inputs) / GROUP, f32::from(i8::MAX));
+        let groups = padded(inputs) / GROUP;
+        let levels = f32::from(i8::MAX);
         let depth = side * side * groups;
         let mut packed = Aligned::zeros(depth * padded(outputs));
         let bytes: &mut [[i8; GROUP]] = bytemuck::cast_slice_mut(&mut packed);
@@ -51,9 +51,11 @@ impl Int8Convolution {
                 }
             }
         }
-        let (files, rank_len) = (shape.files, (shape.files + side - 1) * groups);
+        let files = shape.files;
+        let rank_len = (shape.files + side - 1) * groups;
         let block = |first: usize| {
-            let (last, border) = ((first + BLOCK).min(shape.squares()) - 1, side / 2);
+            let last = (first + BLOCK).min(shape.squares()) - 1;
+            let border = side / 2;
             let start = |at: usize| at / files * rank_len + at % files * groups;
             Block {
                 starts: std::array::from_fn(|index| start(last.min(first + index))),
@@ -71,7 +73,7 @@ impl Int8Convolution {
         Application { layer: self, board, activation }.dispatch()
     }
 
-    /// Writes one position inside the border of `quantised`, and returns what a unit is worth.
+    /// Writes one position inside the border of `quantised`, and returns its quantisation scale.
     #[inline(always)]
     fn quantise(&self, isa: impl Isa, board: &[f32], width: usize, quantised: &mut [u8]) -> f32 {
         /// Added to a small number, this leaves the nearest integer in the lowest bits.
@@ -85,9 +87,10 @@ impl Int8Convolution {
         }
         let highest = ops.max(highest[0], highest[1]).to_array().into_iter().fold(1e-6, f32::max);
         let factor = f32::from(u8::MAX) / highest;
-        // A whole factor keeps the input planes exact, and costs little if it is large.
+        // An integer factor keeps the input planes exact, and rounding a large factor down loses little range.
         let factor = if factor > 8.0 { factor.floor() } else { factor };
-        let (rank_len, border) = (GROUP * self.rank_len, self.side / 2);
+        let rank_len = GROUP * self.rank_len;
+        let border = self.side / 2;
         let inside = quantised[border * (rank_len + width)..].chunks_mut(rank_len);
         for (bytes, numbers) in inside.zip(board.chunks(self.files * width)) {
             for (byte, number) in bytes.iter_mut().zip(numbers) {

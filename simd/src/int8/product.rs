@@ -7,29 +7,29 @@ use bytemuck::{Pod, cast};
 use crate::matmul::panels;
 use crate::tensor::LANES;
 
-/// The bytes of so many input channels are multiplied and summed in one 32-bit lane.
+/// The bytes of this many input channels are multiplied and summed in one 32-bit lane.
 pub const GROUP: usize = 4;
-/// So many squares are summed at once, in registers.
+/// This many squares are summed at once, in registers.
 pub const BLOCK: usize = 8;
 
 /// Where the inputs of [`BLOCK`] squares lie.
 pub struct Block {
-    /// Of each square's first run. Squares beyond the board have any place.
+    /// The offset of each square's first run of inputs. Squares beyond the board may have any valid offset.
     pub starts: [usize; BLOCK],
     /// The kernel's ranks, less those that lie off the board for all of these squares.
     pub ranks: Range<usize>,
 }
 
-/// One position's convolution. Lengths count groups.
+/// One position's convolution. Offsets and lengths in the inputs are in [`GROUP`]s of channels.
 pub struct Product<'a> {
-    /// Unsigned bytes.
+    /// The quantised inputs, as four unsigned bytes in each word.
     pub board: &'a [u32],
     pub blocks: &'a [Block],
     /// A square's inputs are a `run` in each of the kernel's `ranks`, `rank_len` apart.
     pub ranks: usize,
     pub rank_len: usize,
     pub run: usize,
-    /// Signed bytes, as `[width / LANES, ranks, run]` vectors of outputs.
+    /// The weights are signed bytes, as `[width / LANES, ranks, run]` vectors of outputs.
     pub weights: &'a [[u32; LANES]],
     /// The padded outputs of a square.
     pub width: usize,
@@ -91,14 +91,15 @@ impl Product<'_> {
         }
     }
 
-    /// Writes so many `VECTORS` of each square's outputs, from `column` on.
+    /// Writes `VECTORS` vectors of each square's outputs, from `column` on.
     #[inline(always)]
     fn panel<V: Pod, const VECTORS: usize>(&mut self, dot: &impl Fn(V, V, V) -> V, column: usize) {
         let Self { board, ranks, rank_len, run, width, .. } = *self;
         for (block, output) in self.blocks.iter().zip(self.output.chunks_mut(BLOCK * width)) {
             let mut sums = [[V::zeroed(); VECTORS]; BLOCK];
             for rank in block.ranks.clone() {
-                let (mut inputs, mut weights) = ([board; BLOCK], [self.weights; VECTORS]);
+                let mut inputs = [board; BLOCK];
+                let mut weights = [self.weights; VECTORS];
                 for (inputs, start) in inputs.iter_mut().zip(block.starts) {
                     *inputs = &board[start + rank * rank_len..][..run];
                 }
@@ -141,8 +142,13 @@ mod tests {
         let blocks = [Block { starts: [0, 3, 6, 9, 12, 15, 0, 0], ranks: 0..2 }];
         let [native, portable] = [true, false].map(|is_native| {
             let mut output = vec![0.0; 6 * 80];
-            let (ranks, rank_len, run, width) = (2, 20, 3, 80);
-            let (board, blocks, weights) = (&board[..], &blocks[..], &weights[..]);
+            let ranks = 2;
+            let rank_len = 20;
+            let run = 3;
+            let width = 80;
+            let board = &board[..];
+            let blocks = &blocks[..];
+            let weights = &weights[..];
             let product = Product {
                 board,
                 blocks,

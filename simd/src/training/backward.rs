@@ -1,12 +1,10 @@
-//! The backward pass.
-
 use rten_simd::ops::{BitOps, NumOps};
 use rten_simd::{Isa, SimdOp};
 use sparring_network::Conv;
 
 use super::batch_norm::NormaliseBackward;
+use super::tape::{Id, Operation, PLANES, Step, Tape};
 use super::weight_gradient::WeightGradient;
-use super::{Id, Operation, PLANES, Step, Tape};
 use crate::convolution::Convolution;
 use crate::linear::{LinearLayer, Wanted};
 use crate::tensor::{Tensor, add_scaled};
@@ -42,7 +40,7 @@ impl Gradients {
 }
 
 impl Tape<'_> {
-    /// From the gradient of each of the `heads`, finishes and returns the `result`.
+    /// Backpropagates from the gradient of each of the `heads`, and returns the finished [`Tape::result`].
     pub(super) fn backward(mut self, heads: impl Iterator<Item = (Id, Vec<f32>)>) -> Vec<f32> {
         let mut gradients = Gradients(self.values.iter().map(|_| None).collect());
         for (head, gradient) in heads {
@@ -110,10 +108,13 @@ impl Tape<'_> {
         gradient: &Tensor,
         gradients: &mut Gradients,
     ) {
-        let (Conv { name, kernel, outputs, .. }, tiling) = (layer, self.network.tiling);
-        let (board, kernel) = (&self.values[input], *kernel);
+        let Conv { name, kernel, outputs, .. } = layer;
+        let tiling = self.network.tiling;
+        let board = &self.values[input];
+        let kernel = *kernel;
         if input != PLANES {
-            let (weights, size) = (self.tensor(name, "weight"), [*outputs, kernel, board.channels]);
+            let weights = self.tensor(name, "weight");
+            let size = [*outputs, kernel, board.channels];
             let transposed = Convolution::transposed(weights, size, tiling);
             gradients.add(input, board, transposed.apply(gradient, None, &mut self.scratch));
         }
@@ -126,7 +127,9 @@ impl Tape<'_> {
 
 /// A mean's gradient is shared among the squares. A maximum's goes to the first square that has it.
 fn pool_back(board: &Tensor, pooled: &Tensor, mut gradient: Tensor, board_gradient: &mut Tensor) {
-    let (channels, width, share) = (board.channels, board.width(), 1.0 / board.squares as f32);
+    let channels = board.channels;
+    let width = board.width();
+    let share = 1.0 / board.squares as f32;
     vectorised(
         #[inline(always)]
         || {
@@ -136,7 +139,8 @@ fn pool_back(board: &Tensor, pooled: &Tensor, mut gradient: Tensor, board_gradie
                 let of_maxima = &mut rest[..channels];
                 let slopes = board_gradient.position_mut(position).chunks_mut(width);
                 for (square, slopes) in board.position(position).chunks(width).zip(slopes) {
-                    let (square, slopes) = (&square[..channels], &mut slopes[..channels]);
+                    let square = &square[..channels];
+                    let slopes = &mut slopes[..channels];
                     for at in 0..channels {
                         let taken =
                             if square[at] == maxima[at] { 1.0 } else { 0.0 } * of_maxima[at];
@@ -149,12 +153,12 @@ fn pool_back(board: &Tensor, pooled: &Tensor, mut gradient: Tensor, board_gradie
     );
 }
 
-/// Adds to the `input_gradient`, and returns the layer's own.
+/// Adds to the `input_gradient`, and returns the gradient of the layer's weights and bias.
 struct LinearBackward<'a> {
     layer: &'a LinearLayer,
     input: &'a Tensor,
     wanted: &'a [Wanted],
-    /// Of each that is `wanted`.
+    /// The gradient of each `wanted` output.
     gradient: &'a [f32],
     input_gradient: &'a mut Tensor,
 }
@@ -164,13 +168,16 @@ impl SimdOp for LinearBackward<'_> {
 
     #[inline(always)]
     fn eval<I: Isa>(self, isa: I) -> LinearLayer {
-        let (Self { layer, input, wanted, gradient, input_gradient }, ops) = (self, isa.f32());
-        let (mut weights, mut bias) = (layer.weights.zeros_like(), vec![0.0; layer.bias.len()]);
+        let Self { layer, input, wanted, gradient, input_gradient } = self;
+        let ops = isa.f32();
+        let mut weights = layer.weights.zeros_like();
+        let mut bias = vec![0.0; layer.bias.len()];
         for (&wanted, &slope) in wanted.iter().zip(gradient) {
             if slope == 0.0 {
                 continue;
             }
-            let (start, output) = (wanted.start(input), wanted.output);
+            let start = wanted.start(input);
+            let output = wanted.output;
             bias[output] += slope;
             for (sums, factors) in [
                 (weights.position_mut(output), &input.values[start..]),

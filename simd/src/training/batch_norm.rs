@@ -8,7 +8,7 @@ use sparring_network::NORM_EPSILON;
 use crate::activation::Activation;
 use crate::tensor::{Aligned, Tensor};
 
-/// Of each padded channel, over all squares of a batch.
+/// The statistics of each padded channel, over all squares of a batch.
 pub struct Statistics {
     pub mean: Aligned,
     pub unbiased_variance: Aligned,
@@ -16,7 +16,7 @@ pub struct Statistics {
 }
 
 fn per_channel(channels: usize, value: impl Fn(usize) -> f32) -> Aligned {
-    Aligned::padding(&(0..channels).map(value).collect::<Vec<_>>())
+    Aligned::padded_copy(&(0..channels).map(value).collect::<Vec<_>>())
 }
 
 pub struct Measure<'a>(pub &'a Tensor);
@@ -26,19 +26,22 @@ impl SimdOp for Measure<'_> {
 
     #[inline(always)]
     fn eval<I: Isa>(self, isa: I) -> Statistics {
-        let (Self(z), ops) = (self, isa.f32());
-        let (channels, count) = (z.channels, (z.positions * z.squares) as f32);
-        // Sums are of the distance from the first square. With a large mean they would otherwise cancel.
+        let Self(z) = self;
+        let ops = isa.f32();
+        let channels = z.channels;
+        let count = (z.positions * z.squares) as f32;
+        // The sums are of differences from the first square, since a large mean would cancel the variance away.
         let origin = &z.values[..z.width()];
         let [mut sums, mut squares] = [channels; 2].map(Aligned::zeros);
         for position in 0..z.positions {
             for channel in (0..z.width()).step_by(ops.len()) {
-                let (mut sum, mut squared) = (ops.zero(), ops.zero());
+                let mut sum = ops.zero();
+                let mut squared = ops.zero();
                 for square in z.position(position).chunks(z.width()) {
                     let distance =
                         ops.sub(ops.load(&square[channel..]), ops.load(&origin[channel..]));
-                    (sum, squared) =
-                        (ops.add(sum, distance), ops.mul_add(distance, distance, squared));
+                    sum = ops.add(sum, distance);
+                    squared = ops.mul_add(distance, distance, squared);
                 }
                 add_to(ops, &mut sums[channel..], sum);
                 add_to(ops, &mut squares[channel..], squared);
@@ -60,7 +63,7 @@ fn add_to<O: NumOps<f32>>(ops: O, sum: &mut [f32], term: O::Simd) {
     ops.store(ops.add(ops.load(sum), term), sum);
 }
 
-/// Gives `y`.
+/// Computes `y` from the convolution's output `z`.
 pub struct Normalise<'a> {
     pub convolved: &'a Tensor,
     pub statistics: &'a Statistics,
@@ -90,9 +93,9 @@ impl SimdOp for Normalise<'_> {
 /// With `g` the gradient before the ReLU, gives the gradients of γ and β: `Σ g · ẑ` and `Σ g`.
 pub struct NormaliseBackward<'a> {
     pub output: &'a Tensor,
-    /// That of `y`. It becomes `g`, which is also the skip's.
+    /// The gradient of `y`. It is overwritten with `g`, which is also the skip connection's gradient.
     pub gradient: &'a mut Tensor,
-    /// `z`. It becomes its own gradient, `γ / deviation · (g − mean(g) − ẑ · mean(g · ẑ))`.
+    /// This is `z`. It is overwritten with its gradient, `γ / deviation · (g − mean(g) − ẑ · mean(g · ẑ))`.
     pub convolved: &'a mut Tensor,
     pub statistics: &'a Statistics,
     pub gamma: &'a [f32],
@@ -103,16 +106,21 @@ impl SimdOp for NormaliseBackward<'_> {
 
     #[inline(always)]
     fn eval<I: Isa>(self, isa: I) -> [Aligned; 2] {
-        let (Self { output: y, gradient, convolved, statistics, gamma }, ops) = (self, isa.f32());
+        let Self { output: y, gradient, convolved, statistics, gamma } = self;
+        let ops = isa.f32();
         let Statistics { mean, inverse_deviation, .. } = statistics;
-        let (channels, width, count) = (y.channels, y.width(), (y.positions * y.squares) as f32);
+        let channels = y.channels;
+        let width = y.width();
+        let count = (y.positions * y.squares) as f32;
         let [mut products, mut of_beta] = [channels; 2].map(Aligned::zeros);
         for position in 0..y.positions {
-            let (y, z) = (y.position(position), convolved.position(position));
+            let y = y.position(position);
+            let z = convolved.position(position);
             let gradient = gradient.position_mut(position);
             for channel in (0..width).step_by(ops.len()) {
-                let (mut product, mut sum, mean) =
-                    (ops.zero(), ops.zero(), ops.load(&mean[channel..]));
+                let mut product = ops.zero();
+                let mut sum = ops.zero();
+                let mean = ops.load(&mean[channel..]);
                 for at in (channel..y.len()).step_by(width) {
                     let is_active = ops.gt(ops.load(&y[at..]), ops.zero());
                     let g = ops.select(ops.load(&gradient[at..]), ops.zero(), is_active);
@@ -133,9 +141,11 @@ impl SimdOp for NormaliseBackward<'_> {
         let offset =
             per_channel(channels, |at| -by_g[at] * of_beta[at] / count - by_z[at] * mean[at]);
         for position in 0..y.positions {
-            let (g, z) = (gradient.position(position), convolved.position_mut(position));
+            let g = gradient.position(position);
+            let z = convolved.position_mut(position);
             for channel in (0..width).step_by(ops.len()) {
-                let (by_g, by_z) = (ops.load(&by_g[channel..]), ops.load(&by_z[channel..]));
+                let by_g = ops.load(&by_g[channel..]);
+                let by_z = ops.load(&by_z[channel..]);
                 let offset = ops.load(&offset[channel..]);
                 for at in (channel..g.len()).step_by(width) {
                     let from_z = ops.mul_add(by_z, ops.load(&z[at..]), offset);

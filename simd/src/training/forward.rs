@@ -6,7 +6,7 @@ use rten_simd::SimdOp;
 use sparring_network::{Conv, Linear, Ops};
 
 use super::batch_norm::{Measure, Normalise};
-use super::{Id, Operation, Step, Tape};
+use super::tape::{Id, Operation, Step, Tape};
 use crate::convolution::Convolution;
 use crate::linear::{self, LinearLayer, Wanted};
 use crate::pooling::Pooling;
@@ -23,7 +23,7 @@ impl Tape<'_> {
         LinearLayer::new(self.tensor(name, "weight"), self.tensor(name, "bias"))
     }
 
-    /// The outputs of a linear layer that count, equally many for each position.
+    /// Lists the outputs of a linear layer that the loss needs. Every position has the same number.
     pub(super) fn wanted(&self, layer: &Linear, positions: usize) -> Vec<Wanted> {
         if !layer.is_per_move {
             return Wanted::all(positions, layer.outputs).collect();
@@ -43,7 +43,9 @@ impl Ops for Tape<'_> {
     const IS_TRAINING: bool = true;
 
     fn conv_relu(&mut self, layer: Conv, &input: &Id, skip: Option<&Id>) -> Result<Id, Infallible> {
-        let (name, board, skip) = (&layer.name, &self.values[input], skip.copied());
+        let name = &layer.name;
+        let board = &self.values[input];
+        let skip = skip.copied();
         let size = [layer.outputs, layer.kernel, board.channels];
         let convolution = Convolution::new(self.tensor(name, "weight"), size, self.network.tiling);
         let convolved = convolution.apply(board, None, &mut self.scratch);
@@ -75,7 +77,7 @@ impl Ops for Tape<'_> {
 
     fn relu(&mut self, input: Id) -> Result<Id, Infallible> {
         let given = &self.values[input];
-        let mut value = Tensor { values: Aligned::padding(&given.values), ..*given };
+        let mut value = Tensor { values: Aligned::padded_copy(&given.values), ..*given };
         linear::relu(&mut value);
         self.push(input, Operation::Relu, value)
     }

@@ -8,13 +8,13 @@ use crate::matmul::panels;
 use crate::tensor::{Aligned, LANES, Tensor, add_scaled};
 use crate::tiling::Tiling;
 
-/// More would load and store the sums less often, but push them out of the second-level cache.
+/// More tiles would load and store the sums less often, but push them out of the second-level cache.
 const TILES_AT_ONCE: usize = 32;
 
-/// Gives `[outputs, kernel, kernel, inputs]`.
+/// Computes the gradient as `[outputs, kernel, kernel, inputs]`.
 pub struct WeightGradient<'a> {
     pub board: &'a Tensor,
-    /// Of the convolution's output.
+    /// The gradient of the convolution's output.
     pub gradient: &'a Tensor,
     pub kernel: usize,
     pub tiling: Tiling,
@@ -27,7 +27,8 @@ impl SimdOp for WeightGradient<'_> {
     #[inline(always)]
     fn eval<I: Isa>(self, isa: I) -> Vec<f32> {
         let Self { board, gradient, kernel, tiling, .. } = self;
-        let (width, size) = (board.width(), board.width() * gradient.width());
+        let width = board.width();
+        let size = board.width() * gradient.width();
         let shares = tiling.shares(kernel);
         let mut points = Aligned::zeros(shares.len() * size);
         if kernel == 3 {
@@ -60,7 +61,8 @@ impl WeightGradient<'_> {
     #[inline(always)]
     fn add_by_winograd(self, isa: impl Isa, points: &mut [f32]) {
         let Self { board, gradient, tiling, scratch, .. } = self;
-        let (inputs, outputs) = (board.width(), gradient.width());
+        let inputs = board.width();
+        let outputs = gradient.width();
         let at_once = TILES_AT_ONCE.div_ceil(tiling.tiles());
         let (mut transform, slots) =
             tiling.transform(scratch, [2 * tiling.points(), at_once, inputs.max(outputs)]);
@@ -81,7 +83,7 @@ impl WeightGradient<'_> {
     }
 }
 
-/// `sums += leftᵀ · right`. All are by rows, and `right` and `sums` have so many `columns`.
+/// Computes `sums += leftᵀ · right`. All are row-major, and `right` and `sums` are `columns` wide.
 #[inline(always)]
 fn add_product(isa: impl Isa, left: &[f32], right: &[f32], columns: usize, sums: &mut [f32]) {
     let mut product = Product { left, right, columns, sums };
@@ -113,7 +115,8 @@ impl Product<'_> {
         panel: std::ops::Range<usize>,
     ) {
         let Self { left, right, columns, .. } = *self;
-        let (ops, rows) = (isa.f32(), self.sums.len() / columns);
+        let ops = isa.f32();
+        let rows = self.sums.len() / columns;
         for column in panel.step_by(VECTORS * ops.len()) {
             for (index, block) in self.sums.chunks_mut(ROWS * columns).enumerate() {
                 let mut sums = [[ops.zero(); VECTORS]; ROWS];

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-/// In bytes: the machine's memory, or less if a container, Slurm or systemd has set a limit.
+/// Returns the machine's memory in bytes, or less if a container, Slurm or systemd has set a limit.
 pub fn memory_limit() -> Option<f64> {
     limit_under(Path::new("/"))
 }

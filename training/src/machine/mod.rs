@@ -1,55 +1,51 @@
-//! Where a run works. None of this is part of what it learns.
+//! Where a run works, and so which backend does its arithmetic. None of this is part of what it learns.
 
 mod arithmetic;
-mod evaluators;
 mod memory;
-mod pace;
 
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use sparring_games::{BadInput, Shape, refuse};
-use sparring_model::{BATCHES_IN_FLIGHT, Calibration, Device, SimulatedGpu, prepare_thread};
+use sparring_backend::{Backend, Calibration, Encoding, Precision};
+use sparring_errors::{BadInput, refuse};
+use sparring_model::{BATCHES_IN_FLIGHT, Device, Libtorch, SimulatedGpu, prepare_thread};
+use sparring_network::{Folded, Weights};
 use sparring_selfplay::Parallelism;
+use sparring_simd::{Quantisation, Simd};
 
 pub(crate) use self::arithmetic::Arithmetic;
-pub(crate) use self::evaluators::own_evaluators;
 pub(crate) use self::memory::memory_limit;
-pub(crate) use self::pace::pace_by_age;
-use crate::Config;
-use crate::replay::BYTES_PER_POSITION;
 
 const MAX_THREADS: usize = 1024;
-/// A smaller shard would give batch norm too few positions.
-const LEAST_SHARD: usize = 32;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Hardware {
-    Cpu,
-    Gpu,
-}
-
-/// Which part of a run a machine takes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Node {
-    Standalone,
-    Learner,
-    Worker,
-}
 
 #[derive(Clone, Debug)]
 pub struct Machine {
-    /// Never empty. All of them play, since training alone would not fill one; the first also trains.
-    pub(crate) devices: Vec<Device>,
+    /// There is at least one device. All run self-play, and the first also trains, which alone would not fill
+    /// it.
+    pub devices: Vec<Device>,
     pub threads: usize,
-    /// Takes the place of the devices' arithmetic.
-    pub(crate) simulated: Option<Arc<SimulatedGpu>>,
+    /// A simulated GPU, which `bench` uses in place of the devices.
+    simulated: Option<Arc<SimulatedGpu>>,
     fast_paths: bool,
 }
 
+/// A machine, as it is set up for one run.
+#[derive(Clone)]
+pub struct Compute {
+    pub backend: Arc<dyn Backend>,
+    /// The backend for occasional small evaluations, which should not disturb a GPU's pipeline.
+    pub cpu: Arc<dyn Backend>,
+    pub calibration: Calibration,
+    /// The name of the number type that self-play evaluates in.
+    pub arithmetic: String,
+    pub is_pipelined: bool,
+    pub parallelism: Parallelism,
+    pub pool: Arc<ThreadPool>,
+}
+
 impl Machine {
-    /// `devices` is as [`Device::parse_list`] reads it. Without `threads`, every core is used.
+    /// [`Device::parse_list`] reads `devices`. Without `threads`, every core is used.
     pub fn new(devices: &str, threads: Option<usize>) -> Result<Self, BadInput> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let devices = Device::parse_list(devices)?;
@@ -74,13 +70,8 @@ impl Machine {
         Self { fast_paths, ..self }
     }
 
-    /// A machine that drives `device` as it would a GPU, whatever it is.
-    pub(crate) fn pipelined_on(device: Device) -> Self {
-        Self { devices: vec![device; 2], threads: 1, simulated: None, fast_paths: true }
-    }
-
     /// This machine's threads, with one simulated GPU.
-    pub(crate) fn with_simulated(&self, gpu: Arc<SimulatedGpu>) -> Self {
+    pub fn with_simulated(&self, gpu: Arc<SimulatedGpu>) -> Self {
         Self { devices: vec![Device::CPU], simulated: Some(gpu), ..*self }
     }
 
@@ -89,44 +80,19 @@ impl Machine {
         self.devices[0]
     }
 
-    pub(crate) fn hardware(&self) -> Hardware {
-        let is_gpu = self.main_device().is_gpu() || self.simulated.is_some();
-        if is_gpu { Hardware::Gpu } else { Hardware::Cpu }
+    pub(crate) fn is_simulated(&self) -> bool {
+        self.simulated.is_some()
+    }
+
+    /// A simulated GPU counts as one.
+    pub fn has_gpu(&self) -> bool {
+        self.main_device().is_gpu() || self.is_simulated()
     }
 
     /// Whether self-play goes on beside training, through inference servers. Otherwise the two take
     /// turns, in lockstep, and each thread evaluates its own batches.
-    pub(crate) fn is_pipelined(&self) -> bool {
-        self.devices.len() > 1 || self.hardware() == Hardware::Gpu
-    }
-
-    pub(crate) fn tries_fast_paths(&self) -> bool {
-        self.main_device().is_gpu() && self.fast_paths
-    }
-
-    /// The calibration that involves no timing.
-    pub(crate) fn calibration_by_rule(&self) -> Calibration {
-        let gpu = self.simulated.as_ref().map(|_| Device(tch::Device::Cuda(0)));
-        Calibration::by_rule(gpu.unwrap_or(self.main_device()))
-    }
-
-    /// For self-play in lockstep.
-    pub(crate) fn parallelism(&self, batch: usize) -> Parallelism {
-        Parallelism::new(self.threads, batch)
-    }
-
-    /// The most that self-play plays at once.
-    pub(crate) fn games_in_flight(&self, batch: usize) -> usize {
-        if self.is_pipelined() {
-            self.devices.len() * BATCHES_IN_FLIGHT * batch
-        } else {
-            self.parallelism(batch).games_in_flight()
-        }
-    }
-
-    /// Into how many parts a training batch is split, each with a core of its own.
-    pub(crate) fn shards(&self, batch: usize) -> usize {
-        if self.is_pipelined() { 1 } else { self.threads.min(batch / LEAST_SHARD).max(1) }
+    pub fn is_pipelined(&self) -> bool {
+        self.devices.len() > 1 || self.has_gpu()
     }
 
     pub fn describe(&self) -> String {
@@ -135,42 +101,103 @@ impl Machine {
         format!("{} with {} thread{plural}", devices.join(" and "), self.threads)
     }
 
-    /// Refuses settings whose main memory, roughly estimated, is more than the machine has.
-    pub(crate) fn check_memory(
-        &self,
-        settings: &Config,
-        shape: &Shape,
-        node: Node,
-    ) -> Result<(), BadInput> {
-        let Some(memory) = memory_limit() else { return Ok(()) };
-        let Config { network, selfplay, training, replay, run, .. } = settings;
-        let batch = if run.batch > 0 { run.batch } else { self.calibration_by_rule().batch };
-        let games = self.games_in_flight(batch) as f64;
-        let activations = (shape.squares() * network.channels * (network.blocks + 1)) as f64;
-        let on_host = if self.hardware() == Hardware::Gpu { 0.0 } else { 24.0 };
-        let [plays, learns] = [node != Node::Learner, node != Node::Worker].map(f64::from);
-        let needs = [
-            ("replay.max_window", learns * (replay.max_window * BYTES_PER_POSITION) as f64),
-            (
-                "selfplay.simulations or run.batch",
-                plays * games * (2000.0 * f64::from(selfplay.simulations) + 2e5),
-            ),
-            (
-                "training.batch or the network",
-                learns * on_host * activations * training.batch as f64,
-            ),
-            ("the network", 60.0 * settings.architecture(shape).size() as f64),
-        ];
-        let total: f64 = needs.iter().map(|(_, bytes)| bytes).sum();
-        if total > memory {
-            let (largest, _) =
-                needs.into_iter().fold(needs[0], |a, b| if b.1 > a.1 { b } else { a });
-            let (total, memory) = (total / 1e9, memory / 1e9);
-            refuse!(
-                "these settings need about {total:.0} GB of memory, and there is {memory:.0} GB; reduce {largest}"
-            );
+    /// Returns the device's default calibration, without timing anything.
+    pub fn calibration_by_rule(&self) -> Calibration {
+        self.simulated
+            .as_ref()
+            .map_or(self.main_device(), |_| Device::FIRST_GPU)
+            .calibration_by_rule()
+    }
+
+    /// Finds the batch size and the precision at which libtorch runs `weights` fastest here.
+    pub fn calibrate(&self, encoding: &Encoding, weights: &Weights) -> Result<Calibration> {
+        match self.simulated {
+            Some(_) => Ok(self.calibration_by_rule()),
+            None => self.main_device().calibrate(encoding, &Folded::new(weights)),
         }
-        Ok(())
+    }
+
+    /// A calibration holds for as long as this stays the same.
+    pub(crate) fn calibration_key(&self) -> String {
+        format!("{} {}", self.main_device(), self.main_device().precisions()[0])
+    }
+
+    /// How self-play is spread when it evaluates `batch` positions at a time.
+    pub(crate) fn parallelism(&self, batch: usize) -> Parallelism {
+        if self.is_pipelined() {
+            Parallelism::pipelined(self.threads, batch, self.devices.len() * BATCHES_IN_FLIGHT)
+        } else {
+            Parallelism::lockstep(self.threads, batch)
+        }
+    }
+
+    /// Chooses the backend: the SIMD kernels on one CPU, and libtorch for a pipeline or for 16-bit floats.
+    /// What was `calibrated` for libtorch holds unless the user has chosen a `batch` or an `arithmetic`.
+    pub(crate) fn compute(
+        &self,
+        calibrated: Calibration,
+        batch: Option<usize>,
+        arithmetic: Option<Arithmetic>,
+    ) -> Result<Compute> {
+        let is_pipelined = self.is_pipelined();
+        let precision = arithmetic.and_then(Arithmetic::precision);
+        let simd = match arithmetic {
+            Some(chosen @ Arithmetic::Integer(_)) if is_pipelined => {
+                refuse!("run.precision={chosen} is for one CPU, not for {}", self.describe())
+            }
+            _ if is_pipelined => None,
+            Some(Arithmetic::Float(precision)) => {
+                (precision == Precision::F32).then_some(Simd::Float)
+            }
+            Some(Arithmetic::Integer(chosen)) => Some(Simd::Quantised(chosen)),
+            None => Some(Quantisation::fastest().map_or(Simd::Float, Simd::QuantisedWhereAccurate)),
+        };
+        let calibration = Calibration {
+            batch: batch.or(simd.map(|_| Simd::BATCH)).unwrap_or(calibrated.batch),
+            precision: precision.unwrap_or(calibrated.precision),
+        };
+        let used = match simd {
+            Some(Simd::Quantised(integers) | Simd::QuantisedWhereAccurate(integers)) => {
+                Arithmetic::Integer(integers)
+            }
+            Some(Simd::Float) => Arithmetic::Float(Precision::F32),
+            None => Arithmetic::Float(calibration.precision),
+        };
+        Ok(Compute {
+            backend: match simd {
+                Some(simd) => Arc::new(simd),
+                None => Arc::new(self.libtorch(calibration, precision)),
+            },
+            cpu: Arc::new(Simd::Float),
+            calibration,
+            arithmetic: used.to_string(),
+            is_pipelined,
+            parallelism: self.parallelism(calibration.batch),
+            pool: thread_pool(self.threads)?,
+        })
+    }
+
+    /// Returns the backend for players' networks, or `None` where they use the SIMD kernels.
+    pub fn backend_for_players(&self) -> Option<Box<dyn Backend>> {
+        // Every GPU is fast in f16; older ones are not in bf16.
+        let precision = if self.main_device().is_gpu() { Precision::F16 } else { Precision::F32 };
+        let calibration = Calibration { precision, ..self.calibration_by_rule() };
+        self.is_pipelined().then(|| Box::new(self.libtorch(calibration, None)) as _)
+    }
+
+    fn libtorch(
+        &self,
+        calibration: Calibration,
+        training_precision: Option<Precision>,
+    ) -> Libtorch {
+        Libtorch {
+            devices: self.devices.clone(),
+            is_pipelined: self.is_pipelined(),
+            calibration,
+            training_precision,
+            fast_paths: self.fast_paths,
+            simulated: self.simulated.clone(),
+        }
     }
 }
 

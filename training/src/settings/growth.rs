@@ -9,7 +9,7 @@ use sparring_selfplay::SelfPlayConfig;
 
 use super::Config;
 
-/// From each age on: the blocks and the channels.
+/// Each entry is an age, and the blocks and channels from that age on.
 const NETWORKS: [(u64, (usize, usize)); 5] = [
     (1_500_000, (6, 48)),
     (4_000_000, (6, 64)),
@@ -19,13 +19,12 @@ const NETWORKS: [(u64, (usize, usize)); 5] = [
 ];
 /// From this age on, pointwise blocks become residual ones.
 const WIDER_KERNELS: u64 = 4_000_000;
-/// From each age on: the simulations.
+/// Each entry is an age, and the simulations from that age on.
 const SIMULATIONS: [(u64, u32); 4] =
     [(600_000, 16), (2_500_000, 32), (20_000_000, 64), (80_000_000, 128)];
 
 /// What a run may raise as it ages. It never lowers anything.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct GrowthSettings {
     pub network: bool,
     pub simulations: bool,
@@ -45,8 +44,8 @@ impl Config {
         let mut grown = current;
         let age = if self.growth.network { pace(shape) * age as f64 } else { 0.0 };
         if let Some((blocks, channels)) = stage(&NETWORKS, age) {
-            (grown.blocks, grown.channels) =
-                (blocks.max(grown.blocks), channels.max(grown.channels));
+            grown.blocks = blocks.max(grown.blocks);
+            grown.channels = channels.max(grown.channels);
         }
         if age >= WIDER_KERNELS as f64 {
             grown.block = grown.block.widened();
@@ -64,7 +63,7 @@ impl Config {
         grown
     }
 
-    /// They follow the simulations, unless the user has set them.
+    /// The number of root moves follows the simulations, unless the user has set it.
     pub(super) fn root_moves_for(&self, simulations: u32, shape: &Shape) -> usize {
         if self.chosen.contains("selfplay.root_moves") {
             return self.selfplay.root_moves;
@@ -78,7 +77,7 @@ fn pace(shape: &Shape) -> f64 {
     (shape.squares() as f64 / 64.0).min(1.0).powi(2)
 }
 
-/// The last one that a run has reached.
+/// Returns the last stage that a run of this `age` has reached.
 fn stage<T: Copy>(stages: &[(u64, T)], age: f64) -> Option<T> {
     stages.iter().rfind(|&&(from, _)| age >= from as f64).map(|&(_, stage)| stage)
 }

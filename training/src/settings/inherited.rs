@@ -6,12 +6,13 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use sparring_games::{Game, Shape};
+use sparring_games::Shape;
 
 use super::Config;
 use super::layers::Entry;
+use crate::Environment;
 
-/// The new run has its own of these, and its network is the checkpoint's.
+/// A new run never inherits these settings. Its network's layers come from the checkpoint.
 const NOT_INHERITED: [&str; 9] = [
     "version",
     "game",
@@ -38,7 +39,7 @@ impl Config {
         Ok(settings)
     }
 
-    /// Those of the `parent`'s choices that these settings share and the `defaults` do not, for showing.
+    /// Lists the values that these settings share with the `parent` and not with the `defaults`.
     pub(crate) fn describe_inherited(&self, parent: &Self, defaults: &Self) -> Result<Vec<String>> {
         let rows = self.values()?.into_iter().zip(parent.values()?).zip(defaults.values()?);
         let described = rows.filter_map(|(((key, own), (_, inherited)), (_, default))| {
@@ -48,9 +49,9 @@ impl Config {
         Ok(described.collect())
     }
 
-    /// For settings with no record of what the user set: takes that to be where they differ from the
-    /// defaults of the machine that explains most of them.
-    pub(crate) fn infer_choices<G: Game>(&mut self, game: &G) -> Result<()> {
+    /// Guesses what the user set, where there is no record of it: the keys that differ from the closest
+    /// machine's defaults.
+    pub(crate) fn infer_choices(&mut self, game: &dyn Environment) -> Result<()> {
         let own = self.values()?;
         let mut candidates = Vec::new();
         for defaults in Self::all_defaults(game) {

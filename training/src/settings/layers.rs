@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use sparring_checkpoints::check_version;
-use sparring_games::files::text;
-use sparring_games::{BadInput, GameSpec, Shape, bad_input, refuse, suggestion};
+use sparring_errors::{BadInput, bad_input, refuse, suggestion};
+use sparring_formats::text;
+use sparring_games::{GameSpec, Shape};
+use sparring_storage::check_version;
 use toml::{Table, Value};
 
 use super::{Config, VERSION};
@@ -18,7 +19,7 @@ const RENAMED_KEYS: [(&str, &str); 4] = [
     ("training.average_steps", "training.ema_steps"),
 ];
 
-/// A layer that gives one of these sizes means it, so growth is turned off unless it says otherwise.
+/// A layer that sets one of these sizes turns off the growth setting beside it, unless it sets that too.
 const SIZES: [(&str, &str); 4] = [
     ("network.block", "growth.network"),
     ("network.blocks", "growth.network"),
@@ -30,17 +31,17 @@ const SIZES: [(&str, &str); 4] = [
 #[derive(Clone, Debug, Default)]
 pub struct Overrides {
     pub file: Option<PathBuf>,
-    /// Each is `KEY=VALUE`.
+    /// Each assignment is `KEY=VALUE`.
     pub assignments: Vec<String>,
 }
 
 impl Overrides {
-    /// Whether they set `key`, even to the value it had.
+    /// Whether these overrides set `key`, even to the value that it had.
     pub(crate) fn mention(&self, key: &str) -> Result<bool> {
         Ok(self.layers()?.iter().flatten().any(|entry| entry.key == key))
     }
 
-    /// The file, then the assignments.
+    /// Returns the entries of the file, and then those of the assignments.
     fn layers(&self) -> Result<[Vec<Entry>; 2]> {
         let file = self.file.as_deref().map_or(Ok(Vec::new()), read_entries)?;
         let mut entries = Vec::new();
@@ -74,7 +75,7 @@ impl Config {
         layers.try_fold(self, |settings, layer| settings.with_choices(layer, shape))
     }
 
-    /// As [`Config::with_overrides`], for values that the user did not choose.
+    /// Applies `presets` without recording their keys as chosen by the user.
     pub(crate) fn with_presets(mut self, presets: &Overrides) -> Result<Self> {
         let entries = presets.layers()?.concat();
         self.chosen.retain(|key| entries.iter().all(|entry| entry.key != *key));
@@ -86,7 +87,7 @@ impl Config {
         Ok(flatten(&Table::try_from(self)?, ""))
     }
 
-    /// Lays on what the user has set, with what follows from it.
+    /// Applies `entries` as the user's choices, and adjusts the growth and the root moves to match.
     pub(super) fn with_choices(mut self, entries: Vec<Entry>, shape: &Shape) -> Result<Self> {
         let sets = |key: &str| entries.iter().any(|entry| entry.key == key);
         let sets_simulations = sets("selfplay.simulations");
@@ -120,7 +121,8 @@ impl Config {
                 suggestion(key, known.iter().map(|(name, _)| &**name))
             );
         };
-        let value = like(current, value).map_err(|wanted| bad_input!("{key} must be {wanted}"))?;
+        let value =
+            converted(current, value).map_err(|wanted| bad_input!("{key} must be {wanted}"))?;
         match key.split_once('.') {
             Some((section, name)) => table[section][name] = value,
             None => table[key] = value,
@@ -135,14 +137,17 @@ impl Config {
                 self.game
             );
         }
-        (settings.game, settings.version) = (named, VERSION);
+        settings.game = named;
+        settings.version = VERSION;
+        settings.network.planes = self.network.planes;
+        settings.network.move_planes = self.network.move_planes;
         settings.chosen.clone_from(&self.chosen);
         settings.check_ranges()?;
         Ok(settings)
     }
 }
 
-/// In its current spelling.
+/// Normalises the case and the separators of a key, and maps a renamed key to its current name.
 pub(super) fn plain_key(key: &str) -> String {
     let key = key.trim().to_lowercase().replace(['-', ' '], "_");
     RENAMED_KEYS.iter().find(|(old, _)| *old == key).map_or(key, |(_, new)| (*new).into())
@@ -179,7 +184,7 @@ pub(super) fn parse_entries(text: &str, path: &Path) -> Result<Vec<Entry>> {
 }
 
 /// Converts `value` to the type of `current`, or says what that type is.
-fn like(current: &Value, value: Value) -> Result<Value, &'static str> {
+fn converted(current: &Value, value: Value) -> Result<Value, &'static str> {
     let text =
         value.as_str().map_or(value.to_string(), |text| text.trim_matches(['"', '\'']).into());
     let number = text.replace('_', "");

@@ -5,28 +5,28 @@ mod defaults;
 mod growth;
 mod inherited;
 mod layers;
+mod memory;
 mod saved;
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
+use sparring_backend::{Calibration, TrainingSettings};
 use sparring_cluster::StoreSettings;
-use sparring_games::{BadInput, Shape, bad_input, refuse};
-use sparring_model::{Calibration, Precision};
-use sparring_network::{Architecture, BlockType, PolicyHead};
-use sparring_simd::Quantisation;
+use sparring_errors::{BadInput, bad_input, refuse};
+use sparring_network::Architecture;
 
-pub(crate) use self::defaults::SOFT_POLICY_WEIGHT;
 pub use self::growth::GrowthSettings;
 pub use self::layers::Overrides;
+pub use self::memory::Node;
+use crate::machine::{Arithmetic, Compute, Machine};
 
 pub const VERSION: u32 = 2;
 
 /// A run's `config.toml`. Start from [`Config::defaults`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Config {
     pub version: u32,
     pub game: String,
@@ -35,7 +35,8 @@ pub struct Config {
     pub start: String,
     /// Imported games to learn from first; empty for none.
     pub data: String,
-    pub network: NetworkSettings,
+    #[serde(serialize_with = "write_network")]
+    pub network: Architecture,
     pub selfplay: sparring_selfplay::SelfPlayConfig,
     pub training: TrainingSettings,
     pub replay: ReplaySettings,
@@ -49,82 +50,34 @@ pub struct Config {
     pub(crate) chosen: BTreeSet<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct NetworkSettings {
-    pub blocks: usize,
-    pub channels: usize,
-    #[serde(default = "three")]
-    pub stem_kernel: usize,
-    #[serde(default)]
-    pub block: BlockType,
-    #[serde(default)]
-    pub policy_head: PolicyHead,
-    #[serde(default = "yes")]
-    pub move_value_head: bool,
-    #[serde(default)]
-    pub soft_policy_head: bool,
-}
-
-fn three() -> usize {
-    3
-}
-
-fn yes() -> bool {
-    true
-}
-
-impl From<Architecture> for NetworkSettings {
-    fn from(architecture: Architecture) -> Self {
-        let Architecture {
-            blocks,
-            channels,
-            stem_kernel,
-            block,
-            policy_head,
-            move_value_head,
-            soft_policy_head,
-            ..
-        } = architecture;
-        Self {
-            blocks,
-            channels,
-            stem_kernel,
-            block,
-            policy_head,
-            move_value_head,
-            soft_policy_head,
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct TrainingSettings {
-    pub batch: usize,
-    pub samples_per_position: f64,
-    pub learning_rate: f64,
-    pub decay_steps: u64,
-    pub weight_decay: f64,
-    pub value_weight: f64,
-    pub move_value_weight: f64,
-    pub soft_policy_weight: f64,
-    pub td_lambda: f64,
-    pub ema_steps: u64,
-    pub muon: bool,
-    pub symmetries: bool,
+/// Leaves out the sizes of the inputs and of the policy, which follow from the game.
+fn write_network<S: Serializer>(network: &Architecture, serializer: S) -> Result<S::Ok, S::Error> {
+    let mut fields = serde_json::json!(network);
+    fields.as_object_mut().iter_mut().for_each(|it| it.retain(|key, _| !key.ends_with("planes")));
+    fields.serialize(serializer)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct ReplaySettings {
     pub min_window: usize,
     pub max_window: usize,
 }
 
+impl ReplaySettings {
+    /// How many of the newest positions are learned from, once there have been `total`. It starts
+    /// small, so that the first poor games are soon forgotten, and grows ever more slowly.
+    pub fn window(&self, total: u64) -> usize {
+        const EXPONENT: f64 = 0.75;
+        const FIRST_SLOPE: f64 = 0.4;
+        let least = self.min_window as f64;
+        let growth =
+            FIRST_SLOPE / EXPONENT * ((total as f64 / least).max(1.0).powf(EXPONENT) - 1.0);
+        ((least * (1.0 + growth)) as usize).min(self.max_window).min(total as usize)
+    }
+}
+
 /// How the run uses the machine; it does not change what is meant to be learned.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct RunSettings {
     /// Positions evaluated at a time; 0 to have it chosen.
     pub batch: usize,
@@ -141,49 +94,21 @@ pub struct RunSettings {
 }
 
 impl RunSettings {
-    /// What was calibrated, except where the user has chosen.
-    pub fn overrule(&self, calibrated: Calibration) -> Result<Calibration, BadInput> {
-        Ok(Calibration {
-            batch: if self.batch > 0 { self.batch } else { calibrated.batch },
-            precision: self.chosen_precision()?.unwrap_or(calibrated.precision),
-        })
+    pub(crate) fn chosen_batch(&self) -> Option<usize> {
+        Some(self.batch).filter(|&batch| batch > 0)
     }
 
-    pub(crate) fn chosen_quantisation(&self) -> Option<Quantisation> {
-        let known = [Quantisation::Int16, Quantisation::Int8];
-        known.into_iter().find(|known| self.precision.eq_ignore_ascii_case(&known.to_string()))
-    }
-
-    /// The floating-point precision. An integer type leaves that of training open.
-    pub(crate) fn chosen_precision(&self) -> Result<Option<Precision>, BadInput> {
-        let text = self.precision.to_lowercase();
-        let known = [Precision::F32, Precision::Bf16, Precision::F16];
-        match known.into_iter().find(|precision| precision.to_string() == text) {
-            None if text != "auto" && self.chosen_quantisation().is_none() => {
-                refuse!("run.precision is auto, f32, bf16, f16, int16 or int8, not '{text}'")
-            }
-            precision => Ok(precision),
-        }
+    /// Sets `machine` up as these settings ask, and otherwise as it was `calibrated`.
+    pub fn compute(&self, machine: &Machine, calibrated: Calibration) -> anyhow::Result<Compute> {
+        machine.compute(calibrated, self.chosen_batch(), Arithmetic::parse(&self.precision)?)
     }
 }
 
 impl Config {
-    pub fn architecture(&self, shape: &Shape) -> Architecture {
-        let NetworkSettings {
-            blocks,
-            channels,
-            stem_kernel,
-            block,
-            policy_head,
-            move_value_head,
-            soft_policy_head,
-        } = self.network;
-        let mut architecture = Architecture::new(shape, blocks, channels);
-        (architecture.block, architecture.policy_head) = (block, policy_head);
-        (architecture.move_value_head, architecture.soft_policy_head) =
-            (move_value_head, soft_policy_head);
-        architecture.stem_kernel = stem_kernel;
-        architecture
+    /// Takes the layers of a network that may have been made for another game.
+    pub(crate) fn adopt_layers(&mut self, layers: Architecture) {
+        let Architecture { planes, move_planes, .. } = self.network;
+        self.network = Architecture { planes, move_planes, ..layers };
     }
 
     pub(crate) fn check_ranges(&self) -> Result<(), BadInput> {
@@ -212,7 +137,7 @@ impl Config {
         within("training.ema_steps", training.ema_steps, 1..=1_000_000)?;
         within("replay.min_window", replay.min_window, 1..=1_000_000_000)?;
         within("replay.max_window", replay.max_window, 1..=1_000_000_000)?;
-        run.chosen_precision()?;
+        Arithmetic::parse(&run.precision)?;
         within("run.batch", run.batch, 0..=65_536)?;
         within("run.save_seconds", run.save_seconds, 0.0..=60.0)?;
         within("run.rating_share", run.rating_share, 0.0..=0.5)?;
@@ -230,4 +155,16 @@ fn within<T: PartialOrd + Display>(
         refuse!("{key} is {value}; set it between {} and {}", range.start(), range.end());
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_window_grows_ever_more_slowly_up_to_its_limit() {
+        let settings = ReplaySettings { min_window: 1000, max_window: 50_000 };
+        let windows = [10, 1000, 16_000, 10_000_000].map(|total| settings.window(total));
+        assert_eq!(windows, [10, 1000, 4733, 50_000]);
+    }
 }

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use anyhow::Result;
-use sparring_checkpoints::atomic;
+use sparring_formats::text;
 use sparring_games::Shape;
-use sparring_games::files::text;
+use sparring_storage::atomic;
 
 use super::Config;
 use super::comments::with_comments_of;
@@ -48,14 +48,15 @@ impl Config {
         };
         let edits = own.iter().filter(|entry| is_edited(entry)).cloned().collect();
         entries.retain(|entry| own.iter().all(|given| given.key != entry.key));
-        let (place, missing) = (path.display(), entries.len());
+        let place = path.display();
+        let missing = entries.len();
         if let Some(first) = entries.first() {
             let key = &first.key;
             warn(format!(
                 "{place} lacks {missing} of the settings, such as {key}; they are restored from the run's state"
             ));
         } else if own.iter().all(|entry| !entry.key.starts_with("store.")) {
-            // That is the last table, and an earlier release's state has no settings.
+            // `[store]` is the last table, so the file was cut. An earlier release's state cannot restore it.
             warn(format!(
                 "{place} is incomplete; the network stays as it is, and the rest takes its defaults"
             ));
@@ -100,11 +101,15 @@ mod tests {
             Config::defaults(&Crazyhouse, &machine, 1),
             Config::defaults(&Crazyhouse, &machine, 77),
         );
-        (run.training.batch, run.run.batch, run.growth.simulations) = (640, 64, false);
-        let (saved, file) = (run.to_file().unwrap(), tempfile::NamedTempFile::new().unwrap());
+        run.training.batch = 640;
+        run.run.batch = 64;
+        run.growth.simulations = false;
+        let saved = run.to_file().unwrap();
+        let file = tempfile::NamedTempFile::new().unwrap();
         (run, move |damage| {
             std::fs::write(&file, damage(saved.as_bytes())).unwrap();
-            let (path, shape) = (file.path(), &Crazyhouse.shape());
+            let path = file.path();
+            let shape = &Crazyhouse.shape();
             let restored = defaults.clone().with_run_file(path, Some(&saved), shape, &mut drop)?;
             restored.write_file(path)?;
             let written = parse_entries(&text::read(path).unwrap(), path).unwrap();
@@ -127,13 +132,14 @@ mod tests {
     fn a_damaged_file_is_refused_or_gives_settings_in_range() {
         const NOISE: [&str; 12] =
             ["", "\n", "\r", "\0", "é", "\u{feff}", "[", "\"", "=", "-", "e99", "nan"];
-        let ((_, restore), began) = (restorer(), Instant::now());
+        let (_, restore) = restorer();
+        let began = Instant::now();
         let time =
             Duration::from_secs(if std::env::var_os("SPARRING_LONG").is_some() { 600 } else { 0 });
         for seed in (0..).take_while(|&seed| seed < 200 || began.elapsed() < time) {
             let restored = restore(&|bytes| {
-                let (mut bytes, random) =
-                    (bytes.to_vec(), &mut random::stream(seed, "damage", &[]));
+                let mut bytes = bytes.to_vec();
+                let random = &mut random::stream(seed, "damage", &[]);
                 for _ in 0..random.random_range(1..4) {
                     let start = random.random_range(0..=bytes.len());
                     let end = bytes.len().min(start + [0, 1, 5, 5000].choose(random).unwrap());

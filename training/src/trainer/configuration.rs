@@ -6,18 +6,19 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use anyhow::Result;
 use sparring_arena::PlayerSpec;
 use sparring_checkpoints::{RunFolder, Series};
-use sparring_games::{Game, refuse};
+use sparring_errors::refuse;
 use sparring_network::Architecture;
 
-use super::{TrainingEvent, TrainingJob, inheritance};
-use crate::Config;
+use super::inheritance;
+use crate::event::Tell;
 use crate::state::Counters;
+use crate::{Config, Environment, TrainingEvent, TrainingJob};
 
-pub fn resolve<G: Game>(
-    game: &G,
+pub fn resolve(
+    game: &dyn Environment,
     job: &TrainingJob,
     run: &RunFolder,
-    tell: &mut dyn FnMut(TrainingEvent<'_>),
+    tell: Tell<'_>,
 ) -> Result<Config> {
     let shape = &game.shape();
     let clock_seed =
@@ -31,9 +32,9 @@ pub fn resolve<G: Game>(
         let warn = &mut |warning| tell(TrainingEvent::Warning(warning));
         settings = stored(game, run, settings, trained, warn)?;
     } else if let Some(parent) = &job.from {
-        settings.network = parent.checkpoint.weights.architecture.into();
+        settings.adopt_layers(parent.checkpoint.weights.architecture);
         settings.network.soft_policy_head = true;
-        if let Some(run) = parent.run_of(game)
+        if let Some(run) = parent.run_of(&game.name())
             && has_saved(run)?
         {
             let theirs = stored(game, run, defaults.clone(), architecture_of(run), &mut drop)?;
@@ -46,7 +47,8 @@ pub fn resolve<G: Game>(
             refuse!("the settings are for {}, not {}", config.game, settings.game);
         }
         config.check_ranges()?;
-        settings = config.clone();
+        settings = Config { network: settings.network, ..config.clone() };
+        settings.adopt_layers(config.network);
         // The run's file has no way to say "as many as the simulations".
         settings.selfplay.parameters.solver_budget.get_or_insert(config.selfplay.simulations);
         settings.infer_choices(game)?;
@@ -57,8 +59,7 @@ pub fn resolve<G: Game>(
     if let Some(parent) = &job.from {
         inheritance::check_source(game, &parent.checkpoint, &settings)?;
     }
-    if let Some(Err(error)) = trained.map(|old| old.check_grows_into(&settings.architecture(shape)))
-    {
+    if let Some(Err(error)) = trained.map(|old| old.check_grows_into(&settings.network)) {
         refuse!("{error}; a new run that starts from this one can be taught any network");
     }
     make_paths_absolute(&mut settings)?;
@@ -79,21 +80,21 @@ fn has_saved(run: &RunFolder) -> Result<bool> {
     Ok(!run.numbers(Series::States)?.is_empty())
 }
 
-/// Of the newest checkpoint. Damage is reported when the run is restored.
+/// Reads the newest checkpoint's architecture. Damage is reported later, when the run is restored.
 fn architecture_of(run: &RunFolder) -> Option<Architecture> {
     run.read_newest_checkpoint(&mut drop).ok().map(|newest| newest.weights.architecture)
 }
 
 /// The settings of a run that has saved, whose network is `trained`, laid over `settings`.
-fn stored<G: Game>(
-    game: &G,
+fn stored(
+    game: &dyn Environment,
     run: &RunFolder,
     mut settings: Config,
     trained: Option<Architecture>,
     warn: &mut dyn FnMut(String),
 ) -> Result<Config> {
     // An earlier release's file does not name the layers, nor the heads, nor any growth.
-    settings.network = trained.unwrap_or(Architecture::new(&game.shape(), 1, 1)).into();
+    settings.adopt_layers(trained.unwrap_or(Architecture::new(&game.shape(), 1, 1)));
     settings.growth.network = false;
     settings.growth.simulations = false;
     let Counters { settings: saved, chosen, .. } = run.saved_counters()?.unwrap_or_default();
@@ -117,14 +118,14 @@ fn keep_growth(settings: &mut Config, trained: Option<Architecture>) {
     }
 }
 
-/// A run may be resumed from another directory.
+/// Paths are stored absolute, because a run may be resumed from another directory.
 fn make_paths_absolute(settings: &mut Config) -> Result<()> {
     for path in [&mut settings.start, &mut settings.data, &mut settings.run.puzzles] {
         if Path::new(path).is_file() && !["standard", "random"].contains(&path.as_str()) {
             *path = std::fs::canonicalize(&*path)?.to_string_lossy().into();
         }
     }
-    // One that cannot be read is reported when it is loaded.
+    // An opponent that cannot be parsed is reported when it is loaded.
     if let Ok(opponent) = settings.run.opponent.parse::<PlayerSpec>() {
         settings.run.opponent = opponent.with_absolute_paths();
     }

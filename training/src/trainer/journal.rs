@@ -3,27 +3,33 @@
 use std::time::Instant;
 
 use anyhow::Result;
+use sparring_arena::rating::Standing;
 use sparring_checkpoints::RunFolder;
+use sparring_metrics::{Log, Meter, Phase, Row};
 
-use super::TrainingEvent;
-use crate::metrics::{self, HeldOut, Log, Meter, Phase, Row, Standing};
+use crate::TrainingEvent;
+use crate::event::Tell;
+use crate::held_out::HeldOut;
 use crate::state::Counters;
 
-/// Lines come every few seconds at first, and once a minute in a long run.
+/// Rows come at intervals of `INTERVAL_SHARE` of the run's time so far, within these bounds.
 const INTERVAL_SECONDS: (f64, f64) = (3.0, 60.0);
 const INTERVAL_SHARE: f64 = 0.01;
 
 pub struct Journal<'a> {
     pub log: Log,
     pub meter: Meter,
-    pub standing: Standing,
-    /// For the next row, and what such measurements have taken in this call.
+    /// Every row repeats these two until they are measured again.
+    standing: Standing,
+    pub held_out_accuracy: Option<f64>,
+    /// This goes into the next row only.
     pub held_out: Option<HeldOut>,
+    /// The time that the held-out losses have taken in this call.
     pub held_out_seconds: f64,
     pub began: Instant,
-    /// Of the phase, in the last row.
+    /// How much of its phase the last row had done.
     pub progress: f64,
-    tell: &'a mut dyn FnMut(TrainingEvent<'_>),
+    pub tell: Tell<'a>,
     has_margins: bool,
     phase: Phase,
     seconds_before: f64,
@@ -35,14 +41,15 @@ impl<'a> Journal<'a> {
         run: &RunFolder,
         counters: &Counters,
         has_margins: bool,
-        tell: &'a mut dyn FnMut(TrainingEvent<'_>),
+        tell: Tell<'a>,
     ) -> Result<Self> {
         let log = Log::open(run, counters.metrics_bytes)?;
-        let latest = metrics::read_rows(run)?.pop().unwrap_or_default();
+        let latest = sparring_metrics::read(run)?.pop().unwrap_or_default();
         Ok(Self {
             log,
             meter: Meter::after(&latest),
-            standing: Standing::of(&latest),
+            standing: latest.standing(),
+            held_out_accuracy: latest.held_out_accuracy,
             held_out: None,
             held_out_seconds: 0.0,
             phase: latest.phase,
@@ -55,8 +62,18 @@ impl<'a> Journal<'a> {
         })
     }
 
-    pub fn tell(&mut self, event: TrainingEvent<'_>) {
-        (self.tell)(event);
+    pub fn note(&mut self, text: String) {
+        (self.tell)(TrainingEvent::Note(text));
+    }
+
+    pub fn warn(&mut self, text: String) {
+        (self.tell)(TrainingEvent::Warning(text));
+    }
+
+    /// Takes the ratings of `newer`, and its score on the puzzles if it has one.
+    pub fn update_standing(&mut self, newer: Standing) {
+        let puzzle_accuracy = newer.puzzle_accuracy.or(self.standing.puzzle_accuracy);
+        self.standing = Standing { puzzle_accuracy, ..newer };
     }
 
     /// The run's training time over all calls.
@@ -71,7 +88,7 @@ impl<'a> Journal<'a> {
         self.seconds() - self.last_line >= interval + grace
     }
 
-    /// With all that was gathered since the last one. Without a `phase`, the run is at self-play.
+    /// Returns a row of all that was gathered since the last one. `phase` is `None` during self-play.
     pub fn next_row(&mut self, phase: Option<(Phase, f64)>) -> Row {
         let seconds = self.seconds();
         let interval = seconds - std::mem::replace(&mut self.last_line, seconds);
@@ -80,10 +97,12 @@ impl<'a> Journal<'a> {
             self.meter.forget_rates();
         }
         let mut row = self.meter.read(interval, self.has_margins);
-        (row.metrics.seconds, row.phase) = (seconds, now);
+        row.seconds = seconds;
+        row.phase = now;
         row.phase_progress = phase.map(|(_, progress)| progress);
         self.progress = row.phase_progress.unwrap_or(0.0);
-        self.standing.fill(&mut row);
+        row.set_standing(self.standing);
+        row.held_out_accuracy = self.held_out_accuracy;
         self.held_out.take().inspect(|held_out| held_out.fill(&mut row));
         row
     }

@@ -3,17 +3,20 @@
 use std::time::Instant;
 
 use anyhow::Result;
-use sparring_games::Game;
-use sparring_model::Inference;
+use sparring_arena::Stop;
+use sparring_backend::{Backend, StepStatistics};
+use sparring_metrics::{Activity, Phase, Row};
 use sparring_network::Folded;
+use sparring_search::Evaluator;
 
-use super::{Trainer, TrainingEvent};
-use crate::metrics::{Activity, HeldOut, Phase, Row};
+use super::Trainer;
+use super::journal::Journal;
+use crate::held_out::HeldOut;
 
 /// The most of a call's time that goes into the held-out losses.
 const HELD_OUT_SHARE: f64 = 0.005;
 
-impl<G: Game> Trainer<'_, G> {
+impl Trainer<'_> {
     pub(super) fn timed(
         &mut self,
         activity: Activity,
@@ -25,9 +28,10 @@ impl<G: Game> Trainer<'_, G> {
         Ok(())
     }
 
-    /// What comes before self-play, if the run is still at that, and the share of it that is done.
+    /// Returns the phase before self-play that the run is in, if any, and the share of it that is done.
     pub(super) fn phase(&self) -> Option<(Phase, f64)> {
-        let (done, left) = (self.counters.positions_distilled, self.counters.positions_to_distil);
+        let done = self.counters.positions_distilled;
+        let left = self.counters.positions_to_distil;
         if left > 0 {
             return Some((Phase::Teacher, done as f64 / (done + left) as f64));
         }
@@ -44,34 +48,52 @@ impl<G: Game> Trainer<'_, G> {
     pub(super) fn measure_held_out(&mut self) -> Result<()> {
         let records: Vec<_> = match &self.imported {
             Some(imported) => imported.held_out.iter().collect(),
-            None => self.pending.finished.iter().collect(),
+            None => self.waiting.iter().collect(),
         };
-        let journal = &mut self.journal;
-        let is_due = journal.held_out.is_none()
-            && journal.held_out_seconds <= HELD_OUT_SHARE * journal.began.elapsed().as_secs_f64();
-        if is_due && !records.is_empty() && self.job.machine.simulated.is_none() {
-            let (began, td_lambda) = (Instant::now(), self.settings.training.td_lambda as f32);
-            journal.held_out =
-                HeldOut::measure(self.game, &self.learner.ema_weights()?, &records, td_lambda)?;
-            journal.held_out_seconds += began.elapsed().as_secs_f64();
+        let Journal { held_out, held_out_seconds, began, .. } = &self.journal;
+        let is_affordable = *held_out_seconds <= HELD_OUT_SHARE * began.elapsed().as_secs_f64();
+        if held_out.is_some()
+            || !is_affordable
+            || records.is_empty()
+            || self.job.machine.is_simulated()
+        {
+            return Ok(());
         }
+        let began = Instant::now();
+        self.journal.held_out = HeldOut::measure(
+            &*self.selfplay.game,
+            &mut *self.evaluator_on(&*self.selfplay.compute.cpu)?,
+            self.learner.architecture.size(),
+            &records,
+            self.settings.training.td_lambda,
+        )?;
+        self.journal.held_out_seconds += began.elapsed().as_secs_f64();
         Ok(())
     }
 
     pub(super) fn measure_accuracy(&mut self) -> Result<()> {
         let Some(imported) = &self.imported else { return Ok(()) };
-        let (network, device) =
-            (Folded::new(&self.learner.ema_weights()?), self.job.machine.main_device());
-        let mut inference =
-            Inference::load(&network, self.game.shape(), device, self.calibration.precision)?;
-        self.journal.standing.held_out_accuracy = imported.accuracy(self.game, &mut inference)?;
-        if let Some(accuracy) = self.journal.standing.held_out_accuracy {
-            self.journal.tell(TrainingEvent::Note(format!(
-                "move accuracy on held-out games: {:.1}%",
-                100.0 * accuracy
-            )));
+        let mut network = self.evaluator_on(&*self.selfplay.compute.backend)?;
+        self.journal.held_out_accuracy = imported.accuracy(&*self.selfplay.game, &mut *network)?;
+        if let Some(accuracy) = self.journal.held_out_accuracy {
+            self.journal.note(format!("move accuracy on held-out games: {:.1}%", 100.0 * accuracy));
         }
         Ok(())
+    }
+
+    /// Returns an evaluator of the EMA weights, which self-play uses.
+    fn evaluator_on(&self, backend: &dyn Backend) -> Result<Box<dyn Evaluator>> {
+        backend.evaluators(Folded::new(&self.learner.ema_weights()?).into())(&self.encoding)
+    }
+
+    /// Unlike `self.stop`, `interrupted` ignores the time limit.
+    pub(super) fn measure_at_the_end(&mut self, interrupted: Stop<'_>) -> Result<()> {
+        self.measure_accuracy()?;
+        if self.rating.live.has_benchmarks() && !interrupted() {
+            self.without_saving_on_error(Self::save)?;
+            self.timed(Activity::Rating, |trainer| trainer.run_last_benchmarks(interrupted))?;
+        }
+        self.write_metrics()
     }
 
     pub(super) fn write_metrics(&mut self) -> Result<()> {
@@ -86,25 +108,28 @@ impl<G: Game> Trainer<'_, G> {
     /// Fills in the totals, and what training has done since the last row.
     fn describe(&mut self, row: &mut Row) -> Result<()> {
         let Self { counters, settings, learner, .. } = self;
-        row.gradient_norm = learner.take_gradient_norm()?;
         if !settings.data.is_empty() {
             row.imported_games = Some(counters.imported_games);
             row.imported_positions = Some(counters.imported_positions);
         }
-        let line = &mut row.metrics;
-        (line.games, line.positions) = (counters.games, counters.positions);
-        (line.steps, line.learning_rate) = (learner.steps(), learner.learning_rate());
-        line.window = settings.replay.window(counters.age()) as u64;
-        if let Some([policy, value, margin, move_values]) = learner.take_losses()? {
-            (line.policy_loss, line.value_loss) = (Some(policy), Some(value));
-            line.margin_loss = (self.game.shape().max_margin > 0).then_some(margin);
-            line.move_value_loss = settings.network.move_value_head.then_some(move_values);
+        row.games = counters.games;
+        row.positions = counters.positions;
+        row.steps = learner.steps;
+        row.learning_rate = learner.learning_rate();
+        row.window = settings.replay.window(counters.age()) as u64;
+        if let Some(StepStatistics { losses, gradient_norm }) = learner.take_statistics()? {
+            let [policy, value, margin, move_values] = losses;
+            row.policy_loss = Some(policy);
+            row.value_loss = Some(value);
+            row.margin_loss = (self.encoding.shape.max_margin > 0).then_some(margin);
+            row.move_value_loss = settings.network.move_value_head.then_some(move_values);
+            row.gradient_norm = Some(gradient_norm);
         }
-        if let Some(intake) = &self.intake {
-            let active = intake.accounts.active(line.seconds);
+        if let Some(accounts) = self.source.accounts() {
+            let active = accounts.active(row.seconds);
             let ages: Vec<_> = active.map(|(_, worker)| worker.weights_age_seconds).collect();
-            line.workers = Some(ages.len());
-            line.weights_age_seconds = ages.into_iter().reduce(f64::max);
+            row.workers = Some(ages.len());
+            row.weights_age_seconds = ages.into_iter().reduce(f64::max);
         }
         Ok(())
     }

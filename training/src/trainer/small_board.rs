@@ -6,15 +6,13 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use sparring_backend::{Schedule, Snapshot};
 use sparring_checkpoints::RunFolder;
-use sparring_games::Game;
+use sparring_metrics::Phase;
 
+use super::Trainer;
 use super::inheritance::MOST_AGE_FROM_ANOTHER_GAME;
-use super::{Trainer, TrainingEvent, TrainingJob};
-use crate::learner::Learner;
-use crate::metrics::Phase;
-use crate::optimiser::{Schedule, Snapshot};
-use crate::{Config, GrowthSettings};
+use crate::{Config, Environment, GrowthSettings, TrainingEvent, TrainingJob};
 
 /// The games on the small board, for each position of `replay.min_window`.
 const GAMES_PER_WINDOW_POSITION: f64 = 0.3;
@@ -22,61 +20,68 @@ const GAMES_PER_WINDOW_POSITION: f64 = 0.3;
 const TIME_SHARE: f64 = 1.0 / 3.0;
 
 /// How many games a new run plays on the small board. One that has anything else to learn from plays none.
-pub fn games_due<G: Game>(game: &G, job: &TrainingJob, settings: &Config) -> u64 {
+pub fn games_due(game: &dyn Environment, job: &TrainingJob, settings: &Config) -> u64 {
     let is_alone = job.from.is_none() && job.store.is_none() && settings.data.is_empty();
     let is_due = is_alone && settings.growth.board && game.smaller().is_some();
     if is_due { (GAMES_PER_WINDOW_POSITION * settings.replay.min_window as f64) as u64 } else { 0 }
 }
 
-impl<G: Game> Trainer<'_, G> {
+impl Trainer<'_> {
     /// Plays the games that are due, or goes on with them, and takes over the network.
     pub(super) fn learn_on_small_board(&mut self) -> Result<()> {
-        let Self { game, job, stop, .. } = *self;
-        let small = &game.smaller().context("this game has no smaller board")?;
-        let mut first =
-            TrainingJob::new(self.storage.run.small_board().root(), job.machine.clone());
+        let Self { job, stop, .. } = *self;
+        let game = self.selfplay.game.clone();
+        let small = &*game.smaller().context("this game has no smaller board")?;
+        let mut small_job =
+            TrainingJob::new(self.saves.run.small_board().root(), job.machine.clone());
         let due = self.counters.small_board_games;
-        first.games = Some(job.games.map_or(due, |games| games.min(due)));
+        small_job.games = Some(job.games.map_or(due, |games| games.min(due)));
         // Earlier calls count, so that a run which is stopped and resumed divides its time as any other.
         let spent = Duration::from_secs_f64(self.counters.seconds);
         let allowed = job.time.map(|time| (spent + time).mul_f64(TIME_SHARE));
-        first.time = allowed.map(|allowed| allowed.saturating_sub(spent));
+        small_job.time = allowed.map(|allowed| allowed.saturating_sub(spent));
         let defaults = Config::defaults(small, &job.machine, self.settings.seed);
         let Config { network, replay, mut run, .. } = self.settings.clone();
-        (run.rating_share, run.opponent, run.puzzles) = Default::default();
-        first.config =
+        run.rating_share = 0.0;
+        run.opponent.clear();
+        run.puzzles.clear();
+        small_job.config =
             Some(Config { network, replay, run, growth: GrowthSettings::default(), ..defaults });
 
-        let (games, mut written) = (first.games.unwrap_or(due).max(1), Ok(()));
-        self.journal.tell(TrainingEvent::Note(format!("learning {} first", small.name())));
-        first.run(small, stop, &mut |event| match event {
-            TrainingEvent::Metrics(there) if written.is_ok() => {
-                let by_time = allowed.map_or(0.0, |time| there.seconds / time.as_secs_f64());
-                let progress = (there.games as f64 / games as f64).max(by_time).min(1.0);
+        let games = small_job.games.unwrap_or(due).max(1);
+        let mut written = Ok(());
+        self.journal.note(format!("learning {} first", small.name()));
+        small_job.run(small, stop, &mut |event| match event {
+            TrainingEvent::Metrics(small_row) if written.is_ok() => {
+                let by_time = allowed.map_or(0.0, |time| small_row.seconds / time.as_secs_f64());
+                let progress = (small_row.games as f64 / games as f64).max(by_time).min(1.0);
                 let mut row = self.journal.next_row(Some((Phase::SmallBoard, progress)));
-                row.metrics.positions_per_second = there.positions_per_second;
-                row.metrics.evals_per_second = there.evals_per_second;
+                row.positions_per_second = small_row.positions_per_second;
+                row.evals_per_second = small_row.evals_per_second;
                 written = self.journal.write(&row);
             }
-            TrainingEvent::Warning(_) => self.journal.tell(event),
+            TrainingEvent::Warning(text) => self.journal.warn(text),
             _ => {}
         })?;
         written?;
-        let learned = RunFolder::open(&first.folder)?.read_newest_checkpoint(&mut drop)?;
+        let learned = RunFolder::open(&small_job.folder)?.read_newest_checkpoint(&mut drop)?;
         let age = learned.age.min(MOST_AGE_FROM_ANOTHER_GAME);
         self.counters.inherited_positions = age;
         let snapshot = Snapshot {
-            schedule: Schedule::inherited(&self.settings, age, 0),
+            schedule: Schedule::inherited(
+                &self.settings.training,
+                age,
+                self.settings.replay.window(age),
+            ),
             ..Snapshot::fresh(learned.weights)
         };
-        let pool = self.pool.clone();
-        self.learner = Learner::tuned(game, &snapshot, &self.settings, &job.machine, pool)?.0;
+        self.train_from(&snapshot)?;
         if stop() {
             return Ok(());
         }
         self.counters.small_board_games = 0;
         self.save()?;
-        self.journal.tell(TrainingEvent::Note(format!("going on with {}", game.name())));
-        Ok(std::fs::remove_dir_all(&first.folder)?)
+        self.journal.note(format!("going on with {}", game.name()));
+        Ok(std::fs::remove_dir_all(&small_job.folder)?)
     }
 }

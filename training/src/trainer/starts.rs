@@ -4,12 +4,14 @@
 use std::path::Path;
 
 use anyhow::Result;
-use sparring_checkpoints::{RunFolder, atomic};
-use sparring_games::files::{book, text};
-use sparring_games::{BadInput, Game, random, refuse};
+use sparring_checkpoints::RunFolder;
+use sparring_errors::{BadInput, refuse};
+use sparring_formats::text;
 use sparring_selfplay::Starts;
+use sparring_storage::atomic;
 
-use super::{TrainingEvent, TrainingJob};
+use crate::event::Tell;
+use crate::{Environment, TrainingEvent, TrainingJob};
 
 /// Positions from a file, as the run's `starts.fen` has them: a comment that names the file, and then a
 /// FEN on each line.
@@ -20,38 +22,35 @@ impl StartsCopy {
         format!("# The starts of {start:?}\n")
     }
 
-    /// What `run` holds of the file `start`.
+    /// Returns the copy that `run` holds of the file `start`, if it has one.
     fn held_by(run: &RunFolder, start: &str) -> Result<Option<Self>, BadInput> {
         let held = run.starts().exists().then(|| text::read(&run.starts())).transpose()?;
         Ok(held.filter(|text| text.starts_with(&Self::heading(start))).map(Self))
     }
 
-    fn of_file<G: Game>(
-        game: &G,
+    fn of_file(
+        game: &dyn Environment,
         start: &str,
         warn: &mut dyn FnMut(String),
     ) -> Result<Self, BadInput> {
-        let book = book::read_with(game, Path::new(start), G::parse_layout, warn)?;
-        if let Some(error) = book.skipped.into_iter().next() {
-            return Err(error);
-        }
-        let lines = book.openings.iter().map(|opening| game.fen(&opening.position(game)) + "\n");
-        Ok(Self(Self::heading(start) + &lines.collect::<String>()))
+        let lines = game.read_starts(Path::new(start), warn)?.join("\n");
+        Ok(Self(Self::heading(start) + &lines + "\n"))
     }
 
-    fn positions<G: Game>(&self, game: &G) -> Result<Vec<G::State>, BadInput> {
-        let parse =
-            |(line, fen)| game.parse_fen(fen).map_err(|error| error.at(format!("line {line}")));
-        let positions: Vec<_> =
-            text::content_lines(&self.0).map(parse).collect::<Result<_, _>>()?;
+    fn positions(&self, game: &dyn Environment) -> Result<Vec<String>, BadInput> {
+        let read = |(line, fen)| match game.read_start(Some(fen), &mut drop) {
+            Ok((fen, _)) => Ok(fen),
+            Err(error) => Err(error.at(format!("line {line}"))),
+        };
+        let positions: Vec<_> = text::content_lines(&self.0).map(read).collect::<Result<_, _>>()?;
         if positions.is_empty() {
             refuse!("it holds no positions");
         }
         Ok(positions)
     }
 
-    /// Any other file of that name is set aside: it may be the user's own, or have been added to.
-    pub fn write(&self, run: &RunFolder, tell: &mut dyn FnMut(TrainingEvent<'_>)) -> Result<()> {
+    /// Writes `starts.fen`. A different file of that name is set aside, since it may hold the user's edits.
+    pub fn write(&self, run: &RunFolder, tell: Tell<'_>) -> Result<()> {
         if run.starts().exists() {
             if text::read(&run.starts()).is_ok_and(|held| held == self.0) {
                 return Ok(());
@@ -64,18 +63,18 @@ impl StartsCopy {
 }
 
 /// Reads the setting `start`, which becomes the name that the run knows its file by.
-pub fn read<G: Game>(
-    game: &G,
+pub fn read(
+    game: &dyn Environment,
     job: &TrainingJob,
     run: &RunFolder,
     start: &mut String,
-    tell: &mut dyn FnMut(TrainingEvent<'_>),
-) -> Result<(Starts<G>, Option<StartsCopy>)> {
+    tell: Tell<'_>,
+) -> Result<(Starts, Option<StartsCopy>)> {
     let name = game.name();
     let mut copy = None;
-    let starts: Starts<G> = match start.to_lowercase().as_str() {
+    let starts = match start.to_lowercase().as_str() {
         "standard" => Starts::Standard,
-        "random" if game.random_start(&mut random::stream(0, "", &[])).is_none() => {
+        "random" if !game.has_random_layouts() => {
             refuse!("{name} has no random layouts; start from a FEN or a file of them")
         }
         "random" => Starts::Random,
@@ -84,37 +83,26 @@ pub fn read<G: Game>(
             copy = copy_of_file(game, job, run, start, warn)?;
             Starts::Listed(match &copy {
                 Some(copy) => {
-                    copy.positions(game).map_err(|error| error.at(run.starts().display()))?
+                    copy.positions(game).map_err(|error| error.at(run.starts().display()))?.into()
                 }
-                None => vec![position(game, start, warn)?],
+                None => [position(game, start, warn)?].into(),
             })
         }
     };
-    let first = match &starts {
-        Starts::Listed(positions) => {
-            if copy.is_some() {
-                tell(TrainingEvent::Note(format!(
-                    "games start from {} positions",
-                    positions.len()
-                )));
-            }
-            positions[0].clone()
-        }
-        _ => game.start(),
-    };
-    if game.ending(&first).is_some() {
-        refuse!(
-            "{name} is over before it starts, at {}; there is nothing to learn",
-            game.fen(&first)
-        );
+    let listed = if let Starts::Listed(fens) = &starts { &fens[..] } else { &[] };
+    if copy.is_some() {
+        tell(TrainingEvent::Note(format!("games start from {} positions", listed.len())));
+    }
+    if let (fen, true) = game.read_start(listed.first().map(String::as_str), &mut drop)? {
+        refuse!("{name} is over before it starts, at {fen}; there is nothing to learn");
     }
     Ok((starts, copy))
 }
 
-/// `None` if `start` is no file, and never was. The file itself is read when this call names it, and
-/// when neither the run nor its parent holds it.
-fn copy_of_file<G: Game>(
-    game: &G,
+/// Returns `None` if `start` names neither a file nor a held copy. The file itself is read when this call names
+/// it, and when neither the run nor its parent holds a copy.
+fn copy_of_file(
+    game: &dyn Environment,
     job: &TrainingJob,
     run: &RunFolder,
     start: &mut String,
@@ -124,7 +112,7 @@ fn copy_of_file<G: Game>(
     let is_there = path.exists() || text::is_standard_input(&path);
     if !(is_there && job.gives("start")?) {
         let absolute = std::path::absolute(&path).unwrap_or_default().to_string_lossy().into();
-        let parent = job.from.as_ref().and_then(|parent| parent.run_of(game));
+        let parent = job.from.as_ref().and_then(|parent| parent.run_of(&game.name()));
         for name in [start.clone(), absolute] {
             for holder in [run].into_iter().chain(parent) {
                 if let Some(held) = StartsCopy::held_by(holder, &name)? {
@@ -137,13 +125,12 @@ fn copy_of_file<G: Game>(
     Ok(is_there.then(|| StartsCopy::of_file(game, start, warn)).transpose()?)
 }
 
-fn position<G: Game>(
-    game: &G,
+fn position(
+    game: &dyn Environment,
     start: &str,
     warn: &mut dyn FnMut(String),
-) -> Result<G::State, BadInput> {
-    game.fen_warning(start).into_iter().for_each(warn);
-    game.parse_fen(start).or_else(|error| {
+) -> Result<String, BadInput> {
+    game.read_start(Some(start), warn).map(|(fen, _)| fen).or_else(|error| {
         // No board begins with a slash or has a full stop in it.
         let board = start.split_whitespace().next().unwrap_or_default();
         if start.starts_with('/') || board.contains('.') {

@@ -3,9 +3,10 @@
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use sparring_checkpoints::checkpoint::{self, Checkpoint};
+use sparring_backend::{Encoding, Precision, relative_error};
+use sparring_checkpoints::Checkpoint;
 use sparring_games::{Clobber, Game};
-use sparring_model::{Device, Inference, Precision, relative_error, sample_batch};
+use sparring_model::{Device, Inference};
 use sparring_network::Folded;
 use sparring_search::Evaluator;
 use sparring_training::{Parent, TrainingEvent, TrainingJob};
@@ -20,7 +21,7 @@ fn clobber(name: &str) -> Clobber<1> {
 }
 
 fn newest(run: &Path) -> Checkpoint {
-    checkpoint::load(run.to_str().unwrap(), &mut drop).unwrap()
+    sparring_checkpoints::load(run.to_str().unwrap(), &mut drop).unwrap()
 }
 
 /// Returns the notes.
@@ -44,7 +45,8 @@ fn trained(game: &Clobber<1>, folder: &Path, games: u64) -> Checkpoint {
 /// The mean Kullback–Leibler divergence of one policy from another.
 fn divergence(game: &Clobber<1>, checkpoints: [&Checkpoint; 2]) -> f32 {
     let [p, q] = checkpoints.map(|checkpoint| {
-        let (network, mut batch) = (Folded::new(&checkpoint.weights), sample_batch(game, 200));
+        let network = Folded::new(&checkpoint.weights);
+        let mut batch = Encoding::of(game).sample_batch(200, 0);
         let inference = Inference::load(&network, game.shape(), Device::CPU, Precision::F32);
         inference.unwrap().evaluate(&mut batch).unwrap();
         (0..200).flat_map(|row| batch.policy(row)).collect::<Vec<_>>()
@@ -54,8 +56,9 @@ fn divergence(game: &Clobber<1>, checkpoints: [&Checkpoint; 2]) -> f32 {
 
 #[test]
 fn the_first_steps_from_a_shipped_player_hardly_change_it_and_its_age_is_handed_on() {
-    let (folder, game) = (tempfile::tempdir().unwrap(), &clobber("clobber"));
-    let shipped = checkpoint::load("pretrained:clobber", &mut drop).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let game = &clobber("clobber");
+    let shipped = sparring_checkpoints::load("pretrained:clobber", &mut drop).unwrap();
     let mut job = job(folder.path(), "cpu", Some(3), SMALL);
     job.from = Some(Parent::of_checkpoint(shipped.clone()));
     assert!(train(game, &job).contains("training starts after 200 more positions"));
@@ -74,7 +77,8 @@ fn a_network_of_related_rules_is_kept() {
     let folder = tempfile::tempdir().unwrap();
     let mut job = job(folder.path(), "cpu", Some(0), SMALL);
     job.from = Some(Parent::load("pretrained:clobber", &mut drop).unwrap());
-    let (game, shipped) = (&clobber("cannibal:4x4"), &job.from.as_ref().unwrap().checkpoint);
+    let game = &clobber("cannibal:4x4");
+    let shipped = &job.from.as_ref().unwrap().checkpoint;
     train(game, &job);
     let kept = newest(folder.path());
     assert_eq!(
@@ -97,9 +101,10 @@ fn a_change_of_optimiser_takes_no_larger_steps_than_going_on() {
 
 #[test]
 fn another_architecture_is_taught_by_the_old_run() {
-    let (folder, game) = (tempfile::tempdir().unwrap(), &clobber("clobber:4x4"));
+    let folder = tempfile::tempdir().unwrap();
+    let game = &clobber("clobber:4x4");
     let mut teacher = trained(game, &folder.path().join("old"), 50);
-    teacher.weights = checkpoint::load("pretrained:clobber", &mut drop).unwrap().weights;
+    teacher.weights = sparring_checkpoints::load("pretrained:clobber", &mut drop).unwrap().weights;
     teacher.age = 20_000;
     let settings = format!("{SMALL} network.block=bottleneck network.channels=32");
     let mut job = job(&folder.path().join("new"), "cpu", Some(0), &settings);
@@ -110,7 +115,8 @@ fn another_architecture_is_taught_by_the_old_run() {
     let untaught = divergence(game, [&teacher, &newest(&job.folder)]);
 
     // Resuming needs nothing but the run's own folder.
-    (job.from, job.time) = (None, None);
+    job.from = None;
+    job.time = None;
     assert!(train(game, &job).contains("the teacher is done"));
     let student = newest(&job.folder);
     let taught = divergence(game, [&teacher, &student]);
@@ -127,7 +133,8 @@ fn a_run_grows_at_the_same_game_however_it_is_stopped() {
         old.age = age - 60;
         let [whole, stopped, _] = [("cpu", &[30][..]), ("cpu", &[3, 20, 30]), ("cpu:0,1", &[30])]
             .map(|(device, stops)| {
-                let (folder, mut notes) = (tempfile::tempdir().unwrap(), String::new());
+                let folder = tempfile::tempdir().unwrap();
+                let mut notes = String::new();
                 for &games in stops {
                     let mut job = job(folder.path(), device, Some(games), &settings);
                     job.from = Some(Parent::of_checkpoint(old.clone()));
@@ -142,7 +149,8 @@ fn a_run_grows_at_the_same_game_however_it_is_stopped() {
 
 #[test]
 fn a_size_that_the_user_gives_does_not_grow() {
-    let (folder, game) = (tempfile::tempdir().unwrap(), &clobber("clobber:4x4"));
+    let folder = tempfile::tempdir().unwrap();
+    let game = &clobber("clobber:4x4");
     let mut old = trained(game, &folder.path().join("old"), 0);
     old.age = 1 << 40;
     let settings = format!("{SMALL} network.channels=24");

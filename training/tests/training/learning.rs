@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::io::Write;
 
+use sparring_backend::Precision;
 use sparring_checkpoints::{RunFolder, Series};
 use sparring_games::{Clobber, Game, Outcome, SanJego, Side, conformance, random};
-use sparring_model::{Device, Inference, Precision};
+use sparring_model::{Device, Inference};
 use sparring_network::Folded;
 use sparring_search::{Batcher, Search};
 
@@ -37,15 +38,18 @@ fn accuracy<G: Game>(game: &G, device: &str, games: u64, seed: u64) -> [[f64; 3]
         .run(game, &|| false, &mut |_| {})
         .unwrap();
 
-    let (run, known) = (RunFolder::open(folder.path()).unwrap(), &mut HashMap::new());
+    let run = RunFolder::open(folder.path()).unwrap();
+    let known = &mut HashMap::new();
     [0, *run.numbers(Series::Checkpoints).unwrap().last().unwrap()].map(|step| {
         let network = Folded::new(&run.read_checkpoint(step, &mut drop).unwrap().unwrap().weights);
         let mut inference =
             Inference::load(&network, game.shape(), Device::CPU, Precision::F32).unwrap();
-        let (mut moves, mut values, mut chance) = (Vec::new(), Vec::new(), 0.0);
+        let mut moves = Vec::new();
+        let mut values = Vec::new();
+        let mut chance = 0.0;
         for seed in 0..POSITIONS {
             let mut state = game.start();
-            random::wander(
+            random::play_random_moves(
                 game,
                 &mut state,
                 2 + seed as usize % 3,

@@ -10,11 +10,11 @@ mod tic_tac_toe;
 
 use std::path::Path;
 
-use sparring_games::files::book::Opening;
-use sparring_games::files::pgn;
-use sparring_games::{Clobber, Game, Outcome};
-use sparring_model::{Device, Precision};
-use sparring_training::{Config, Machine, TrainingJob, check_device};
+use sparring_backend::{Encoding, Precision};
+use sparring_formats::pgn;
+use sparring_games::{Clobber, Game, GameLine, Outcome};
+use sparring_model::{Device, check_device};
+use sparring_training::{Config, Machine, TrainingJob};
 
 /// `settings` are assignments with spaces between them.
 fn job(folder: &Path, device: &str, games: Option<u64>, settings: &str) -> TrainingJob {
@@ -31,7 +31,7 @@ fn half_precision_gradients_are_right_on_every_height_of_board() {
     let tallest = if Device::CPU.precisions()[0] == Precision::Bf16 { 19 } else { 3 };
     for (files, ranks) in (1..=tallest).flat_map(|ranks| [(6, ranks), (2, ranks.max(4))]) {
         let game = Clobber::<2>::new(format!("cannibal:{files}x{ranks}").parse().unwrap());
-        let check = check_device(&game, Device::CPU, Precision::Bf16).unwrap();
+        let check = check_device(&Encoding::of(&game), Device::CPU, Precision::Bf16).unwrap();
         assert!(check.passed && check.backward_error > 1e-4, "{files}x{ranks}: {check:?}");
     }
 }
@@ -39,7 +39,7 @@ fn half_precision_gradients_are_right_on_every_height_of_board() {
 #[test]
 fn the_default_notation_can_be_written_and_read() {
     let game = &tic_tac_toe::TicTacToe;
-    let line = Opening { start: game.start(), moves: vec![4, 0, 8] };
+    let line = GameLine { start: game.start(), moves: vec![4, 0, 8] };
     let text = pgn::write(game, Default::default(), &line, Some(Outcome::DRAW), &[]);
     assert!(text.contains("1. m4 m0 2. m8"), "{text}");
     let entry = pgn::Reader::new(text.as_bytes()).unwrap().next_game().unwrap().unwrap();
@@ -51,10 +51,12 @@ fn the_default_notation_can_be_written_and_read() {
 
 #[test]
 fn settings_can_be_given_as_types() {
-    let (folder, game) = (tempfile::tempdir().unwrap(), &tic_tac_toe::TicTacToe);
+    let folder = tempfile::tempdir().unwrap();
+    let game = &tic_tac_toe::TicTacToe;
     let mut job = job(folder.path(), "cpu", Some(3), "network.channels=4");
     let mut config = Config::defaults(game, &job.machine, 5);
-    (config.network.blocks, config.training.td_lambda) = (1, 2.0);
+    config.network.blocks = 1;
+    config.training.td_lambda = 2.0;
     job.config = Some(config.clone());
     let error = job.run(game, &|| false, &mut |_| {}).unwrap_err();
     assert!(error.to_string().contains("training.td_lambda is 2"), "{error}");

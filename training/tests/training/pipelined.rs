@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use sparring_checkpoints::{RunFolder, Series};
-use sparring_games::{BadInput, Diagram, Game, Outcome, Shape, Side, Symmetry};
-use sparring_training::{TrainingEvent, metrics};
+use sparring_errors::BadInput;
+use sparring_games::{Diagram, Game, Outcome, Shape, Side, Symmetry};
+use sparring_training::TrainingEvent;
 
 use crate::job;
 use crate::tic_tac_toe::TicTacToe;
@@ -69,7 +70,8 @@ fn a_panic_in_search_sampling_or_rating_is_an_error_and_loses_no_save() {
         ("cpu", "canonical", no_rating),
         ("cpu", "symmetries", no_rating),
     ] {
-        let (folder, game) = (tempfile::tempdir().unwrap(), Faulty(method, Arc::default()));
+        let folder = tempfile::tempdir().unwrap();
+        let game = Faulty(method, Arc::default());
         let job = |games| job(folder.path(), device, games, &format!("{SETTINGS} {more}"));
         let newest =
             || RunFolder::open(folder.path()).ok()?.numbers(Series::Checkpoints).ok()?.pop();
@@ -80,7 +82,8 @@ fn a_panic_in_search_sampling_or_rating_is_an_error_and_loses_no_save() {
         let error = job(None).run(&game, &break_after_a_save, &mut |_| {}).unwrap_err();
         assert!(error.to_string().contains(&format!("{method} broke")), "{error}");
 
-        let (saved, mut notes) = (newest().unwrap(), Vec::new());
+        let saved = newest().unwrap();
+        let mut notes = Vec::new();
         job(Some(0))
             .run(&TicTacToe, &|| false, &mut |event| match event {
                 TrainingEvent::Note(note) => notes.push(note),
@@ -107,6 +110,7 @@ fn ratings_are_played_beside_the_run_and_reach_its_metrics() {
         );
     })
     .unwrap();
-    let last = metrics::read(&RunFolder::open(folder.path()).unwrap()).unwrap().pop().unwrap();
-    assert!(last.rating().is_some() && last.steps > 0, "{last:?}");
+    let last =
+        sparring_metrics::read(&RunFolder::open(folder.path()).unwrap()).unwrap().pop().unwrap();
+    assert!(last.standing().elo.is_some() && last.steps > 0, "{last:?}");
 }

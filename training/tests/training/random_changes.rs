@@ -1,8 +1,9 @@
 //! A run is resumed again and again, each time with other settings.
 
 use rand::seq::{IndexedRandom, SliceRandom};
-use sparring_checkpoints::{RunFolder, checkpoint};
-use sparring_games::{BadInput, Clobber, Game, random};
+use sparring_checkpoints::RunFolder;
+use sparring_errors::BadInput;
+use sparring_games::{Clobber, Game, random};
 use sparring_network::Folded;
 use sparring_search::{Batch, Evaluator};
 use sparring_simd::SimdNetwork;
@@ -35,7 +36,7 @@ type Board = Clobber<1>;
 fn puzzles(game: &Board) -> Vec<(<Board as Game>::State, Vec<bool>)> {
     let solved = (0..400).map(|seed| {
         let mut state = game.start();
-        random::wander(game, &mut state, 13, &mut random::stream(seed, "puzzle", &[]));
+        random::play_random_moves(game, &mut state, 13, &mut random::stream(seed, "puzzle", &[]));
         let wins = game.moves(&state).into_iter().map(|choice| {
             let next = game.after(&state, choice);
             let solved = || Some(game.solve(&next, &game.moves(&next), 5000)?.outcome);
@@ -48,13 +49,15 @@ fn puzzles(game: &Board) -> Vec<(<Board as Game>::State, Vec<bool>)> {
 
 #[test]
 fn a_run_neither_crashes_nor_falls_back_to_chance_under_changes_of_every_setting() {
-    let (folder, game) = (tempfile::tempdir().unwrap(), &Board::new("clobber".parse().unwrap()));
-    let (puzzles, run) = (puzzles(game), folder.path());
+    let folder = tempfile::tempdir().unwrap();
+    let game = &Board::new("clobber".parse().unwrap());
+    let puzzles = puzzles(game);
+    let run = folder.path();
     let share =
         |wins: &[bool]| wins.iter().filter(|&&wins| wins).count() as f32 / wins.len() as f32;
     let chance = puzzles.iter().map(|(_, wins)| share(wins)).sum::<f32>() / puzzles.len() as f32;
     let score = || {
-        let newest = checkpoint::load(run.to_str().unwrap(), &mut drop).unwrap();
+        let newest = sparring_checkpoints::load(run.to_str().unwrap(), &mut drop).unwrap();
         let mut batch = Batch::default();
         puzzles.iter().for_each(|(state, _)| batch.push(game, state, &game.moves(state)));
         SimdNetwork::new(&Folded::new(&newest.weights), game.shape(), None)
@@ -81,7 +84,8 @@ fn a_run_neither_crashes_nor_falls_back_to_chance_under_changes_of_every_setting
     );
     first.from = Some(Parent::load("pretrained:clobber", &mut drop).unwrap());
     first.run(game, &|| false, &mut |_| {}).unwrap();
-    let ((trained, first_step), mut games) = (score(), 30);
+    let (trained, first_step) = score();
+    let mut games = 30;
     assert!(trained > chance + 0.3, "{trained} against {chance}");
 
     let mut choices: Vec<_> =

@@ -12,7 +12,7 @@ pub struct Load {
     pub ratio: f64,
     /// The seconds of training that one second of self-play earns.
     pub training: f64,
-    /// In a pipeline: the share of self-play for which the devices had a batch.
+    /// The share of self-play's time for which a pipeline's devices had a batch.
     pub device_busy: Option<f64>,
     pub has_spare_cores: bool,
 }

@@ -1,14 +1,35 @@
+//! Measures self-play and training against libtorch doing nothing else, in one run.
+//!
+//! Each figure and its limit are measured in turns, so that a machine whose speed drifts affects
+//! both alike.
+
+pub mod engine;
+mod learning;
 mod limit;
+mod playing;
+mod rate;
+mod setup;
+mod simulated;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
+use serde::Serialize;
 use serde_json::json;
 use sparring_arena::parse_duration;
-use sparring_training::{Benchmark, Overrides, Simulation};
+use sparring_backend::Precision;
+use sparring_errors::refuse;
+use sparring_model::SimulatedGpu;
+use sparring_network::Folded;
+use sparring_training::{Config, Machine, Node, Overrides};
 
+use self::learning::Learning;
 use self::limit::Load;
+use self::playing::Playing;
+use self::setup::Setup;
+use self::simulated::Simulated;
+use crate::AnyGame;
 use crate::catalog::Catalog;
 use crate::console::{self, Output, percent};
 use crate::options::MachineOptions;
@@ -35,15 +56,83 @@ pub struct Arguments {
     machine: MachineOptions,
 }
 
+#[derive(Debug, Serialize)]
+struct Benchmark {
+    blocks: usize,
+    channels: usize,
+    simulations: u32,
+    /// Raw libtorch computes in this, and so does self-play on a GPU.
+    precision: Precision,
+    batch: usize,
+    #[serde(flatten)]
+    playing: Playing,
+    #[serde(flatten)]
+    learning: Learning,
+    #[serde(flatten)]
+    simulated: Simulated,
+    /// The speed of search on one core, with an evaluator that costs nothing.
+    search_simulations_per_second: f64,
+    /// The speed of one search under a clock, on one core, in positions halfway through games.
+    play_evals_per_second: f64,
+    /// It is read before the simulated run, which has a GPU's larger settings.
+    peak_memory_bytes: Option<u64>,
+}
+
+/// Takes about `time`, or longer where one generation of games does.
+fn measure(
+    any_game: &AnyGame,
+    machine: &Machine,
+    overrides: &Overrides,
+    gpu: SimulatedGpu,
+    time: Duration,
+) -> Result<Benchmark> {
+    let game = any_game.environment();
+    if let (_, true) = game.read_start(None, &mut drop)? {
+        refuse!("{any_game} is over before it starts; choose a larger board");
+    }
+    let settings = Config::defaults(game, machine, 0).with_overrides(overrides, &game.shape())?;
+    settings.check_memory(machine, &game.shape(), Node::Standalone)?;
+    let setup = &Setup::new(game, machine, overrides)?;
+    let (search_simulations_per_second, games) = setup.search_alone(time / 20)?;
+    let under_way = setup.games_under_way()?;
+    let playing = if machine.is_pipelined() {
+        Playing::pipelined(setup, &under_way, time * 2 / 5)?
+    } else {
+        let alone = Setup::new(game, &machine.clone().with_threads(1)?, overrides)?;
+        Playing::in_lockstep(setup, (machine.threads > 1).then_some(&alone), time * 2 / 5)?
+    };
+    let network = Folded::new(&setup.weights);
+    Ok(Benchmark {
+        blocks: settings.network.blocks,
+        channels: settings.network.channels,
+        simulations: settings.selfplay.simulations,
+        precision: setup.selfplay.compute.calibration.precision,
+        batch: setup.selfplay.compute.calibration.batch,
+        playing,
+        search_simulations_per_second,
+        play_evals_per_second: any_game.commands().time_play(&network, &games, time / 20)?,
+        learning: learning::measure(setup, &games, time / 5)?,
+        peak_memory_bytes: peak_memory(),
+        simulated: simulated::measure(setup, overrides, gpu, &under_way, time * 7 / 20)?,
+    })
+}
+
+fn peak_memory() -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let kilobytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+    Some(1024 * kilobytes.trim_end_matches("kB").trim().parse::<u64>().ok()?)
+}
+
 pub fn run(catalog: &dyn Catalog, arguments: Arguments) -> Result<Output> {
     let Arguments { game, time, config, set, simulated_delay, simulated_rate, machine } = arguments;
     let game = catalog.find(&game)?;
-    let (machine, overrides) = (machine.resolve()?, Overrides { file: config, assignments: set });
+    let machine = machine.resolve()?;
+    let overrides = Overrides { file: config, assignments: set };
     let per_position = Duration::from_secs(1) / simulated_rate;
-    let simulation = Simulation { per_batch: simulated_delay, per_position };
+    let gpu = SimulatedGpu::new(simulated_delay, per_position);
     let time = time.max(Duration::from_millis(100));
     console::say(format!("measuring {game} on {}", machine.describe()));
-    let result = game.commands().bench(&machine, &overrides, simulation, time)?;
+    let result = measure(&game, &machine, &overrides, gpu, time)?;
 
     let Benchmark { playing, learning, .. } = &result;
     let ratio = playing.evals_per_second / playing.raw_evals_per_second;
@@ -59,7 +148,7 @@ pub fn run(catalog: &dyn Catalog, arguments: Arguments) -> Result<Output> {
     .limit();
     let mut rows = describe(&result, ratio, training_ratio);
     rows.extend(
-        playing.peak_memory_bytes.map(|bytes| ("peak memory", format!("{} MB", bytes / 1_000_000))),
+        result.peak_memory_bytes.map(|bytes| ("peak memory", format!("{} MB", bytes / 1_000_000))),
     );
     rows.push(("verdict", verdict.into()));
     let rows: Vec<_> = rows.into_iter().map(|(name, value)| vec![name.into(), value]).collect();
@@ -73,10 +162,14 @@ pub fn run(catalog: &dyn Catalog, arguments: Arguments) -> Result<Output> {
 
 fn describe(result: &Benchmark, ratio: f64, training_ratio: f64) -> Vec<(&'static str, String)> {
     let Benchmark { blocks, channels, precision, batch, playing, learning, .. } = result;
-    let (raw, evals) = (playing.raw_evals_per_second, playing.evals_per_second);
-    let (simulations, positions) = (playing.simulations_per_second, playing.positions_per_second);
-    let (hits, fill) = (percent(playing.cache_hit_rate), percent(playing.batch_fill));
-    let (bare, samples) = (learning.raw_samples_per_second, learning.samples_per_second);
+    let raw = playing.raw_evals_per_second;
+    let evals = playing.evals_per_second;
+    let simulations = playing.simulations_per_second;
+    let positions = playing.positions_per_second;
+    let hits = percent(playing.cache_hit_rate);
+    let fill = percent(playing.batch_fill);
+    let bare = learning.raw_samples_per_second;
+    let samples = learning.samples_per_second;
     let search = result.search_simulations_per_second;
     let integers = playing.quantisation.map_or(String::new(), |name| format!(" in {name}"));
     let mut rows = vec![
@@ -94,16 +187,22 @@ fn describe(result: &Benchmark, ratio: f64, training_ratio: f64) -> Vec<(&'stati
     rows.extend(playing.inference_fast_paths.iter().map(|verdict| ("", verdict.to_string())));
     rows.extend([
         ("search alone", format!("{search:.0} simulations/s on one core")),
-        ("play", format!("{:.0} evaluations/s on one core", playing.play_evals_per_second)),
+        ("play", format!("{:.0} evaluations/s on one core", result.play_evals_per_second)),
         ("bare pass", format!("{bare:.0} samples/s in {}", learning.training_precision)),
         ("training", format!("{samples:.0} samples/s, {} of bare", percent(training_ratio))),
     ]);
     rows.extend(learning.training_fast_paths.iter().map(|verdict| ("", verdict.to_string())));
-    let run = &playing.simulated_run;
-    let [alone, whole] = [result.simulated_device_busy, run.busy].map(percent);
+    let run = &result.simulated;
+    let [alone, whole] = [run.simulated_device_busy, run.simulated_run_busy].map(percent);
     rows.extend([
         ("simulated device", format!("busy {alone} of self-play alone")),
-        ("", format!("busy {whole} of a run with {} steps and {} saves", run.steps, run.saves)),
+        (
+            "",
+            format!(
+                "busy {whole} of a run with {} steps and {} saves",
+                run.simulated_run_steps, run.simulated_run_saves
+            ),
+        ),
         ("", format!("{:.0} bytes sent for a position", run.bytes_to_device_per_position)),
         ("stored position", format!("{:.0} bytes", learning.bytes_per_position)),
     ]);

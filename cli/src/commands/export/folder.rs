@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use sparring_checkpoints::atomic::{self, Scratch};
-use sparring_checkpoints::{Seal, WriteLock};
-use sparring_games::refuse;
+use sparring_errors::refuse;
+use sparring_storage::atomic::{self, Scratch};
+use sparring_storage::{Seal, WriteLock};
 
 use crate::console;
 
@@ -46,7 +46,7 @@ impl Folder {
         atomic::write(&self.place(name), bytes)
     }
 
-    /// Returns where the copy is for now.
+    /// Returns the copy's path in the scratch folder.
     pub fn copy(&mut self, program: &Path, name: &str) -> Result<PathBuf> {
         let place = self.place(name);
         let copied = fs::copy(program, &place)

@@ -8,10 +8,13 @@ use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use serde::Serialize;
 use serde_json::json;
-use sparring_checkpoints::checkpoint::Checkpoint;
-use sparring_checkpoints::onnx;
-use sparring_games::{Game, refuse};
-use sparring_player::{NETWORK_FILE, OnnxNetwork};
+use sparring_checkpoints::Checkpoint;
+use sparring_errors::refuse;
+use sparring_games::Game;
+use sparring_network::Folded;
+use sparring_onnx::Export;
+use sparring_player::NETWORK_FILE;
+use sparring_storage::Seal;
 
 use self::folder::Folder;
 use self::verify::Reference;
@@ -65,15 +68,18 @@ pub fn export<G: Game>(
     engine: &str,
     out: &Path,
 ) -> Result<Output> {
-    checkpoint.check_plays(game)?;
+    checkpoint.check_plays(&game.name(), &game.shape())?;
     // A signal now lets the export finish or clear up, instead of leaving half of it.
     let stop = signals::watch()?;
-    let model = checkpoint.to_onnx(game);
-    let mut reference = Reference::new(game, checkpoint)?;
-    let difference = reference.compare(&OnnxNetwork::parse(model.clone())?)?;
     let step = checkpoint.description.step;
+    let model =
+        sparring_onnx::write(&Folded::new(&checkpoint.weights), step, &game.name(), &game.shape());
+    let mut reference = Reference::new(game, checkpoint)?;
+    let difference = reference.compare(&Export::parse(&model)?)?;
     let next_step = if format == Format::Onnx {
-        onnx::SEAL.claim(out, "an earlier export")?.write(&model)?;
+        Seal { marker: sparring_onnx::CHECKSUM_MARKER }
+            .claim(out, "an earlier export")?
+            .write(&model)?;
         "It also plays as a PLAYER in match, puzzles and analyse.".into()
     } else {
         let mut folder = Folder::prepare(out)?;

@@ -5,13 +5,15 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use sparring_checkpoints::checkpoint::Checkpoint;
-use sparring_games::files::book::Opening;
-use sparring_games::{Game, random, refuse};
-use sparring_model::{Device, Inference, Precision};
+use sparring_backend::Precision;
+use sparring_checkpoints::Checkpoint;
+use sparring_errors::refuse;
+use sparring_games::{Game, GameLine, random};
+use sparring_model::{Device, Inference};
 use sparring_network::Folded;
-use sparring_player::OnnxNetwork;
+use sparring_onnx::Export;
 use sparring_search::{Batch, Batcher, Evaluator, Search};
+use sparring_simd::SimdNetwork;
 
 const POSITIONS: usize = 200;
 const ENGINE_POSITIONS: usize = 16;
@@ -22,8 +24,8 @@ const TOLERANCE: f32 = 1e-3;
 pub struct Reference<'a, G: Game> {
     game: &'a G,
     libtorch: Inference,
-    lines: Vec<Opening<G>>,
-    /// For the end of each line.
+    lines: Vec<GameLine<G>>,
+    /// The outputs of libtorch for the last position of each line.
     expected: Batch,
 }
 
@@ -35,9 +37,9 @@ impl<'a, G: Game> Reference<'a, G> {
         let random = &mut random::stream(0, "export", &[]);
         let line = |index: usize| {
             let plies = index * 7 % game.shape().max_plies.min(100);
-            Opening {
+            GameLine {
                 start: game.start(),
-                moves: random::wander(game, &mut game.start(), plies, random),
+                moves: random::play_random_moves(game, &mut game.start(), plies, random),
             }
         };
         let lines: Vec<_> = (0..POSITIONS).map(line).collect();
@@ -48,18 +50,13 @@ impl<'a, G: Game> Reference<'a, G> {
         Ok(Self { game, libtorch, lines, expected })
     }
 
-    /// Returns the largest difference in any output, of the ONNX graph or of the layers as the engine
-    /// reads them.
-    pub fn compare(&self, network: &OnnxNetwork) -> Result<f32> {
-        let shape = self.game.shape();
-        let of_graph = self.difference(&mut network.evaluator(shape, 1))?;
-        Ok(of_graph.max(self.difference(&mut *network.fast_evaluators(shape, None)())?))
-    }
-
-    fn difference(&self, evaluator: &mut dyn Evaluator) -> Result<f32> {
+    /// Returns the largest difference in any output, as the engine reads and runs the export's layers.
+    pub fn compare(&self, export: &Export) -> Result<f32> {
+        let mut evaluator = SimdNetwork::new(&export.network, self.game.shape(), None);
         let mut largest = 0f32;
         for size in BATCHES {
-            let (mut logits, mut values) = (Vec::new(), Vec::new());
+            let mut logits = Vec::new();
+            let mut values = Vec::new();
             for lines in self.lines.chunks(size) {
                 let mut batch = batch_of(self.game, lines);
                 evaluator.evaluate(&mut batch)?;
@@ -82,8 +79,9 @@ impl<'a, G: Game> Reference<'a, G> {
 
     /// Starts the engine as a host would, and checks that its policy picks the checkpoint's moves.
     pub fn compare_engine(&mut self, program: &Path) -> Result<()> {
-        let (game, lines) = (self.game, &self.lines[..ENGINE_POSITIONS]);
-        let ask = |line: &Opening<G>| {
+        let game = self.game;
+        let lines = &self.lines[..ENGINE_POSITIONS];
+        let ask = |line: &GameLine<G>| {
             let moves: Vec<_> = line.moves.iter().map(|&choice| game.uci(choice)).collect();
             format!("position startpos moves {}\ngo nodes 0\n", moves.join(" "))
         };
@@ -100,8 +98,8 @@ impl<'a, G: Game> Reference<'a, G> {
             output.lines().filter_map(|line| line.strip_prefix("bestmove ")?.split(' ').next());
         for state in lines.iter().map(|line| line.position(game)) {
             let answer = answers.next().context("the exported engine does not answer")?;
-            let (choice, mut search) =
-                (game.parse_move(&state, answer)?, Search::new(game, state.clone()));
+            let choice = game.parse_move(&state, answer)?;
+            let mut search = Search::new(game, state.clone());
             Batcher::new(game, 0).finish(&mut search, &mut self.libtorch)?;
             let policy = search.lines();
             let least =
@@ -113,7 +111,7 @@ impl<'a, G: Game> Reference<'a, G> {
     }
 }
 
-fn batch_of<G: Game>(game: &G, lines: &[Opening<G>]) -> Batch {
+fn batch_of<G: Game>(game: &G, lines: &[GameLine<G>]) -> Batch {
     let mut batch = Batch::default();
     for state in lines.iter().map(|line| line.position(game)) {
         batch.push(game, &state, &game.moves(&state));

@@ -6,12 +6,12 @@ use sparring_games::{Diagram, Piece, Side};
 const PLAIN: [u8; 2] = [137, 180];
 const CHANGED: [u8; 2] = [100, 143];
 const CHECKED: u8 = 167;
-/// By side.
+/// The colours of White's and Black's pieces.
 const INKS: [u8; 2] = [231, 16];
 
 pub struct Board {
     pub diagram: Diagram,
-    /// Before the last move, whose squares are marked.
+    /// The board before the last move. The squares that differ are marked.
     pub previous: Option<Diagram>,
     pub checked_king: Option<usize>,
     /// Whose side is at the bottom.

@@ -1,19 +1,17 @@
-//! Both sides' clocks.
-
 use std::time::{Duration, Instant};
 
 use sparring_arena::Limit;
 use sparring_games::Side;
 use sparring_search::Clock;
 
-/// In seconds. A longer time is taken for a typing error.
+/// A time of more seconds than this is taken for a typing error.
 const LONGEST: f64 = 1e6;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Clocks {
     pub base: Duration,
     pub increment: Duration,
-    /// For a running clock, as of when it was started.
+    /// Each side's time. That of a running clock is as of when it was started.
     left: [Duration; 2],
     running: Option<(Side, Instant)>,
 }
@@ -64,7 +62,7 @@ impl Clocks {
     }
 }
 
-/// As a clock shows it: `4:30`, with hours if there are any, and tenths in the last ten seconds.
+/// Formats a time as `4:30`, with hours if there are any, and tenths in the last ten seconds.
 pub fn face(time: Duration) -> String {
     match time.as_secs() {
         whole @ ..10 => format!("0:{whole:02}.{}", time.subsec_millis() / 100),
@@ -73,9 +71,10 @@ pub fn face(time: Duration) -> String {
     }
 }
 
-/// As PGN has it: `0:04:30.2`.
+/// Formats a time for PGN, as `0:04:30.2`.
 pub fn written(time: Duration) -> String {
-    let (whole, tenths) = (time.as_secs(), time.subsec_millis() / 100);
+    let whole = time.as_secs();
+    let tenths = time.subsec_millis() / 100;
     format!("{}:{:02}:{:02}.{tenths}", whole / 3600, whole / 60 % 60, whole % 60)
 }
 

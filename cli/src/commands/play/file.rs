@@ -4,23 +4,23 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use sparring_checkpoints::{Destination, Seal, WriteLock};
-use sparring_games::files::pgn::{self, Entry};
-use sparring_games::files::text;
-use sparring_games::{BadInput, bad_input, refuse};
+use sparring_errors::{BadInput, bad_input, refuse};
+use sparring_formats::pgn::{self, Entry};
+use sparring_formats::text;
+use sparring_storage::{Destination, Seal, WriteLock};
 
 use crate::console;
 
 pub const SEAL: Seal = Seal { marker: "[SparringGame \"" };
 const FOLDER: &str = "runs/games";
-/// So many numbers are tried, in case other games begin at the same moment.
+/// This many file numbers are tried, in case other games begin at the same moment.
 const NUMBERS_TRIED: u64 = 100;
 
 #[derive(Default)]
 pub struct GameFile {
     /// `None` takes the next number at the first write.
     destination: Option<Destination>,
-    /// Of a resumed file that is left as it is, so that nobody else resumes it meanwhile.
+    /// The lock on a resumed file that is not written to, so that nobody else resumes it meanwhile.
     _resumed: Option<WriteLock>,
 }
 

@@ -9,8 +9,9 @@ mod web;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use sparring_arena::{Brain, Limit, PlayerSpec, TunedPlayer, time_control};
-use sparring_games::{Game, Side, refuse};
+use sparring_arena::{Brain, Limit, Player, PlayerSpec, time_control};
+use sparring_errors::refuse;
+use sparring_games::{Game, Side};
 use sparring_search::Level;
 
 use self::clocks::Clocks;
@@ -20,10 +21,10 @@ use self::session::Session;
 use crate::catalog::Catalog;
 use crate::console::Output;
 use crate::options::MachineOptions;
-use crate::players::{Loaded, game_for, game_of_entry, replay};
+use crate::players::{self, game_for, game_of_entry, replay};
 use crate::positions;
 
-/// Of a player without a level or a limit.
+/// A player without a level or a limit searches this many simulations.
 const SIMULATIONS: u32 = 800;
 
 #[derive(clap::Args)]
@@ -67,14 +68,13 @@ impl Arguments {
         Some(if is_white { Side::White } else { Side::Black })
     }
 
-    /// The file to go on with, if any.
     fn resumed(&self) -> Result<Option<PathBuf>> {
         self.resume.clone().map(|path| path.map_or_else(file::newest, Ok)).transpose()
     }
 }
 
 pub fn run(catalog: &dyn Catalog, arguments: &Arguments, json: bool) -> Result<Output> {
-    let Arguments { player, game, fen, level, web, machine, .. } = arguments;
+    let Arguments { player: spec, game, fen, level, web, machine, .. } = arguments;
     if *web && !catalog.has_web_page() {
         refuse!("the web page only shows Sparring's own games; play in the terminal");
     }
@@ -84,26 +84,26 @@ pub fn run(catalog: &dyn Catalog, arguments: &Arguments, json: bool) -> Result<O
     let has_level = level.is_some() || *web || was_levelled;
     let default = Limit::Count(if has_level { Level::SIMULATIONS } else { SIMULATIONS });
     let default = control.unwrap_or(default);
-    let mut loaded = Loaded::new(catalog, player, &machine.resolve()?, default)?;
+    let mut player = players::load(spec, &machine.resolve()?, default)?;
     let game = match &resumed {
-        Some(entry) => game_of_entry(catalog, &loaded, game.as_deref(), entry)?,
-        None => game_for(catalog, &loaded, game.as_deref(), fen.as_deref())?,
+        Some(entry) => game_of_entry(catalog, &player, game.as_deref(), entry)?,
+        None => game_for(catalog, &player, game.as_deref(), fen.as_deref())?,
     };
-    if level.is_some() && !has_levels(&loaded.player) {
+    if level.is_some() && !has_levels(&player) {
         refuse!("--level is for a network or mcts");
     }
-    loaded.player.player.limit = player.limit.or(control).unwrap_or(loaded.player.limit);
-    loaded.player.level = level.or(loaded.player.level);
-    game.commands().play(&loaded.player, arguments, json)
+    player.limit = spec.limit.or(control).unwrap_or(player.limit);
+    player.level = level.or(player.level);
+    game.commands().play(&player, arguments, json)
 }
 
-fn has_levels(player: &TunedPlayer) -> bool {
-    matches!(player.brain, Brain::Network { .. } | Brain::Rollouts)
+fn has_levels(player: &Player) -> bool {
+    matches!(player.brain, Brain::Network(_) | Brain::Rollouts)
 }
 
 pub fn play<G: Game>(
     game: &G,
-    player: &TunedPlayer,
+    player: &Player,
     arguments: &Arguments,
     json: bool,
 ) -> Result<Output> {

@@ -1,10 +1,11 @@
 //! A game at the terminal, with all that its PGN holds.
 
 use sparring_arena::{Limit, time_control};
-use sparring_games::files::book::Opening;
-use sparring_games::files::pgn::{self, Entry, Note, Tags};
-use sparring_games::{BadInput, Game, Outcome, Side, bad_input, refuse};
+use sparring_errors::{BadInput, bad_input, refuse};
+use sparring_formats::pgn::{self, Entry, Note, Tags};
+use sparring_games::{Game, GameLine, Outcome, Side};
 use sparring_search::Level;
+use sparring_storage::Seal;
 
 use super::clocks::{self, Clocks};
 use super::file::SEAL;
@@ -16,23 +17,23 @@ const TYPE_TAGS: [&str; 2] = ["WhiteType", "BlackType"];
 const PLAYED_BY: &str = "Played from here on by ";
 
 pub struct Record<G: Game> {
-    pub line: Opening<G>,
+    pub line: GameLine<G>,
     pub human: Side,
     pub opponent: String,
     pub level: Option<Level>,
     pub clocks: Option<Clocks>,
     /// Who lost other than on the board, and PGN's word for how.
     pub conceded: Option<(Side, &'static str)>,
-    /// Those that a resumed game came with.
+    /// The tags that a resumed game came with.
     tags: Option<Tags>,
-    /// Those before the first move, and then those after each move.
+    /// The notes before the first move, and then those after each move.
     notes: Vec<Vec<Note>>,
 }
 
 impl<G: Game> Record<G> {
     pub fn new(start: G::State, clocks: Option<Clocks>) -> Self {
         Self {
-            line: Opening { start, moves: Vec::new() },
+            line: GameLine { start, moves: Vec::new() },
             human: Side::White,
             opponent: String::new(),
             level: None,
@@ -44,7 +45,7 @@ impl<G: Game> Record<G> {
     }
 
     /// `line` has the moves of `entry`.
-    pub fn resume(game: &G, entry: &Entry, line: Opening<G>) -> Result<Self, BadInput> {
+    pub fn resume(game: &G, entry: &Entry, line: GameLine<G>) -> Result<Self, BadInput> {
         let end = line.position(game);
         if let Some(outcome) = entry.result().or(game.ending(&end)) {
             refuse!("the game is over: {outcome}; `review` goes through it");
@@ -147,7 +148,7 @@ impl<G: Game> Record<G> {
         if let Some((_, how)) = self.conceded {
             tags.set("Termination", how);
         }
-        SEAL.add_tag(&mut tags);
+        tags.set_last(SEAL.tag(), Seal::BLANK);
         pgn::write(game, tags, &self.line, outcome, &self.notes)
     }
 }
@@ -169,7 +170,7 @@ fn human_of(tags: &Tags) -> Option<Side> {
 fn clocks_of<G: Game>(
     game: &G,
     entry: &Entry,
-    line: &Opening<G>,
+    line: &GameLine<G>,
 ) -> Result<Option<Clocks>, BadInput> {
     let Some(mut clocks) = control(entry).and_then(Clocks::new) else { return Ok(None) };
     let mut state = line.start.clone();

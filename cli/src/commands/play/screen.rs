@@ -10,7 +10,7 @@ const CLEAR_LINE: &str = "\r\x1b[K";
 
 #[derive(Clone, Copy)]
 pub struct Screen {
-    /// Keeps stdout for the result.
+    /// With `--json` the game goes to stderr, which keeps stdout for the result.
     uses_stderr: bool,
     /// Whether lines can be redrawn.
     is_live: bool,
@@ -32,25 +32,25 @@ impl Screen {
         self.draw(&harmless(text));
     }
 
-    /// For text of our own, which may have colours.
+    /// Prints text of our own, which may have escape codes for colours.
     pub fn draw(self, text: &str) {
         self.write(&format!("{}{text}\n", if self.is_live { CLEAR_LINE } else { "" }));
     }
 
-    /// A line that the next output replaces.
+    /// Prints a line that the next output replaces.
     pub fn flash(self, text: &str) {
         if self.is_live {
             self.write(&format!("{CLEAR_LINE}{text}"));
         }
     }
 
-    /// With a line above it that [`Screen::update`] can change.
+    /// Prints the prompt, under a status line that [`Screen::update`] can change.
     pub fn prompt(self, status: Option<&str>) {
         status.inspect(|status| self.say(status));
         self.write("> ");
     }
 
-    /// Leaves the cursor, and what has been typed, where they are.
+    /// Redraws the status line, and leaves the cursor and what has been typed where they are.
     pub fn update(self, status: &str) {
         if self.is_live {
             self.write(&format!("\x1b7\x1b[A{CLEAR_LINE}{status}\x1b8"));
@@ -68,7 +68,8 @@ impl Screen {
 pub fn typed_lines() -> io::Result<Receiver<String>> {
     let (sender, lines) = sync_channel(0);
     std::thread::Builder::new().spawn(move || {
-        let (mut input, mut line) = (io::stdin().lock(), Vec::new());
+        let mut input = io::stdin().lock();
+        let mut line = Vec::new();
         while (&mut input).take(MAX_LINE_BYTES).read_until(b'\n', &mut line).is_ok_and(|n| n > 0)
             && sender.send(String::from_utf8_lossy(&line).trim().into()).is_ok()
         {

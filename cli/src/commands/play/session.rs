@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use serde_json::json;
 use sparring_arena::analysis::{analyse, analysis_of, ask};
-use sparring_arena::{Agent, Limit, TunedPlayer, Turn};
-use sparring_games::{Game, Side, random};
+use sparring_arena::{Agent, Limit, Player, Turn};
+use sparring_games::{Explain, Game, Side, random};
 use sparring_search::{Level, Search, Wdl};
 
 use super::board::Board;
@@ -33,7 +33,7 @@ Type a move, or:
   help              show this";
 const HINTS: usize = 3;
 const TICK: Duration = Duration::from_millis(100);
-/// While a clock runs. A kill gives a side at most this much time back.
+/// The game is saved this often while a clock runs, so a kill gives a side at most this much time back.
 const SAVE_INTERVAL: Duration = Duration::from_secs(1);
 
 pub struct Session<'a, G: Game> {
@@ -61,7 +61,7 @@ enum Next {
 impl<'a, G: Game> Session<'a, G> {
     pub fn new(
         game: &'a G,
-        player: &TunedPlayer,
+        player: &Player,
         record: Record<G>,
         file: GameFile,
         json: bool,
@@ -81,13 +81,15 @@ impl<'a, G: Game> Session<'a, G> {
     }
 
     pub fn play(mut self) -> Result<Output> {
-        let (game, Record { human, opponent, level, .. }) = (self.game, &self.record);
+        let game = self.game;
+        let Record { human, opponent, level, .. } = &self.record;
         let level = level.map(|level| format!(" at level {level}")).unwrap_or_default();
         let greeting = format!("You play {human} against {opponent}{level}. Type a move, or help.");
         self.screen.say(&greeting);
         while self.record.outcome(game).is_none() {
             let state = self.record.line.position(game);
-            let (mover, is_flag_down) = (game.mover(&state), self.flagged().is_some());
+            let mover = game.mover(&state);
+            let is_flag_down = self.flagged().is_some();
             self.record
                 .clocks
                 .iter_mut()
@@ -109,12 +111,14 @@ impl<'a, G: Game> Session<'a, G> {
     fn finish(mut self) -> Output {
         self.record.clocks.iter_mut().for_each(|clocks| clocks.run(None));
         self.save();
-        let (game, Record { line, conceded, .. }) = (self.game, &self.record);
-        let (state, outcome) = (line.position(game), self.record.outcome(game));
+        let game = self.game;
+        let Record { line, conceded, .. } = &self.record;
+        let state = line.position(game);
+        let outcome = self.record.outcome(game);
         let reason = match *conceded {
             Some((side, "time forfeit")) => Some(format!("{side} ran out of time")),
             Some((side, _)) => Some(format!("{side} resigned")),
-            None => outcome.and(game.why_over(&state)),
+            None => outcome.and(game.explainer().why_over(&state)),
         };
         let mut text =
             outcome.map_or("Game left unfinished.".into(), |end| format!("Game over: {end}."));
@@ -140,18 +144,19 @@ impl<'a, G: Game> Session<'a, G> {
     }
 
     fn draw(&self, state: &G::State) {
-        let (game, line) = (self.game, &self.record.line);
+        let game = self.game;
+        let line = &self.record.line;
         let earlier = line.moves.len().checked_sub(1).map(|plies| line.until(plies).position(game));
         let board = Board {
             diagram: game.diagram(state),
             previous: earlier.map(|earlier| game.diagram(&earlier)),
-            checked_king: game.checked_king(state),
+            checked_king: game.explainer().checked_king(state),
             viewer: self.viewer,
         };
         self.screen.draw(&format!("\n{}", board.draw(self.screen.has_colour())));
     }
 
-    /// A game without moves or a file is not worth one. A failure does not end the game.
+    /// Writes the game, unless it has neither moves nor a file yet. A failure does not end the game.
     fn save(&mut self) {
         if self.record.line.moves.is_empty() && self.file.path().is_none() {
             return;
@@ -169,15 +174,18 @@ impl<'a, G: Game> Session<'a, G> {
     }
 
     fn reply(&mut self, state: &G::State) -> Result<()> {
-        let (game, screen, Record { line, clocks, level, .. }) =
-            (self.game, self.screen, &self.record);
-        let (mover, mut shown) = (game.mover(state), Instant::now());
+        let game = self.game;
+        let screen = self.screen;
+        let Record { line, clocks, level, .. } = &self.record;
+        let mover = game.mover(state);
+        let mut shown = Instant::now();
         let mut turn = Turn::untimed(0, line, state, self.limit, self.seed);
         turn.clocks = clocks.map_or(turn.clocks, |clocks| clocks.for_search());
         let mut watch = |search: &Search<G>| {
             if let Some(best) = search.best_move().filter(|_| shown.elapsed() >= TICK) {
                 let left = clocks.map(|clocks| format!("{}  ", face(clocks.left(mover))));
-                let (left, count) = (left.unwrap_or_default(), search.simulations());
+                let left = left.unwrap_or_default();
+                let count = search.simulations();
                 let chances = chances(game, mover, search.value().seen_by(mover));
                 screen.flash(&format!(
                     "{left}thinking of {}: {chances}, {count} simulations",
@@ -213,7 +221,8 @@ impl<'a, G: Game> Session<'a, G> {
 
     /// `None` at the end of the input.
     fn read_line(&mut self) -> Option<String> {
-        let (mut faces, flagged) = (self.clock_faces(), self.flagged());
+        let mut faces = self.clock_faces();
+        let flagged = self.flagged();
         if let Some(side) = flagged {
             let example = format!("clock {} 0:30", side.to_string().to_lowercase());
             self.screen.say(&format!(
@@ -244,7 +253,8 @@ impl<'a, G: Game> Session<'a, G> {
     }
 
     fn obey(&mut self, state: &G::State, typed: &str) -> Result<Next> {
-        let (game, screen) = (self.game, self.screen);
+        let game = self.game;
+        let screen = self.screen;
         let (word, rest) = typed.split_once(' ').unwrap_or((typed, ""));
         match (word.to_lowercase().as_str(), rest.trim()) {
             ("", _) => {}
@@ -275,7 +285,8 @@ impl<'a, G: Game> Session<'a, G> {
                     return Ok(Next::Redraw);
                 }
                 Err(_) => {
-                    let reason = game.why_illegal(state, typed).map(|why| format!(": {why}"));
+                    let reason =
+                        game.explainer().why_illegal(state, typed).map(|why| format!(": {why}"));
                     screen.say(&format!(
                         "'{typed}' is not a legal move{}. Type help for more.",
                         reason.unwrap_or_default()
@@ -351,7 +362,7 @@ impl<'a, G: Game> Session<'a, G> {
     }
 }
 
-/// Such as `Black 62%`, with the expected margin in a game that has one.
+/// Formats a value such as `Black 62%`, with the expected margin in a game that has one.
 fn chances<G: Game>(game: &G, side: Side, wdl: Wdl) -> String {
     let margin = (game.shape().max_margin > 0).then(|| format!(" by {:+.1}", wdl.margin));
     format!("{side} {:.0}%{}", 100.0 * wdl.score(), margin.unwrap_or_default())

@@ -8,8 +8,9 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 use serde_json::json;
 use sparring_arena::analysis::analyse;
-use sparring_arena::{Stop, TunedPlayer};
-use sparring_games::{Game, bad_input};
+use sparring_arena::{Player, Stop};
+use sparring_errors::bad_input;
+use sparring_games::Game;
 use sparring_player::web::{Page, Task};
 use sparring_search::Level;
 use tiny_http::{HTTPVersion, Header, Method, Request, Response, Server};
@@ -28,7 +29,7 @@ type Received = (Request, Vec<u8>);
 
 pub fn serve<G: Game>(
     game: &G,
-    player: &TunedPlayer,
+    player: &Player,
     arguments: &Arguments,
     start: &G::State,
     json: bool,

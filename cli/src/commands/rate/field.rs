@@ -4,21 +4,20 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use anyhow::Result;
-use sparring_arena::rating::{self, network_of, run_of_best, search_of};
-use sparring_arena::{Limit, PlayerSpec, Source, TunedPlayer};
-use sparring_checkpoints::{RunFolder, Series};
-use sparring_games::refuse;
-use sparring_training::{Machine, PlayerNetwork, metrics};
+use sparring_arena::rating::{self, network_of, search_of};
+use sparring_arena::{Limit, Network, Player, PlayerSpec, Source};
+use sparring_checkpoints::{RunFolder, Series, run_of_best};
+use sparring_errors::refuse;
+use sparring_training::Machine;
 
 use crate::history::{at_equal_time, moment_of};
-use crate::players::Loaded;
-use crate::{Catalog, console};
+use crate::{console, players};
 
 const DEFAULT_LIMIT: Limit = Limit::Count(rating::SIMULATIONS);
 
 pub struct Entry {
-    pub loaded: Loaded,
-    /// For a checkpoint of one of the runs.
+    pub player: Player,
+    /// Only a checkpoint of one of the runs has an origin.
     pub origin: Option<Origin>,
 }
 
@@ -40,7 +39,7 @@ pub struct Field {
 }
 
 impl Field {
-    pub fn load(catalog: &dyn Catalog, specs: &[PlayerSpec], machine: &Machine) -> Result<Self> {
+    pub fn load(specs: &[PlayerSpec], machine: &Machine) -> Result<Self> {
         let mut field = Self::default();
         for spec in specs {
             let source = if let Source::Network(source) = &spec.source { source } else { "" };
@@ -50,10 +49,10 @@ impl Field {
                 field.has_random_layouts |= run.has_random_layouts()?;
             }
             match run.filter(|_| folder.is_some()) {
-                Some(run) => field.add_run(catalog, run, spec, machine)?,
+                Some(run) => field.add_run(run, spec, machine)?,
                 None => {
-                    let loaded = Loaded::new(catalog, spec, machine, DEFAULT_LIMIT)?;
-                    field.entries.push(Entry { loaded, origin: None });
+                    let player = players::load(spec, machine, DEFAULT_LIMIT)?;
+                    field.entries.push(Entry { player, origin: None });
                 }
             }
         }
@@ -62,26 +61,22 @@ impl Field {
         Ok(field)
     }
 
-    fn add_run(
-        &mut self,
-        catalog: &dyn Catalog,
-        run: RunFolder,
-        spec: &PlayerSpec,
-        machine: &Machine,
-    ) -> Result<()> {
-        let (rows, before) = (metrics::read_rows(&run)?, self.entries.len());
+    fn add_run(&mut self, run: RunFolder, spec: &PlayerSpec, machine: &Machine) -> Result<()> {
+        let rows = sparring_metrics::read(&run)?;
+        let before = self.entries.len();
+        let gpu = machine.backend_for_players();
         for step in run.numbers(Series::Checkpoints)? {
             let Some(checkpoint) = run.read_checkpoint(step, &mut console::warn)? else { continue };
-            let network = PlayerNetwork::Checkpoint(checkpoint);
-            let mut loaded = Loaded::of_network(catalog, &network, spec, machine, DEFAULT_LIMIT)?;
-            let (path, TunedPlayer { player, parameters, .. }) =
-                (run.path(Series::Checkpoints, step), &mut loaded.player);
+            let network = Network::of_checkpoint(&checkpoint);
+            let mut player = Player::of_network(network, spec, DEFAULT_LIMIT, gpu.as_deref());
+            let path = run.path(Series::Checkpoints, step);
             let limit = spec.limit.map(|limit| format!(",{limit}")).unwrap_or_default();
-            let level = spec.level().map(|level| format!(",level={level}")).unwrap_or_default();
-            let int8 = spec.int8().map(|int8| format!(",int8={int8}")).unwrap_or_default();
-            player.name = format!("{}{limit}{}{level}{int8}", path.display(), parameters.changes());
+            let level = spec.level.map(|level| format!(",level={level}")).unwrap_or_default();
+            let int8 = spec.int8.map(|int8| format!(",int8={int8}")).unwrap_or_default();
+            let parameters = spec.parameters.changes();
+            player.name = format!("{}{limit}{parameters}{level}{int8}", path.display());
             let origin = Origin { run: self.runs.len(), step, seconds: moment_of(step, &rows).0 };
-            self.entries.push(Entry { loaded, origin: Some(origin) });
+            self.entries.push(Entry { player, origin: Some(origin) });
         }
         if self.entries.len() == before {
             refuse!("{} has no usable checkpoint", run.root().display());
@@ -100,12 +95,12 @@ impl Field {
     /// The steps of one run's checkpoints, by their identities.
     pub fn steps(&self, run: usize) -> HashMap<String, u64> {
         self.of_run(run)
-            .map(|(at, origin)| (self.entries[at].loaded.player.identity(), origin.step))
+            .map(|(at, origin)| (self.entries[at].player.identity(), origin.step))
             .collect()
     }
 
     pub fn identities(&self) -> Vec<String> {
-        self.entries.iter().map(|entry| entry.loaded.player.identity()).collect()
+        self.entries.iter().map(|entry| entry.player.identity()).collect()
     }
 
     /// The ways in which the runs' checkpoints search, such as `sims=16`.
@@ -117,7 +112,7 @@ impl Field {
         Vec::from_iter(own.map(|identity| search_of(identity).into()).collect::<BTreeSet<_>>())
     }
 
-    /// Each two of the checkpoints that the runs had after equal time, as indices of entries.
+    /// Returns every pair of the checkpoints that the runs had after equal time, as indices of entries.
     pub fn rivals(&self) -> Vec<[usize; 2]> {
         let runs: Vec<Vec<_>> =
             (0..self.runs.len()).map(|run| self.of_run(run).collect()).collect();

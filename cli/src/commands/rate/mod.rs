@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::json;
-use sparring_arena::rating::{Candidate, Ledger, Tournament, usual_search};
-use sparring_arena::{Openings, Player, PlayerSpec, TunedPlayer};
+use sparring_arena::rating::{Candidate, Ledger, Tournament, Venue, usual_search};
+use sparring_arena::{Player, PlayerSpec};
 use sparring_games::Game;
 use sparring_training::{Machine, thread_pool};
 
@@ -54,7 +54,8 @@ pub struct Request<'a> {
 
 pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
     let Arguments { players, game, games, results, openings, machine } = arguments;
-    let (results, openings) = (results.as_deref(), openings.as_deref());
+    let results = results.as_deref();
+    let openings = openings.as_deref();
     let request = Request { games_each: *games, rival_games: *games, results, openings };
     rate(catalog, players, game.as_deref(), &request, &machine.resolve()?)
 }
@@ -66,14 +67,14 @@ pub fn rate(
     request: &Request<'_>,
     machine: &Machine,
 ) -> Result<Output> {
-    let field = Field::load(catalog, players, machine)?;
-    let loaded: Vec<_> = field.entries.iter().map(|entry| &entry.loaded).collect();
-    choose_game(catalog, game, &loaded)?.commands().rate(&field, request, machine)
+    let field = Field::load(players, machine)?;
+    let players: Vec<_> = field.entries.iter().map(|entry| &entry.player).collect();
+    choose_game(catalog, game, &players)?.commands().rate(&field, request, machine)
 }
 
 /// The games go into the first run's ledger. It takes over those of the other runs before, and they
 /// take over its games after, so that each run's own file tells how it stands.
-pub fn keep_ledgers<G: Game>(
+pub fn rate_field<G: Game>(
     game: &G,
     field: &Field,
     request: &Request<'_>,
@@ -81,7 +82,8 @@ pub fn keep_ledgers<G: Game>(
 ) -> Result<Output> {
     let as_trained = field.has_random_layouts.then_some(Path::new("random"));
     let (openings, _) = positions::openings(game, request.openings.or(as_trained), 0)?;
-    let (scale, mut others) = (&openings.scale(), Vec::new());
+    let scale = &openings.scale();
+    let mut others = Vec::new();
     let mut ledger = match (request.results, field.runs.first()) {
         (Some(file), _) => Ledger::open_checked(file, scale)?,
         (None, Some(first)) => Ledger::open(&first.ratings(), scale)?,
@@ -94,7 +96,7 @@ pub fn keep_ledgers<G: Game>(
         ledger.adopt(&Ledger::open(&run.ratings(), scale)?, &field.steps(0))?;
     }
     let mut ledger = ledger.focused(&field.searches(), &field.identities());
-    let played = play(game, field, request, &openings, &mut ledger, machine);
+    let played = play(field, request, &openings, &mut ledger, machine);
     for (index, run) in others {
         if let Err(error) = Ledger::open(&run.ratings(), scale)?.adopt(&ledger, &field.steps(index))
         {
@@ -118,17 +120,17 @@ pub fn keep_ledgers<G: Game>(
 }
 
 /// Returns how many games were played.
-fn play<G: Game>(
-    game: &G,
+fn play(
     field: &Field,
     &Request { games_each, rival_games, .. }: &Request<'_>,
-    openings: &Openings<G>,
+    venue: &dyn Venue,
     ledger: &mut Ledger,
     machine: &Machine,
 ) -> Result<u64> {
-    let (stop, pool) = (&signals::watch()?, &*thread_pool(machine.threads)?);
-    let candidate = |Entry { loaded, origin }: &Entry| Candidate {
-        player: loaded.player.clone(),
+    let stop = &signals::watch()?;
+    let pool = &*thread_pool(machine.threads)?;
+    let candidate = |Entry { player, origin }: &Entry| Candidate {
+        player: player.clone(),
         step: origin
             .filter(|origin| field.runs[origin.run].root() == field.runs[0].root())
             .map(|origin| origin.step),
@@ -136,8 +138,9 @@ fn play<G: Game>(
     let candidates = &field.entries.iter().map(candidate).collect::<Vec<_>>();
     let identities = field.identities();
     let games_per_meeting = games_each.div_ceil(MEETINGS_EACH);
-    let tournament = Tournament { game, candidates, games_each, games_per_meeting, pool, stop };
-    let (rivals, others) = (field.rivals(), field.runs.len().max(2) as u64 - 1);
+    let tournament = Tournament { venue, candidates, games_each, games_per_meeting, pool, stop };
+    let rivals = field.rivals();
+    let others = field.runs.len().max(2) as u64 - 1;
     let owed_between = |ledger: &Ledger, pair: [usize; 2]| match pair.map(|at| &*identities[at]) {
         [a, b] if a == b => 0,
         pair => rival_games.div_ceil(others).saturating_sub(ledger.games_between(pair)),
@@ -147,16 +150,17 @@ fn play<G: Game>(
             identities.iter().map(|identity| games_each.saturating_sub(ledger.games_of(identity)));
         each.chain(rivals.iter().map(|&pair| 2 * owed_between(ledger, pair))).sum()
     };
-    let (total, mut played) = (owed(ledger), 0);
+    let total = owed(ledger);
+    let mut played = 0;
     let bar = console::progress_bar(total, "{bar:30} {percent}%  {eta} left");
     while !stop() {
-        let mut tally = tournament.play_next_from(openings, ledger)?;
+        let mut tally = tournament.play_next(ledger)?;
         if let (None, Some(&pair)) =
             (&tally, rivals.iter().find(|&&pair| owed_between(ledger, pair) > 0))
         {
             let meeting =
                 Tournament { games_per_meeting: owed_between(ledger, pair), ..tournament };
-            tally = meeting.play_between(pair, openings, ledger)?;
+            tally = meeting.play_between(pair.map(|at| &candidates[at]), ledger)?;
         }
         let Some(tally) = tally else { break };
         played += tally.games();
@@ -171,14 +175,15 @@ fn play<G: Game>(
 }
 
 fn summarise(entries: &[Entry], ledger: &Ledger, played: u64) -> Output {
-    let (ratings, anchor) = (ledger.ratings(), TunedPlayer::from(Player::random()));
+    let ratings = ledger.ratings();
+    let anchor = Player::random();
     let mut field = vec![(&anchor, false)];
-    for Entry { loaded, .. } in entries {
-        if field.iter().all(|(known, _)| known.identity() != loaded.player.identity()) {
-            field.push((&loaded.player, loaded.game.is_some()));
+    for Entry { player, .. } in entries {
+        if field.iter().all(|(known, _)| known.identity() != player.identity()) {
+            field.push((player, player.network().is_some()));
         }
     }
-    let rate = |(player, is_network): (&TunedPlayer, bool)| {
+    let rate = |(player, is_network): (&Player, bool)| {
         let identity = player.identity();
         Some((
             player.name.clone(),

@@ -55,8 +55,8 @@ pub fn draw(curves: &[Curve], x_name: &str) -> Result<Option<String>> {
         let mut builder = ChartBuilder::on(&area);
         builder.margin(8).margin_right(22).x_label_area_size(40).y_label_area_size(52);
         let mut chart = builder.build_cartesian_2d(left..right, heights)?;
-        let (ink, rule) =
-            (("sans-serif", 15).into_font().color(&RGBColor(90, 96, 104)), RGBColor(228, 231, 235));
+        let ink = ("sans-serif", 15).into_font().color(&RGBColor(90, 96, 104));
+        let rule = RGBColor(228, 231, 235);
         let mut mesh = chart.configure_mesh();
         mesh.x_labels(6).y_labels(6).max_light_lines(0).bold_line_style(rule).axis_style(rule);
         mesh.label_style(ink)

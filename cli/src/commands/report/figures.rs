@@ -3,7 +3,7 @@
 use anyhow::Result;
 use sparring_arena::rating::usual_search;
 use sparring_arena::stats::Elo;
-use sparring_training::metrics::Row;
+use sparring_metrics::Row;
 
 use super::chart::{self, Curve, Point};
 use super::{Report, Scale};
@@ -46,12 +46,13 @@ pub fn strength_and_learning(report: &Report<'_>) -> Result<String> {
     let strength = report.scales.iter().map(|scale| strength(report, scale));
     let (unit, seconds) = time_unit(report);
     let against = |run: &History| {
-        let point = |row: &Row| Some(banded(row.seconds / seconds, row.against_opponent()?));
+        let point =
+            |row: &Row| Some(banded(row.seconds / seconds, row.standing().against_opponent?));
         run.metrics.iter().filter_map(point).collect()
     };
     let opponent = figure("Elo against the run's opponent", "", unit, &curves(report, against))?;
-    let (strength, learning) =
-        (strength.collect::<Result<String>>()? + &opponent, by_time(report, &LEARNING)?);
+    let strength = strength.collect::<Result<String>>()? + &opponent;
+    let learning = by_time(report, &LEARNING)?;
     Ok(section("Strength", &strength) + &section("Learning", &learning))
 }
 
@@ -122,7 +123,7 @@ fn banded(x: f64, Elo { elo, low, high }: Elo) -> Point {
     Point { x, y: elo, low, high }
 }
 
-/// Empty if there is nothing to draw.
+/// Returns an empty string if there is nothing to draw.
 fn figure(title: &str, note: &str, x_name: &str, curves: &[Curve]) -> Result<String> {
     let note = if note.is_empty() {
         String::new()
@@ -135,7 +136,7 @@ fn figure(title: &str, note: &str, x_name: &str, curves: &[Curve]) -> Result<Str
         .unwrap_or_default())
 }
 
-/// Its name and its seconds.
+/// Returns the name of the time axis's unit, and its length in seconds.
 fn time_unit(report: &Report<'_>) -> (&'static str, f64) {
     match report.runs.iter().map(|run| run.seconds).fold(0.0, f64::max) {
         ..180.0 => ("seconds", 1.0),

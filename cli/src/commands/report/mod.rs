@@ -9,12 +9,10 @@ use anyhow::Result;
 use serde_json::json;
 use sparring_arena::rating::Direction;
 use sparring_checkpoints::Description;
-use sparring_games::Game;
-use sparring_games::files::book::Opening;
-use sparring_records::StoredGames;
+use sparring_games::{Game, GameLine};
+use sparring_metrics::Row;
+use sparring_records::{Record, StoredGames};
 use sparring_search::Value;
-use sparring_selfplay::Record;
-use sparring_training::metrics::Row;
 
 pub use self::scale::Scale;
 use crate::Catalog;
@@ -22,7 +20,7 @@ use crate::console::{self, Output};
 use crate::history::History;
 use crate::html::{self, Kind, Page, escape};
 
-/// In all, but at least one for each colour.
+/// A report shows this many games in all, but at least one for each run or setting.
 const GAMES_SHOWN: usize = 3;
 
 #[derive(clap::Args)]
@@ -40,7 +38,7 @@ pub struct Arguments {
 
 pub struct Report<'a> {
     pub runs: &'a [History],
-    /// So many runs in a row are seeds of one setting, and share a colour.
+    /// This many consecutive runs are seeds of one setting, and share a colour.
     pub seeds: usize,
     pub scales: &'a [Scale<'a>],
 }
@@ -144,9 +142,11 @@ fn against_others(run: &History) -> Vec<String> {
     others.filter_map(line).collect()
 }
 
-/// Over the rows that say.
+/// Says how the run's time was divided, over the rows that record it.
 fn time_split(rows: &[Row]) -> Option<String> {
-    let (mut spent, mut total, mut before) = ([0.0; 4], 0.0, 0.0);
+    let mut spent = [0.0; 4];
+    let mut total = 0.0;
+    let mut before = 0.0;
     for row in rows {
         let interval = row.seconds - std::mem::replace(&mut before, row.seconds);
         let shares = [
@@ -168,8 +168,8 @@ fn time_split(rows: &[Row]) -> Option<String> {
 }
 
 fn recent_games(catalog: &dyn Catalog, run: &History, count: u64) -> Result<String> {
-    let (mut stored, mut figures) =
-        (StoredGames::open(run.run.root(), Some(count))?, String::new());
+    let mut stored = StoredGames::open(run.run.root(), Some(count))?;
+    let mut figures = String::new();
     let game = catalog.find(&stored.game)?;
     while let Some(record) = stored.next_game()? {
         let ending =
@@ -191,9 +191,9 @@ pub fn show_game<G: Game>(game: &G, record: &Record) -> Result<String> {
         let Some(search) = target.search else { continue };
         let white =
             Value::new(search.mover, target.value.into()).seen_by(sparring_games::Side::White);
-        let (score, proved) =
-            (50.0 + 50.0 * white.advantage(), if search.proved { ", proved" } else { "" });
+        let score = 50.0 + 50.0 * white.advantage();
+        let proved = if search.proved { ", proved" } else { "" };
         remarks[usize::from(target.ply)] = format!("· White expects {score:.0}%{proved}");
     }
-    Ok(html::board(game, &Opening { start: replayed.start, moves: replayed.moves }, &remarks))
+    Ok(html::board(game, &GameLine { start: replayed.start, moves: replayed.moves }, &remarks))
 }

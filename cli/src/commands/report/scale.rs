@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use sparring_arena::rating::{Ledger, Ratings};
 use sparring_arena::stats::Elo;
-use sparring_games::refuse;
+use sparring_errors::refuse;
 
 use crate::console;
 use crate::history::{History, Rated, at_equal_time};
@@ -21,11 +21,12 @@ pub struct Scale<'a> {
 }
 
 impl<'a> Scale<'a> {
-    /// A run without a rated checkpoint is on none.
+    /// A run with fewer than two rated checkpoints is on no scale.
     pub fn of(runs: &'a [History], anchor: Option<&str>) -> Result<Vec<Self>> {
         let mut left: Vec<usize> =
             (0..runs.len()).filter(|&run| runs[run].rated.len() > 1).collect();
-        let (mut scales, mut has_anchor) = (Vec::new(), false);
+        let mut scales = Vec::new();
+        let mut has_anchor = false;
         let newest = |run: usize| runs[run].rated.last().map_or("", |rated| &rated.identity);
         while let Some(&first) = left.first() {
             let is_alike = |run: usize| runs[run].ledger.scale() == runs[first].ledger.scale();
@@ -68,7 +69,9 @@ impl<'a> Scale<'a> {
 
 /// Sentences on which of several runs is ahead at equal time, and the same as JSON fields.
 pub fn compare(runs: &[History], scales: &[Scale<'_>]) -> (Vec<String>, Value) {
-    let (mut sentences, mut listed, mut ahead) = (Vec::new(), Vec::new(), None);
+    let mut sentences = Vec::new();
+    let mut listed = Vec::new();
+    let mut ahead = None;
     for scale in scales.iter().filter(|scale| scale.members.len() > 1) {
         let elo = |member: &&(usize, &Rated)| scale.elo(member.1).map_or(0.0, |elo| elo.elo);
         let Some(&(leader, best)) = scale.members.iter().max_by(|a, b| elo(a).total_cmp(&elo(b)))

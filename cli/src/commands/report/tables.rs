@@ -1,4 +1,4 @@
-//! The tables at the end of a report.
+//! The tables of workers and of settings at the end of a report.
 
 use anyhow::Result;
 
@@ -8,8 +8,9 @@ use crate::workers::Workers;
 
 pub fn workers(run: &History) -> Result<String> {
     let Some(workers) = Workers::read(&run.run)? else { return Ok(String::new()) };
-    let (name, summary, table) =
-        (escape(&run.name), workers.summary(), html::table(&workers.table()));
+    let name = escape(&run.name);
+    let summary = workers.summary();
+    let table = html::table(&workers.table());
     Ok(format!("<h2>Workers of {name}</h2><p>{summary}</p>{table}"))
 }
 
@@ -18,7 +19,8 @@ pub fn settings(runs: &[&History]) -> String {
         runs.iter().flat_map(|run| &run.settings).map(|(key, _)| &**key).collect();
     keys.sort_by_key(|key| (key.contains('.'), *key));
     keys.dedup();
-    let (mut differing, mut shared) = (String::new(), String::new());
+    let mut differing = String::new();
+    let mut shared = String::new();
     for key in keys {
         let values = runs.iter().map(|run| {
             run.settings.iter().find(|entry| entry.0 == key).map_or("", |entry| &entry.1)

@@ -1,9 +1,9 @@
 //! A review as PGN: the game as it came, with the review's tags and notes beside its own.
 
-use sparring_checkpoints::Seal;
-use sparring_games::files::pgn::{self, Entry, Note};
+use sparring_formats::pgn::{self, Entry, Note};
 use sparring_games::{Game, Side};
 use sparring_player::review::{Judgement, Review};
+use sparring_storage::Seal;
 
 pub const SEAL: Seal = Seal { marker: "[SparringReview \"" };
 
@@ -29,7 +29,7 @@ pub fn write<G: Game>(
         }
     }
     if is_first {
-        SEAL.add_tag(&mut tags);
+        tags.set_last(SEAL.tag(), Seal::BLANK);
     }
     let mut notes = entry.notes().to_vec();
     for (ply, notes) in notes.iter_mut().skip(1).enumerate() {

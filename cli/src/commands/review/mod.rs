@@ -7,21 +7,22 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use serde_json::json;
 use sparring_arena::analysis::analyse;
-use sparring_arena::{Limit, PlayerSpec, Stop, TunedPlayer};
-use sparring_checkpoints::Destination;
-use sparring_games::files::pgn::{self, Entry};
-use sparring_games::files::text;
-use sparring_games::{BadInput, Game, refuse};
+use sparring_arena::{Limit, Player, PlayerSpec, Stop};
+use sparring_errors::{BadInput, refuse};
+use sparring_formats::pgn::{self, Entry};
+use sparring_formats::text;
+use sparring_games::{Explain, Game};
 use sparring_player::review::Reviewer;
+use sparring_storage::Destination;
 
 use crate::catalog::Catalog;
 use crate::console::{self, Output};
 use crate::options::{MachineOptions, extension};
-use crate::players::{Loaded, game_of_entry, replay};
+use crate::players::{self, game_of_entry, replay};
 use crate::{html, signals};
 
 const SIMULATIONS: u32 = 400;
-/// Every review is kept until the last is done.
+/// The games are limited, because every review stays in memory until the last is done.
 const MOST_GAMES: usize = 1000;
 
 #[derive(clap::Args)]
@@ -48,7 +49,6 @@ pub struct Reviewed {
     html: String,
 }
 
-/// One game to review.
 pub struct Request<'a> {
     entry: &'a Entry,
     /// Whether `--game` was given.
@@ -57,7 +57,6 @@ pub struct Request<'a> {
     is_first: bool,
 }
 
-/// Where `--out` leads.
 enum Out {
     Page(html::Page),
     Pgn(Destination),
@@ -77,13 +76,15 @@ pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
     let Arguments { player, file, out, game, machine } = arguments;
     let entries = read_entries(file)?;
     let claimed = out.as_deref().map(Out::claim).transpose()?;
-    let loaded = Loaded::new(catalog, player, &machine.resolve()?, Limit::Count(SIMULATIONS))?;
-    let (stop, mut reviews, mut skipped) = (signals::watch()?, Vec::new(), Vec::new());
+    let player = players::load(player, &machine.resolve()?, Limit::Count(SIMULATIONS))?;
+    let stop = signals::watch()?;
+    let mut reviews = Vec::new();
+    let mut skipped = Vec::new();
     for entry in &entries {
         let request =
             Request { entry, is_game_named: game.is_some(), is_first: reviews.is_empty() };
-        let game = game_of_entry(catalog, &loaded, game.as_deref(), entry);
-        match game.and_then(|game| game.commands().review(&loaded.player, &request, &stop)) {
+        let game = game_of_entry(catalog, &player, game.as_deref(), entry);
+        match game.and_then(|game| game.commands().review(&player, &request, &stop)) {
             Ok(review) => reviews.push(review),
             Err(_) if stop() => break,
             Err(error) => {
@@ -140,12 +141,16 @@ fn read_entries(file: &Path) -> Result<Vec<Entry>, BadInput> {
 
 pub fn review<G: Game>(
     game: &G,
-    player: &TunedPlayer,
+    player: &Player,
     &Request { entry, is_game_named, is_first }: &Request<'_>,
     stop: Stop<'_>,
 ) -> Result<Reviewed> {
     let line = replay(game, entry, is_game_named)?;
-    entry.tag("FEN").and_then(|fen| game.fen_warning(fen)).into_iter().for_each(console::warn);
+    entry
+        .tag("FEN")
+        .and_then(|fen| game.explainer().fen_warning(fen))
+        .into_iter()
+        .for_each(console::warn);
     if line.moves.is_empty() {
         refuse!("the game has no moves");
     }

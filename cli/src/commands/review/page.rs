@@ -1,18 +1,22 @@
 //! A review as a section of a page.
 
+use sparring_formats::pgn::{Entry, Note};
 use sparring_games::Game;
-use sparring_games::files::pgn::{Entry, Note};
 use sparring_player::review::{Judgement, Review};
 
 use super::summary;
 use crate::html::{self, escape};
 
 pub fn write<G: Game>(game: &G, entry: &Entry, review: &Review<G>) -> String {
-    let (mut moves, mut faults, mut remarks) = (String::new(), String::new(), Vec::new());
+    let mut moves = String::new();
+    let mut faults = String::new();
+    let mut remarks = Vec::new();
     moves += &notes(&entry.notes()[0]);
     for (index, (number, san)) in review.line.numbered(game).into_iter().enumerate() {
-        let (ply, judgement) = (index + 1, review.verdicts[index].judgement);
-        let (class, san) = (judgement.name().to_lowercase(), escape(&san) + judgement.symbol());
+        let ply = index + 1;
+        let judgement = review.verdicts[index].judgement;
+        let class = judgement.name().to_lowercase();
+        let san = escape(&san) + judgement.symbol();
         let button =
             |text: &str| format!("<button class=\"{class}\" data-ply=\"{ply}\">{text}</button> ");
         let numbered = format!("{number} {san}");
@@ -20,8 +24,8 @@ pub fn write<G: Game>(game: &G, entry: &Entry, review: &Review<G>) -> String {
         moves += &notes(&entry.notes()[ply]);
         remarks.push(review.comment(index));
         if judgement != Judgement::Ok {
-            let (comment, line) =
-                (escape(&remarks[index]), escape(&review.better_line(index).join(" ")));
+            let comment = escape(&remarks[index]);
+            let line = escape(&review.better_line(index).join(" "));
             faults += &format!(
                 "<li>{}{comment} <span class=\"quiet\">{line}</span></li>",
                 button(&numbered)

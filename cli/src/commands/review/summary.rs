@@ -1,6 +1,6 @@
 //! A review as the terminal shows it.
 
-use sparring_games::files::pgn::Entry;
+use sparring_formats::pgn::Entry;
 use sparring_games::{Game, Side};
 use sparring_player::review::{Judgement, Review};
 
@@ -17,7 +17,8 @@ pub fn write<G: Game>(game: &G, entry: &Entry, review: &Review<G>) -> String {
     for (ply, (number, san)) in review.line.numbered(game).into_iter().enumerate() {
         let judgement = review.verdicts[ply].judgement;
         if judgement != Judgement::Ok {
-            let (symbol, line) = (judgement.symbol(), review.better_line(ply).join(" "));
+            let symbol = judgement.symbol();
+            let line = review.better_line(ply).join(" ");
             text += &format!("{number} {san}{symbol}  {}\n    {line}\n", review.comment(ply));
         }
     }

@@ -3,6 +3,7 @@
 use indicatif::HumanCount;
 use serde_json::{Value, json};
 use sparring_arena::analysis::proved_result;
+use sparring_games::solver::Prove;
 use sparring_games::{Game, Proof, Side};
 
 use crate::console::{self, Output};
@@ -11,14 +12,15 @@ pub struct Answer<G: Game> {
     pub proof: Option<Proof>,
     pub line: Vec<G::Move>,
     pub moves: Option<Vec<(G::Move, Option<Proof>)>>,
-    /// Until the outcome was known.
+    /// The nodes and the seconds count until the outcome was known.
     pub nodes: u64,
     pub seconds: f64,
 }
 
 impl<G: Game> Answer<G> {
     pub fn output(&self, game: &G, state: &G::State) -> Output {
-        let (mover, parts) = (game.mover(state), game.parts(state));
+        let mover = game.mover(state);
+        let parts = game.prover().parts(state);
         let mut text = format!("{}\n\n", game.diagram(state));
         if parts.len() > 1 || parts.iter().any(|part| part.value.is_some()) {
             let mut rows = vec![

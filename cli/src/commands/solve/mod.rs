@@ -7,23 +7,23 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use indicatif::HumanCount;
 use sparring_arena::analysis::analyse;
-use sparring_arena::{Agent, Limit, PlayerSpec, Stop, TunedPlayer, parse_duration};
-use sparring_games::files::book::Opening;
-use sparring_games::{Game, refuse};
+use sparring_arena::{Agent, Limit, Player, PlayerSpec, Stop, parse_duration};
+use sparring_errors::refuse;
+use sparring_games::solver::Prove;
+use sparring_games::{Game, GameLine};
 use sparring_solver::{Options, Solver};
 
 use self::answer::Answer;
 use crate::catalog::Catalog;
 use crate::console::{self, Output};
 use crate::options::MachineOptions;
-use crate::players::Loaded;
-use crate::{positions, signals};
+use crate::{players, positions, signals};
 
 /// Most positions of a game like Crazyhouse can never be solved, so its search needs an end.
 const TIME_FOR_MATES: Duration = Duration::from_secs(10);
 /// How far from the root a player orders the moves.
 const ORDERED_PLIES: u32 = 3;
-/// Between two lines of progress, where there is no terminal.
+/// Without a terminal, a line of progress is printed this often.
 const LOG_INTERVAL: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
@@ -65,27 +65,28 @@ pub struct Arguments {
 pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
     let game = positions::sized(catalog, catalog.find(&arguments.game)?, arguments.fen.as_deref())?;
     let machine = arguments.machine.resolve()?;
-    let load = |spec| Loaded::new(catalog, spec, &machine, Limit::Count(2000));
-    let loaded = arguments.player.as_ref().map(load).transpose()?;
-    loaded.iter().try_for_each(|loaded| loaded.check_plays(&game))?;
-    game.commands().solve(loaded.as_ref().map(|loaded| &loaded.player), machine.threads, arguments)
+    let load = |spec| players::load(spec, &machine, Limit::Count(2000));
+    let player = arguments.player.as_ref().map(load).transpose()?;
+    player.iter().try_for_each(|player| players::check_plays(player, &game))?;
+    game.commands().solve(player.as_ref(), machine.threads, arguments)
 }
 
 pub fn solve<G: Game>(
     game: &G,
-    player: Option<&TunedPlayer>,
+    player: Option<&Player>,
     threads: usize,
     arguments: &Arguments,
 ) -> Result<Output> {
     let state = positions::start(game, arguments.fen.as_deref())?;
-    let finds_only_mates = game.proof_size(&state).is_none();
+    let finds_only_mates = game.prover().proof_size(&state).is_none();
     if finds_only_mates && (player.is_some() || arguments.positions.is_some()) {
         refuse!(
             "--player and --positions need a solver that can refute any move, and {} has none",
             game.name()
         );
     }
-    let (began, is_signalled) = (Instant::now(), signals::watch()?);
+    let began = Instant::now();
+    let is_signalled = signals::watch()?;
     let time = arguments.time.or(finds_only_mates.then_some(TIME_FOR_MATES));
     let stop = || is_signalled() || time.is_some_and(|time| began.elapsed() >= time);
     if let Some((count, out)) = arguments.positions.zip(arguments.out.as_deref()) {
@@ -99,9 +100,12 @@ pub fn solve<G: Game>(
         );
     }
 
-    let mut options = Options::default();
-    (options.threads, options.table_bytes) = (threads, (arguments.memory as usize) << 20);
-    (options.seed, options.folder) = (arguments.seed, arguments.dir.clone());
+    let options = Options {
+        threads,
+        table_bytes: (arguments.memory as usize) << 20,
+        seed: arguments.seed,
+        folder: arguments.dir.clone(),
+    };
     let progress = Progress::new();
     let watch = |nodes| {
         progress.show(nodes);
@@ -117,7 +121,8 @@ pub fn solve<G: Game>(
         }
         None => solver.prove(&state)?,
     };
-    let (seconds, nodes) = (began.elapsed().as_secs_f64(), solver.nodes());
+    let seconds = began.elapsed().as_secs_f64();
+    let nodes = solver.nodes();
     let line = proof.map(|proof| solver.line(&state, proof)).transpose()?.unwrap_or_default();
     let has_moves = game.ending(&state).is_none();
     let moves = arguments
@@ -135,7 +140,7 @@ fn ordered<G: Game>(
     limit: Limit,
     stop: Stop<'_>,
 ) -> Result<Vec<G::Move>> {
-    let line = Opening { start: state.clone(), moves: Vec::new() };
+    let line = GameLine { start: state.clone(), moves: Vec::new() };
     Ok(analyse(game, agent, &line, limit, 0, stop)?
         .lines
         .iter()

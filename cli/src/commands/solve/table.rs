@@ -8,9 +8,10 @@ use rayon::prelude::*;
 use serde_json::json;
 use sparring_arena::Stop;
 use sparring_arena::analysis::proved_result;
-use sparring_checkpoints::Destination;
-use sparring_games::{Game, bad_input, refuse};
+use sparring_errors::{bad_input, refuse};
+use sparring_games::Game;
 use sparring_solver::{SolvedPosition, random_position};
+use sparring_storage::Destination;
 use sparring_training::thread_pool;
 
 use crate::console::{self, Output};
@@ -20,7 +21,7 @@ const GAMES_PER_THREAD: u64 = 8;
 /// After so many games in a row without a new position, a small board is taken to have no more.
 const MOST_FRUITLESS_GAMES: u64 = 1000;
 
-/// If it is stopped, it writes those that it has.
+/// Writes `count` solved positions, or as many as it has when it is stopped.
 pub fn write<G: Game>(
     game: &G,
     count: usize,
@@ -37,7 +38,9 @@ pub fn write<G: Game>(
     let pool = thread_pool(threads)?;
     draft.write(HEADER.as_bytes())?;
     let bar = console::progress_bar(count as u64, "{bar:30} {pos}/{len}  {eta} left");
-    let (mut seen, mut games, mut fruitless) = (HashSet::new(), 0, 0);
+    let mut seen = HashSet::new();
+    let mut games = 0;
+    let mut fruitless = 0;
     while seen.len() < count && fruitless < MOST_FRUITLESS_GAMES && !stop() {
         let indices = games..games + GAMES_PER_THREAD * threads as u64;
         games = indices.end;
@@ -74,6 +77,8 @@ fn row<G: Game>(game: &G, solved: &SolvedPosition<G>) -> String {
     let SolvedPosition { state, ply, best_moves, proof, .. } = solved;
     let best_moves: Vec<_> = best_moves.iter().map(|&choice| game.uci(choice)).collect();
     let value = proved_result(*proof, game.mover(state));
-    let (name, fen, legal) = (game.name(), game.fen(state), game.moves(state).len());
+    let name = game.name();
+    let fen = game.fen(state);
+    let legal = game.moves(state).len();
     format!("{name}\t{fen}\t{}\t{value}\t{legal}\t{ply}\n", best_moves.join(" "))
 }

@@ -8,9 +8,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use sparring_arena::{PlayerSpec, Source, parse_duration};
-use sparring_checkpoints::{RunFolder, WriteLock};
-use sparring_games::{Game, refuse};
-use sparring_training::{Config, Machine, Overrides, Parent, TrainingJob};
+use sparring_checkpoints::RunFolder;
+use sparring_errors::refuse;
+use sparring_storage::WriteLock;
+use sparring_training::{Config, Environment, Machine, Overrides, Parent, TrainingJob};
 
 use self::plan::{Plan, Setting};
 use super::{puzzles, rate, train};
@@ -19,7 +20,7 @@ use crate::options::MachineOptions;
 use crate::{AnyGame, Catalog, html, signals};
 
 const DEFAULT_SECONDS: f64 = 600.0;
-/// The points of a short run's curve, each of which gets this share of `--games`.
+/// A short run saves this often. Each checkpoint is rated by `--games` over the divisor below.
 const SAVES: f64 = 8.0;
 const CURVE_GAMES_DIVISOR: u64 = 4;
 
@@ -56,21 +57,21 @@ pub struct Arguments {
 }
 
 pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
-    let (game, machine) = (catalog.find(&arguments.game)?, arguments.machine.resolve()?);
+    let game = catalog.find(&arguments.game)?;
+    let machine = arguments.machine.resolve()?;
     let name = format!("sweep-{}", catalog.short_name(&game).replace(':', "-"));
     let folder = &arguments.dir.clone().unwrap_or_else(|| Path::new("runs").join(name));
     let mut settings = arguments.settings.clone();
     for Setting { name, assignments } in &mut settings {
         assignments.splice(..0, arguments.set.iter().cloned());
-        game.commands()
-            .check_settings(&machine, assignments)
+        check_settings(game.environment(), &machine, assignments)
             .with_context(|| format!("setting '{name}'"))?;
     }
     if let Some(file) = &arguments.puzzles {
         puzzles::score(catalog, &"random".parse()?, file, Some(&game.to_string()), &machine)?;
     }
-    let (from, seconds) =
-        (arguments.from.as_deref(), arguments.time.map(|time| time.as_secs_f64()));
+    let from = arguments.from.as_deref();
+    let seconds = arguments.time.map(|time| time.as_secs_f64());
     if seconds == Some(0.0) {
         refuse!("--time is 0; give each run some time, such as 10m");
     }
@@ -99,7 +100,7 @@ pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
     let stop = signals::watch()?;
     let go_on =
         || if stop() { bail!("stopped; the same command goes on from here") } else { Ok(()) };
-    // Seed by seed, so that a machine that drifts in speed treats the settings alike.
+    // The runs go seed by seed, so that a machine that drifts in speed treats the settings alike.
     for seed in 1..=arguments.seeds {
         for setting in &settings {
             let name = run_of(setting, seed);
@@ -133,14 +134,11 @@ fn has_begun(run: &Path) -> bool {
 
 /// A path may hold any character, so it is not parsed.
 fn player(path: &Path, simulations: Option<u32>) -> PlayerSpec {
-    let (source, limit) = (
-        Source::Network(path.to_string_lossy().into()),
-        simulations.map(sparring_arena::Limit::Count),
-    );
-    PlayerSpec { text: "run".into(), source, limit }
+    let limit = simulations.map(sparring_arena::Limit::Count);
+    PlayerSpec { limit, ..PlayerSpec::new("run", Source::Network(path.to_string_lossy().into())) }
 }
 
-pub fn check_settings<G: Game>(game: &G, machine: &Machine, assignments: &[String]) -> Result<()> {
+fn check_settings(game: &dyn Environment, machine: &Machine, assignments: &[String]) -> Result<()> {
     let overrides = Overrides { file: None, assignments: assignments.into() };
     let seed = u64::from(u32::MAX);
     if Config::defaults(game, machine, seed).with_overrides(&overrides, &game.shape())?.seed != seed

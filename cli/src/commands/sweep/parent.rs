@@ -4,10 +4,9 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use sparring_checkpoints::atomic::Scratch;
-use sparring_checkpoints::checkpoint::Checkpoint;
-use sparring_checkpoints::{RunFolder, Series};
-use sparring_games::refuse;
+use sparring_checkpoints::{Checkpoint, RunFolder, Series};
+use sparring_errors::refuse;
+use sparring_storage::atomic::Scratch;
 use sparring_training::Parent;
 
 use crate::console;
@@ -34,7 +33,7 @@ pub fn hold(sweep: &Path, parent: &Parent) -> Result<()> {
     let copy = scratch.path().join(FOLDER);
     parent.checkpoint.write(&copy.join(NETWORK))?;
     if let Some(run) = &parent.run {
-        run.copy_for_heirs(&copy, parent.gives_games)?;
+        run.copy_for_new_run(&copy, parent.gives_games)?;
     }
     if let Some(earlier) = first_checkpoint(sweep)? {
         let own = &parent.checkpoint;

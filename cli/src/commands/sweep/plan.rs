@@ -7,9 +7,9 @@ use std::str::FromStr;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use sparring_checkpoints::{Damaged, atomic, check_json_version};
-use sparring_games::files::text;
-use sparring_games::{BadInput, refuse};
+use sparring_errors::{BadInput, refuse};
+use sparring_formats::text;
+use sparring_storage::{Damaged, atomic, check_version};
 use sparring_training::Machine;
 
 pub const FILE: &str = "sweep.json";
@@ -33,7 +33,8 @@ impl FromStr for Setting {
 
     fn from_str(text: &str) -> Result<Self, BadInput> {
         let (name, listed) = text.split_once(':').unwrap_or((text, ""));
-        let (name, is_allowed) = (name.trim(), |c: char| c.is_alphanumeric() || "-_.+".contains(c));
+        let name = name.trim();
+        let is_allowed = |c: char| c.is_alphanumeric() || "-_.+".contains(c);
         if name.is_empty() || name.len() > 100 || !name.chars().all(is_allowed) {
             refuse!(
                 "expected NAME or NAME:KEY=VALUE,..., with a name of letters, digits and - _ . +"
@@ -69,7 +70,8 @@ impl Plan {
         settings: &[Setting],
         seconds: Option<f64>,
     ) -> Result<Self> {
-        let (path, place) = (folder.join(FILE), folder.display());
+        let path = folder.join(FILE);
+        let place = folder.display();
         let mut plan = Self {
             version: VERSION,
             game: game.into(),
@@ -80,8 +82,9 @@ impl Plan {
             |entry: DirEntry| !entry.file_name().to_string_lossy().starts_with(atomic::PARTIAL);
         if path.exists() {
             let damaged = |error| Damaged::new(&path, error);
-            let fields = serde_json::from_str(&text::read(&path)?).map_err(damaged)?;
-            check_json_version(&path, &fields, VERSION)?;
+            let fields: serde_json::Value =
+                serde_json::from_str(&text::read(&path)?).map_err(damaged)?;
+            check_version(&path, fields["version"].as_u64().unwrap_or(0), VERSION)?;
             plan = serde_json::from_value(fields).map_err(damaged)?;
         } else if folder.is_file()
             || folder.read_dir().into_iter().flatten().flatten().any(is_foreign)
@@ -121,7 +124,8 @@ impl Plan {
 
     /// Refuses to train with other devices or threads than before: equal time would not be equal work.
     pub fn train_on(&mut self, machine: &Machine, folder: &Path) -> Result<()> {
-        let (now, place) = (machine.describe(), folder.display());
+        let now = machine.describe();
+        let place = folder.display();
         let before = self.machine.get_or_insert_with(|| now.clone());
         if *before != now {
             refuse!(

@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::json;
 use sparring_arena::stats::Elo;
-use sparring_checkpoints::{Series, atomic};
-use sparring_games::refuse;
+use sparring_checkpoints::Series;
+use sparring_errors::refuse;
+use sparring_storage::atomic;
 use sparring_training::Machine;
 
-use super::intervals::{mean, reach, widened};
+use super::intervals::{half_width, mean, widened};
 use crate::commands::puzzles;
 use crate::commands::report::{self, Report, Scale};
 use crate::console::{self, Output};
@@ -31,7 +32,8 @@ pub fn write(
     for (history, run) in histories.iter_mut().zip(runs) {
         history.name = run.file_name().unwrap_or_default().to_string_lossy().into();
     }
-    let (seeds, scales) = (runs.len() / names.len(), &Scale::of(&histories, None)?);
+    let seeds = runs.len() / names.len();
+    let scales = &Scale::of(&histories, None)?;
     let Some(scale) = scales.first().filter(|scale| scale.members.len() == runs.len()) else {
         refuse!(
             "the runs in {} cannot be put on one scale; give a longer --time",
@@ -47,7 +49,8 @@ pub fn write(
     let mut rows = vec![["setting", "positions", "Elo (95%)"].map(String::from).to_vec()];
     let mut listed = Vec::new();
     for (at, name) in names.iter().enumerate() {
-        let (elo, positions) = (elos[at], mean(&positions[at]));
+        let elo = elos[at];
+        let positions = mean(&positions[at]);
         rows.push(vec![
             name.clone(),
             format!("{positions:.0}"),
@@ -68,11 +71,14 @@ pub fn write(
         let scores = by_setting(scale.members.iter().map(score).collect::<Result<_>>()?);
         rows[0].push(format!("puzzles at sims={simulations}"));
         for (at, accuracy) in scores.iter().map(|scores| mean(scores)).enumerate() {
-            let reach = reach(&scores);
-            let shown = reach.map(|reach| format!(" ± {:.1}", 100.0 * reach)).unwrap_or_default();
+            let half_width = half_width(&scores);
+            let shown = half_width
+                .map(|half_width| format!(" ± {:.1}", 100.0 * half_width))
+                .unwrap_or_default();
             rows[at + 1].push(console::percent(accuracy) + &shown);
-            let [low, high] = [-1.0, 1.0]
-                .map(|sign| reach.map(|reach| (accuracy + sign * reach).clamp(0.0, 1.0)));
+            let [low, high] = [-1.0, 1.0].map(|sign| {
+                half_width.map(|half_width| (accuracy + sign * half_width).clamp(0.0, 1.0))
+            });
             let entry = json!({ "sims": simulations, "accuracy": accuracy, "accuracy_low": low, "accuracy_high": high });
             listed[at]["puzzles"]
                 .as_array_mut()
@@ -81,8 +87,8 @@ pub fn write(
         }
     }
 
-    let (time, game) =
-        (console::duration(scale.members[0].1.seconds), &histories[0].description.game);
+    let time = console::duration(scale.members[0].1.seconds);
+    let game = &histories[0].description.game;
     let note = match seeds {
         1 => format!(
             "{game}, {time} a run. With one seed, an interval leaves out how much runs differ by chance."
@@ -108,16 +114,17 @@ pub fn write(
     ))
 }
 
-/// Each setting against the first.
+/// Returns each setting's Elo against the first.
 fn elos(scale: &Scale<'_>, seeds: usize) -> Vec<Elo> {
     let identities: Vec<&str> = scale.members.iter().map(|(_, rated)| &*rated.identity).collect();
     let ratings: Vec<_> =
         scale.members.iter().filter_map(|(_, rated)| Some(scale.elo(rated)?.elo)).collect();
-    let reach = reach(&ratings.chunks(seeds).map(Vec::from).collect::<Vec<_>>());
+    let half_width = half_width(&ratings.chunks(seeds).map(Vec::from).collect::<Vec<_>>());
     let against_first = |(at, own): (usize, &[&str])| {
         let by_games =
             scale.ratings.difference_of_means(own, &identities[..seeds]).filter(|_| at > 0);
-        by_games.map_or(Elo { elo: 0.0, low: 0.0, high: 0.0 }, |by_games| widened(by_games, reach))
+        by_games
+            .map_or(Elo { elo: 0.0, low: 0.0, high: 0.0 }, |by_games| widened(by_games, half_width))
     };
     identities.chunks(seeds).enumerate().map(against_first).collect()
 }

@@ -1,0 +1,185 @@
+use std::task::Waker;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use rand::Rng;
+use rand::seq::IndexedRandom;
+use sparring_games::random::{self, Random};
+use sparring_games::{Game, Outcome};
+use sparring_search::{
+    Batcher, Level, Parameters, Progress, Search, SearchStep, SearchThreads, Value,
+};
+
+use crate::{Agent, Reply, Turn, Watch};
+use crate::{Limit, Stop};
+
+const CACHE_BYTES: usize = 16 << 20;
+const TREE_BYTES: usize = 1 << 30;
+const MOVE_OVERHEAD: Duration = Duration::from_millis(2);
+
+/// How a leaf is evaluated.
+pub enum Evaluation {
+    Network(SearchThreads),
+    Rollouts,
+}
+
+/// A player that uses our own search.
+pub struct SearchAgent<'a, G: Game> {
+    game: G,
+    evaluation: Evaluation,
+    limit: Limit,
+    parameters: Parameters,
+    level: Option<Level>,
+    batcher: Batcher<G>,
+    /// Each slot's search, and whether it is under way.
+    slots: Vec<(Search<G>, bool)>,
+    is_submitted: bool,
+    stop: Stop<'a>,
+}
+
+impl<'a, G: Game> SearchAgent<'a, G> {
+    pub fn new(
+        game: &G,
+        evaluation: Evaluation,
+        limit: Limit,
+        parameters: Parameters,
+        slots: usize,
+        stop: Stop<'a>,
+    ) -> Self {
+        let slots = (0..slots).map(|_| (Search::new(game, game.start()), false)).collect();
+        let batcher = Batcher::new(game, CACHE_BYTES);
+        Self {
+            game: game.clone(),
+            evaluation,
+            limit,
+            parameters,
+            level: None,
+            batcher,
+            slots,
+            is_submitted: false,
+            stop,
+        }
+    }
+
+    /// Searches one slot until it is done or its time is up.
+    fn think_alone(
+        &mut self,
+        slot: usize,
+        time: Duration,
+        random: &mut Random,
+        watch: Watch<'_, G>,
+    ) -> Result<()> {
+        let search = &mut self.slots[slot].0;
+        let start = Instant::now();
+        loop {
+            let done = match &mut self.evaluation {
+                Evaluation::Network(network) => network.deepen(&mut self.batcher, search)?,
+                Evaluation::Rollouts => simulate_by_rollout(&self.game, search, random),
+            };
+            search.prune_to(TREE_BYTES);
+            watch(search);
+            if done || (search.is_ready() && (start.elapsed() >= time || (self.stop)())) {
+                return Ok(());
+            }
+        }
+    }
+}
+
+impl<G: Game> Agent<G> for SearchAgent<'_, G> {
+    fn new_game(&mut self, slot: usize, position: &G::State) {
+        self.slots[slot].0.set_position(position.clone());
+    }
+
+    fn observe(&mut self, slot: usize, choice: G::Move) {
+        self.slots[slot].0.play(choice);
+    }
+
+    fn think(&mut self, turn: &Turn<'_, G>, watch: Watch<'_, G>) -> Result<Reply<G::Move>> {
+        let clock = turn.clocks[self.game.mover(turn.position) as usize];
+        let (simulations, time) = match self.limit {
+            Limit::Count(simulations) => (simulations, Duration::MAX),
+            Limit::MoveTime(time) => (u32::MAX, time.saturating_sub(MOVE_OVERHEAD)),
+            Limit::Clock { .. } => (u32::MAX, clock.budget(MOVE_OVERHEAD)),
+        };
+        let random = || random::stream(turn.seed, "search", &[turn.line.moves.len() as u64]);
+        let is_alone = self.slots.len() == 1;
+        let (search, under_way) = &mut self.slots[turn.slot];
+        if !std::mem::replace(under_way, true) {
+            // A level does not reuse its tree, which would make it stronger.
+            self.level.inspect(|_| search.forget());
+            let most = self.level.map_or(u32::MAX, |level| level.most_simulations(&self.game));
+            let simulations = simulations.min(most);
+            search.begin_with(self.parameters.plan(simulations, time), self.parameters, random());
+        }
+        if is_alone || matches!(self.evaluation, Evaluation::Rollouts) {
+            self.think_alone(turn.slot, time, &mut random(), watch)?;
+        } else if self.batcher.advance(turn.slot, search) != Progress::Done {
+            return Ok(Reply::Thinking);
+        }
+        let (search, under_way) = &mut self.slots[turn.slot];
+        *under_way = false;
+        let choice = match self.level {
+            Some(level) => level.choose(search, &turn.line.start, turn.line.moves.len()),
+            None => search.choose_move(),
+        };
+        Ok(Reply::Move(choice.context("search found no move")?))
+    }
+
+    fn set_level(&mut self, level: Option<Level>) {
+        self.level = level;
+    }
+
+    fn submit(&mut self) -> Result<()> {
+        let Evaluation::Network(network) = &mut self.evaluation else { return Ok(()) };
+        if !self.is_submitted && !self.batcher.batch.is_empty() {
+            network.own().submit(&self.batcher.batch, Waker::noop())?;
+            self.is_submitted = true;
+        }
+        Ok(())
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.submit()?;
+        let Evaluation::Network(network) = &mut self.evaluation else { return Ok(()) };
+        if std::mem::take(&mut self.is_submitted) {
+            network.own().collect(&mut self.batcher.batch)?;
+        }
+        self.batcher.deliver(|slot, leaf, wdl, logits| {
+            self.slots[slot].0.resume(leaf, wdl, logits);
+        })
+    }
+
+    fn search(&self, slot: usize) -> Option<&Search<G>> {
+        Some(&self.slots[slot].0)
+    }
+
+    fn evaluations(&self) -> u64 {
+        self.batcher.counts.evaluations
+    }
+}
+
+/// One simulation, valued by a random game. Returns whether the search is done.
+fn simulate_by_rollout<G: Game>(game: &G, search: &mut Search<G>, random: &mut Random) -> bool {
+    let leaf = match search.step() {
+        SearchStep::Evaluate(leaf) => leaf,
+        step => return matches!(step, SearchStep::Done),
+    };
+    let (state, moves) = search.leaf_position();
+    // The priors differ slightly, so that no move is always tried first.
+    let logits: Vec<f32> = moves.iter().map(|_| random.random_range(0.0..0.01)).collect();
+    let wdl = Value::from(rollout(game, state.clone(), random)).seen_by(game.mover(state));
+    search.resume(leaf, wdl, &logits);
+    false
+}
+
+fn rollout<G: Game>(game: &G, mut state: G::State, random: &mut Random) -> Outcome {
+    let mut moves = Vec::new();
+    for _ in 0..=game.shape().max_plies {
+        game.legal_moves(&state, &mut moves);
+        match (game.outcome(&state, &moves), moves.choose(random)) {
+            (None, Some(&choice)) => game.play(&mut state, choice),
+            (outcome, _) => return outcome.unwrap_or(Outcome::DRAW),
+        }
+    }
+    Outcome::DRAW
+}

@@ -1,0 +1,33 @@
+use std::path::Path;
+
+use anyhow::Result;
+use sparring_errors::refuse;
+
+use crate::{Checkpoint, RunFolder, pretrained};
+
+/// Loads what the user calls a checkpoint: a file, a run folder's newest, or a shipped player.
+pub fn load(source: &str, warn: &mut dyn FnMut(String)) -> Result<Checkpoint> {
+    let path = Path::new(source);
+    if path.is_dir() {
+        return RunFolder::open(path)?.read_newest_checkpoint(warn);
+    }
+    if path.is_file() && path.extension().is_some_and(|it| it.eq_ignore_ascii_case("onnx")) {
+        refuse!(
+            "{source} is an export, which can only play; give the checkpoint that it was made of"
+        );
+    }
+    if path.exists() {
+        return Checkpoint::read(path);
+    }
+    if let Some(game) = source.to_lowercase().strip_prefix("pretrained:") {
+        return pretrained::load(game);
+    }
+    refuse!("there is no run folder or checkpoint file '{source}'")
+}
+
+/// Returns the folder `RUN` of a `source` of the form `RUN:best`, unless a path has that whole name.
+pub fn run_of_best(source: &str) -> Option<&Path> {
+    let (folder, word) = source.rsplit_once(':')?;
+    let is_best = word.eq_ignore_ascii_case("best") && !Path::new(source).exists();
+    Some(Path::new(folder)).filter(|folder| is_best && folder.is_dir())
+}

@@ -1,0 +1,10 @@
+//! Training on libtorch. `step.rs` takes a batch through `targets.rs`, `loss.rs` and `update.rs`.
+
+mod captured;
+mod loss;
+mod step;
+mod targets;
+mod tuning;
+mod update;
+
+pub use step::Setup;
