@@ -1,32 +1,40 @@
 use std::sync::Arc;
 
-use sparring_games::{Game, PlaneKind, Shape, random};
+use sparring_games::{Game, Packing, Shape, random};
 use sparring_search::Batch;
 
 /// All that a backend knows of a game.
 #[derive(Clone)]
 pub struct Encoding {
     pub shape: Shape,
-    pub plane_kinds: Vec<PlaneKind>,
-    sample: Arc<dyn Fn(usize, u64) -> Batch + Send + Sync>,
+    pub packing: Arc<Packing>,
+    sample: Arc<dyn Fn(Batch, usize, u64) -> Batch + Send + Sync>,
 }
 
 impl Encoding {
     pub fn of<G: Game>(game: &G) -> Self {
         let own = game.clone();
-        let sample = Arc::new(move |positions, seed| sample_batch(&own, positions, seed));
-        Self { shape: game.shape(), plane_kinds: game.plane_kinds(), sample }
+        let sample =
+            Arc::new(move |batch, positions, seed| add_samples(&own, batch, positions, seed));
+        let packing = Arc::new(Packing::new(game.shape(), &game.plane_kinds()));
+        Self { shape: game.shape(), packing, sample }
     }
 
     /// Draws `positions` from all stages of random games, for timing and checking a network.
     pub fn sample_batch(&self, positions: usize, seed: u64) -> Batch {
-        (self.sample)(positions, seed)
+        (self.sample)(Batch::default(), positions, seed)
+    }
+
+    /// Draws the positions of [`Self::sample_batch`], and has the game pack them as it does in self-play.
+    pub fn packed_sample_batch(&self, positions: usize, seed: u64) -> Batch {
+        let mut batch = Batch::default();
+        batch.pack(&self.packing);
+        (self.sample)(batch, positions, seed)
     }
 }
 
-fn sample_batch<G: Game>(game: &G, positions: usize, seed: u64) -> Batch {
+fn add_samples<G: Game>(game: &G, mut batch: Batch, positions: usize, seed: u64) -> Batch {
     let random = &mut random::stream(seed, "samples", &[]);
-    let mut batch = Batch::default();
     for index in 0..positions {
         let mut state = game.start();
         random::play_random_moves(

@@ -34,6 +34,8 @@ pub struct Verdict {
     pub speed_up: Option<f64>,
     /// The reason why the path is not used, or `None` if it is.
     pub dropped: Option<String>,
+    /// Whether it was dropped because its results differ from the plain path's.
+    pub is_wrong: bool,
 }
 
 impl fmt::Display for Verdict {

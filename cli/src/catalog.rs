@@ -14,6 +14,9 @@ pub trait Catalog {
     /// The game of `doctor` and `import`.
     fn main_game(&self) -> Result<AnyGame, BadInput>;
 
+    /// The games that `doctor --full` trains: all sets of rules, and a board that starts on a smaller one.
+    fn examples(&self) -> Result<Vec<AnyGame>, BadInput>;
+
     /// What the help says that a GAME is.
     fn help(&self) -> String;
 
@@ -59,6 +62,10 @@ impl Catalog for OwnGames {
 
     fn main_game(&self) -> Result<AnyGame, BadInput> {
         self.0.first().cloned().ok_or_else(|| bad_input!("this program has no games"))
+    }
+
+    fn examples(&self) -> Result<Vec<AnyGame>, BadInput> {
+        Ok(self.0.clone())
     }
 
     fn help(&self) -> String {

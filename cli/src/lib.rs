@@ -8,6 +8,7 @@
 //! ```
 
 mod any_game;
+mod busy;
 mod catalog;
 mod commands;
 mod console;

@@ -6,6 +6,10 @@ use sparring::{AnyGame, Catalog};
 use sparring_errors::BadInput;
 use sparring_games::{GameSpec, with_game};
 
+/// It takes its memory in huge pages, without which self-play over thousands of trees keeps missing the TLB.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 struct BuiltIn;
 
 fn game_of(spec: GameSpec) -> AnyGame {
@@ -23,6 +27,12 @@ impl Catalog for BuiltIn {
 
     fn main_game(&self) -> Result<AnyGame, BadInput> {
         self.find("crazyhouse")
+    }
+
+    fn examples(&self) -> Result<Vec<AnyGame>, BadInput> {
+        let names =
+            ["crazyhouse", "clobber", "cannibal", "san-jego", "san-jego-oppose", "clobber:8x8"];
+        names.into_iter().map(|name| self.find(name)).collect()
     }
 
     fn help(&self) -> String {

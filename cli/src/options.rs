@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::Args;
-use sparring_model::why_gpu_is_unused;
+use sparring_model::{Device, why_gpu_is_unused};
 use sparring_training::Machine;
 
 use crate::console;
@@ -27,6 +27,9 @@ pub struct MachineOptions {
     /// Keep a GPU to plain operations: no streams, fused convolutions or CUDA graphs
     #[arg(long)]
     no_fast_paths: bool,
+    /// The most megabytes that tensors may take on each GPU [default: all that it has]
+    #[arg(long, value_name = "MB", value_parser = clap::value_parser!(u32).range(1..))]
+    device_memory: Option<u32>,
 }
 
 impl MachineOptions {
@@ -36,6 +39,10 @@ impl MachineOptions {
             .with_fast_paths(!self.no_fast_paths);
         if let Some(threads) = self.threads {
             machine = machine.with_threads(threads).map_err(|error| error.at("--threads"))?;
+        }
+        if let Some(megabytes) = self.device_memory {
+            let limit = |device: &Device| device.limit_memory((megabytes as usize) << 20);
+            machine.devices.iter().try_for_each(limit).context("--device-memory")?;
         }
         if self.device.trim().eq_ignore_ascii_case("auto")
             && !machine.main_device().is_gpu()

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use rand::seq::IndexedRandom;
 
-use crate::{Game, PlaneKind, Symmetry, notation, random};
+use crate::{Game, Packing, PlaneKind, Symmetry, notation, random};
 
 const SOLVER_BUDGET: u32 = 32;
 
@@ -74,7 +74,7 @@ fn check_plane_kinds<G: Game>(game: &G, state: &G::State) {
     let kinds = game.plane_kinds();
     let (planes, _) = view(game, state);
     assert_eq!(kinds.len(), names.len(), "not every plane has one kind");
-    for (plane, kind) in kinds.into_iter().enumerate() {
+    for (plane, kind) in kinds.iter().enumerate() {
         let mut values = planes[plane..].iter().step_by(names.len());
         let fits = match kind {
             PlaneKind::Binary => values.all(|&value| value <= 1),
@@ -83,6 +83,11 @@ fn check_plane_kinds<G: Game>(game: &G, state: &G::State) {
         };
         assert!(fits, "'{}' is not {kind:?} in {}", names[plane], game.fen(state));
     }
+    let packing = Packing::new(game.shape(), &kinds);
+    let mut packed = vec![0; packing.bytes()];
+    game.encode_packed(state, &packing, &mut packed);
+    let unpacked = packing.fields().map(|field| packed[field.byte] >> field.shift & field.mask);
+    assert!(unpacked.eq(planes), "the packed planes differ in {}", game.fen(state));
 }
 
 fn check_symmetries<G: Game>(game: &G, state: &G::State) {

@@ -7,7 +7,9 @@ use crate::explain::Silent;
 use crate::grid::fen;
 use crate::random::Random;
 use crate::solver::{BySolving, Prove};
-use crate::{Diagram, Explain, Outcome, PlaneKind, Shape, Side, Solution, Symmetry, notation};
+use crate::{
+    Diagram, Explain, Outcome, Packing, PlaneKind, Shape, Side, Solution, Symmetry, notation,
+};
 
 /// A two-player game of perfect information on a rectangular board.
 ///
@@ -68,6 +70,12 @@ pub trait Game: Clone + Send + Sync + 'static {
     /// the most bytes to a GPU.
     fn plane_kinds(&self) -> Vec<PlaneKind> {
         vec![PlaneKind::Counts; self.shape().planes.len()]
+    }
+
+    /// Writes the same planes into zeroed `packed`, in the form that goes to a GPU. The default packs what
+    /// [`Game::encode`] writes, and a game that has bitboards can do it several times as fast.
+    fn encode_packed(&self, state: &Self::State, packing: &Packing, packed: &mut [u8]) {
+        packing.pack(&notation::planes(self, state), packed);
     }
 
     /// The policy index of a legal move. No two legal moves share one.

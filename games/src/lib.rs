@@ -8,6 +8,7 @@
 //! # Ok::<(), sparring_games::BadInput>(())
 //! ```
 
+mod canvas;
 mod catalog;
 mod clobber;
 pub mod conformance;
@@ -20,6 +21,7 @@ pub mod grid;
 mod line;
 mod notation;
 mod outcome;
+mod packing;
 mod perft;
 pub mod random;
 mod san_jego;
@@ -36,6 +38,7 @@ pub use explain::Explain;
 pub use game::Game;
 pub use line::GameLine;
 pub use outcome::{Outcome, Proof, Side, Solution};
+pub use packing::{Field, Packing};
 pub use perft::perft;
 pub use san_jego::SanJego;
 pub use shape::{PlaneKind, Shape};

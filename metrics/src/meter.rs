@@ -31,6 +31,8 @@ struct Sums {
     counts: Counts,
     /// The seconds are indexed by [`Activity`].
     seconds: [f64; 4],
+    /// The time for which an inference server had a batch.
+    inference: Duration,
     games: u64,
     plies: u64,
     positions: u64,
@@ -92,6 +94,10 @@ impl Meter {
         self.sums.seconds[activity as usize] += time.as_secs_f64();
     }
 
+    pub fn add_inference(&mut self, time: Duration) {
+        self.sums.inference += time;
+    }
+
     /// Counts a game of self-play.
     pub fn add_game(&mut self, record: &Record) {
         let sums = &mut self.sums;
@@ -115,7 +121,11 @@ impl Meter {
         let is_busy = sums.seconds[..2].iter().any(|&spent| spent > 0.0);
         let [selfplay_time_share, training_time_share, rating_time_share, saving_time_share] =
             sums.seconds.map(|spent| is_busy.then(|| (spent / seconds).min(1.0)));
+        // Training mostly overlaps inference, by an unknown amount, so the larger share is a lower bound.
+        let inference_share = (sums.inference.as_secs_f64() / seconds).min(1.0);
+        let device_busy = inference_share.max(training_time_share.unwrap_or(0.0));
         Row {
+            device_busy: (!sums.inference.is_zero()).then_some(device_busy),
             positions_per_second: self.positions.read(seconds),
             evals_per_second: self.evaluations.read(seconds),
             cache_hit_rate: share(cache_hits, cache_hits + evaluations),

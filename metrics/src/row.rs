@@ -75,6 +75,9 @@ pub struct Row {
     pub training_time_share: Option<f64>,
     pub rating_time_share: Option<f64>,
     pub saving_time_share: Option<f64>,
+    /// The share of the time for which the devices worked, and the share of the threads' time that was used.
+    pub device_busy: Option<f64>,
+    pub cores_busy: Option<f64>,
     pub trend: Option<Direction>,
     pub gain_elo: Option<f64>,
     pub gain_elo_low: Option<f64>,

@@ -1,5 +1,5 @@
 //! TensorBoard's event files. The crates that write them panic on I/O errors, and bring in image
-//! codecs that take a minute to build, so the three messages that scalars need are declared here.
+//! codecs that take a minute to build, so the few messages that scalars need are declared here.
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -13,6 +13,8 @@ use crate::Row;
 
 const PREFIX: &str = "events.out.tfevents.";
 const SUFFIX: &str = ".sparring";
+/// The status `SessionLog.START`.
+const START: i32 = 1;
 
 /// These have the field numbers of TensorFlow's `event.proto` and `summary.proto`.
 #[derive(Message)]
@@ -25,6 +27,14 @@ struct Event {
     file_version: Option<String>,
     #[prost(message, tag = "5")]
     summary: Option<Summary>,
+    #[prost(message, tag = "7")]
+    session_log: Option<SessionLog>,
+}
+
+#[derive(Message)]
+struct SessionLog {
+    #[prost(int32, tag = "1")]
+    status: i32,
 }
 
 #[derive(Message)]
@@ -52,7 +62,7 @@ impl Events {
     /// Replaces earlier event files, which may hold steps that a resumed run takes again.
     pub fn create(folder: &Path, seconds_so_far: f64) -> Result<Self> {
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64();
-        let path = folder.join(format!("{PREFIX}{now:.0}{SUFFIX}"));
+        let path = folder.join(format!("{PREFIX}{now:.3}{SUFFIX}"));
         let create = || {
             fs::create_dir_all(folder)?;
             for old in fs::read_dir(folder)?.flatten() {
@@ -70,6 +80,9 @@ impl Events {
         let mut events = Self { path, file, origin: now - seconds_so_far };
         let file_version = Some("brain.Event:2".into());
         events.write(&Event { wall_time: events.origin, file_version, ..Event::default() })?;
+        // A TensorBoard that is open then forgets the steps of the earlier file, which this one repeats.
+        let session_log = Some(SessionLog { status: START });
+        events.write(&Event { wall_time: events.origin, session_log, ..Event::default() })?;
         Ok(events)
     }
 
@@ -82,7 +95,7 @@ impl Events {
             Some(Scalar { tag: name.clone(), simple_value: Some(value.as_f64()? as f32) })
         });
         let summary = Some(Summary { value: scalars.collect() });
-        self.write(&Event { wall_time, step: row.steps as i64, file_version: None, summary })
+        self.write(&Event { wall_time, step: row.steps as i64, summary, ..Event::default() })
     }
 
     /// Writes a TFRecord: the length and the message, each followed by its masked CRC-32C.

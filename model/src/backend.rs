@@ -11,7 +11,7 @@ use sparring_network::{Folded, Weights};
 use sparring_search::{Evaluator, lock};
 
 use crate::training::Setup;
-use crate::{Device, Inference, Packing, Server, ServerOptions, SimulatedGpu};
+use crate::{Device, Inference, Server, ServerOptions, SimulatedGpu};
 
 #[derive(Clone, Debug)]
 pub struct Libtorch {
@@ -20,9 +20,9 @@ pub struct Libtorch {
     /// Whether each device has an inference server, as a GPU must. Otherwise each thread has a network.
     pub is_pipelined: bool,
     pub calibration: Calibration,
-    /// If this is `None`, a GPU trains in the precision that proves best, and a CPU in f32.
+    /// If this is `None`, training is in f32, unless a fast path proves half precision better.
     pub training_precision: Option<Precision>,
-    /// Whether a GPU tries fused convolutions, CUDA graphs and the like.
+    /// Whether fused convolutions, CUDA graphs and the like are tried. Most of them fail on a CPU.
     pub fast_paths: bool,
     /// A simulated GPU takes the place of the devices' arithmetic, for measuring the host's side.
     pub simulated: Option<Arc<SimulatedGpu>>,
@@ -41,13 +41,8 @@ impl Libtorch {
         }
     }
 
-    fn tries_fast_paths(&self) -> bool {
-        self.fast_paths && self.devices[0].is_gpu()
-    }
-
     fn server_options(&self, device: Device, game: &Encoding) -> ServerOptions {
-        let packing = Packing::new(game.shape, &game.plane_kinds);
-        ServerOptions::plain(device, self.calibration, packing, self.simulated.clone())
+        ServerOptions::plain(device, self.calibration, game.packing.clone(), self.simulated.clone())
     }
 }
 
@@ -83,7 +78,7 @@ impl Backend for Libtorch {
         let mut started = Servers::default();
         for &device in &self.devices {
             let mut options = self.server_options(device, game);
-            if self.tries_fast_paths() {
+            if self.fast_paths {
                 let (tuned, verdicts) = options.tuned(game, weights.architecture)?;
                 options = tuned;
                 started.fast_paths.extend(verdicts);
@@ -105,16 +100,12 @@ impl Backend for Libtorch {
             settings,
             pool,
             device: self.devices[0],
-            // Gradients underflow in f16, so a run that is told to use it trains in f32.
-            precision: match self.training_precision {
-                Some(Precision::Bf16) => Precision::Bf16,
-                _ => Precision::F32,
-            },
-            packing: self.is_pipelined.then(|| Packing::new(game.shape, &game.plane_kinds)),
+            precision: self.training_precision.unwrap_or(Precision::F32),
+            packing: self.is_pipelined.then(|| game.packing.clone()),
             graph: false,
             simulated: self.simulated.clone(),
         };
-        if !self.tries_fast_paths() {
+        if !self.fast_paths {
             return setup.learner(snapshot);
         }
         setup.tuned_learner(game, snapshot, self.training_precision.is_none())

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use sparring_backend::{Calibration, Encoding};
-use sparring_network::Folded;
+use sparring_network::{Architecture, Folded, Weights};
 
 use crate::{Device, Inference};
 
@@ -23,6 +23,33 @@ impl Device {
         if self.is_gpu() { &[256, 512, 1024, 2048, 4096] } else { &[64, 128, 256] }
     }
 
+    /// Times a network of this `architecture` without fast paths, at a batch where arithmetic outweighs launches.
+    pub fn evaluations_per_second(
+        self,
+        game: &Encoding,
+        architecture: Architecture,
+    ) -> Result<f64> {
+        let network = Folded::new(&Weights::initial(architecture, 0));
+        let by_rule = self.calibration_by_rule();
+        self.time_bare(game, &network, Calibration { batch: 2 * by_rule.batch, ..by_rule })
+    }
+
+    /// Returns the evaluations a second of the fastest of several passes.
+    fn time_bare(self, game: &Encoding, network: &Folded, calibration: Calibration) -> Result<f64> {
+        let Calibration { batch, precision } = calibration;
+        let inference = Inference::load(network, game.shape, self, precision)?;
+        let positions = game.sample_batch(batch, 0);
+        inference.run_bare(&positions, 1)?;
+        let trial = Instant::now();
+        let mut fastest = Duration::MAX;
+        while trial.elapsed() < TRIAL {
+            let start = Instant::now();
+            inference.run_bare(&positions, 1)?;
+            fastest = fastest.min(start.elapsed());
+        }
+        Ok(batch as f64 / fastest.as_secs_f64())
+    }
+
     /// Times a GPU's batch sizes and precisions, skipping any that fail for lack of memory or support. A CPU is
     /// not timed, since it seldom plays through libtorch.
     pub fn calibrate(self, game: &Encoding, network: &Folded) -> Result<Calibration> {
@@ -30,19 +57,7 @@ impl Device {
         if !self.is_gpu() {
             return Ok(by_rule);
         }
-        let speed = |Calibration { batch, precision }| -> Result<f64> {
-            let inference = Inference::load(network, game.shape, self, precision)?;
-            let positions = game.sample_batch(batch, 0);
-            inference.run_bare(&positions, 1)?;
-            let trial = Instant::now();
-            let mut fastest = Duration::MAX;
-            while trial.elapsed() < TRIAL {
-                let start = Instant::now();
-                inference.run_bare(&positions, 1)?;
-                fastest = fastest.min(start.elapsed());
-            }
-            Ok(batch as f64 / fastest.as_secs_f64())
-        };
+        let speed = |calibration| self.time_bare(game, network, calibration);
         let first_good = |candidates: Vec<Calibration>| {
             let mut speeds: Vec<_> =
                 candidates.into_iter().map(|choice| Ok((choice, speed(choice)?))).collect();

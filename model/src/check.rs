@@ -6,10 +6,11 @@ use anyhow::{Context, Result};
 use rayon::ThreadPoolBuilder;
 use serde::Serialize;
 use sparring_backend::{
-    Backend, Encoding, Precision, Snapshot, SyntheticSamples, TrainingSettings, relative_error,
+    Backend, Encoding, Precision, Snapshot, SyntheticSamples, TrainingSettings, Verdict,
+    relative_error,
 };
 use sparring_games::Shape;
-use sparring_network::{Architecture, Folded, Weights};
+use sparring_network::{Architecture, BlockType, Folded, Weights};
 use sparring_search::Batch;
 use tch::{Kind, Tensor};
 
@@ -29,18 +30,24 @@ pub struct DeviceCheck {
     pub passed: bool,
 }
 
-pub fn check_device(game: &Encoding, device: Device, precision: Precision) -> Result<DeviceCheck> {
+/// Compares a small network of these `blocks` on `device` with the same on the CPU.
+pub fn check_device(
+    game: &Encoding,
+    blocks: BlockType,
+    device: Device,
+    precision: Precision,
+) -> Result<DeviceCheck> {
     prepare_thread();
     let backend = Libtorch::plain(device, precision);
-    let architecture =
-        Architecture { soft_policy_head: true, ..Architecture::new(&game.shape, 2, 32) };
+    let architecture = small_network(game, blocks);
     let weights = Weights::for_checks(architecture);
 
-    let mut batch = game.sample_batch(POSITIONS, 0);
+    let mut batch = game.packed_sample_batch(POSITIONS, 0);
     backend.evaluators(Folded::new(&weights).into())(game)?.evaluate(&mut batch)?;
     let values = upload(&weights.values, Device::CPU.0)?;
     let reference = Network::new(architecture, &values, game.shape, Precision::F32)?;
-    let policy = reference.forward(&upload(&batch.inputs, Device::CPU.0)?, Mode::Evaluate)?.policy;
+    let planes = upload(&game.sample_batch(POSITIONS, 0).inputs, Device::CPU.0)?;
+    let policy = reference.forward(&planes, Mode::Evaluate)?.policy;
     let policy = Vec::<f32>::try_from(policy.f_flatten(0, 1)?)?;
     let expected: Vec<_> = batch.flat_actions(game.shape.actions()).map(|at| policy[at]).collect();
     let forward_error = relative_error(&batch.logits, &expected);
@@ -61,6 +68,26 @@ pub fn check_device(game: &Encoding, device: Device, precision: Precision) -> Re
     let tolerance = if precision == Precision::F32 && !device.is_gpu() { 1e-4 } else { 0.1 };
     let passed = errors.into_iter().chain([forward_error]).all(|error| error < tolerance);
     Ok(DeviceCheck { precision, forward_error, backward_error, passed })
+}
+
+/// Tries every fast path on a small network of these `blocks`, even if `device` is a CPU.
+pub fn check_fast_paths(
+    game: &Encoding,
+    blocks: BlockType,
+    device: Device,
+) -> Result<Vec<Verdict>> {
+    let plain = Libtorch::plain(device, device.precisions()[0]);
+    let backend = Libtorch { fast_paths: true, training_precision: None, ..plain };
+    let weights = Weights::for_checks(small_network(game, blocks));
+    let mut verdicts = backend.serve(game, &weights)?.report().fast_paths;
+    let settings = TrainingSettings { batch: POSITIONS, ..TrainingSettings::default() };
+    let pool = Arc::new(ThreadPoolBuilder::new().num_threads(1).build()?);
+    verdicts.extend(backend.learner(game, &Snapshot::fresh(weights), settings, pool)?.fast_paths);
+    Ok(verdicts)
+}
+
+fn small_network(game: &Encoding, block: BlockType) -> Architecture {
+    Architecture { block, soft_policy_head: true, ..Architecture::new(&game.shape, 2, 32) }
 }
 
 /// Returns a function that runs both passes on `positions`, which stay on the device. It has no loss

@@ -3,14 +3,25 @@
 
 #include <ATen/Context.h>
 #include <ATen/core/Tensor.h>
+#include <ATen/detail/CUDAHooksInterface.h>
+#include <c10/core/CPUAllocator.h>
+#include <c10/core/DeviceGuard.h>
 #include <c10/core/Event.h>
 #include <c10/core/StreamGuard.h>
 #include <c10/core/impl/VirtualGuardImpl.h>
+#include <c10/core/impl/alloc_cpu.h>
 #ifdef WITH_CUDA_GRAPHS
 #include <ATen/cuda/CUDAGraph.h>
 #include <c10/cuda/CUDACachingAllocator.h>
+
+// This is declared here because its header needs cuSPARSE's and cuSOLVER's.
+namespace at::cuda {
+cudaDeviceProp* getDeviceProperties(c10::DeviceIndex device);
+}
 #endif
 
+#include <algorithm>
+#include <atomic>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -44,13 +55,49 @@ struct Graph : at::cuda::CUDAGraph {
     capture_begin({0, 0}, cudaStreamCaptureModeThreadLocal);
   }
 };
+
+void limit_gpu_memory(int index, size_t bytes) {
+  double total = at::cuda::getDeviceProperties(index)->totalGlobalMem;
+  c10::cuda::CUDACachingAllocator::setMemoryFraction(std::min(1.0, bytes / total), index);
+}
 #else
 struct Graph {
   void begin() { throw std::runtime_error("this build has none, for want of CUDA's headers"); }
   void capture_end() {}
   void replay() {}
 };
+
+void limit_gpu_memory(int, size_t) {
+  throw std::runtime_error("this build cannot limit a GPU's memory, for want of CUDA's headers");
+}
 #endif
+
+// Makes a CPU that stands in for a GPU run out of memory as one does. A block's size is kept in a
+// header before it, which is as long as libtorch's alignment.
+struct LimitedCpuAllocator final : c10::Allocator {
+  static constexpr size_t header = 64;
+  static inline std::atomic<size_t> limit, used;
+
+  c10::DataPtr allocate(size_t bytes) override {
+    TORCH_CHECK(used + bytes <= limit, "out of memory: tensors may take ", limit.load(), " bytes");
+    auto* block = static_cast<char*>(c10::alloc_cpu(header + bytes));
+    *reinterpret_cast<size_t*>(block) = bytes;
+    used += bytes;
+    return {block + header, block + header, release, c10::Device(c10::kCPU)};
+  }
+
+  static void release(void* data) {
+    auto* block = static_cast<char*>(data) - header;
+    used -= *reinterpret_cast<size_t*>(block);
+    c10::free_cpu(block);
+  }
+
+  c10::DeleterFnPtr raw_deleter() const override { return release; }
+
+  void copy_data(void* to, const void* from, size_t bytes) const override {
+    default_copy_data(to, from, bytes);
+  }
+};
 
 } // namespace
 
@@ -60,14 +107,33 @@ const char* sparring_allow_tf32() {
   return caught([] { at::globalContext().setAllowTF32CuBLAS(true); });
 }
 
+const char* sparring_has_bf16(int index, bool* has_bf16) {
+  return caught([&] {
+    c10::DeviceGuard on_device(device_at(index));
+    *has_bf16 = at::detail::getCUDAHooks().supportsBFloat16ConvolutionWithCuDNNv8();
+  });
+}
+
+const char* sparring_limit_memory(int index, size_t bytes) {
+  return caught([&] {
+    if (index >= 0) {
+      return limit_gpu_memory(index, bytes);
+    }
+    LimitedCpuAllocator::limit = bytes;
+    c10::SetCPUAllocator(new LimitedCpuAllocator, /*priority=*/1);
+  });
+}
+
 const char* sparring_copy_async(at::Tensor* to, const at::Tensor* from) {
   return caught([&] { to->copy_(*from, /*non_blocking=*/true); });
 }
 
-const char* sparring_enter_new_stream(int index, void** guard) {
+const char* sparring_enter_new_stream(int index, void** guard, int64_t* id) {
   return caught([&] {
     auto device = device_at(index);
-    *guard = new c10::StreamGuard(c10::impl::VirtualGuardImpl(device.type()).getNewStream(device));
+    auto stream = c10::impl::VirtualGuardImpl(device.type()).getNewStream(device);
+    *guard = new c10::StreamGuard(stream);
+    *id = stream.id();
   });
 }
 

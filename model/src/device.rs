@@ -4,6 +4,7 @@ use sparring_backend::Precision;
 use sparring_errors::{BadInput, refuse};
 use tch::Kind;
 
+use crate::cuda;
 use crate::diagnosis::{fault_of_gpu, why_no_cuda};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,11 +70,21 @@ impl Device {
 
     /// The precisions worth trying here, the likeliest first.
     pub fn precisions(self) -> &'static [Precision] {
-        match (self.is_gpu(), cpu_has_bf16()) {
-            (true, _) => &[Precision::Bf16, Precision::F16, Precision::F32],
+        match (self.is_gpu(), self.has_bf16()) {
+            (true, true) => &[Precision::Bf16, Precision::F16, Precision::F32],
+            (true, false) => &[Precision::F16, Precision::F32],
             (false, true) => &[Precision::Bf16, Precision::F32],
             (false, false) => &[Precision::F32],
         }
+    }
+
+    pub(crate) fn has_bf16(self) -> bool {
+        if self.is_gpu() { cuda::has_bf16(self) } else { cpu_has_bf16() }
+    }
+
+    /// Lets tensors take at most `bytes` here. Call it before any is made.
+    pub fn limit_memory(self, bytes: usize) -> anyhow::Result<()> {
+        Ok(cuda::limit_memory(self, bytes)?)
     }
 }
 

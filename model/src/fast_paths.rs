@@ -5,6 +5,8 @@ use std::fmt;
 use anyhow::Result;
 use sparring_backend::{Verdict, relative_error};
 
+use crate::runtime::is_out_of_memory;
+
 /// Timing is noisy, so a path is taken to be slower only below this share of the speed without it.
 const SLOWER: f64 = 0.93;
 
@@ -20,6 +22,8 @@ pub struct Trial {
 
 /// Adds each of `paths` to the `plain` options in turn, unless its trial then fails, differs from
 /// the plain one by more than `tolerance`, or is slower. Only a failure of the plain one is an error.
+///
+/// A path that runs out of memory is tried again after the others, since half precision may have made room.
 pub fn adopt_fast_paths<Options: Clone>(
     plain: Options,
     paths: &[FastPath<Options>],
@@ -28,28 +32,36 @@ pub fn adopt_fast_paths<Options: Clone>(
 ) -> Result<(Options, Vec<Verdict>)> {
     let Trial { outputs: expected, per_second: mut speed } = trial(&plain)?;
     let mut options = plain;
-    let mut verdicts = Vec::new();
-    for &(path, enable) in paths {
+    let mut try_path = |&(path, enable): &FastPath<Options>| {
         let mut candidate = options.clone();
         enable(&mut candidate);
-        let tried = trial(&candidate);
-        let speed_up = tried.as_ref().ok().map(|tried| tried.per_second / speed);
-        let dropped = match &tried {
-            Err(error) => Some(format!("it fails here: {}", first_line(error))),
-            Ok(Trial { outputs, per_second }) => {
-                let mut errors = outputs.iter().zip(&expected).map(|(a, b)| relative_error(a, b));
-                if let Some(error) = errors.find(|&error| error.is_nan() || error > tolerance) {
-                    Some(format!("its results differ by {:.0}%", 100.0 * error))
-                } else if *per_second < SLOWER * speed {
-                    Some(format!("it runs at {:.0}% of the speed", 100.0 * per_second / speed))
-                } else {
-                    options = candidate;
-                    speed = *per_second;
-                    None
-                }
+        let mut verdict = Verdict { path, speed_up: None, dropped: None, is_wrong: false };
+        let Trial { outputs, per_second } = match trial(&candidate) {
+            Ok(trial) => trial,
+            Err(error) => {
+                verdict.dropped = Some(format!("it fails here: {}", first_line(&error)));
+                return verdict;
             }
         };
-        verdicts.push(Verdict { path, speed_up, dropped });
+        verdict.speed_up = Some(per_second / speed);
+        let mut errors = outputs.iter().zip(&expected).map(|(a, b)| relative_error(a, b));
+        if let Some(error) = errors.find(|&error| error.is_nan() || error > tolerance) {
+            verdict.dropped = Some(format!("its results differ by {:.0}%", 100.0 * error));
+            verdict.is_wrong = true;
+        } else if per_second < SLOWER * speed {
+            verdict.dropped =
+                Some(format!("it runs at {:.0}% of the speed", 100.0 * per_second / speed));
+        } else {
+            options = candidate;
+            speed = per_second;
+        }
+        verdict
+    };
+    let mut verdicts: Vec<_> = paths.iter().map(&mut try_path).collect();
+    for (path, verdict) in paths.iter().zip(&mut verdicts) {
+        if verdict.dropped.as_ref().is_some_and(is_out_of_memory) {
+            *verdict = try_path(path);
+        }
     }
     Ok((options, verdicts))
 }
@@ -90,5 +102,20 @@ mod tests {
                 "using rounded (1.50 times as fast)",
             ]
         );
+        let wrong = verdicts.iter().filter(|verdict| verdict.is_wrong).map(|verdict| verdict.path);
+        assert!(wrong.eq(["wrong", "overflowing"]));
+    }
+
+    #[test]
+    fn a_graph_that_only_fits_in_half_precision_is_adopted() {
+        let paths: [FastPath<(bool, bool)>; 2] =
+            [("graph", |(graph, _)| *graph = true), ("half", |(_, half)| *half = true)];
+        let trial = |&(graph, half): &(bool, bool)| {
+            anyhow::ensure!(half || !graph, "CUDA out of memory");
+            Ok(Trial { outputs: Vec::new(), per_second: 1.0 })
+        };
+        let (options, verdicts) = adopt_fast_paths((false, false), &paths, 0.05, trial).unwrap();
+        assert_eq!(options, (true, true));
+        assert!(verdicts.iter().all(|verdict| verdict.dropped.is_none()));
     }
 }

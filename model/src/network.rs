@@ -107,7 +107,7 @@ impl Ops for Pass<'_> {
         let running =
             |statistic| (self.mode != Mode::TrainShard).then(|| self.tensor(&name, statistic));
         let convolved = layers::convolve(board, &self.cast(&name, "weight")?, None)?;
-        let normed = convolved.f_flatten(0, 3)?.f_batch_norm(
+        let mut normed = convolved.f_flatten(0, 3)?.f_batch_norm(
             Some(self.tensor(&name, "scale")),
             Some(self.tensor(&name, "bias")),
             running("mean"),
@@ -117,11 +117,16 @@ impl Ops for Pass<'_> {
             NORM_EPSILON.into(),
             true,
         )?;
-        let normed = normed.f_view_as(&convolved)?;
-        layers::relu(match skip {
-            Some(skip) => normed.f_add(skip)?,
+        // Working in place keeps the activations in the device's cache. Doing so on a view would make autograd
+        // copy the gradient, so the shape is restored last.
+        let mut sum = match skip {
+            Some(skip) if skip.size() == convolved.size() => {
+                normed.f_add_(&skip.f_flatten(0, 3)?)?
+            }
+            Some(per_channel) => normed.f_view_as(&convolved)?.f_add(per_channel)?,
             None => normed,
-        })
+        };
+        sum.f_relu_()?.f_view_as(&convolved)
     }
 
     fn linear(&mut self, Linear { name, .. }: Linear, input: &Tensor) -> Result<Tensor> {

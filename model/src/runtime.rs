@@ -1,9 +1,11 @@
 //! Process-wide set-up of libtorch, and moving data to a device.
 
+use std::fmt::Display;
 use std::io::Write;
 use std::ops::Range;
 use std::sync::Once;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use tch::kind::Element;
 use tch::{TchError, Tensor};
@@ -49,10 +51,30 @@ pub fn pinned(host: Tensor, device: tch::Device) -> Result<Tensor, TchError> {
     if device.is_cuda() { host.f_internal_pin_memory(device) } else { Ok(host) }
 }
 
-pub fn is_out_of_memory(error: &TchError) -> bool {
-    let message = error.to_string();
-    ["out of memory", "can't allocate memory", "ALLOC_FAILED"].iter().any(|s| message.contains(s))
+/// How libtorch's allocators, cuBLAS and cuDNN say that memory has run out. cuDNN finds no engine when none of
+/// them can have its workspace.
+const OUT_OF_MEMORY: [&str; 5] = [
+    "out of memory",
+    "can't allocate memory",
+    "ALLOC_FAILED",
+    "ALLOCATION_FAILED",
+    "was unable to find an engine",
+];
+
+pub fn is_out_of_memory(error: &impl Display) -> bool {
+    let message = format!("{error:#}");
+    OUT_OF_MEMORY.iter().any(|words| message.contains(words))
 }
+
+pub fn warn_of_smaller_pieces(rows: usize) {
+    let _ = writeln!(
+        std::io::stderr(),
+        "warning: out of memory; evaluating {rows} positions at a time"
+    );
+}
+
+/// Training takes all the memory for a moment when it finds its own limit, so inference waits before giving way.
+const WAIT_FOR_MEMORY: Duration = Duration::from_millis(100);
 
 /// Works through `rows` in pieces of at most `largest`, which is halved, with a warning, whenever the device
 /// runs out of memory.
@@ -62,20 +84,24 @@ pub fn in_fitting_pieces(
     mut work: impl FnMut(Range<usize>) -> Result<(), TchError>,
 ) -> Result<(), TchError> {
     let mut done = 0;
+    let mut has_waited = false;
     while done < rows {
         let piece = (rows - done).min(largest.load(Ordering::Relaxed));
         match work(done..done + piece) {
             Ok(()) => done += piece,
+            Err(error) if !has_waited && is_out_of_memory(&error) => {
+                std::thread::sleep(WAIT_FOR_MEMORY);
+                has_waited = true;
+                continue;
+            }
             Err(error) if piece > 1 && is_out_of_memory(&error) => {
                 let half = piece / 2;
                 largest.fetch_min(half, Ordering::Relaxed);
-                let _ = writeln!(
-                    std::io::stderr(),
-                    "warning: out of memory; evaluating {half} positions at a time"
-                );
+                warn_of_smaller_pieces(half);
             }
             Err(error) => return Err(error),
         }
+        has_waited = false;
     }
     Ok(())
 }
@@ -83,6 +109,28 @@ pub fn in_fitting_pieces(
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn each_library_is_understood_when_memory_runs_out() {
+        for message in [
+            "CUDA out of memory. Tried to allocate 20.00 MiB",
+            "CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`",
+            "cuDNN error: CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED",
+            "FIND was unable to find an engine to execute this computation",
+            "GET was unable to find an engine to execute this computation",
+        ] {
+            assert!(is_out_of_memory(&TchError::Torch(message.into())), "{message}");
+        }
+        assert!(!is_out_of_memory(&"CUDA error: an illegal memory access was encountered"));
+    }
+
+    #[test]
+    fn a_passing_shortage_does_not_shrink_the_batch() {
+        let largest = AtomicUsize::new(64);
+        let mut results = [Err(TchError::Torch("out of memory".into())), Ok(())].into_iter();
+        in_fitting_pieces(64, &largest, |_| results.next().unwrap()).unwrap();
+        assert_eq!(largest.into_inner(), 64);
+    }
 
     #[test]
     fn a_batch_that_does_not_fit_is_halved_until_it_does() {

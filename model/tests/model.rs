@@ -4,8 +4,8 @@ use std::task::Waker;
 
 use rand::Rng;
 use sparring_backend::{Calibration, Encoding, Precision, Verdict, relative_error};
-use sparring_games::{Game, SanJego, random};
-use sparring_model::{Device, Inference, Mode, Network, Packing, Server, ServerOptions, upload};
+use sparring_games::{Game, Packing, SanJego, random};
+use sparring_model::{Device, Inference, Mode, Network, Server, ServerOptions, upload};
 use sparring_network::{Architecture, BlockType, Folded, ParameterKind, PolicyHead, Weights};
 use sparring_search::{Batch, Evaluator};
 use sparring_simd::{Quantisation, SimdNetwork};
@@ -154,7 +154,7 @@ fn a_grown_network_computes_the_same() {
 }
 
 fn server_options(batch: usize) -> ServerOptions {
-    let packing = Packing::new(game().shape(), &game().plane_kinds());
+    let packing = Packing::new(game().shape(), &game().plane_kinds()).into();
     ServerOptions::plain(
         Device::CPU,
         Calibration { batch, precision: Precision::F32 },

@@ -1,14 +1,17 @@
 use std::ops::Range;
+use std::sync::Arc;
 use std::task::Waker;
 
 use anyhow::Result;
-use sparring_games::Game;
+use sparring_games::{Game, Packing};
 
 /// Positions for a network, and room for its answers. It knows nothing of any game.
 #[derive(Clone, Debug, Default)]
 pub struct Batch {
     /// The input planes of each position in turn.
     pub inputs: Vec<u8>,
+    /// How `inputs` are packed, if they are. Only an evaluator that names this packing can read them then.
+    packing: Option<Arc<Packing>>,
     /// The legal actions of each position in turn.
     pub actions: Vec<u16>,
     /// Where each position's actions end.
@@ -36,10 +39,33 @@ impl Batch {
 
     pub fn push<G: Game>(&mut self, game: &G, state: &G::State, moves: &[G::Move]) {
         let start = self.inputs.len();
-        self.inputs.resize(start + game.shape().input_len(), 0);
-        game.encode(state, &mut self.inputs[start..]);
+        if let Some(packing) = &self.packing {
+            self.inputs.resize(start + packing.bytes(), 0);
+            game.encode_packed(state, packing, &mut self.inputs[start..]);
+        } else {
+            self.inputs.resize(start + game.shape().input_len(), 0);
+            game.encode(state, &mut self.inputs[start..]);
+        }
         self.actions.extend(moves.iter().map(|&choice| game.action(state, choice)));
         self.ends.push(self.actions.len());
+    }
+
+    /// Packs the planes, unless they are packed already, and has all later positions encoded in that form.
+    pub fn pack(&mut self, packing: &Arc<Packing>) {
+        if self.packing.is_some() {
+            return;
+        }
+        let mut packed = vec![0; self.len() * packing.bytes()];
+        let positions = self.inputs.chunks_exact(packing.shape().input_len());
+        for (planes, packed) in positions.zip(packed.chunks_exact_mut(packing.bytes())) {
+            packing.pack(planes, packed);
+        }
+        self.inputs = packed;
+        self.packing = Some(packing.clone());
+    }
+
+    pub fn is_packed(&self) -> bool {
+        self.packing.is_some()
     }
 
     /// Appends a position that is encoded already.
@@ -54,6 +80,13 @@ impl Batch {
         self.ends.extend(other.ends.iter().map(|end| self.actions.len() + end));
         self.inputs.extend_from_slice(&other.inputs);
         self.actions.extend_from_slice(&other.actions);
+    }
+
+    /// Replaces the positions by those of `other`, and keeps the allocations.
+    pub fn copy_positions(&mut self, other: &Self) {
+        self.clear();
+        self.extend(other);
+        self.packing.clone_from(&other.packing);
     }
 
     /// Where a position's entries lie in `actions` and `logits`.
@@ -91,6 +124,11 @@ pub trait Evaluator: Send {
     /// once, because it chooses each without knowing the others' values.
     fn batch_for_play(&self) -> usize {
         32
+    }
+
+    /// The form in which it would rather have the planes; see [`Batch::pack`]. It takes plain ones too.
+    fn packing(&self) -> Option<&Arc<Packing>> {
+        None
     }
 
     /// Starts on `batch`, and wakes `ready` once collecting it would not wait for another thread.

@@ -78,7 +78,7 @@ impl<G: Game> Batcher<G> {
         let last_node = search.solver.nodes + SLICE;
         let last_simulation = self.counts.simulations + Self::SIMULATIONS_PER_ADVANCE;
         while search.solver.nodes < last_node && self.counts.simulations < last_simulation {
-            let leaf = match search.step_or_solve() {
+            let leaf = match search.step_or_solve(|key| self.cache.prefetch(key)) {
                 Some(SearchStep::Done) => return Progress::Done,
                 Some(SearchStep::Blocked) => break,
                 Some(SearchStep::Simulated) => None,
@@ -117,7 +117,10 @@ impl<G: Game> Batcher<G> {
         self.counts.evaluations += self.tickets.len() as u64;
         self.counts.batches += 1;
         let margin_unit = self.game.shape().margin_unit();
-        for (row, (ticket, leaf)) in self.tickets.drain(..).enumerate() {
+        for (row, &(ticket, leaf)) in self.tickets.iter().enumerate() {
+            if let Some((_, later)) = self.tickets.get(row + 2) {
+                self.cache.prefetch(later.key);
+            }
             let mut wdl = Wdl::from(values[row]);
             wdl.margin *= margin_unit;
             let logits = &logits[self.batch.span(row)];
@@ -125,6 +128,7 @@ impl<G: Game> Batcher<G> {
             resume(ticket, leaf, wdl, logits);
         }
         self.batch.clear();
+        self.tickets.clear();
         Ok(())
     }
 

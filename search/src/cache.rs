@@ -1,4 +1,4 @@
-use crate::Wdl;
+use crate::{Wdl, prefetch};
 
 #[derive(Clone, Copy, Default)]
 struct Entry {
@@ -32,6 +32,11 @@ impl Cache {
         let entry = &self.entries[self.slot(key)];
         (entry.key == key && entry.moves as usize == moves)
             .then(|| (entry.wdl, &self.logits[entry.start as usize..][..moves]))
+    }
+
+    #[inline]
+    pub fn prefetch(&self, key: u64) {
+        prefetch(&self.entries[self.slot(key)..][..1]);
     }
 
     pub fn insert(&mut self, key: u64, wdl: Wdl, logits: &[f32]) {

@@ -5,6 +5,7 @@
 
 use crate::child::ChildStats;
 use crate::gumbel::Sigma;
+use crate::prefetch;
 
 #[derive(Debug, Default)]
 pub struct Halving {
@@ -32,6 +33,10 @@ impl Halving {
         self.contenders = 0;
         self.next_in_round = 0;
         self.rounds_left = self.phase_rounds();
+    }
+
+    pub fn prefetch(&self) {
+        prefetch(&self.ranking[..self.contenders]);
     }
 
     /// The child to simulate next. `root_stats` gives the root's children, and is called once a round.

@@ -8,7 +8,7 @@ use crate::gumbel::{self, Sigma};
 use crate::halving::Halving;
 use crate::solver::{RootMoves, Solver};
 use crate::tree::{NodeId, ROOT, Stage, Tree};
-use crate::{Parameters, Plan, SelectionRule, Value, Wdl, puct};
+use crate::{Parameters, Plan, SelectionRule, Value, Wdl, prefetch, puct};
 
 /// A position that waits for its evaluation.
 #[derive(Clone, Copy, Debug)]
@@ -121,6 +121,10 @@ impl<G: Game> Search<G> {
             Some(child) => self.tree.compact(child, 0),
             None => self.forget_tree(),
         }
+        // Self-play has thousands of trees, so the next one to move had better reuse this memory while it is cached.
+        if self.plan.is_self_play {
+            self.tree.free_spare();
+        }
     }
 
     /// Begins a search with the default parameters of play, or of self-play if the plan is for that. Gumbel
@@ -175,17 +179,31 @@ impl<G: Game> Search<G> {
         }
     }
 
+    /// Starts to load what [`Search::step`] needs into the processor's cache.
+    pub fn prefetch_for_step(&mut self) {
+        self.tree.prefetch_for_descent(self.leaf_moves.len());
+        self.halving.prefetch();
+        prefetch(&self.leaf_moves);
+        prefetch(&self.children);
+    }
+
+    /// Starts to load what [`Search::resume`] needs for the last leaf into the processor's cache.
+    pub fn prefetch_for_resume(&self) {
+        self.tree.prefetch_for_backup(self.leaf_moves.len());
+    }
+
     /// Starts one simulation.
     pub fn step(&mut self) -> SearchStep {
-        self.step_or_solve().unwrap_or(SearchStep::Simulated)
+        self.step_or_solve(|_| {}).unwrap_or(SearchStep::Simulated)
     }
 
     /// Starts one simulation, or returns `None` if the solver worked on a move of the root instead.
-    pub(crate) fn step_or_solve(&mut self) -> Option<SearchStep> {
+    /// `announce` gets a leaf's key as soon as that is known, so that a cache can prefetch its entry.
+    pub(crate) fn step_or_solve(&mut self, announce: impl Fn(u64)) -> Option<SearchStep> {
         match self.tree.nodes[ROOT].stage {
             Stage::Unexpanded => {
                 self.leaf.clone_from(&self.position);
-                return Some(self.reach_leaf(ROOT));
+                return Some(self.reach_leaf(ROOT, announce));
             }
             Stage::Awaiting => return Some(SearchStep::Blocked),
             _ if !self.root_prepared => self.prepare_root(),
@@ -199,7 +217,7 @@ impl<G: Game> Search<G> {
         if root.virtual_visits > 0 && (is_finished || self.plan.rule != SelectionRule::Puct) {
             return Some(SearchStep::Blocked);
         }
-        Some(if is_finished { SearchStep::Done } else { self.descend() })
+        Some(if is_finished { SearchStep::Done } else { self.descend(announce) })
     }
 
     /// The position and moves of the leaf that [`Search::step`] has just returned. They may be a
@@ -221,7 +239,7 @@ impl<G: Game> Search<G> {
         self.tree.back_up(leaf.node, true);
     }
 
-    fn descend(&mut self) -> SearchStep {
+    fn descend(&mut self, announce: impl Fn(u64)) -> SearchStep {
         self.leaf.clone_from(&self.position);
         let mut id = ROOT;
         loop {
@@ -233,7 +251,7 @@ impl<G: Game> Search<G> {
                 Stage::Evaluated | Stage::Ranked => self.tree.rank(id, self.policy_temperature()),
                 Stage::Unexpanded => {
                     self.simulations += 1;
-                    return self.reach_leaf(id);
+                    return self.reach_leaf(id, announce);
                 }
             }
         }
@@ -273,9 +291,10 @@ impl<G: Game> Search<G> {
         }
     }
 
-    fn reach_leaf(&mut self, id: NodeId) -> SearchStep {
+    fn reach_leaf(&mut self, id: NodeId, announce: impl Fn(u64)) -> SearchStep {
         let game = &self.game;
         let (key, symmetry) = game.canonical(&self.leaf);
+        announce(key);
         if symmetry != Symmetry::IDENTITY {
             self.leaf = game.transform(&self.leaf, symmetry);
         }

@@ -7,6 +7,7 @@ use sparring_games::{Outcome, Proof, Shape, Side};
 
 use crate::bounds::Bounds;
 use crate::child::ChildStats;
+use crate::prefetch;
 use crate::value::{Utility, Value};
 
 pub type NodeId = usize;
@@ -14,6 +15,9 @@ pub const ROOT: NodeId = 0;
 
 /// The floor on a prior, so that search can still reach every move and its logarithm is finite.
 const LEAST_PRIOR: f32 = 1e-9;
+/// These are enough for the trees of self-play. In a larger tree they are the part nearest to the root.
+const PREFETCHED_NODES: usize = 48;
+const PREFETCHED_ROOT_EDGES: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
@@ -97,8 +101,31 @@ impl<M: Copy> Tree<M> {
         }
     }
 
+    /// Frees the lists that [`Tree::compact`] has left behind.
+    pub fn free_spare(&mut self) {
+        self.spare = Default::default();
+    }
+
     pub fn bytes(&self) -> usize {
         size_of_val(&self.nodes[..]) + size_of_val(&self.edges[..])
+    }
+
+    /// Prefetches what backing up a simulation reads, and the last `room` edges, which get its leaf's logits.
+    pub fn prefetch_for_backup(&self, room: usize) {
+        self.prefetch_nodes();
+        prefetch(&self.edges[self.edges.len().saturating_sub(room)..]);
+    }
+
+    /// Prefetches what a simulation reads on its way down, and the `room` for the edges of its leaf.
+    pub fn prefetch_for_descent(&mut self, room: usize) {
+        self.prefetch_nodes();
+        let unused = self.edges.spare_capacity_mut();
+        prefetch(&unused[..room.min(unused.len())]);
+    }
+
+    fn prefetch_nodes(&self) {
+        prefetch(&self.nodes[..self.nodes.len().min(PREFETCHED_NODES)]);
+        prefetch(&self.edges[..self.edges.len().min(PREFETCHED_ROOT_EDGES)]);
     }
 
     fn push_node(&mut self, parent: NodeId, mover: Side) -> NodeId {
@@ -294,6 +321,11 @@ impl<M: Copy> Tree<M> {
         let (mut nodes, mut edges) = std::mem::take(&mut self.spare);
         nodes.clear();
         edges.clear();
+        if nodes.capacity() == 0 {
+            // The next search is likely to grow the tree about as far as the last one did.
+            nodes.reserve_exact(self.nodes.len() * 5 / 4);
+            edges.reserve_exact(self.edges.len() * 5 / 4);
+        }
         nodes.push(self.nodes[root]);
         let mut next = 0;
         while let Some(node) = nodes.get_mut(next) {

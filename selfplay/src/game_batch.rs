@@ -6,7 +6,7 @@ use rand::Rng;
 use sparring_games::Game;
 use sparring_games::random::{self, Random};
 use sparring_records::Record;
-use sparring_search::{Batch, Batcher, Counts, Progress};
+use sparring_search::{Batch, Batcher, Counts, Progress, Search, prefetch};
 
 use crate::slot::GameSlot;
 use crate::{SelfPlayConfig, Starts, Unfinished};
@@ -124,7 +124,11 @@ impl<G: Game> GameBatch for Games<G> {
 
     fn fill(&mut self) -> Result<bool> {
         let Self { game, config, starts, .. } = self;
-        for (ticket, slot) in self.slots[..self.in_use].iter_mut().enumerate() {
+        for ticket in 0..self.in_use {
+            if let Some(next) = look_ahead(&mut self.slots, ticket) {
+                next.prefetch_for_step();
+            }
+            let slot = &mut self.slots[ticket];
             while slot.searching || self.moves_left > 0 {
                 if !slot.searching {
                     if slot.game.is_none() {
@@ -154,6 +158,9 @@ impl<G: Game> GameBatch for Games<G> {
 
     fn take_answers(&mut self) -> Result<()> {
         self.batcher.deliver(|ticket, leaf, wdl, logits| {
+            if let Some(next) = look_ahead(&mut self.slots, ticket) {
+                next.prefetch_for_resume();
+            }
             self.slots[ticket].search.resume(leaf, wdl, logits);
         })
     }
@@ -167,4 +174,11 @@ impl<G: Game> GameBatch for Games<G> {
     fn unfinished(&self) -> Vec<Unfinished> {
         self.slots.iter().flat_map(|slot| &slot.game).chain(&self.waiting).cloned().collect()
     }
+}
+
+/// Returns the search after slot `index`, whose tree is to be prefetched. That takes the addresses in its slot,
+/// so slots are themselves prefetched one turn earlier.
+fn look_ahead<G: Game>(slots: &mut [GameSlot<G>], index: usize) -> Option<&mut Search<G>> {
+    prefetch(slots.get(index + 2..index + 3).unwrap_or_default());
+    slots.get_mut(index + 1).map(|slot| &mut slot.search)
 }

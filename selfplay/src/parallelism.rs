@@ -9,15 +9,16 @@ pub struct Parallelism {
     pub slots: usize,
 }
 
-/// Each game batch costs a separate copy to the device, so a batch is not split into smaller parts than this.
-const LEAST_SLOTS: usize = 64;
+/// Each turn of a game batch takes a few locks and wakes a thread, so it is to have at least this many leaves.
+const LEAST_SLOTS: usize = 16;
 
 impl Parallelism {
     /// Keeps this number of `batches` in flight on the devices. Whole game batches fill a batch without going
-    /// over it, and every worker can have one.
+    /// over it, and every worker can search one while the devices have the other batches.
     pub fn pipelined(workers: usize, batch: usize, batches: usize) -> Self {
         let per_batch = workers.min(batch / LEAST_SLOTS).max(1);
-        Self { workers, game_batches: batches * per_batch, slots: batch / per_batch }
+        let game_batches = (batches - 1) * per_batch + workers;
+        Self { workers, game_batches, slots: batch / per_batch }
     }
 
     /// There are more game batches than workers, which lets a fast core do more than a slow one.
@@ -32,5 +33,19 @@ impl Parallelism {
     /// The share of the slots that had a position to evaluate.
     pub fn batch_fill(self, counts: Counts) -> f64 {
         counts.evaluations as f64 / (counts.batches.max(1) * self.slots as u64) as f64
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_worker_has_a_game_batch_while_the_device_has_two_full_batches() {
+        for workers in [1, 16, 48, 64, 192] {
+            let Parallelism { game_batches, slots, .. } = Parallelism::pipelined(workers, 1024, 3);
+            assert_eq!(game_batches - workers, 2 * (1024 / slots), "{workers}");
+        }
+        assert_eq!(Parallelism::pipelined(64, 1024, 3).games_in_flight(), 3 * 1024);
     }
 }

@@ -73,6 +73,9 @@ impl Pipeline {
         for (index, (mut game_batch, evaluator)) in game_batches.into_iter().enumerate() {
             let share = unfinished.iter().skip(index).step_by(count).cloned().collect();
             game_batch.restart(&[], share, random::stream(seed, "games", &[index as u64]))?;
+            if let Some(packing) = evaluator.packing() {
+                game_batch.batch().pack(packing);
+            }
             let playing = Mutex::new(Some(Playing { game_batch, evaluator }));
             tasks.push(Arc::new(Task { shared: shared.clone(), playing }));
         }

@@ -29,6 +29,9 @@ pub fn teach<G: Game>(
     let mut playing = (0..GAMES).map(open).collect::<Result<Vec<_>, _>>()?;
     let mut finished = Vec::new();
     let mut batch = Batch::default();
+    if let Some(packing) = network.packing() {
+        batch.pack(packing);
+    }
     while !playing.is_empty() {
         if stop() {
             return Ok(None);

@@ -92,7 +92,12 @@ impl Served {
                 network = exact;
                 quantisation = None;
                 let dropped = Some("f32 plays whenever it is not accurate enough".into());
-                report.fast_paths.push(Verdict { path: wanted.name(), speed_up: None, dropped });
+                report.fast_paths.push(Verdict {
+                    path: wanted.name(),
+                    speed_up: None,
+                    dropped,
+                    is_wrong: false,
+                });
             }
         }
         report.quantisation = quantisation.map(Quantisation::name);

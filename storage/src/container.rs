@@ -33,18 +33,22 @@ impl Format {
         header
     }
 
-    fn frame(self, item: &impl Serialize) -> Result<Vec<u8>> {
-        let plain = postcard::to_stdvec(item)?;
-        anyhow::ensure!(plain.len() <= self.max_frame_bytes, "too much data for one frame");
+    /// Returns the frame in two parts: the body's length and checksum, and the body.
+    fn frame(self, item: &impl Serialize) -> Result<[Vec<u8>; 2]> {
+        // An optimiser's state takes tens of megabytes, which a growing list would copy several times.
+        let size = postcard::experimental::serialized_size(item)?;
+        anyhow::ensure!(size <= self.max_frame_bytes, "too much data for one frame");
+        let mut plain = vec![0; size];
+        postcard::to_slice(item, &mut plain)?;
         let body = zstd::bulk::compress(&plain, COMPRESSION_LEVEL)?;
         let lead = [u32::try_from(body.len())?, crc32fast::hash(&body)].map(u32::to_le_bytes);
-        Ok([lead.as_flattened(), &body].concat())
+        Ok([lead.concat(), body])
     }
 }
 
 /// A whole container with one frame.
 pub fn pack(format: Format, item: &impl Serialize) -> Result<Vec<u8>> {
-    Ok([&format.header(format.version)[..], &format.frame(item)?, &END_MARK].concat())
+    Ok([&format.header(format.version)[..], &format.frame(item)?.concat(), &END_MARK].concat())
 }
 
 pub struct Writer(Draft, Format);
@@ -60,7 +64,7 @@ impl Writer {
     }
 
     pub fn push(&mut self, item: &impl Serialize) -> Result<()> {
-        self.0.write(&self.1.frame(item)?)
+        self.1.frame(item)?.iter().try_for_each(|part| self.0.write(part))
     }
 
     /// Ends the file, which is then ready to be committed.

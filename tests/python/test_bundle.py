@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import need
+from conftest import LONG, need
 
 SCRIPT = Path(__file__).parents[2] / "scripts/bundle"
 
@@ -51,13 +51,15 @@ def test_a_folder_of_other_files_is_left_alone(tmp_path):
     assert run(SCRIPT, tmp_path).returncode == 2 and (tmp_path / "sparring").read_text() == "mine"
 
 
-def test_the_selftest_goes_on_past_a_failure_and_logs_it(bundle, tmp_path):
+def test_the_selftest_logs_a_failure_and_fails(bundle, tmp_path):
     shutil.copy(bundle / "selftest", tmp_path)
-    fake = '#!/bin/sh\n[ "$1" != doctor ] || { echo "no kernel" >&2; exit 1; }\necho "did $1"\n'
-    (tmp_path / "sparring").write_text(fake)
+    (tmp_path / "sparring").write_text('#!/bin/sh\necho "$*: no kernel" >&2\nexit 1\n')
     (tmp_path / "sparring").chmod(0o755)
     assert run(tmp_path / "selftest", cwd=tmp_path, env={}).returncode == 1
-    log = (tmp_path / "selftest.log").read_text().splitlines()
-    done = [line.removeprefix("did ") for line in log if line.startswith("did ")]
-    assert done == ["bench"] * 3 + ["train"] * 2 + ["match"] + ["export"] * 2
-    assert "no kernel" in log and log[-1].startswith("FAILED") and "doctor" in log[-1]
+    assert (tmp_path / "selftest.log").read_text().endswith("doctor --full: no kernel\n")
+
+
+@pytest.mark.skipif(not LONG, reason="it takes minutes, so it needs SPARRING_LONG=1")
+def test_the_whole_selftest_passes(bundle, tmp_path):
+    said = run(bundle / "selftest", cwd=tmp_path, env={"LIBTORCH": os.environ["LIBTORCH"]})
+    assert said.returncode == 0, said.stdout

@@ -32,6 +32,9 @@ pub struct TrainingJob {
     pub overrides: Overrides,
     /// What a new run starts from.
     pub from: Option<Parent>,
+    /// Whether a new run on a GPU gets the network that suits the machine, as measured. Runs that are to be
+    /// compared must not, because the measurement varies.
+    pub sizes_network: bool,
     /// The URL of the store to which workers upload games. With a store, this machine plays none.
     pub store: Option<String>,
     /// The time limit of this call.
@@ -50,6 +53,7 @@ impl TrainingJob {
             presets: Overrides::default(),
             overrides: Overrides::default(),
             from: None,
+            sizes_network: true,
             store: None,
             time: None,
             games: None,

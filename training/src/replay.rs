@@ -1,6 +1,7 @@
 //! The most recent positions, with their targets.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use anyhow::Result;
 use arrayvec::ArrayVec;
@@ -8,7 +9,7 @@ use rand::Rng;
 use rand::seq::IndexedRandom;
 use sparring_backend::{MoveLabel, PolicyLabel, Samples};
 use sparring_games::random::Random;
-use sparring_games::{Game, Symmetry};
+use sparring_games::{Game, Packing, Symmetry};
 use sparring_records::{MoveTarget, Record, TrainingTarget};
 
 /// This is an upper estimate, for planning memory.
@@ -24,6 +25,9 @@ pub trait Replay: Sync {
     fn clear(&mut self);
 
     fn add(&mut self, record: &Record) -> Result<()>;
+
+    /// Has [`Replay::draw`] pack the planes from now on, as a pipelined learner wants them.
+    fn pack_with(&mut self, packing: &Arc<Packing>);
 
     /// Samples `count` of the newest `window` positions, each under a random symmetry if `symmetries` is set.
     /// The buffer must not be empty.
@@ -61,6 +65,7 @@ pub struct ReplayBuffer<G: Game> {
     positions: VecDeque<Position>,
     games: VecDeque<StoredGame<G>>,
     first_game: u32,
+    packing: Option<Arc<Packing>>,
 }
 
 impl<G: Game> ReplayBuffer<G> {
@@ -74,6 +79,7 @@ impl<G: Game> ReplayBuffer<G> {
             positions: VecDeque::with_capacity(capacity),
             games: VecDeque::new(),
             first_game: 0,
+            packing: None,
         }
     }
 
@@ -158,8 +164,15 @@ impl<G: Game> Replay for ReplayBuffer<G> {
         Ok(())
     }
 
+    fn pack_with(&mut self, packing: &Arc<Packing>) {
+        self.packing = Some(packing.clone());
+    }
+
     fn draw(&self, count: usize, window: usize, symmetries: bool, random: &mut Random) -> Samples {
         let mut samples = Samples::default();
+        if let Some(packing) = &self.packing {
+            samples.batch.pack(packing);
+        }
         for _ in 0..count {
             let age = random.random_range(0..window.clamp(1, self.positions.len()) as u64) as usize;
             let position = &self.positions[self.positions.len() - 1 - age];

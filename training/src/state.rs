@@ -8,7 +8,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use sparring_backend::{Calibration, Schedule, Snapshot, Tensors, TrainingSettings};
+use sparring_backend::{Schedule, Snapshot, Tensors, TrainingSettings};
 use sparring_checkpoints::{RunFolder, STATE_FORMAT, read_counters};
 use sparring_cluster::Accounts;
 use sparring_network::Architecture;
@@ -53,8 +53,6 @@ pub struct Counters {
     pub benchmark_seconds: f64,
     /// The length of `metrics.jsonl` at this save; later lines are of work that was lost.
     pub metrics_bytes: u64,
-    /// The kind of device that was calibrated, and its calibration.
-    pub calibration: Option<(String, Calibration)>,
     /// The replay files that the window reaches into, oldest first, with their positions.
     pub segments: VecDeque<(u64, u64)>,
     /// Only a run that has had workers has these.

@@ -24,9 +24,34 @@ pub fn run_worker(
     stop: Stop<'_>,
     say: &mut dyn FnMut(String),
 ) -> Result<()> {
-    let Some(Assignment { config, status, checkpoint }) = client.assignment()? else {
-        return Ok(());
-    };
+    let Some(first) = client.assignment()? else { return Ok(()) };
+    // The run's progress keeps a worker that is restarted with its seed from repeating itself.
+    let seed = random::stream(seed, "worker", &[first.status.positions]).random();
+    let mut setup = set_up(game, machine, seed, first, say)?;
+    let mut source = sources::self_play(setup.clone(), Held::default());
+    let mut made_for = (first.config.clone(), first.checkpoint.weights.architecture);
+
+    while let Some(assignment @ Assignment { config, checkpoint, .. }) = client.assignment()? {
+        if (config, checkpoint.weights.architecture) != (&made_for.0, made_for.1) {
+            made_for = (config.clone(), checkpoint.weights.architecture);
+            let held = stopped(source, &setup)?;
+            setup = set_up(game, machine, seed, assignment, say)?;
+            source = sources::self_play(setup.clone(), held);
+        }
+        let (games, moves_per_second) = play_round(&mut *source, assignment, stop, say)?;
+        client.upload(games, moves_per_second)?;
+    }
+    Ok(())
+}
+
+/// Calibrates the machine for the network and the settings of an assignment. Its devices must be idle.
+fn set_up(
+    game: &dyn Environment,
+    machine: &Machine,
+    seed: u64,
+    Assignment { config, checkpoint, .. }: &Assignment,
+    say: &mut dyn FnMut(String),
+) -> Result<SelfPlay> {
     checkpoint.check_plays(&game.name(), &game.shape())?;
     let mut settings = Config::defaults(game, machine, seed);
     settings.network = checkpoint.weights.architecture;
@@ -43,40 +68,19 @@ pub fn run_worker(
         compute.arithmetic,
         compute.calibration.batch
     ));
-    // The run's progress keeps a worker that is restarted with its seed from repeating itself.
-    let seed = random::stream(seed, "worker", &[status.positions]).random();
-    let mut setup = SelfPlay {
-        game: game.shared(),
-        config: config.selfplay,
-        starts: config.starts(),
-        seed,
-        compute,
-    };
-    let mut source = sources::self_play(setup.clone(), Held::default());
-    let mut made_for = (config.clone(), checkpoint.weights.architecture);
-
-    while let Some(assignment @ Assignment { config, checkpoint, .. }) = client.assignment()? {
-        if (config, checkpoint.weights.architecture) != (&made_for.0, made_for.1) {
-            made_for = (config.clone(), checkpoint.weights.architecture);
-            setup.config = config.selfplay;
-            setup.starts = config.starts();
-            source = replaced(source, &setup)?;
-        }
-        let (games, moves_per_second) = play_round(&mut *source, assignment, stop, say)?;
-        client.upload(games, moves_per_second)?;
-    }
-    Ok(())
+    let starts = config.starts();
+    Ok(SelfPlay { game: game.shared(), config: config.selfplay, starts, seed, compute })
 }
 
-/// Returns a source that continues the games of `old` under a new `setup`.
-fn replaced(mut old: Box<dyn GameSource>, setup: &SelfPlay) -> Result<Box<dyn GameSource>> {
+/// Ends `source`, which was made for `setup`, and returns the games that it held.
+fn stopped(mut source: Box<dyn GameSource>, setup: &SelfPlay) -> Result<Held> {
     let mut kept = Held::default();
-    old.pause(setup.config)?;
-    old.save(&mut |held| {
+    source.pause(setup)?;
+    source.save(&mut |held| {
         kept = held;
         Ok(())
     })?;
-    Ok(sources::self_play(setup.clone(), kept))
+    Ok(kept)
 }
 
 /// Plays until the weights should be renewed, and returns the games with the moves a second. A pipeline

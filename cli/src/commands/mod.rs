@@ -61,7 +61,7 @@ pub enum Command {
     /// Measure self-play and training against what this machine can do
     Bench(bench::Arguments),
     /// Check libtorch and every device
-    Doctor,
+    Doctor(doctor::Arguments),
 }
 
 impl Command {
@@ -84,7 +84,7 @@ impl Command {
             Self::Sweep(arguments) => sweep::run(catalog, &arguments),
             Self::Games(arguments) => games::run(catalog, &arguments),
             Self::Export(arguments) => export::run(catalog, &arguments),
-            Self::Doctor => doctor::run(catalog),
+            Self::Doctor(arguments) => doctor::run(catalog, arguments),
         }
     }
 }

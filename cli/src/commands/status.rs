@@ -6,6 +6,7 @@ use sparring_arena::rating::Standing;
 use sparring_checkpoints::{Description, Series};
 use sparring_metrics::{Phase, Row};
 
+use crate::busy::Busy;
 use crate::console::{self, Output};
 use crate::history::History;
 use crate::workers::Workers;
@@ -74,6 +75,8 @@ pub fn describe(folder: &Path) -> Result<Output> {
     rows.extend(parent.clone().map(|parent| ("started from", parent)));
     rows.extend(describe_phase(&latest).map(|phase| ("phase", phase)));
     rows.extend(describe_strength(&latest));
+    let busy = Busy::lately(&history.metrics);
+    rows.extend(busy.describe().map(|busy| ("busy", busy)));
     let workers = Workers::read(run)?;
     rows.extend(workers.as_ref().map(|workers| ("workers", workers.summary())));
     rows.push(("checkpoint", checkpoint.display().to_string()));
@@ -87,6 +90,7 @@ pub fn describe(folder: &Path) -> Result<Output> {
         "trend": latest.trend, "gain": standing.trend.map(|(_, gain)| gain),
         "opponent": standing.against_opponent,
         "puzzle_accuracy": latest.puzzle_accuracy,
+        "device_busy": busy.device, "cores_busy": busy.cores,
     });
     let mut output = Output::new(console::table(&rows, true), json);
     if let Some(workers) = workers {

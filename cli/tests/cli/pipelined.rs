@@ -76,6 +76,34 @@ fn running_out_of_memory_splits_the_training_batch_or_ends_the_run_and_loses_no_
 }
 
 #[test]
+fn under_a_cap_on_memory_a_server_finds_its_limit_at_its_start_and_the_run_goes_on() {
+    let workspace = Workspace::new();
+    let train = format!(
+        "train clobber --dir run {PIPELINED} {TINY} --set network.channels=64 --device-memory 24"
+    );
+    let large = "--set run.batch=1024 --set training.batch=2048 --set run.precision=f32 --set selfplay.simulations=2";
+    let trained = workspace.run(&format!("{train} {large} --games 250 --json"));
+    let said = stderr(&trained);
+    assert!(
+        said.contains("out of memory; evaluating") && said.contains("out of memory; training"),
+        "{said}"
+    );
+    assert!(result(trained)["steps"].as_u64() > Some(0));
+}
+
+#[test]
+fn status_and_the_report_say_how_busy_the_devices_and_the_cores_are() {
+    let workspace = Workspace::new();
+    let status = workspace.json(&format!("train clobber --dir run --games 50 {PIPELINED} {TINY}"));
+    for field in ["device_busy", "cores_busy"] {
+        assert!(status[field].as_f64().is_some_and(|busy| busy > 0.0 && busy <= 1.0), "{status}");
+    }
+    workspace.json("report run");
+    assert!(workspace.text("run/report.html").contains("Busy lately: GPU "));
+    assert!(Workspace::trained("clobber", 5).json("status run")["device_busy"].is_null());
+}
+
+#[test]
 fn matches_and_analysis_get_the_same_answers_from_the_server() {
     let workspace = Workspace::new();
     let [alone, served] = ["--device cpu", PIPELINED].map(|device| {

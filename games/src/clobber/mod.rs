@@ -9,6 +9,8 @@ use self::group_values::GroupValues;
 use self::groups::{Board, Colours};
 pub use self::sum::learned_ordering;
 use crate::Explain;
+use crate::Packing;
+use crate::canvas::{Canvas, Packed, Plain};
 use crate::solver::Prove;
 use sparring_errors::{BadInput, bad_input};
 
@@ -83,6 +85,24 @@ impl<const WORDS: usize> Clobber<WORDS> {
         [own & live, opposing & live]
     }
 
+    /// Writes the [`PLANES`].
+    fn paint(&self, state: &Stones<WORDS>, canvas: &mut impl Canvas) {
+        let [own, opposing] = self.live(state);
+        canvas.mark(0, self.grid.all);
+        canvas.mark(1, own);
+        canvas.mark(2, opposing);
+        canvas.mark(3, own & self.grid.neighbours(opposing));
+        canvas.mark(4, opposing & self.grid.neighbours(own));
+        for group in self.grid.groups(own | opposing) {
+            let size = group.len();
+            for (plane, applies) in [(5, size % 2 == 1), (6, size == 2), (7, size <= 5)] {
+                if applies {
+                    canvas.mark(plane, group);
+                }
+            }
+        }
+    }
+
     /// A stone that eats one of its own colour just vanishes, so a group can always shed the
     /// leaves of a spanning tree until one stone is left.
     fn solitaire_moves(&self, stones: Bitboard<WORDS>) -> u16 {
@@ -150,24 +170,12 @@ impl<const WORDS: usize> Game for Clobber<WORDS> {
         solver::solve_afresh(self, state, budget)
     }
 
-    fn encode(&self, state: &Self::State, planes: &mut [u8]) {
-        let mut paint = |plane: usize, squares: Bitboard<WORDS>| {
-            squares.squares().for_each(|square| planes[square * PLANES.len() + plane] = 1);
-        };
-        let [own, opposing] = self.live(state);
-        paint(0, self.grid.all);
-        paint(1, own);
-        paint(2, opposing);
-        paint(3, own & self.grid.neighbours(opposing));
-        paint(4, opposing & self.grid.neighbours(own));
-        for group in self.grid.groups(own | opposing) {
-            let size = group.len();
-            for (plane, applies) in [(5, size % 2 == 1), (6, size == 2), (7, size <= 5)] {
-                if applies {
-                    paint(plane, group);
-                }
-            }
-        }
+    fn encode(&self, state: &Self::State, bytes: &mut [u8]) {
+        self.paint(state, &mut Plain { planes: PLANES.len(), bytes });
+    }
+
+    fn encode_packed(&self, state: &Self::State, packing: &Packing, bytes: &mut [u8]) {
+        self.paint(state, &mut Packed { packing, bytes });
     }
 
     fn plane_kinds(&self) -> Vec<PlaneKind> {
@@ -192,6 +200,7 @@ impl<const WORDS: usize> Game for Clobber<WORDS> {
         Stones { own, opposing, mover: state.mover }
     }
 
+    #[inline]
     fn transform_move(&self, step: GridMove, symmetry: Symmetry) -> GridMove {
         self.grid.transform_step(step, symmetry)
     }

@@ -148,15 +148,15 @@ impl Features {
             let mut sums = [[0u32; 64]; WORDS];
             let sums = sums.as_flattened_mut();
             for (direction, step) in [(Direction::Up, board.grid.files), (Direction::Right, 1)] {
-                for at in (all & board.grid.sources(all, direction)).squares() {
+                (all & board.grid.sources(all, direction)).squares().for_each(|at| {
                     sums[at] = sums[at].wrapping_add(old[at + step]);
                     sums[at + step] = sums[at + step].wrapping_add(old[at]);
-                }
+                });
             }
-            self.places.extend(all.squares().map(|at| {
+            all.squares().for_each(|at| {
                 old[at] = scramble(u64::from(old[at]) << 32 | u64::from(sums[at])) as u32;
-                old[at] as u16
-            }));
+                self.places.push(old[at] as u16);
+            });
         }
     }
 }

@@ -4,7 +4,7 @@
 use shakmaty::{Bitboard, CastlingSide, Move, Position, Rank, Role, Square, attacks};
 
 use super::Board;
-use super::moves::{self, DROPS, checking_squares, drops, shields};
+use super::moves::{self, DROPS, checking_squares, drops, in_pocket, shields};
 
 /// Calls `found` with every legal check, and a few legal moves that only look like one.
 pub fn possible_checks(board: &Board, mut found: impl FnMut(Move)) {
@@ -51,6 +51,22 @@ pub fn possible_checks(board: &Board, mut found: impl FnMut(Move)) {
     drops(board, |role| checks_from(role) & !occupied, found);
 }
 
+/// Whether `choice` is a drop that the other side can answer, as far as that shows without making the move: by
+/// dropping a piece in between, or by a step of the king that takes the piece or leaves its lines.
+pub fn is_plainly_no_mate(board: &Board, choice: Move) -> bool {
+    let us = board.turn();
+    let pieces = board.board();
+    let (Move::Put { role, to }, Some(king)) = (choice, pieces.king_of(!us)) else { return false };
+    let can_interpose = DROPS[1..].iter().any(|held| in_pocket(board, held.of(!us)) > 0);
+    if can_interpose && attacks::between(king, to).any() {
+        return true;
+    }
+    let occupied = pieces.occupied().without(king).with(to);
+    let steps =
+        attacks::king_attacks(king) & !board.them() & !moves::attacks(to, role.of(us), occupied);
+    steps.into_iter().any(|step| pieces.attacks_to(step, us, occupied).is_empty())
+}
+
 /// Calls `found` with every legal move of a side that is in check.
 pub fn evasions(board: &Board, mut found: impl FnMut(Move)) {
     let us = board.turn();
@@ -92,7 +108,7 @@ fn piece_moves(
     let advance = |pawn: Bitboard| pawn.shift(us.fold_wb(8, -8)) & !occupied;
     for role in Role::ALL {
         for from in movers & board.board().by_role(role) {
-            let mut reach = attacks::attacks(from, role.of(us), occupied) & !board.us();
+            let mut reach = moves::attacks(from, role.of(us), occupied) & !board.us();
             if role == Role::Pawn {
                 let step = advance(from.into());
                 let second_step = advance(step) & Bitboard::from(us.relative_rank(Rank::Fourth));
@@ -143,6 +159,13 @@ mod tests {
                     "{}",
                     game.fen(&state)
                 );
+                for &choice in listed.iter().filter(|&&choice| is_plainly_no_mate(board, choice)) {
+                    assert!(
+                        !game.after(&state, choice).board.is_checkmate(),
+                        "{}",
+                        game.fen(&state)
+                    );
+                }
                 if board.is_check() {
                     positions_in_check += 1;
                     listed.clear();

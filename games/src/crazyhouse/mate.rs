@@ -7,7 +7,7 @@ use arrayvec::ArrayVec;
 use shakmaty::zobrist::Zobrist64;
 use shakmaty::{EnPassantMode, Move, Position as _};
 
-use super::checks::{evasions, possible_checks};
+use super::checks::{evasions, is_plainly_no_mate, possible_checks};
 use super::{Board, Position, side};
 use crate::{Outcome, Solution};
 
@@ -93,6 +93,12 @@ impl<'a> MateSearch<'a> {
         let mut checks = ArrayVec::<(usize, Move), MOST_LINES>::new();
         let mut mate = None;
         possible_checks(board, |choice| {
+            // Every check takes a unit of the budget, and following one takes another.
+            let only_mate_counts = plies < 3 || checks.len() as f32 + 1.0 > budget;
+            if only_mate_counts && is_plainly_no_mate(board, choice) {
+                self.moves.set(self.moves.get() + 1);
+                return;
+            }
             let Some(next) = self.after(board, choice).filter(Board::is_check) else { return };
             let mut replies = 0;
             evasions(&next, |_| replies += 1);

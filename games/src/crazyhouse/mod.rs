@@ -13,10 +13,12 @@ use shakmaty::{
 };
 use sparring_errors::BadInput;
 
+use crate::canvas::{Packed, Plain};
 use crate::random::scramble;
 use crate::solver::{Attempt, Prove};
 use crate::{
-    Diagram, Explain, Game, Outcome, Piece, PlaneKind, Proof, Shape, Side, Solution, Symmetry,
+    Diagram, Explain, Game, Outcome, Packing, Piece, PlaneKind, Proof, Shape, Side, Solution,
+    Symmetry,
 };
 
 /// Crazyhouse as on Lichess: no fifty-move rule and no draw by insufficient material. From a shuffled
@@ -136,14 +138,19 @@ impl Game for Crazyhouse {
         mate::solve(state, legal, budget, &mut 0)
     }
 
-    fn encode(&self, state: &Position, planes: &mut [u8]) {
-        planes::encode(&state.board, state.repetitions(), planes);
+    fn encode(&self, state: &Position, bytes: &mut [u8]) {
+        planes::paint(state, &mut Plain { planes: planes::NAMES.len(), bytes });
+    }
+
+    fn encode_packed(&self, state: &Position, packing: &Packing, bytes: &mut [u8]) {
+        planes::paint(state, &mut Packed { packing, bytes });
     }
 
     fn plane_kinds(&self) -> Vec<PlaneKind> {
         planes::kinds()
     }
 
+    #[inline]
     fn action(&self, state: &Position, choice: Move) -> u16 {
         policy::action(state.board.turn(), choice)
     }
@@ -177,6 +184,7 @@ impl Game for Crazyhouse {
         image
     }
 
+    #[inline]
     fn transform_move(&self, choice: Move, symmetry: Symmetry) -> Move {
         if symmetry == Symmetry::IDENTITY { choice } else { moves::mirrored(choice) }
     }

@@ -1,6 +1,6 @@
 //! Move generation on top of shakmaty's.
 
-use shakmaty::{Bitboard, Color, EnPassantMode, Move, Piece, Position, Role, attacks};
+use shakmaty::{Bitboard, Color, EnPassantMode, Move, Piece, Position, Role, Square, attacks};
 
 use super::{Board, from_setup};
 
@@ -51,10 +51,25 @@ fn move_bound(board: &Board) -> usize {
     on_board + droppable(board).count() * (!board.board().occupied()).count()
 }
 
+/// The squares that `piece` attacks from `square`. Unlike shakmaty's function this one is inlined, so a loop
+/// over the roles does not branch on each.
+#[inline(always)]
+pub fn attacks(square: Square, piece: Piece, occupied: Bitboard) -> Bitboard {
+    match piece.role {
+        Role::Pawn => attacks::pawn_attacks(piece.color, square),
+        Role::Knight => attacks::knight_attacks(square),
+        Role::Bishop => attacks::bishop_attacks(square, occupied),
+        Role::Rook => attacks::rook_attacks(square, occupied),
+        Role::Queen => attacks::queen_attacks(square, occupied),
+        Role::King => attacks::king_attacks(square),
+    }
+}
+
 /// The squares from which `piece` would attack the other side's king.
+#[inline(always)]
 pub fn checking_squares(board: &Board, piece: Piece) -> Bitboard {
     let Some(king) = board.board().king_of(!piece.color) else { return Bitboard::EMPTY };
-    attacks::attacks(king, piece.role.of(!piece.color), board.board().occupied())
+    attacks(king, piece.role.of(!piece.color), board.board().occupied())
 }
 
 /// The pieces, of either side, that alone stand between the king of `color` and a check.

@@ -1,10 +1,10 @@
 //! Input planes. Black sees the board with its ranks reversed, so both colours look alike.
 
-use shakmaty::{Bitboard, ByColor, ByRole, CastlingSide, Piece, Position, Role, attacks};
+use shakmaty::{Bitboard, ByColor, ByRole, CastlingSide, Piece, Position, Role};
 
-use super::Board;
-use super::moves::{DROPS, checking_squares, in_pocket, shields};
-use crate::PlaneKind;
+use super::moves::{DROPS, attacks, checking_squares, in_pocket, shields};
+use crate::canvas::Canvas;
+use crate::{PlaneKind, grid};
 
 pub const NAMES: &[&str] = &[
     "board",
@@ -107,14 +107,15 @@ pub fn kinds() -> Vec<PlaneKind> {
     kinds
 }
 
-pub fn encode(board: &Board, repetitions: usize, planes: &mut [u8]) {
+pub fn paint(state: &super::Position, canvas: &mut impl Canvas) {
+    let board = &state.board;
     let us = board.turn();
     let first_plane = |color| if color == us { OWN } else { OPPOSING };
     let sides = [us, !us];
 
     let mut uniform = [0; NAMES.len()];
     uniform[BOARD] = 1;
-    uniform[REPETITIONS] = repetitions.min(2) as u8;
+    uniform[REPETITIONS] = state.repetitions().min(2) as u8;
     uniform[IN_CHECK] = board.is_check().into();
     for color in sides {
         let planes = &mut uniform[first_plane(color)..];
@@ -125,17 +126,13 @@ pub fn encode(board: &Board, repetitions: usize, planes: &mut [u8]) {
             planes[CASTLING + index] = board.castles().has(color, wing).into();
         }
     }
-    planes.chunks_exact_mut(NAMES.len()).for_each(|square| square.copy_from_slice(&uniform));
+    canvas.fill(&uniform);
 
-    let mut add = |plane: usize, squares: Bitboard| {
-        for square in us.fold_wb(squares, squares.flip_vertical()) {
-            planes[usize::from(square) * NAMES.len() + plane] += 1;
-        }
-    };
-    add(1, board.promoted());
-    add(2, board.legal_ep_square().into_iter().collect());
-    add(4, board.checkers());
-    add(FAR_HALF, us.fold_wb(Bitboard::NORTH, Bitboard::SOUTH));
+    let seen = |squares: Bitboard| grid::Bitboard([us.fold_wb(squares, squares.flip_vertical()).0]);
+    canvas.mark(1, seen(board.promoted()));
+    canvas.mark(2, seen(board.legal_ep_square().into_iter().collect()));
+    canvas.mark(4, seen(board.checkers()));
+    canvas.mark(FAR_HALF, seen(us.fold_wb(Bitboard::NORTH, Bitboard::SOUTH)));
     let mut attacked = ByColor::<Bitboard>::default();
     let mut threats = ByRole::<Bitboard>::default();
     for color in sides {
@@ -145,34 +142,40 @@ pub fn encode(board: &Board, repetitions: usize, planes: &mut [u8]) {
             let squares = board.board().by_piece(piece);
             let mut reached = Bitboard::EMPTY;
             for square in squares {
-                let reach = attacks::attacks(square, piece, board.board().occupied());
-                add(first + ATTACKERS, reach);
+                let reach = attacks(square, piece, board.board().occupied());
+                canvas.count(first + ATTACKERS, seen(reach));
                 reached |= reach;
             }
             attacked[color] |= reached;
             if color != us {
                 threats[role] = reached;
             }
-            add(first + PIECES + index, squares);
-            add(first + ATTACKS + index, reached);
+            canvas.mark(first + PIECES + index, seen(squares));
+            canvas.mark(first + ATTACKS + index, seen(reached));
             if role < Role::Queen {
-                add(first + CHECKS + index, checking_squares(board, piece));
+                canvas.mark(first + CHECKS + index, seen(checking_squares(board, piece)));
             }
         }
     }
     let undefended = ByColor::new_with(|color| attacked[!color] & !attacked[color]);
     for color in sides {
-        add(first_plane(color) + HANGING, board.board().by_color(color) & undefended[color]);
-        add(first_plane(color) + SHIELDS, shields(board, color));
+        canvas.mark(
+            first_plane(color) + HANGING,
+            seen(board.board().by_color(color) & undefended[color]),
+        );
+        canvas.mark(first_plane(color) + SHIELDS, seen(shields(board, color)));
     }
     // The policy sits at a move's destination, which may be far from the piece that has to flee.
     let by_minor = threats.pawn | threats.knight | threats.bishop;
     let by_lesser = [threats.pawn, threats.pawn, by_minor, by_minor | threats.rook];
     for (index, (role, by_lesser)) in DROPS[1..].iter().zip(by_lesser).enumerate() {
         let in_danger = board.our(*role) & (undefended[us] | by_lesser);
-        add(IN_DANGER, in_danger);
+        canvas.mark(IN_DANGER, seen(in_danger));
         for square in in_danger {
-            add(ESCAPES + index, attacks::attacks(square, role.of(us), board.board().occupied()));
+            canvas.count(
+                ESCAPES + index,
+                seen(attacks(square, role.of(us), board.board().occupied())),
+            );
         }
     }
 }

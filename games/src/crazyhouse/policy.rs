@@ -1,6 +1,9 @@
 //! Policy indices. A move is filed under the square it reaches, as the mover sees the board, and
 //! the piece that gets there, because those two decide most of its worth.
 
+use std::array::from_fn;
+use std::sync::LazyLock;
+
 use shakmaty::{Color, File, Move, Role, Square};
 
 // The first plane of each kind of move.
@@ -20,6 +23,14 @@ const LINES: [(i32, i32); 8] =
 const JUMPS: [(i32, i32); 8] =
     [(1, 2), (2, 1), (2, -1), (1, -2), (-1, -2), (-2, -1), (-2, 1), (-1, 2)];
 
+/// The [`travel_plane`] of each role, origin and destination.
+static TRAVEL_PLANES: LazyLock<[[[u8; 64]; 64]; 6]> = LazyLock::new(|| {
+    Role::ALL.map(|role| {
+        from_fn(|from| from_fn(|to| travel_plane(role, Square::ALL[from], Square::ALL[to]) as u8))
+    })
+});
+
+#[inline]
 pub fn action(mover: Color, choice: Move) -> u16 {
     let seen = |square: Square| mover.fold_wb(square, square.flip_vertical());
     let (to, plane) = match choice {
@@ -29,7 +40,8 @@ pub fn action(mover: Color, choice: Move) -> u16 {
             (to, UNDERPROMOTIONS + 3 * (role as u16 - Role::Knight as u16) + sideways)
         }
         Move::Normal { from, to, .. } | Move::EnPassant { from, to } => {
-            (to, travel_plane(choice.role(), seen(from), seen(to)))
+            let by_squares = &TRAVEL_PLANES[choice.role() as usize - 1];
+            (to, by_squares[seen(from) as usize][seen(to) as usize].into())
         }
         Move::Castle { king, rook } => {
             let to = Square::from_coords(if rook > king { File::G } else { File::C }, king.rank());

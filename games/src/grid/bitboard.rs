@@ -8,12 +8,13 @@ pub struct Bitboard<const WORDS: usize>(pub [u64; WORDS]);
 impl<const WORDS: usize> Bitboard<WORDS> {
     pub const EMPTY: Self = Self([0; WORDS]);
 
+    #[inline(always)]
     pub fn only(square: usize) -> Self {
-        Self(from_fn(|word| if word == square / 64 { 1 << (square % 64) } else { 0 }))
+        Self(from_fn(|word| u64::from(word == square / 64) << (square % 64)))
     }
 
     pub fn is_empty(self) -> bool {
-        self == Self::EMPTY
+        self.0.into_iter().fold(0, |any, word| any | word) == 0
     }
 
     pub fn contains(self, square: usize) -> bool {
@@ -24,13 +25,35 @@ impl<const WORDS: usize> Bitboard<WORDS> {
         self.0.iter().map(|word| word.count_ones() as usize).sum()
     }
 
-    pub fn squares(mut self) -> impl Iterator<Item = usize> {
-        std::iter::from_fn(move || {
-            let (index, word) = self.0.iter_mut().enumerate().find(|(_, word)| **word != 0)?;
-            let square = index * 64 + word.trailing_zeros() as usize;
-            *word &= *word - 1;
-            Some(square)
-        })
+    /// The squares in rising order.
+    pub fn squares(self) -> impl Iterator<Item = usize> {
+        Squares(self.0)
+    }
+}
+
+struct Squares<const WORDS: usize>([u64; WORDS]);
+
+impl<const WORDS: usize> Iterator for Squares<WORDS> {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        let (index, word) = self.0.iter_mut().enumerate().find(|(_, word)| **word != 0)?;
+        let square = index * 64 + word.trailing_zeros() as usize;
+        *word &= *word - 1;
+        Some(square)
+    }
+
+    /// Unlike `next`, this keeps each word in a register, so `for_each` is faster than a `for` loop.
+    #[inline(always)]
+    fn fold<T, F: FnMut(T, usize) -> T>(self, mut folded: T, mut add: F) -> T {
+        for (index, mut word) in self.0.into_iter().enumerate() {
+            while word != 0 {
+                folded = add(folded, index * 64 + word.trailing_zeros() as usize);
+                word &= word - 1;
+            }
+        }
+        folded
     }
 }
 

@@ -121,11 +121,11 @@ impl<const WORDS: usize> Grid<WORDS> {
     /// All of `within` that is connected to `seeds`.
     pub fn flood(&self, mut seeds: Bitboard<WORDS>, within: Bitboard<WORDS>) -> Bitboard<WORDS> {
         loop {
-            let grown = seeds | (self.neighbours(seeds) & within);
-            if grown == seeds {
+            let reached = (self.neighbours(seeds) & within) - seeds;
+            if reached.is_empty() {
                 return seeds;
             }
-            seeds = grown;
+            seeds = seeds | reached;
         }
     }
 
@@ -146,9 +146,8 @@ impl<const WORDS: usize> Grid<WORDS> {
         mut found: impl FnMut(GridMove),
     ) {
         for direction in Direction::ALL {
-            for from in (movers & self.sources(targets, direction)).squares() {
-                found(GridMove { from: from as u16, direction });
-            }
+            let origins = movers & self.sources(targets, direction);
+            origins.squares().for_each(|from| found(GridMove { from: from as u16, direction }));
         }
     }
 
@@ -172,6 +171,7 @@ impl<const WORDS: usize> Grid<WORDS> {
         set.squares().map(|square| self.image(square, symmetry)).collect()
     }
 
+    #[inline(always)]
     pub(crate) fn transform_step(&self, step: GridMove, symmetry: Symmetry) -> GridMove {
         let from = self.image(step.from.into(), symmetry) as u16;
         GridMove { from, direction: step.direction.transform(symmetry) }
@@ -185,8 +185,11 @@ impl<const WORDS: usize> Grid<WORDS> {
     ) -> (u64, Symmetry) {
         let mut hashes = [0u64; 8];
         for (set, content) in contents {
-            let sums = set.squares().fold([0u64; 8], |sums, square| {
-                from_fn(|i| sums[i].wrapping_add(self.keys[square][i]))
+            let mut sums = [0u64; 8];
+            set.squares().for_each(|square| {
+                for (sum, key) in sums.iter_mut().zip(self.keys[square]) {
+                    *sum = sum.wrapping_add(key);
+                }
             });
             let factor = scramble(!u64::from(content)) | 1;
             hashes = from_fn(|i| hashes[i].wrapping_add(sums[i].wrapping_mul(factor)));

@@ -12,6 +12,7 @@ pub enum Direction {
 impl Direction {
     pub const ALL: [Self; 4] = [Self::Up, Self::Right, Self::Down, Self::Left];
 
+    #[inline(always)]
     pub fn transform(self, symmetry: Symmetry) -> Self {
         let index = self as usize;
         let horizontal = index % 2 == 1;

@@ -1,12 +1,13 @@
 //! One of a server's threads: it stages a batch, runs the network on it, and hands out the answers.
 
 use std::ops::Range;
+use std::sync::Mutex;
 use std::sync::atomic::AtomicUsize;
 
 use anyhow::anyhow;
 use sparring_backend::Usage;
 use sparring_network::{Architecture, Folded, wdl_and_margin};
-use sparring_search::catch_panic;
+use sparring_search::{catch_panic, lock};
 use tch::{Kind, Tensor};
 
 use super::ServerOptions;
@@ -14,9 +15,9 @@ use super::queue::{Job, Queue};
 use crate::cuda::{Event, Graph, Stream, copy_async, with_cudnn_benchmark};
 use crate::folded::FoldedNetwork;
 use crate::layers::{self, Result};
-use crate::packing::Unpacker;
-use crate::runtime::in_fitting_pieces;
+use crate::runtime::{in_fitting_pieces, is_out_of_memory, pinned, warn_of_smaller_pieces};
 use crate::simulated::Launched;
+use crate::unpacker::Unpacker;
 use crate::{prepare_thread, upload};
 
 /// The policy's logits, `[rows, actions]`, and the value head's, `[rows, 4]`.
@@ -25,11 +26,15 @@ type Heads = [Tensor; 2];
 pub struct Instance<'a> {
     options: &'a ServerOptions,
     sizes: Vec<usize>,
-    /// A captured graph for each of `sizes`. The list is empty if CUDA graphs are off.
+    /// A captured graph for each of `sizes` that the device has memory for, unless CUDA graphs are off.
     graphs: Vec<(Graph, Heads)>,
+    /// The most rows that are evaluated at once. It falls when the device runs out of memory.
+    largest_piece: usize,
     network: FoldedNetwork,
     weights_version: u64,
     unpacker: Unpacker,
+    /// The requests' packed positions are gathered in this pinned buffer, so that they take one copy to the device.
+    staging: Tensor,
     /// Packed positions on the device. Rows beyond a batch's end keep whatever they held.
     inputs: Tensor,
 }
@@ -52,50 +57,73 @@ impl<'a> Instance<'a> {
     ) -> Result<()> {
         prepare_thread();
         let stream = options.streams.then(|| Stream::enter(options.device)).transpose()?;
-        let instance = Self::new(&network, options, stream.as_ref())?;
+        let mut instance = Self::new(&network, options)?;
+        instance.warm_up(stream.as_ref())?;
         drop(network);
         started();
         instance.serve(queue);
         Ok(())
     }
 
-    fn new(network: &Folded, options: &'a ServerOptions, stream: Option<&Stream>) -> Result<Self> {
+    fn new(network: &Folded, options: &'a ServerOptions) -> Result<Self> {
         let ServerOptions { device, calibration, packing, .. } = options;
         let mut network =
             FoldedNetwork::new(network, packing.shape(), *device, calibration.precision)?;
         network.is_fused = options.fused;
         let sizes = options.batch_sizes();
-        let largest = sizes[sizes.len() - 1];
-        let mut instance = Self {
+        let size = [sizes[sizes.len() - 1] as i64, packing.bytes() as i64];
+        Ok(Self {
             options,
             sizes,
             graphs: Vec::new(),
+            largest_piece: calibration.batch,
             network,
             weights_version: 0,
             unpacker: Unpacker::new(packing, *device)?,
-            inputs: Tensor::f_zeros(
-                [largest as i64, packing.bytes() as i64],
-                (Kind::Uint8, device.0),
-            )?,
-        };
-        if options.cudnn_benchmark {
-            drop(with_cudnn_benchmark(|| instance.forward(largest))?);
+            staging: pinned(Tensor::f_zeros(size, (Kind::Uint8, tch::Device::Cpu))?, device.0)?,
+            inputs: Tensor::f_zeros(size, (Kind::Uint8, device.0))?,
+        })
+    }
+
+    /// Runs a batch of each size, so that cuDNN makes its plans now and not on some player's clock. It stops at
+    /// the first size that the device has no memory for.
+    fn warm_up(&mut self, stream: Option<&Stream>) -> Result<()> {
+        if self.options.simulated.is_some() {
+            return Ok(());
         }
-        if options.graphs {
+        // In PyTorch 2.9, threads that make their first product together corrupt cuBLAS's table of workspaces.
+        static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+        let _turn = lock(&ONE_AT_A_TIME);
+        for index in 0..self.sizes.len() {
+            match self.warm_up_at(self.sizes[index], stream) {
+                Err(error) if index > 0 && is_out_of_memory(&error) => {
+                    self.largest_piece = self.sizes[index - 1];
+                    warn_of_smaller_pieces(self.largest_piece);
+                    break;
+                }
+                result => result?,
+            }
+        }
+        Event::record(self.options.device)?.wait()
+    }
+
+    fn warm_up_at(&mut self, size: usize, stream: Option<&Stream>) -> Result<()> {
+        if self.options.cudnn_benchmark && size >= self.options.calibration.batch {
+            drop(with_cudnn_benchmark(|| self.forward(size))?);
+        } else {
+            drop(self.forward(size)?);
+        }
+        if self.options.graphs {
             let stream = stream.ok_or(tch::TchError::Torch("it needs streams".into()))?;
-            let capture = |&size: &usize| {
-                drop(instance.forward(size)?);
-                Graph::capture(*device, stream, || instance.forward(size))
-            };
-            instance.graphs = instance.sizes.iter().map(capture).collect::<Result<_>>()?;
+            let graph = Graph::capture(self.options.device, stream, || self.forward(size))?;
+            self.graphs.push(graph);
         }
-        Event::record(*device)?.wait()?;
-        Ok(instance)
+        Ok(())
     }
 
     /// A failure goes to the clients whose batch it was.
     fn serve(mut self, queue: &Queue) {
-        let largest_piece = AtomicUsize::new(self.options.calibration.batch);
+        let largest_piece = AtomicUsize::new(self.largest_piece);
         while let Some(jobs) = queue.next_batch() {
             let mut answers = Answers::default();
             let result = catch_panic(|| {
@@ -103,21 +131,21 @@ impl<'a> Instance<'a> {
                     copy_async(&mut self.network.weights, &weights)?;
                     self.weights_version = version;
                 }
-                let rows = jobs.iter().map(|job| job.request.rows()).sum();
+                let rows = jobs.iter().map(|job| job.batch.len()).sum();
                 let evaluate = |piece| self.evaluate(&jobs, piece, &mut answers);
                 Ok(in_fitting_pieces(rows, &largest_piece, evaluate)?)
             });
             queue.finish(answers.usage);
             let mut logits = answers.logits.into_iter();
             let mut values = answers.values.into_iter();
-            for Job { mut request, reply, ready } in jobs {
-                let rows = request.rows();
-                request.logits.clear();
-                request.logits.extend(logits.by_ref().take(request.actions.len()));
-                request.values.clear();
-                request.values.extend(values.by_ref().take(rows));
+            for Job { mut batch, reply, ready } in jobs {
+                let rows = batch.len();
+                batch.logits.clear();
+                batch.logits.extend(logits.by_ref().take(batch.actions.len()));
+                batch.values.clear();
+                batch.values.extend(values.by_ref().take(rows));
                 // A client that has given up no longer listens.
-                let _ = reply.send(result.as_ref().map(|()| request).map_err(|e| anyhow!("{e:#}")));
+                let _ = reply.send(result.as_ref().map(|()| batch).map_err(|e| anyhow!("{e:#}")));
                 ready.wake();
             }
         }
@@ -164,25 +192,37 @@ impl<'a> Instance<'a> {
     /// Queues the copy of `rows` to the start of `inputs`. Returns how many legal moves each of
     /// them has, followed by those moves' actions.
     fn stage(&mut self, jobs: &[Job], rows: &Range<usize>) -> Result<Vec<i16>> {
-        let mut counts = Vec::new();
-        let mut actions = Vec::new();
+        let bytes = self.options.packing.bytes();
+        // SAFETY: the tensor is contiguous host memory with that many bytes, and `self` alone refers to it. The
+        // device has finished reading it, because `evaluate` waits for each batch.
+        let staging = unsafe {
+            std::slice::from_raw_parts_mut(
+                self.staging.data_ptr().cast::<u8>(),
+                self.staging.numel(),
+            )
+        };
+        let mut moves = vec![0; rows.len()];
         let mut first = 0;
-        for Job { request, .. } in jobs {
+        let mut staged = 0;
+        for Job { batch, .. } in jobs {
             let [start, end] =
-                [rows.start, rows.end].map(|row| row.saturating_sub(first).min(request.rows()));
-            first += request.rows();
+                [rows.start, rows.end].map(|row| row.saturating_sub(first).min(batch.len()));
+            first += batch.len();
             if start == end {
                 continue;
             }
-            let length = (end - start) as i64;
-            let source = request.positions.f_narrow(0, start as i64, length)?;
-            copy_async(&mut self.inputs.f_narrow(0, counts.len() as i64, length)?, &source)?;
-            let moves_before =
-                |row| request.move_counts[..row].iter().map(|&n| usize::from(n)).sum::<usize>();
-            counts.extend_from_slice(&request.move_counts[start..end]);
-            actions.extend_from_slice(&request.actions[moves_before(start)..moves_before(end)]);
+            let planes = &batch.inputs[start * bytes..end * bytes];
+            staging[staged * bytes..][..planes.len()].copy_from_slice(planes);
+            for row in start..end {
+                moves[staged] = batch.span(row).len() as i16;
+                staged += 1;
+            }
+            let actions = &batch.actions[batch.span(start).start..batch.span(end - 1).end];
+            moves.extend(actions.iter().map(|action| action.cast_signed()));
         }
-        Ok(counts.into_iter().chain(actions).map(u16::cast_signed).collect())
+        let filled = |tensor: &Tensor| tensor.f_narrow(0, 0, staged as i64);
+        copy_async(&mut filled(&self.inputs)?, &filled(&self.staging)?)?;
+        Ok(moves)
     }
 
     fn forward(&self, rows: usize) -> Result<Heads> {

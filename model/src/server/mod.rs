@@ -1,6 +1,6 @@
 //! The inference server: one network on one device, for many searches at once.
 //!
-//! A [`Client`] packs its positions into its own pinned buffer and joins a queue. Each of the
+//! A [`Client`] puts a copy of its batch, with packed planes, into a queue. Each of the
 //! server's instances is a thread with a stream and a copy of the network. It takes the requests
 //! that wait as one batch, so that one instance's batch is staged while the other's runs.
 
@@ -8,7 +8,6 @@ mod client;
 mod instance;
 mod options;
 mod queue;
-mod request;
 mod tuning;
 
 use std::sync::mpsc::{Receiver, channel};

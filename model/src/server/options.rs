@@ -1,14 +1,15 @@
 use std::sync::Arc;
 
 use sparring_backend::Calibration;
+use sparring_games::Packing;
 
-use crate::{Device, Packing, SimulatedGpu};
+use crate::{Device, SimulatedGpu};
 
 #[derive(Clone, Debug)]
 pub struct ServerOptions {
     pub(super) device: Device,
     pub(super) calibration: Calibration,
-    pub(super) packing: Packing,
+    pub(super) packing: Arc<Packing>,
     pub(super) simulated: Option<Arc<SimulatedGpu>>,
     pub(super) streams: bool,
     pub(super) fused: bool,
@@ -21,7 +22,7 @@ impl ServerOptions {
     pub fn plain(
         device: Device,
         calibration: Calibration,
-        packing: Packing,
+        packing: Arc<Packing>,
         simulated: Option<Arc<SimulatedGpu>>,
     ) -> Self {
         let [streams, fused, cudnn_benchmark, graphs] = [false; 4];

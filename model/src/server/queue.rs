@@ -8,17 +8,17 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use sparring_backend::Usage;
+use sparring_search::Batch;
 use tch::Tensor;
-
-use super::request::Request;
 
 /// A device never waits if its clients hold this many batches between them: one that runs, one
 /// that is staged behind it, and one that is being searched.
 pub const BATCHES_IN_FLIGHT: usize = 3;
 
 pub struct Job {
-    pub request: Request,
-    pub reply: SyncSender<Result<Request>>,
+    /// The planes are packed. The batch comes back through `reply`, with its answers.
+    pub batch: Batch,
+    pub reply: SyncSender<Result<Batch>>,
     pub ready: Waker,
 }
 
@@ -58,7 +58,7 @@ impl Queue {
 
     pub fn push(&self, job: Job) {
         let mut state = self.state();
-        state.waiting_rows += job.request.rows();
+        state.waiting_rows += job.batch.len();
         state.waiting.push_back(job);
         if self.is_due(&state) {
             self.changed.notify_one();
@@ -80,9 +80,9 @@ impl Queue {
         let mut jobs = Vec::new();
         let mut rows = 0;
         while let Some(job) =
-            state.waiting.pop_front_if(|job| rows == 0 || rows + job.request.rows() <= self.batch)
+            state.waiting.pop_front_if(|job| rows == 0 || rows + job.batch.len() <= self.batch)
         {
-            rows += job.request.rows();
+            rows += job.batch.len();
             jobs.push(job);
         }
         if jobs.is_empty() {

@@ -15,7 +15,10 @@ use crate::fast_paths::{FastPath, Trial, adopt_fast_paths};
 const PATHS: [FastPath<ServerOptions>; 4] = [
     ("streams", |options| options.streams = true),
     ("fused convolutions", |options| options.fused = true),
-    ("CUDA graphs for inference", |options| (options.streams, options.graphs) = (true, true)),
+    ("CUDA graphs for inference", |options| {
+        options.streams = true;
+        options.graphs = true;
+    }),
     // This comes last, because it slows the start of every trial that has it.
     ("cuDNN's benchmark mode", |options| options.cudnn_benchmark = true),
 ];
@@ -38,7 +41,7 @@ impl ServerOptions {
         let sizes = self.batch_sizes().into_iter().map(|size| size - 1);
         let sizes = sizes.chain([self.calibration.batch; BATCHES_IN_FLIGHT]);
         let batches: Vec<_> =
-            sizes.zip(0..).map(|(size, seed)| game.sample_batch(size, seed)).collect();
+            sizes.zip(0..).map(|(size, seed)| game.packed_sample_batch(size, seed)).collect();
         adopt_fast_paths(self, &PATHS, TOLERANCE, |options| {
             let server = Server::start(&untrained, options.clone())?;
             // A graph must follow a swap of the weights.

@@ -2,6 +2,7 @@
 
 mod captured;
 mod loss;
+mod loss_scale;
 mod step;
 mod targets;
 mod tuning;

@@ -10,20 +10,21 @@ use sparring_backend::update::Rates;
 use sparring_backend::{
     Learner, Optimiser, Precision, Snapshot, Step, StepStatistics, Tensors, TrainingSettings,
 };
-use sparring_games::Shape;
 use sparring_games::random::{self, Random};
+use sparring_games::{Packing, Shape};
 use tch::{TchError, Tensor};
 
 use super::captured::CapturedStep;
+use super::loss_scale::LossScale;
 use super::targets::{Padded, Targets};
 use super::update::State;
 use crate::cuda::Event;
 use crate::device::kind;
 use crate::layers::Result;
-use crate::packing::Unpacker;
 use crate::runtime::is_out_of_memory;
 use crate::simulated::Launched;
-use crate::{Device, Mode, Network, Packing, SimulatedGpu, prepare_thread};
+use crate::unpacker::Unpacker;
+use crate::{Device, Mode, Network, SimulatedGpu, prepare_thread};
 
 /// For a simulated GPU, a forward and a backward pass together cost this many evaluations.
 const EVALUATIONS_PER_SAMPLE: usize = 3;
@@ -39,7 +40,7 @@ pub struct Setup {
     pub device: Device,
     pub precision: Precision,
     /// With a packing, training is pipelined. Without one, each thread takes a shard of the batch.
-    pub packing: Option<Packing>,
+    pub packing: Option<Arc<Packing>>,
     /// Whether steps replay a CUDA graph.
     pub graph: bool,
     pub simulated: Option<Arc<SimulatedGpu>>,
@@ -59,6 +60,8 @@ impl Setup {
 struct Shard {
     network: Network,
     unpacker: Option<Unpacker>,
+    /// Only training in f16 has one.
+    loss_scale: Option<LossScale>,
 }
 
 impl Shard {
@@ -75,7 +78,11 @@ impl Shard {
         };
         let heads = targets.of_legal_moves(self.network.forward(&planes, mode)?)?;
         let (total, losses) = targets.loss(&heads, settings)?;
-        Ok((self.network.gradient(&total)?, losses))
+        let gradient = match &self.loss_scale {
+            Some(scale) => scale.gradient(&total, |scaled| self.network.gradient(scaled))?,
+            None => self.network.gradient(&total)?,
+        };
+        Ok((gradient, losses))
     }
 }
 
@@ -108,7 +115,12 @@ impl LibtorchOptimiser {
             let network =
                 Network::new(snapshot.architecture, &state.tensors.weights, shape, precision)?;
             let unpacker = packing.as_ref().map(|packing| Unpacker::new(packing, device));
-            Ok(Shard { network, unpacker: unpacker.transpose()? })
+            let loss_scale = (precision == Precision::F16).then(|| LossScale::new(device.0));
+            Ok(Shard {
+                network,
+                unpacker: unpacker.transpose()?,
+                loss_scale: loss_scale.transpose()?,
+            })
         };
         Ok(Self {
             setup: setup.clone(),
@@ -140,16 +152,14 @@ impl LibtorchOptimiser {
     }
 
     /// Draws a whole batch on all threads, with its planes packed.
-    fn draw_packed(&self, step: &Step<'_>, packing: &Packing) -> Padded {
+    fn draw_packed(&self, step: &Step<'_>, packing: &Arc<Packing>) -> Padded {
         let batch = self.setup.settings.batch;
         let seed = step.random(None).random();
         let chunk = |first: usize| {
             let rows = CHUNK.min(batch - first);
             let mut samples =
                 (step.draw)(rows, &mut random::stream(seed, "chunk", &[first as u64]));
-            let mut packed = vec![0; rows * packing.bytes()];
-            packing.pack(&samples.batch.inputs, &mut packed);
-            samples.batch.inputs = packed;
+            samples.batch.pack(packing);
             samples
         };
         let chunks = (0..batch).into_par_iter().step_by(CHUNK).map(chunk);

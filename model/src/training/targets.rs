@@ -33,7 +33,6 @@ impl Padded {
         let rows = parts.iter().map(|part| part.values.len()).sum();
         let columns = parts.iter().map(Samples::most_moves).max().unwrap_or(0);
         let mut padded = Self::blank(rows, 0, columns);
-        padded.actions.fill(0);
         let positions =
             parts.iter().flat_map(|part| (0..part.values.len()).map(move |at| (part, at)));
         for (row, (part, at)) in positions.enumerate() {

@@ -18,7 +18,7 @@ fn setup(game: &Encoding) -> Setup {
         pool: rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap().into(),
         device: Device::CPU,
         precision: Precision::F32,
-        packing: Some(Packing::new(game.shape, &game.plane_kinds)),
+        packing: Some(game.packing.clone()),
         graph: false,
         simulated: None,
     }
@@ -60,6 +60,15 @@ fn a_wrong_rate_loss_or_optimiser_is_told_from_the_right_one() {
         let error = error_after(wrong, |_, _| {});
         assert!(error > TOLERANCE, "{wrong:?}: {error}");
     }
+}
+
+#[test]
+fn f16_with_loss_scaling_takes_the_steps_of_f32() {
+    let game = &san_jego("3x3");
+    let start = Snapshot::fresh(Weights::for_checks(small_network(game)));
+    let learner = |precision| Setup { precision, ..setup(game) }.learner(&start).unwrap();
+    let error = error(game, [Precision::F16, Precision::F32].map(learner));
+    assert!(error > 1e-5 && error < TOLERANCE / 2.0, "{error}");
 }
 
 #[test]
@@ -113,8 +122,9 @@ fn compare_gradients(game: &Encoding, architecture: Architecture, positions: usi
     let weights = Tensor::from_slice(&start);
     let network = Network::new(architecture, &weights, game.shape, Precision::F32).unwrap();
     let targets = Padded::new(&[samples]).upload(Device::CPU.0).unwrap();
-    let (gradient, losses) =
-        Shard { network, unpacker: None }.gradient(&targets, Mode::Train, &settings).unwrap();
+    let (gradient, losses) = Shard { network, unpacker: None, loss_scale: None }
+        .gradient(&targets, Mode::Train, &settings)
+        .unwrap();
     let statistics = weights.slice(0, trainable.len() as i64, None, 1);
     let [expected, losses] =
         [Tensor::cat(&[gradient, statistics], 0), losses].map(|it| Vec::try_from(it).unwrap());

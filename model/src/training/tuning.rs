@@ -14,11 +14,10 @@ use crate::fast_paths::{FastPath, Trial, adopt_fast_paths};
 pub const TOLERANCE: f64 = 0.1;
 const TRIAL_TIME: Duration = Duration::from_millis(150);
 
-/// The graph comes first: without it, launches set the pace in either precision.
-const PATHS: [FastPath<Setup>; 2] = [
-    ("a CUDA graph for training", |setup| setup.graph = true),
-    ("bf16 for training", |setup| setup.precision = Precision::Bf16),
-];
+const GRAPH: FastPath<Setup> = ("a CUDA graph for training", |setup| setup.graph = true);
+const BF16: FastPath<Setup> = ("bf16 for training", |setup| setup.precision = Precision::Bf16);
+const F16: FastPath<Setup> =
+    ("f16 with loss scaling for training", |setup| setup.precision = Precision::F16);
 
 impl Setup {
     /// Makes a learner with the fast paths that prove correct and fast. No other thread may use the device.
@@ -30,12 +29,16 @@ impl Setup {
     ) -> Result<Learner> {
         let Some(samples) = SyntheticSamples::new(game) else { return self.learner(snapshot) };
         let start = Snapshot::fresh(Weights::for_checks(snapshot.architecture));
-        let paths = &PATHS[..if may_change_precision { PATHS.len() } else { 1 }];
+        // The graph comes first: without it, launches set the pace in any precision.
+        let mut paths = vec![GRAPH];
+        if may_change_precision {
+            paths.push(if self.device.has_bf16() { BF16 } else { F16 });
+        }
         let try_setup = |setup: &Self| {
             trial(setup.learner(&start)?, &|count, random| samples.draw(count, random))
         };
         let (setup, verdicts) =
-            with_cudnn_benchmark(|| adopt_fast_paths(self, paths, TOLERANCE, try_setup))?;
+            with_cudnn_benchmark(|| adopt_fast_paths(self, &paths, TOLERANCE, try_setup))?;
         let mut learner = setup.learner(snapshot)?;
         learner.fast_paths = verdicts;
         Ok(learner)

@@ -117,11 +117,6 @@ impl Machine {
         }
     }
 
-    /// A calibration holds for as long as this stays the same.
-    pub(crate) fn calibration_key(&self) -> String {
-        format!("{} {}", self.main_device(), self.main_device().precisions()[0])
-    }
-
     /// How self-play is spread when it evaluates `batch` positions at a time.
     pub(crate) fn parallelism(&self, batch: usize) -> Parallelism {
         if self.is_pipelined() {
@@ -195,7 +190,7 @@ impl Machine {
             is_pipelined: self.is_pipelined(),
             calibration,
             training_precision,
-            fast_paths: self.fast_paths,
+            fast_paths: self.fast_paths && self.main_device().is_gpu(),
             simulated: self.simulated.clone(),
         }
     }

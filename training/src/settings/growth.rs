@@ -33,6 +33,13 @@ pub struct GrowthSettings {
     pub board: bool,
 }
 
+impl GrowthSettings {
+    /// The age at which a small network first grows.
+    pub fn first_age(shape: &Shape) -> u64 {
+        (NETWORKS[0].0 as f64 / pace(shape)) as u64
+    }
+}
+
 impl Config {
     /// What the `current` network should be at `age`.
     pub(crate) fn architecture_at(

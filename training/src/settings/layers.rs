@@ -87,6 +87,14 @@ impl Config {
         Ok(flatten(&Table::try_from(self)?, ""))
     }
 
+    /// Whether the network may grow, and the user has said nothing about its size.
+    pub(crate) fn leaves_size_open(&self) -> bool {
+        let is_chosen = |&(size, growth): &(&str, &str)| {
+            growth == "growth.network" && self.chosen.contains(size)
+        };
+        self.growth.network && !SIZES.iter().any(is_chosen)
+    }
+
     /// Applies `entries` as the user's choices, and adjusts the growth and the root moves to match.
     pub(super) fn with_choices(mut self, entries: Vec<Entry>, shape: &Shape) -> Result<Self> {
         let sets = |key: &str| entries.iter().any(|entry| entry.key == key);

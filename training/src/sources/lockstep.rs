@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use sparring_backend::{Report, Serving};
-use sparring_selfplay::{Generation, Lockstep, SelfPlayConfig};
+use sparring_selfplay::{Generation, Lockstep};
 
 use super::source::{Delivery, GameSource, Held, Request, SelfPlay};
 use crate::TrainingEvent;
@@ -67,11 +67,11 @@ impl GameSource for LockstepSource {
         held.generations += 1;
         held.unfinished = std::mem::take(&mut played.unfinished);
         let moves_per_second = played.moves as f64 / began.elapsed().as_secs_f64();
-        Ok(Delivery { played, moves_per_second, ends_generation: true })
+        Ok(Delivery { played, moves_per_second, ends_generation: true, ..Delivery::default() })
     }
 
-    fn pause(&mut self, config: SelfPlayConfig) -> Result<()> {
-        self.setup.config = config;
+    fn pause(&mut self, setup: &SelfPlay) -> Result<()> {
+        self.setup = setup.clone();
         self.running = None;
         Ok(())
     }

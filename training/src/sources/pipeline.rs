@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use sparring_backend::{Report, Serving};
-use sparring_selfplay::{Pipeline, Played, SelfPlayConfig};
+use sparring_selfplay::{Pipeline, Played};
 
 use super::source::{Delivery, GameSource, Held, Request, SelfPlay};
 use crate::TrainingEvent;
@@ -37,6 +37,8 @@ struct Running {
     /// When this generation began, and the moves that it has made.
     began: Instant,
     moves: u64,
+    /// The inference time that has been delivered.
+    inference_time: Duration,
 }
 
 impl PipelineSource {
@@ -74,6 +76,7 @@ impl PipelineSource {
             delivered: 0,
             began,
             moves: 0,
+            inference_time: Duration::ZERO,
         })
     }
 }
@@ -106,15 +109,21 @@ impl GameSource for PipelineSource {
         played.finished.splice(..0, self.held.finished.drain(..));
         running.moves += played.moves;
         running.delivered += played.finished.iter().map(|game| game.targets.len()).sum::<usize>();
+        let usage = running.network.report().usage;
+        let occupied: Duration = usage.iter().map(|usage| usage.occupied).sum();
+        let total = occupied / usage.len().max(1) as u32;
+        let inference_time =
+            total.saturating_sub(std::mem::replace(&mut running.inference_time, total));
         Ok(Delivery {
             played,
+            inference_time,
             moves_per_second: running.moves as f64 / running.began.elapsed().as_secs_f64(),
             ends_generation: running.delivered >= running.generation,
         })
     }
 
-    fn pause(&mut self, config: SelfPlayConfig) -> Result<()> {
-        self.setup.config = config;
+    fn pause(&mut self, setup: &SelfPlay) -> Result<()> {
+        self.setup = setup.clone();
         if let Some(running) = self.running.take() {
             let Played { finished, unfinished, .. } = running.pipeline.stop()?;
             self.held.finished.extend(finished);

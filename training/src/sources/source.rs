@@ -1,4 +1,5 @@
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use rand::Rng;
@@ -22,9 +23,9 @@ pub trait GameSource {
         Ok(())
     }
 
-    /// Stops using the devices until games are next wanted. Play then resumes with `config`, and the network
+    /// Stops using the devices until games are next wanted. Play then resumes with `setup`, and the network
     /// may have another architecture.
-    fn pause(&mut self, config: SelfPlayConfig) -> Result<()>;
+    fn pause(&mut self, setup: &SelfPlay) -> Result<()>;
 
     /// Has `write` save what this source holds, while play goes on.
     fn save(&mut self, write: &mut dyn FnMut(Held) -> Result<()>) -> Result<()>;
@@ -60,6 +61,8 @@ pub struct Delivery {
     pub played: Played,
     /// The speed of self-play, on this machine or else on the fastest worker.
     pub moves_per_second: f64,
+    /// The time since the last delivery for which an inference server had a batch, as a mean over the devices.
+    pub inference_time: Duration,
     /// Whether these are the last games before the source takes newer weights.
     pub ends_generation: bool,
 }

@@ -6,9 +6,9 @@ use std::time::Duration;
 use anyhow::Result;
 use sparring_checkpoints::{Checkpoint, Description};
 use sparring_cluster::{Accounts, Intake, Progress};
-use sparring_selfplay::{Played, SelfPlayConfig};
+use sparring_selfplay::Played;
 
-use super::source::{Delivery, GameSource, Held, Request};
+use super::source::{Delivery, GameSource, Held, Request, SelfPlay};
 use crate::{Environment, TrainingEvent};
 
 /// An idle learner looks for Ctrl-C this often.
@@ -34,7 +34,7 @@ impl GameSource for StoreSource {
         Ok(Delivery {
             played: Played { finished, ..Played::default() },
             moves_per_second: workers.map(|(_, it)| it.positions_per_second).fold(1.0, f64::max),
-            ends_generation: false,
+            ..Delivery::default()
         })
     }
 
@@ -49,8 +49,8 @@ impl GameSource for StoreSource {
         self.intake.sync(*progress, checkpoint, &mut |text| tell(TrainingEvent::Warning(text)))
     }
 
-    fn pause(&mut self, config: SelfPlayConfig) -> Result<()> {
-        self.intake.change_selfplay(config);
+    fn pause(&mut self, setup: &SelfPlay) -> Result<()> {
+        self.intake.change_selfplay(setup.config);
         Ok(())
     }
 

@@ -9,7 +9,7 @@ use sparring_checkpoints::{RunFolder, Series};
 use sparring_errors::refuse;
 use sparring_network::Architecture;
 
-use super::inheritance;
+use super::{inheritance, sizing};
 use crate::event::Tell;
 use crate::state::Counters;
 use crate::{Config, Environment, TrainingEvent, TrainingJob};
@@ -27,7 +27,8 @@ pub fn resolve(
     let mut settings = defaults.clone();
     let mut trained = None;
     let mut parent_settings = None;
-    if has_saved(run)? {
+    let is_new = !has_saved(run)?;
+    if !is_new {
         trained = architecture_of(run);
         let warn = &mut |warning| tell(TrainingEvent::Warning(warning));
         settings = stored(game, run, settings, trained, warn)?;
@@ -61,6 +62,9 @@ pub fn resolve(
     }
     if let Some(Err(error)) = trained.map(|old| old.check_grows_into(&settings.network)) {
         refuse!("{error}; a new run that starts from this one can be taught any network");
+    }
+    if is_new {
+        sizing::fit_to_gpu(game, job, &mut settings, tell)?;
     }
     make_paths_absolute(&mut settings)?;
     if let Some((name, theirs)) = parent_settings {

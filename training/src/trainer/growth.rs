@@ -1,7 +1,7 @@
 //! Raises the network's size and the simulations while a run goes on.
 
 use anyhow::Result;
-use sparring_backend::Snapshot;
+use sparring_backend::{Backend, Learner, Snapshot};
 
 use super::Trainer;
 use crate::Config;
@@ -31,20 +31,38 @@ impl Trainer<'_> {
         }
         self.leave_the_devices()?;
         self.journal.note(format!("growing the network from {old} to {new}"));
-        self.train_from(&self.learner.snapshot()?.grown(new, grown.seed))
+        let snapshot = self.learner.snapshot()?.grown(new, grown.seed);
+        self.train_from(&snapshot)
     }
 
+    /// Goes on with another network, for which the devices are calibrated and their fast paths tried afresh.
     pub(super) fn train_from(&mut self, snapshot: &Snapshot) -> Result<()> {
-        let compute = &self.selfplay.compute;
-        let settings = self.settings.training;
-        self.learner =
-            compute.backend.learner(&self.encoding, snapshot, settings, compute.pool.clone())?;
+        if self.selfplay.compute.is_pipelined {
+            self.free_the_device(snapshot)?;
+            let machine = &self.job.machine;
+            let calibration = machine.calibrate(&self.encoding, &snapshot.ema_weights())?;
+            self.selfplay.compute = self.settings.run.compute(machine, calibration)?;
+            self.source.pause(&self.selfplay)?;
+        }
+        self.learner = self.learner_on(&*self.selfplay.compute.backend, snapshot)?;
+        self.learner.fast_paths.iter().for_each(|verdict| self.journal.note(verdict.to_string()));
         Ok(())
+    }
+
+    /// Replaces the learner by one on the CPU, so that the device has its memory back for another.
+    pub(super) fn free_the_device(&mut self, snapshot: &Snapshot) -> Result<()> {
+        self.learner = self.learner_on(&*self.selfplay.compute.cpu, snapshot)?;
+        Ok(())
+    }
+
+    fn learner_on(&self, backend: &dyn Backend, snapshot: &Snapshot) -> Result<Learner> {
+        let pool = self.selfplay.compute.pool.clone();
+        backend.learner(&self.encoding, snapshot, self.settings.training, pool)
     }
 
     /// Stops self-play and rating, since testing a GPU's fast paths needs the devices to be idle.
     fn leave_the_devices(&mut self) -> Result<()> {
         self.rating.restart();
-        self.source.pause(self.selfplay.config)
+        self.source.pause(&self.selfplay)
     }
 }

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use anyhow::Result;
+use cpu_time::ProcessTime;
 use sparring_arena::rating::Standing;
 use sparring_checkpoints::RunFolder;
 use sparring_metrics::{Log, Meter, Phase, Row};
@@ -34,6 +35,9 @@ pub struct Journal<'a> {
     phase: Phase,
     seconds_before: f64,
     last_line: f64,
+    /// The processor time that the process had used at the last row.
+    processor_time: ProcessTime,
+    threads: usize,
 }
 
 impl<'a> Journal<'a> {
@@ -41,6 +45,7 @@ impl<'a> Journal<'a> {
         run: &RunFolder,
         counters: &Counters,
         has_margins: bool,
+        threads: usize,
         tell: Tell<'a>,
     ) -> Result<Self> {
         let log = Log::open(run, counters.metrics_bytes)?;
@@ -59,6 +64,8 @@ impl<'a> Journal<'a> {
             began: Instant::now(),
             seconds_before: counters.seconds,
             last_line: counters.seconds,
+            processor_time: ProcessTime::now(),
+            threads,
         })
     }
 
@@ -97,6 +104,8 @@ impl<'a> Journal<'a> {
             self.meter.forget_rates();
         }
         let mut row = self.meter.read(interval, self.has_margins);
+        let used = std::mem::replace(&mut self.processor_time, ProcessTime::now()).elapsed();
+        row.cores_busy = Some((used.as_secs_f64() / (interval * self.threads as f64)).min(1.0));
         row.seconds = seconds;
         row.phase = now;
         row.phase_progress = phase.map(|(_, progress)| progress);

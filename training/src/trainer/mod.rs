@@ -12,6 +12,7 @@ mod journal;
 mod measuring;
 mod rating;
 mod setup;
+mod sizing;
 mod small_board;
 mod starts;
 mod teacher;
@@ -136,6 +137,7 @@ impl Trainer<'_> {
         self.may_save = true;
         self.rating.estimate_cost(&delivery.played.finished, delivery.moves_per_second);
         self.journal.meter.add_search(delivery.played.counts);
+        self.journal.meter.add_inference(delivery.inference_time);
         self.waiting.extend(delivery.played.finished);
         self.measure_held_out()
     }
@@ -255,7 +257,7 @@ impl Trainer<'_> {
     /// Saves the run, if its state is sound, and returns `error`.
     fn abandon(mut self, error: anyhow::Error) -> anyhow::Error {
         if self.may_save {
-            match self.source.pause(self.selfplay.config).and_then(|()| self.save()) {
+            match self.source.pause(&self.selfplay).and_then(|()| self.save()) {
                 Ok(()) => self.journal.note("the run is saved".into()),
                 Err(cause) => self.journal.warn(format!("the run cannot be saved: {cause:#}")),
             }
@@ -265,7 +267,7 @@ impl Trainer<'_> {
 
     /// Takes the last measurements and saves. Unlike `self.stop`, `interrupted` ignores the time limit.
     fn finish(mut self, interrupted: Stop<'_>) -> Result<()> {
-        self.source.pause(self.selfplay.config)?;
+        self.source.pause(&self.selfplay)?;
         if let Err(error) = self.measure_at_the_end(interrupted) {
             return Err(self.abandon(error));
         }

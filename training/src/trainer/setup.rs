@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use sparring_arena::Stop;
-use sparring_backend::{Encoding, Snapshot};
+use sparring_backend::Snapshot;
 use sparring_checkpoints::RunFolder;
 use sparring_cluster::Store;
 use sparring_errors::{BadInput, refuse};
@@ -13,14 +13,14 @@ use sparring_selfplay::{SearchRule, Starts};
 
 use super::journal::Journal;
 use super::rating::Rating;
-use super::starts::StartsCopy;
-use super::{Trainer, configuration, inheritance, small_board, starts, workers};
+use super::starts::{self, StartsCopy};
+use super::{Trainer, configuration, inheritance, small_board, workers};
 use crate::event::Tell;
 use crate::imported::ImportedGames;
 use crate::saves::Saves;
 use crate::sources::{self, Held, SelfPlay};
 use crate::state::{Counters, State};
-use crate::{Compute, Config, Environment, Machine, Replay, TrainingEvent, TrainingJob};
+use crate::{Compute, Config, Environment, Replay, TrainingEvent, TrainingJob};
 
 /// All that the user has given, once it has been checked.
 struct Inputs {
@@ -73,7 +73,11 @@ impl<'a> Trainer<'a> {
             restore(game, job, &settings, &mut *buffer, &mut saves, tell)?;
         let imported = unread_games(game, &settings, data, &mut counters)?;
         let encoding = game.encoding();
-        let compute = calibrate(&job.machine, &encoding, &settings, &optimiser, &mut counters)?;
+        let calibration = job.machine.calibrate(&encoding, &optimiser.ema_weights())?;
+        let compute = settings.run.compute(&job.machine, calibration)?;
+        if compute.is_pipelined {
+            buffer.pack_with(&encoding.packing);
+        }
         let resumed = (!is_new).then_some(&counters);
         announce(job, &settings, &compute, &optimiser, resumed, store.as_ref(), tell);
 
@@ -96,8 +100,9 @@ impl<'a> Trainer<'a> {
             SelfPlay { game: game.shared(), config, starts, seed: settings.seed, compute };
         let generations = counters.generations;
         let held = Held { generations, finished: Vec::new(), unfinished: pending.unfinished };
+        let has_margins = encoding.shape.max_margin > 0;
         let mut trainer = Self {
-            journal: Journal::open(&saves.run, &counters, encoding.shape.max_margin > 0, tell)?,
+            journal: Journal::open(&saves.run, &counters, has_margins, job.machine.threads, tell)?,
             source: sources::self_play(selfplay.clone(), held.clone()),
             waiting: pending.finished,
             teacher: None,
@@ -261,22 +266,4 @@ fn fit_network(
         }
     }
     Ok(stored.grown(new, settings.seed))
-}
-
-/// Chooses the batch size and the precision. They shape the games, so the choice is kept for as long as the run
-/// stays on the same kind of device.
-fn calibrate(
-    machine: &Machine,
-    encoding: &Encoding,
-    settings: &Config,
-    optimiser: &Snapshot,
-    counters: &mut Counters,
-) -> Result<Compute> {
-    let key = machine.calibration_key();
-    let calibration = match counters.calibration.take() {
-        Some((made_for, calibration)) if made_for == key => calibration,
-        _ => machine.calibrate(encoding, &optimiser.ema_weights())?,
-    };
-    counters.calibration = Some((key, calibration));
-    settings.run.compute(machine, calibration)
 }

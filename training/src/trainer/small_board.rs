@@ -51,6 +51,7 @@ impl Trainer<'_> {
         let games = small_job.games.unwrap_or(due).max(1);
         let mut written = Ok(());
         self.journal.note(format!("learning {} first", small.name()));
+        self.free_the_device(&self.learner.snapshot()?)?;
         small_job.run(small, stop, &mut |event| match event {
             TrainingEvent::Metrics(small_row) if written.is_ok() => {
                 let by_time = allowed.map_or(0.0, |time| small_row.seconds / time.as_secs_f64());

@@ -2,12 +2,13 @@
 
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use sparring_backend::{Encoding, Precision, relative_error};
-use sparring_checkpoints::Checkpoint;
+use sparring_checkpoints::{Checkpoint, RunFolder};
 use sparring_games::{Clobber, Game};
-use sparring_model::{Device, Inference};
-use sparring_network::Folded;
+use sparring_model::{Device, Inference, SimulatedGpu};
+use sparring_network::{Architecture, BlockType, Folded, Weights};
 use sparring_search::Evaluator;
 use sparring_training::{Parent, TrainingEvent, TrainingJob};
 
@@ -182,4 +183,49 @@ fn a_large_board_is_learned_on_a_small_one_first_however_the_run_is_stopped() {
     assert_eq!(whole, stopped);
     assert!(whole.age > whole.description.positions + 100);
     assert_eq!(direct.age, direct.description.positions);
+}
+
+#[test]
+fn the_teacher_is_read_once_for_all_its_rounds() {
+    let folder = tempfile::tempdir().unwrap();
+    let game = &clobber("clobber:4x4");
+    let mut teacher = trained(game, &folder.path().join("old"), 0);
+    teacher.age = 12_000;
+    let settings = format!("{SMALL} network.block=bottleneck");
+    let mut job = job(&folder.path().join("new"), "cpu:0,1", Some(0), &settings);
+    job.from = Some(Parent::of_checkpoint(teacher));
+    // The run asks whether to stop before its first round, and then at every ply.
+    let asked = AtomicUsize::new(0);
+    let delete_during_the_first_round = || {
+        if asked.fetch_add(1, Ordering::Relaxed) == 4 {
+            std::fs::remove_file(RunFolder::open(&job.folder).unwrap().teacher()).unwrap();
+        }
+        false
+    };
+    job.run(game, &delete_during_the_first_round, &mut |_| {}).unwrap();
+    assert!(asked.into_inner() > 40);
+}
+
+#[test]
+fn on_a_gpu_a_small_network_grows_at_once_unless_its_size_is_given() {
+    let game = &clobber("clobber:4x4");
+    let mut old = trained(game, tempfile::tempdir().unwrap().path(), 0);
+    old.weights = Weights::for_checks(Architecture {
+        block: BlockType::Pointwise,
+        stem_kernel: 1,
+        ..old.weights.architecture
+    });
+    for (settings, expected) in
+        [("", "6 blocks of 64"), ("network.channels=24", "1 pointwise block of 24 with a 1x1 stem")]
+    {
+        let folder = tempfile::tempdir().unwrap();
+        let mut job = job(folder.path(), "cpu", Some(0), settings);
+        job.machine =
+            job.machine.with_simulated(SimulatedGpu::new(Duration::ZERO, Duration::ZERO).into());
+        job.from = Some(Parent::of_checkpoint(old.clone()));
+        train(game, &job);
+        let grown = newest(folder.path());
+        assert_eq!(grown.weights.architecture.to_string(), expected);
+        assert!(divergence(game, [&old, &grown]) < 1e-5);
+    }
 }

@@ -14,6 +14,7 @@ use sparring_backend::{Encoding, Precision};
 use sparring_formats::pgn;
 use sparring_games::{Clobber, Game, GameLine, Outcome};
 use sparring_model::{Device, check_device};
+use sparring_network::BlockType;
 use sparring_training::{Config, Machine, TrainingJob};
 
 /// `settings` are assignments with spaces between them.
@@ -31,7 +32,9 @@ fn half_precision_gradients_are_right_on_every_height_of_board() {
     let tallest = if Device::CPU.precisions()[0] == Precision::Bf16 { 19 } else { 3 };
     for (files, ranks) in (1..=tallest).flat_map(|ranks| [(6, ranks), (2, ranks.max(4))]) {
         let game = Clobber::<2>::new(format!("cannibal:{files}x{ranks}").parse().unwrap());
-        let check = check_device(&Encoding::of(&game), Device::CPU, Precision::Bf16).unwrap();
+        let check =
+            check_device(&Encoding::of(&game), BlockType::Residual, Device::CPU, Precision::Bf16)
+                .unwrap();
         assert!(check.passed && check.backward_error > 1e-4, "{files}x{ranks}: {check:?}");
     }
 }

@@ -37,6 +37,9 @@ pub fn measure(setup: &Setup, games: &[Record], time: Duration) -> Result<Learni
         buffer.add(record)?;
     }
     let encoding = selfplay.game.encoding();
+    if compute.is_pipelined {
+        buffer.pack_with(&encoding.packing);
+    }
     let snapshot = Snapshot::fresh(weights.clone());
     let mut learner =
         compute.backend.learner(&encoding, &snapshot, training, compute.pool.clone())?;

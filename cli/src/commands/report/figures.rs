@@ -29,7 +29,7 @@ const LEARNING: [Figure; 11] = [
     ("Gradient norm", |row| row.gradient_norm),
 ];
 
-const SELF_PLAY: [Figure; 10] = [
+const SELF_PLAY: [Figure; 12] = [
     ("Game length, in plies", |row| row.game_length),
     ("First player's share of the points", |row| row.first_player_score),
     ("Share of proved positions", |row| row.proved_share),
@@ -38,6 +38,8 @@ const SELF_PLAY: [Figure; 10] = [
     ("Evaluations a second", |row| Some(row.evals_per_second).filter(|&rate| rate > 0.0)),
     ("Share of the time in self-play", |row| row.selfplay_time_share),
     ("Share of the time in training", |row| row.training_time_share),
+    ("Share of the time that the GPU is busy", |row| row.device_busy),
+    ("Share of the time that the cores are busy", |row| row.cores_busy),
     ("Workers", |row| row.workers.map(|workers| workers as f64)),
     ("Age of the workers' oldest weights, in seconds", |row| row.weights_age_seconds),
 ];

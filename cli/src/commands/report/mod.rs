@@ -14,6 +14,8 @@ use sparring_metrics::Row;
 use sparring_records::{Record, StoredGames};
 use sparring_search::Value;
 
+use crate::busy::Busy;
+
 pub use self::scale::Scale;
 use crate::Catalog;
 use crate::console::{self, Output};
@@ -114,7 +116,9 @@ fn card((index, run): (usize, &History)) -> String {
         console::duration(run.seconds)
     );
     let parent = run.parent.as_ref().map(|parent| format!("It started from {parent}."));
-    let lines = [run.describe_trend()].into_iter().chain(against_others(run)).chain(parent);
+    let busy = Busy::lately(&run.metrics).describe().map(|busy| format!("Busy lately: {busy}."));
+    let lines =
+        [run.describe_trend()].into_iter().chain(against_others(run)).chain(parent).chain(busy);
     format!(
         "<section class=\"run\" {}><p><b>{}</b> <span class=\"quiet\">{}</span></p>{}<p class=\"quiet\">{}</p></section>",
         border(index),

@@ -90,6 +90,7 @@ pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
     }
     plan.save(folder)?;
     let mut job = TrainingJob::new(folder, machine.clone());
+    job.sizes_network = false;
     let runs: Vec<_> = names.iter().map(|name| folder.join(name)).collect();
     if let Some(source) = from.filter(|_| !runs.iter().all(|run| has_begun(run))) {
         not_held.map_or(Ok(()), |parent| parent::hold(folder, &parent))?;

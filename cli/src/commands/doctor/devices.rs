@@ -1,16 +1,18 @@
+//! The quick check: each device against the CPU, and the fast paths of a default run.
+
 use anyhow::{Result, anyhow};
 use serde_json::json;
 use sparring_backend::{Snapshot, Verdict};
 use sparring_model::{
     Device, check_device, fault_of_gpu, first_line, libtorch_version, why_no_cuda,
 };
-use sparring_network::Weights;
+use sparring_network::{BlockType, Weights};
 use sparring_training::{Config, Environment, Machine};
 
 use crate::catalog::Catalog;
 use crate::console::Output;
 
-pub fn run(catalog: &dyn Catalog) -> Result<Output> {
+pub fn check(catalog: &dyn Catalog) -> Result<Output> {
     let game = catalog.main_game()?;
     let game = game.environment();
     let machine = Machine::new("auto", None)?;
@@ -27,7 +29,7 @@ pub fn run(catalog: &dyn Catalog) -> Result<Output> {
         let mut checks = Vec::new();
         let mut any_works = false;
         for &precision in device.precisions() {
-            match check_device(&game.encoding(), device, precision) {
+            match check_device(&game.encoding(), BlockType::Residual, device, precision) {
                 Ok(check) => {
                     let forward = check.forward_error;
                     let backward = check.backward_error;
@@ -49,7 +51,7 @@ pub fn run(catalog: &dyn Catalog) -> Result<Output> {
         healthy &= any_works;
         devices.push(json!({ "device": device.to_string(), "checks": checks }));
     }
-    let fast_paths = check_fast_paths(game, &machine).unwrap_or_else(|error| {
+    let fast_paths = default_fast_paths(game, &machine).unwrap_or_else(|error| {
         text += &format!(
             "The default network of {} does not run: {}\n",
             game.name(),
@@ -73,7 +75,7 @@ pub fn run(catalog: &dyn Catalog) -> Result<Output> {
 }
 
 /// What a new run of `game` would make of each fast path on `machine`. A CPU has none.
-fn check_fast_paths(game: &dyn Environment, machine: &Machine) -> Result<Vec<Verdict>> {
+fn default_fast_paths(game: &dyn Environment, machine: &Machine) -> Result<Vec<Verdict>> {
     if !machine.has_gpu() {
         return Ok(Vec::new());
     }
