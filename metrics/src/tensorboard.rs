@@ -59,7 +59,8 @@ pub struct Events {
 }
 
 impl Events {
-    /// Replaces earlier event files, which may hold steps that a resumed run takes again.
+    /// Empties earlier event files, which may hold steps that a resumed run takes again. They are not
+    /// removed, because an open TensorBoard never gets past a file that has gone.
     pub fn create(folder: &Path, seconds_so_far: f64) -> Result<Self> {
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64();
         let path = folder.join(format!("{PREFIX}{now:.3}{SUFFIX}"));
@@ -71,7 +72,7 @@ impl Events {
                     .to_str()
                     .is_some_and(|n| n.starts_with(PREFIX) && n.ends_with(SUFFIX))
                 {
-                    fs::remove_file(old.path())?;
+                    File::create(old.path())?;
                 }
             }
             File::create(&path)
