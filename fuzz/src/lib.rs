@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::LazyLock;
 use std::sync::mpsc::channel;
+use std::time::Instant;
 
 use sparring_arena::stats::Sprt;
 use sparring_arena::{Declared, PlayerSpec, read_info};
@@ -11,6 +12,7 @@ use sparring_formats::{pgn, puzzles};
 use sparring_games::solver::Entry;
 use sparring_games::{Crazyhouse, Explain, Game, GameLine, GameSpec, with_game};
 use sparring_network::{Architecture, Folded, Weights};
+use sparring_nnue::{Cost, Folder, History, Nnue, Variant};
 use sparring_onnx::Export;
 use sparring_player::uci;
 use sparring_player::web::Page;
@@ -18,12 +20,12 @@ use sparring_records::{Record, v1};
 use sparring_search::{Analysis, Batch, Evaluator, Line, Wdl};
 use sparring_simd::{Quantisation, SimdNetwork};
 use sparring_solver::{Header, Options, Solver, write_table};
-use sparring_storage::container::{Format, Reader};
+use sparring_storage::container::{Format, Reader, Writer};
 
 pub type Target = fn(&[u8]);
 
 /// Each target has a folder of its name in `fuzz/cases`.
-pub const TARGETS: [(&str, Target); 10] = [
+pub const TARGETS: [(&str, Target); 11] = [
     ("fen", fen),
     ("moves", moves),
     ("players", players),
@@ -34,6 +36,7 @@ pub const TARGETS: [(&str, Target); 10] = [
     ("export", export),
     ("replay", replay),
     ("solver", solver),
+    ("student", student),
 ];
 
 fn games() -> impl Iterator<Item = GameSpec> {
@@ -203,6 +206,36 @@ fn solver(data: &[u8]) {
         let mut solver = Solver::new(&game, &options, &|_| false);
         let _ = solver.as_mut().map(|solver| solver.prove(&game.start()).and(solver.save()));
     });
+}
+
+/// The bytes are the contents of a distillation's two kinds of file: some labels, and a student.
+fn student(data: &[u8]) {
+    type Labels = (Variant, Vec<u8>, Vec<i16>);
+    type Student = (Variant, History, Vec<f32>, Vec<Vec<i16>>);
+    let Ok((cost, labels, student)) = postcard::from_bytes::<(Cost, Labels, Student)>(data) else {
+        return;
+    };
+    let directory = tempfile::tempdir().expect("there is a temporary folder");
+    let create = |name: &str, tag: &[u8; 4]| {
+        let format = Format { tag: *tag, version: 1, max_frame_bytes: 1 << 20 };
+        Writer::create(&directory.path().join(name), format)
+    };
+    let written = create("labels/only.labels", b"LABL").and_then(|mut shard| {
+        shard.push(&cost)?;
+        shard.push(&labels)?;
+        shard.push(&labels)?;
+        shard.finish()?;
+        let mut file = create("student", b"STUD")?;
+        file.push(&student)?;
+        file.finish()
+    });
+    written.expect("the files can be written");
+    let (variant, History { teacher, .. }, ..) = student;
+    let Ok((folder, mut student)) = Folder::open(directory.path(), variant, teacher, None) else {
+        return;
+    };
+    let _ = sparring_nnue::train(&folder, &mut student, Instant::now(), &|| false, &mut |_| {});
+    let _ = Nnue::new(&student);
 }
 
 /// The bytes are tried as a container, and also as a frame's contents: no mutation would get past

@@ -92,6 +92,20 @@ impl<'a, G: Game> EngineAgent<'a, G> {
         process.send(&declared.command("UCI_Variant", &variant).unwrap_or(as_given));
         // Some engines load at the first `isready`, and take nothing else before it.
         ask("isready", "readyok", &mut |_| {})?;
+        let turns_nnue_off =
+            given("Use NNUE").is_some_and(|(_, on)| on.eq_ignore_ascii_case("false"));
+        if let Some((_, file)) = given("EvalFile").filter(|_| !turns_nnue_off) {
+            // An engine says whether it uses its network only when it starts to search.
+            let mut complaint = None;
+            process.send("position startpos");
+            let searched = ask("go depth 1", "bestmove", &mut |line| {
+                complaint = complaint.take().or_else(|| network_complaint(line, &variant));
+            });
+            if let Some(complaint) = complaint {
+                refuse!("it did not load the network {file}: {complaint}");
+            }
+            searched?;
+        }
         self.offers_chess960 = declared.command(CHESS960, "true").is_ok();
         self.is_chess960 = self.is_always_chess960();
         Ok(process)
@@ -208,6 +222,19 @@ impl<G: Game> Agent<G> for EngineAgent<'_, G> {
             }
         })
     }
+}
+
+/// Explains a line by which Stockfish or one of its forks says that it has no network to evaluate with.
+fn network_complaint(line: &str, variant: &str) -> Option<String> {
+    let remark = line.strip_prefix("info string ")?;
+    if remark.starts_with("classical evaluation") {
+        return Some(format!(
+            "it uses its hand-written evaluation, as Fairy-Stockfish does unless the file's name starts \
+             with '{variant}'"
+        ));
+    }
+    let cause = format!("the file is missing, or is not a network of {variant} for this engine");
+    remark.starts_with("ERROR").then_some(cause)
 }
 
 /// The line and the value of an `info` line. Centipawns become chances by Lichess's formula.

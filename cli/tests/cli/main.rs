@@ -11,6 +11,7 @@ mod inputs;
 mod layering;
 mod mistakes;
 mod networks;
+mod nnue;
 mod one_run;
 mod own_files;
 mod parameters;

@@ -8,13 +8,14 @@ use sparring_checkpoints::Checkpoint;
 use crate::workspace::{BINARY, Workspace, result, wait_until};
 
 /// Each command that writes a file, with the extension that it needs.
-const WRITERS: [(&str, &str); 10] = [
+const WRITERS: [(&str, &str); 11] = [
     ("games run --out", "pgn"),
     ("games run --out", "npz"),
     ("review mcts,sims=2 mate.pgn --out", "pgn"),
     ("review mcts,sims=2 mate.pgn --out", "html"),
     ("report run --out", "html"),
     ("export run --format onnx --out", "onnx"),
+    ("export run --game clobber --format nnue --time 0 --out", "nnue"),
     ("import mate.pgn --out", "games"),
     ("solve clobber:3x4 --positions 1 --out", "tsv"),
     ("play random --game clobber --pgn", "pgn"),
@@ -50,7 +51,7 @@ fn no_command_loses_the_output_of_another_or_an_edit() {
             }
         }
         // The others only ever write a new file.
-        if writer < 7 {
+        if writer < 8 {
             workspace.write(name, &outputs[writer]);
             workspace.json(&format!("{command} {name}"));
         }

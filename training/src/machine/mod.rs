@@ -172,6 +172,15 @@ impl Machine {
         })
     }
 
+    /// Sets the machine up to evaluate `weights` as fast as it can, outside any run.
+    pub fn compute_for(&self, encoding: &Encoding, weights: &Weights) -> Result<Compute> {
+        let calibration = match self.has_gpu() {
+            true => self.calibrate(encoding, weights)?,
+            false => self.calibration_by_rule(),
+        };
+        self.compute(calibration, None, None)
+    }
+
     /// Returns the backend for players' networks, or `None` where they use the SIMD kernels.
     pub fn backend_for_players(&self) -> Option<Box<dyn Backend>> {
         // Every GPU is fast in f16; older ones are not in bf16.

@@ -1,4 +1,5 @@
 mod folder;
+mod nnue;
 mod verify;
 
 use std::path::{Path, PathBuf};
@@ -34,6 +35,8 @@ pub enum Format {
     Engine,
     /// A folder with a page to play in, for any static web server
     Web,
+    /// One file that Fairy-Stockfish evaluates with, distilled from the checkpoint
+    Nnue,
 }
 
 #[derive(clap::Args)]
@@ -48,6 +51,8 @@ pub struct Arguments {
     /// Export for another size of board [default: the one it was trained on]
     #[arg(long)]
     game: Option<String>,
+    #[command(flatten, next_help_heading = "For --format nnue")]
+    nnue: nnue::Options,
 }
 
 pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
@@ -57,6 +62,10 @@ pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
         refuse!("the web page only shows Sparring's own games; export an engine or ONNX");
     }
     let game = catalog.find(game.as_ref().unwrap_or(&checkpoint.description.game))?;
+    if *format == Format::Nnue {
+        return nnue::export(&game, &checkpoint, &arguments.nnue, out);
+    }
+    arguments.nnue.check_unused()?;
     game.commands().export(&checkpoint, *format, &format!("{}-engine", catalog.program()), out)
 }
 
