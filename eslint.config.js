@@ -3,6 +3,6 @@ import globals from "globals";
 
 export default [
   js.configs.recommended,
-  { files: ["cli/src/**/*.js", "player/web/*.js"], languageOptions: { globals: globals.browser } },
+  { files: ["commands/src/**/*.js", "player/web/*.js"], languageOptions: { globals: globals.browser } },
   { files: ["tests/web/*.js"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
 ];

@@ -81,6 +81,8 @@ def libtorch_evaluations_per_second(run: Path) -> float:
     """Of one bare f32 thread."""
     flags = ["--config", run / "config.toml", "--set", "run.precision=f32", "--device", "cpu"]
     bench = sparring("bench", sparring("status", run)["game"], *flags, "--threads=1", "--time=5s")
+    if not bench["libtorch"]:
+        raise SystemExit("this compares with libtorch; run it through scripts/with-libtorch")
     return float(bench["raw_evals_per_second"])
 
 

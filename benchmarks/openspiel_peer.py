@@ -172,7 +172,9 @@ def main() -> None:
     parser.add_argument("game", help="clobber, clobber:FILESxRANKS or crazyhouse")
     parser.add_argument("--seconds", type=float, default=10, help="for each set-up")
     arguments = parser.parse_args()
-    command = [str(RUN), "bench", arguments.game, "--device", "cpu", "--json"]
+    # With libtorch, bench names the precision in which PyTorch is fastest here.
+    command = [str(RUN.parent / "scripts/with-libtorch"), str(RUN)]
+    command += ["bench", arguments.game, "--device", "cpu", "--json"]
     command += ["--time", f"{2 * arguments.seconds}s"]
     ours = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
     peer = {}

@@ -1,18 +1,43 @@
-//! Links libtorch so that binaries find it with an empty environment. Shared by every crate that
-//! makes a binary or a test with libtorch in it, because link arguments do not pass downstream.
+//! Compiles `src/cuda.cpp`, and links this crate's tests with libtorch.
 
-pub fn main() {
-    println!("cargo::rerun-if-changed=../model/build.rs");
-    let folder = std::env::var("DEP_TCH_LIBTORCH_LIB").unwrap_or_default();
-    println!("cargo::rustc-link-arg=-Wl,-rpath,{folder}");
-    println!("cargo::rustc-env=SPARRING_LIBTORCH_VERSION={}", version(&folder));
-    println!("cargo::rustc-env=SPARRING_LIBTORCH_LIBRARIES={folder}");
-    // libtorch.so is what pulls in the CUDA library. No symbol of it is used, so the linker would
-    // drop it, and the GPU would silently go unused.
-    println!("cargo::rustc-link-arg=-Wl,--no-as-needed");
-    println!("cargo::rustc-link-arg=-ltorch");
-    // A crate that depends on `sparring` gets the same as DEP_SPARRING_LINK_ARG.
-    println!("cargo:link_arg=-Wl,-rpath,{folder},--no-as-needed,-ltorch");
+mod link;
+
+use std::path::{Path, PathBuf};
+
+fn main() {
+    let libraries = link::libraries().unwrap_or_default();
+    println!("cargo::rustc-link-arg={}", link::argument(&libraries));
+    println!("cargo::rustc-env=SPARRING_LIBTORCH_VERSION={}", version(&libraries));
+    println!("cargo::rerun-if-changed=src/cuda.cpp");
+    println!("cargo::rerun-if-env-changed=CUDA_HOME");
+    let libraries = PathBuf::from(libraries);
+    let torch = libraries.parent().unwrap_or(&libraries);
+    let mut build = cc::Build::new();
+    build.cpp(true).std("c++20").opt_level(1).warnings(false).file("src/cuda.cpp");
+    build.includes(["include", "include/torch/csrc/api/include"].map(|at| torch.join(at)));
+    build.define("GLOG_USE_GLOG_EXPORT", None);
+
+    if libraries.join("libtorch_cuda.so").exists() {
+        let mut with_graphs = build.clone();
+        with_graphs.includes(cuda_headers(torch)).define("WITH_CUDA_GRAPHS", None);
+        // CUDA's headers may be missing, or of another release. Only graphs need them.
+        if with_graphs.try_compile("sparring_cuda").is_ok() {
+            println!("cargo::rustc-link-lib=c10_cuda");
+            return;
+        }
+        println!("cargo::warning=building without CUDA graphs; set CUDA_HOME to have them");
+    }
+    build.compile("sparring_cuda");
+}
+
+/// NVIDIA's wheels beside PyTorch come first. They lack `crt/`, which Triton and a toolkit have.
+fn cuda_headers(torch: &Path) -> Vec<PathBuf> {
+    let packages = torch.parent().unwrap_or(torch);
+    let wheels = packages.join("nvidia").read_dir().into_iter().flatten().flatten();
+    let toolkit = std::env::var_os("CUDA_HOME").unwrap_or_else(|| "/usr/local/cuda".into());
+    let others = [packages.join("triton/backends/nvidia"), toolkit.into()];
+    let roots = wheels.map(|wheel| wheel.path()).chain(others);
+    roots.map(|root| root.join("include")).filter(|folder| folder.is_dir()).collect()
 }
 
 fn version(folder: &str) -> String {

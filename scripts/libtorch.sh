@@ -113,11 +113,20 @@ find_libtorch() {
     fi
 }
 
-prepare_build() {
+# Fails unless the command $1 is there. It compiles the language $2, is Debian's package $3, and is named by $4.
+need_compiler() {
+    command -v "${1%% *}" >/dev/null ||
+        fail "the $2 compiler '$1' is missing. Install one (Debian, Ubuntu: apt install $3), or set $4."
+}
+
+need_rust_and_c() {
     command -v cargo >/dev/null || fail "cargo is missing. Install Rust from https://rustup.rs."
-    local compiler=${CXX:-c++}
-    command -v "${compiler%% *}" >/dev/null ||
-        fail "the C++ compiler '$compiler' is missing. Install one (Debian, Ubuntu: apt install g++), or set CXX."
+    need_compiler "${CC:-cc}" C gcc CC
+}
+
+prepare_build() {
+    need_rust_and_c
+    need_compiler "${CXX:-c++}" C++ g++ CXX
     find_libtorch
     export LIBTORCH LIBTORCH_BYPASS_VERSION_CHECK=1
     unset LIBTORCH_USE_PYTORCH

@@ -1,9 +1,12 @@
 //! The interface between the training loop and the arithmetic.
 //!
 //! A [`Backend`] evaluates positions, and works out the loss, its gradient and the optimiser's step.
-//! There are two: `sparring_simd` for a CPU, and `sparring_model` on libtorch. Both follow the formulas
+//! There are two: `sparring_simd` for a CPU, and `sparring_model` on libtorch, which is reached through a
+//! [`Driver`]. Both follow the formulas
 //! and constants of [`loss`] and [`update`], and neither knows any game's type.
 
+mod device;
+mod driver;
 mod encoding;
 mod learner;
 pub mod loss;
@@ -12,20 +15,24 @@ mod report;
 mod samples;
 mod schedule;
 mod settings;
+mod simulated;
 mod snapshot;
 pub mod update;
 
 use std::sync::Arc;
 
 use anyhow::Result;
+pub use device::{BATCHES_IN_FLIGHT, Device};
+pub use driver::{BarePass, DeviceCheck, Driver, Placement};
 pub use encoding::Encoding;
 pub use learner::{Draw, Learner, Optimiser, Step, StepStatistics};
 pub use precision::{Calibration, Precision};
 use rayon::ThreadPool;
-pub use report::{Report, Usage, Verdict, relative_error};
+pub use report::{Report, Usage, Verdict, first_line, relative_error};
 pub use samples::{MoveLabel, PolicyLabel, Samples, SyntheticSamples};
 pub use schedule::Schedule;
 pub use settings::TrainingSettings;
+pub use simulated::SimulatedGpu;
 pub use snapshot::{Snapshot, Tensors};
 use sparring_network::{Folded, Weights};
 use sparring_search::Evaluator;

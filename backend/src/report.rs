@@ -55,3 +55,8 @@ pub fn relative_error(actual: &[f32], expected: &[f32]) -> f64 {
     let missed: f64 = actual.iter().zip(expected).map(|(a, b)| square(a - b)).sum();
     (missed / expected.iter().copied().map(square).sum::<f64>()).sqrt()
 }
+
+/// Returns an error's message without the backtrace that libtorch appends.
+pub fn first_line(error: &impl fmt::Display) -> String {
+    format!("{error:#}").lines().next().unwrap_or_default().into()
+}

@@ -5,10 +5,10 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 use serde_json::json;
-use sparring_backend::Precision;
+use sparring_backend::{Device, Precision};
 use sparring_checkpoints::Checkpoint;
 use sparring_games::{Game, random, with_game};
-use sparring_model::{Device, Inference};
+use sparring_model::Inference;
 use sparring_network::Folded;
 use sparring_onnx::Export;
 use sparring_search::{Batch, Evaluator};
@@ -36,7 +36,7 @@ fn print<G: Game>(game: &G, checkpoint: &Checkpoint, network: &Export, size: usi
     let mut libtorch = Inference::load(
         &Folded::new(&checkpoint.weights),
         game.shape(),
-        Device::CPU,
+        Device::Cpu,
         Precision::F32,
     )?;
     let mut simd = sparring_simd::SimdNetwork::new(&network.network, game.shape(), None);

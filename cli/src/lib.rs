@@ -7,67 +7,25 @@
 //! }
 //! ```
 
-mod any_game;
-mod busy;
-mod catalog;
-mod commands;
-mod console;
-mod history;
-mod html;
-mod options;
-mod page;
-mod players;
-mod positions;
-mod signals;
-mod workers;
-
 use std::process::ExitCode;
 
-use clap::{CommandFactory, FromArgMatches, Parser};
-use sparring_errors::BadInput;
+pub use sparring_commands::{AnyGame, Catalog};
 use sparring_games::Game;
-use sparring_search::catch_panic;
-use sparring_storage::Damaged;
-
-pub use any_game::AnyGame;
-pub use catalog::Catalog;
-
-/// Trains, measures and exports game players by self-play.
-#[derive(Parser)]
-#[command(name = "sparring", version, after_help = options::GLOSSARY)]
-struct Arguments {
-    #[command(subcommand)]
-    command: commands::Command,
-    /// Print the result as one JSON object
-    #[arg(long, global = true)]
-    json: bool,
-}
 
 /// Runs the command that the process's arguments give. `games` may be one game on several boards,
 /// named `NAME:SIZE`; the first is the default.
 pub fn main<G: Game>(games: impl IntoIterator<Item = G>) -> ExitCode {
-    main_with(&catalog::OwnGames(games.into_iter().map(AnyGame::new).collect()))
+    main_with(&sparring_commands::OwnGames(games.into_iter().map(AnyGame::new).collect()))
 }
 
 pub fn main_with(catalog: &dyn Catalog) -> ExitCode {
-    let name_games = |command: clap::Command| match command.get_after_help() {
-        Some(glossary) => {
-            let glossary = format!("GAME        {}\n{glossary}", catalog.help());
-            command.after_help(glossary)
-        }
-        None => command,
-    };
-    let matches = name_games(Arguments::command()).mut_subcommands(name_games).get_matches();
-    let Arguments { command, json } =
-        Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    signals::survive_file_size_limit();
-    match catch_panic(|| command.run(catalog, json)?.print(json)) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            console::say(format!("error: {error:#}"));
-            let is_bad_input =
-                error.chain().any(|cause| cause.is::<BadInput>() || cause.is::<Damaged>());
-            ExitCode::from(if is_bad_input { 2 } else { 1 })
-        }
-    }
+    #[cfg(feature = "libtorch")]
+    use_libtorch();
+    sparring_commands::main(catalog)
+}
+
+/// Lets a `Machine` use GPUs, in a program that trains without calling [`main`].
+#[cfg(feature = "libtorch")]
+pub fn use_libtorch() {
+    sparring_training::libtorch::install(&sparring_model::Libtorch);
 }

@@ -3,7 +3,7 @@ use std::sync::{Arc, Mutex, Weak};
 use anyhow::Result;
 use rayon::ThreadPool;
 use sparring_backend::{
-    Backend, Calibration, Encoding, EvaluatorFactory, Learner, Precision, Report, Serving,
+    Backend, Device, Encoding, EvaluatorFactory, Learner, Placement, Precision, Report, Serving,
     Snapshot, TrainingSettings, Verdict,
 };
 use sparring_games::Shape;
@@ -11,52 +11,29 @@ use sparring_network::{Folded, Weights};
 use sparring_search::{Evaluator, lock};
 
 use crate::training::Setup;
-use crate::{Device, Inference, Server, ServerOptions, SimulatedGpu};
+use crate::{Inference, Server, ServerOptions};
 
 #[derive(Clone, Debug)]
-pub struct Libtorch {
-    /// There is at least one device. All of them evaluate, and the first also trains.
-    pub devices: Vec<Device>,
-    /// Whether each device has an inference server, as a GPU must. Otherwise each thread has a network.
-    pub is_pipelined: bool,
-    pub calibration: Calibration,
-    /// If this is `None`, training is in f32, unless a fast path proves half precision better.
-    pub training_precision: Option<Precision>,
-    /// Whether fused convolutions, CUDA graphs and the like are tried. Most of them fail on a CPU.
-    pub fast_paths: bool,
-    /// A simulated GPU takes the place of the devices' arithmetic, for measuring the host's side.
-    pub simulated: Option<Arc<SimulatedGpu>>,
-}
+pub struct OnDevices(pub Placement);
 
-impl Libtorch {
-    /// Drives `device` as it would a GPU, whatever it is, but without fast paths.
-    pub fn plain(device: Device, precision: Precision) -> Self {
-        Self {
-            devices: vec![device],
-            is_pipelined: true,
-            calibration: Calibration { precision, ..device.calibration_by_rule() },
-            training_precision: Some(precision),
-            fast_paths: false,
-            simulated: None,
-        }
-    }
-
+impl OnDevices {
     fn server_options(&self, device: Device, game: &Encoding) -> ServerOptions {
-        ServerOptions::plain(device, self.calibration, game.packing.clone(), self.simulated.clone())
+        let Placement { calibration, simulated, .. } = &self.0;
+        ServerOptions::plain(device, *calibration, game.packing.clone(), simulated.clone())
     }
 }
 
-impl Backend for Libtorch {
+impl Backend for OnDevices {
     /// All evaluators that exist at once share one inference server, which ends with the last of them.
     fn evaluators(&self, network: Arc<Folded>) -> EvaluatorFactory {
-        let device = self.devices[0];
+        let device = self.0.devices[0];
         let mut backend = self.clone();
         // Matches have their own number of games, whatever self-play's batch is.
-        backend.calibration.batch = device.calibration_by_rule().batch;
+        backend.0.calibration = device.calibration_by_rule(self.0.calibration.precision);
         let running = Mutex::new((None, Weak::<Server>::new()));
         Arc::new(move |game| {
-            if !backend.is_pipelined {
-                let precision = backend.calibration.precision;
+            if !backend.0.is_pipelined {
+                let precision = backend.0.calibration.precision;
                 return Ok(Box::new(Inference::load(&network, game.shape, device, precision)?));
             }
             let mut running = lock(&running);
@@ -71,14 +48,14 @@ impl Backend for Libtorch {
 
     fn serve(&self, game: &Encoding, weights: &Weights) -> Result<Box<dyn Serving>> {
         let network = Folded::new(weights);
-        if !self.is_pipelined {
-            let precision = self.calibration.precision;
+        if !self.0.is_pipelined {
+            let precision = self.0.calibration.precision;
             return Ok(Box::new(OnEachThread { network, shape: game.shape, precision }));
         }
         let mut started = Servers::default();
-        for &device in &self.devices {
+        for &device in &self.0.devices {
             let mut options = self.server_options(device, game);
-            if self.fast_paths {
+            if self.0.fast_paths {
                 let (tuned, verdicts) = options.tuned(game, weights.architecture)?;
                 options = tuned;
                 started.fast_paths.extend(verdicts);
@@ -99,16 +76,16 @@ impl Backend for Libtorch {
             shape: game.shape,
             settings,
             pool,
-            device: self.devices[0],
-            precision: self.training_precision.unwrap_or(Precision::F32),
-            packing: self.is_pipelined.then(|| game.packing.clone()),
+            device: self.0.devices[0],
+            precision: self.0.training_precision.unwrap_or(Precision::F32),
+            packing: self.0.is_pipelined.then(|| game.packing.clone()),
             graph: false,
-            simulated: self.simulated.clone(),
+            simulated: self.0.simulated.clone(),
         };
-        if !self.fast_paths {
+        if !self.0.fast_paths {
             return setup.learner(snapshot);
         }
-        setup.tuned_learner(game, snapshot, self.training_precision.is_none())
+        setup.tuned_learner(game, snapshot, self.0.training_precision.is_none())
     }
 }
 
@@ -121,7 +98,7 @@ struct OnEachThread {
 
 impl Serving for OnEachThread {
     fn evaluator(&self, _index: usize) -> Result<Box<dyn Evaluator>> {
-        Ok(Box::new(Inference::load(&self.network, self.shape, Device::CPU, self.precision)?))
+        Ok(Box::new(Inference::load(&self.network, self.shape, Device::Cpu, self.precision)?))
     }
 
     fn load(&mut self, weights: &Weights) -> Result<()> {

@@ -6,11 +6,11 @@ use std::ptr::null_mut;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use sparring_backend::Device;
 use sparring_search::lock;
 use tch::{TchError, Tensor};
 use torch_sys::C_tensor;
 
-use crate::Device;
 use crate::layers::Result;
 
 /// CUDA's own wait spins, which would take a core from search.
@@ -48,7 +48,7 @@ fn check(status: Status) -> Result<()> {
 }
 
 fn index(device: Device) -> c_int {
-    if let tch::Device::Cuda(index) = device.0 { index as c_int } else { -1 }
+    if let Device::Gpu(index) = device { index as c_int } else { -1 }
 }
 
 /// Lets a GPU multiply f32 matrices on its tensor cores, as its convolutions do anyway. Where that

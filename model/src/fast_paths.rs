@@ -1,9 +1,7 @@
 //! Faster ways to compute the same thing. Each is kept only if it proves itself on the device.
 
-use std::fmt;
-
 use anyhow::Result;
-use sparring_backend::{Verdict, relative_error};
+use sparring_backend::{Verdict, first_line, relative_error};
 
 use crate::runtime::is_out_of_memory;
 
@@ -64,11 +62,6 @@ pub fn adopt_fast_paths<Options: Clone>(
         }
     }
     Ok((options, verdicts))
-}
-
-/// Returns an error's message without the backtrace that libtorch appends.
-pub fn first_line(error: &impl fmt::Display) -> String {
-    format!("{error:#}").lines().next().unwrap_or_default().into()
 }
 
 #[cfg(test)]

@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use sparring_backend::Precision;
+use sparring_backend::{Device, Precision};
 use sparring_games::Shape;
 use sparring_network::{Architecture, Conv, Folded, Linear, Ops};
 use tch::Tensor;
 
-use crate::Device;
+use crate::device::torch_device;
 use crate::layers::{self, Result};
 
 /// Each tensor starts at a multiple of this many elements, because tensor cores need aligned operands.
@@ -43,7 +43,7 @@ impl FoldedNetwork {
         device: Device,
         precision: Precision,
     ) -> Result<Self> {
-        let weights = flatten(network, precision)?.f_to(device.0)?;
+        let weights = flatten(network, precision)?.f_to(torch_device(device))?;
         let mut taken = 0;
         let mut take = |count: usize| {
             let start = taken;

@@ -1,16 +1,17 @@
 use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
 
-use sparring_backend::Precision;
+use sparring_backend::{Device, Precision};
 use sparring_games::Shape;
 use sparring_network::{Architecture, Folded, wdl_and_margin};
 use sparring_search::{Batch, Evaluator};
 use tch::{Kind, Tensor};
 
+use crate::device::torch_device;
 use crate::folded::FoldedNetwork;
 use crate::layers::{self, Result};
-use crate::runtime::in_fitting_pieces;
-use crate::{Device, prepare_thread, upload};
+use crate::runtime::{in_fitting_pieces, prepare_thread};
+use crate::upload;
 
 // These limits fall when memory runs out, and are shared by all networks. On a CPU, a larger batch would fall
 // out of the core's cache.
@@ -37,7 +38,7 @@ impl Inference {
         prepare_thread();
         Ok(Self {
             shape,
-            device: device.0,
+            device: torch_device(device),
             network: FoldedNetwork::new(network, shape, device, precision)?,
             inputs: Vec::new(),
             indices: Vec::new(),

@@ -1,8 +1,10 @@
+use sparring_backend::Device;
 use sparring_games::Packing;
 use tch::Tensor;
 
+use crate::device::torch_device;
 use crate::layers::Result;
-use crate::{Device, upload};
+use crate::upload;
 
 /// Undoes a [`Packing`] on a device, in three launches.
 pub struct Unpacker {
@@ -13,7 +15,8 @@ pub struct Unpacker {
 }
 
 impl Unpacker {
-    pub fn new(packing: &Packing, Device(device): Device) -> Result<Self> {
+    pub fn new(packing: &Packing, device: Device) -> Result<Self> {
+        let device = torch_device(device);
         let fields = packing.fields().map(|field| (field.byte as i64, field.shift, field.mask));
         let (bytes, shifts, masks): (Vec<_>, Vec<_>, Vec<_>) = fields.collect();
         Ok(Self {
@@ -61,7 +64,7 @@ mod tests {
                 (&as_counts, plain.clone()),
             ] {
                 batch.pack(packing);
-                let unpacker = Unpacker::new(packing, Device::CPU).unwrap();
+                let unpacker = Unpacker::new(packing, Device::Cpu).unwrap();
                 let planes = unpacker.unpack(&Tensor::from_slice(&batch.inputs)).unwrap();
                 assert!(Vec::<u8>::try_from(planes.view([-1])).unwrap() == plain.inputs, "{name}");
             }

@@ -3,9 +3,9 @@
 use std::task::Waker;
 
 use rand::Rng;
-use sparring_backend::{Calibration, Encoding, Precision, Verdict, relative_error};
+use sparring_backend::{Calibration, Device, Encoding, Precision, Verdict, relative_error};
 use sparring_games::{Game, Packing, SanJego, random};
-use sparring_model::{Device, Inference, Mode, Network, Server, ServerOptions, upload};
+use sparring_model::{Inference, Mode, Network, Server, ServerOptions, upload};
 use sparring_network::{Architecture, BlockType, Folded, ParameterKind, PolicyHead, Weights};
 use sparring_search::{Batch, Evaluator};
 use sparring_simd::{Quantisation, SimdNetwork};
@@ -42,7 +42,7 @@ fn weights_of(architecture: Architecture) -> Weights {
 
 fn evaluated(weights: &Weights, positions: usize, precision: Precision) -> Batch {
     let mut batch = Encoding::of(&game()).sample_batch(positions, 0);
-    Inference::load(&Folded::new(weights), game().shape(), Device::CPU, precision)
+    Inference::load(&Folded::new(weights), game().shape(), Device::Cpu, precision)
         .unwrap()
         .evaluate(&mut batch)
         .unwrap();
@@ -57,11 +57,11 @@ fn distance(a: &[f32], b: &[f32]) -> f32 {
 /// Returns the legal moves' logits, and the weights after the pass.
 fn trained_forward(weights: &Weights, positions: usize, mode: Mode) -> (Vec<f32>, Vec<f32>) {
     let batch = Encoding::of(&game()).sample_batch(positions, 0);
-    let values = upload(&weights.values, Device::CPU.0).unwrap();
+    let values = upload(&weights.values, tch::Device::Cpu).unwrap();
     let network =
         Network::new(weights.architecture, &values, game().shape(), Precision::F32).unwrap();
     let policy =
-        network.forward(&upload(&batch.inputs, Device::CPU.0).unwrap(), mode).unwrap().policy;
+        network.forward(&upload(&batch.inputs, tch::Device::Cpu).unwrap(), mode).unwrap().policy;
     let policy = Vec::<f32>::try_from(policy.flatten(0, 1)).unwrap();
     (
         batch.flat_actions(game().shape().actions()).map(|at| policy[at]).collect(),
@@ -112,7 +112,7 @@ fn the_simd_kernels_agree_with_libtorch() {
             architecture.channels = channels;
             let network = Folded::new(&Weights::for_checks(architecture));
             let mut expected = Encoding::of(&game).sample_batch(positions, 0);
-            let mut libtorch = Inference::load(&network, game.shape(), Device::CPU, Precision::F32);
+            let mut libtorch = Inference::load(&network, game.shape(), Device::Cpu, Precision::F32);
             libtorch.as_mut().unwrap().evaluate(&mut expected).unwrap();
             let mut finer_error = 0.0;
             for (quantisation, most) in
@@ -156,7 +156,7 @@ fn a_grown_network_computes_the_same() {
 fn server_options(batch: usize) -> ServerOptions {
     let packing = Packing::new(game().shape(), &game().plane_kinds()).into();
     ServerOptions::plain(
-        Device::CPU,
+        Device::Cpu,
         Calibration { batch, precision: Precision::F32 },
         packing,
         None,

@@ -63,6 +63,11 @@ impl Architecture {
         Self::with_sizes(shape.planes.len(), shape.move_planes, blocks, channels)
     }
 
+    /// Returns a small network of these blocks with every head, for comparing two ways of computing it.
+    pub fn for_checks(shape: &Shape, block: BlockType) -> Self {
+        Self { block, soft_policy_head: true, ..Self::new(shape, 2, 32) }
+    }
+
     pub fn with_sizes(planes: usize, move_planes: usize, blocks: usize, channels: usize) -> Self {
         Self {
             planes,

@@ -6,6 +6,7 @@
 
 mod activation;
 mod backend;
+mod check;
 mod convolution;
 #[cfg(test)]
 #[path = "../../tests/golden/pytorch.rs"]
@@ -24,6 +25,7 @@ mod training;
 mod winograd;
 
 pub use backend::{Simd, evaluators};
+pub use check::check_kernels;
 pub use network::SimdNetwork;
 pub use quantisation::Quantisation;
 pub use training::{Gradient, Layout};

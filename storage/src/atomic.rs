@@ -1,8 +1,7 @@
 //! Files that appear whole or not at all.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -39,7 +38,7 @@ fn clear_drafts(target: &Path) -> String {
     let prefix = hidden_name(target) + "-";
     for entry in fs::read_dir(parent(target)).into_iter().flatten().flatten() {
         let is_stale = entry.file_name().as_encoded_bytes().starts_with(prefix.as_bytes())
-            && File::open(entry.path()).is_ok_and(|draft| draft.try_lock().is_ok());
+            && lockable(&entry.path()).is_ok_and(|draft| draft.try_lock().is_ok());
         if is_stale {
             // What cannot be removed does no harm to the new draft.
             let _ = fs::remove_file(entry.path()).or_else(|_| fs::remove_dir_all(entry.path()));
@@ -48,11 +47,21 @@ fn clear_drafts(target: &Path) -> String {
     prefix
 }
 
+/// Opens the file whose lock shows that a draft is in use. Not every system can lock a folder, so a folder has
+/// such a file inside it.
+fn lockable(draft: &Path) -> std::io::Result<File> {
+    if draft.is_dir() {
+        File::create(draft.join(format!("{PARTIAL}lock")))
+    } else {
+        File::open(draft)
+    }
+}
+
 /// A folder beside `target`, for the work that leads to it. Dropping it removes it.
 pub struct Scratch {
-    folder: TempDir,
-    /// The lock keeps another writer from removing the folder as stale.
+    /// The lock keeps another writer from removing the folder as stale. It is closed before the folder goes.
     _lock: File,
+    folder: TempDir,
 }
 
 impl Scratch {
@@ -60,7 +69,7 @@ impl Scratch {
         let create = || -> std::io::Result<Self> {
             fs::create_dir_all(parent(target))?;
             let folder = TempDir::with_prefix_in(clear_drafts(target), parent(target))?;
-            let lock = File::open(folder.path())?;
+            let lock = lockable(folder.path())?;
             let _ = lock.try_lock();
             Ok(Self { folder, _lock: lock })
         };
@@ -78,10 +87,10 @@ impl Draft {
             sparring_errors::refuse!("{} is a folder, and a file name is needed", target.display());
         }
         fs::create_dir_all(parent(target)).with_context(|| failure(target))?;
+        // Unlike a temporary file, this gets the usual permissions.
         let file = tempfile::Builder::new()
             .prefix(&clear_drafts(target))
-            .permissions(Permissions::from_mode(0o666))
-            .tempfile_in(parent(target))
+            .make_in(parent(target), |path| File::create_new(path))
             .with_context(|| failure(target))?;
         // Where there are no locks, no draft is ever taken for stale.
         let _ = file.as_file().try_lock();
@@ -102,7 +111,8 @@ impl Draft {
         let commit = || {
             file.as_file().sync_all()?;
             file.persist(&target)?;
-            File::open(parent(&target))?.sync_all()
+            // Windows has no way to sync a folder.
+            if cfg!(unix) { File::open(parent(&target))?.sync_all() } else { Ok(()) }
         };
         commit().with_context(|| failure(&target))
     }

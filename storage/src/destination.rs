@@ -4,11 +4,11 @@
 //! what that command wrote before.
 
 use std::fs::{self, File, TryLockError};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
+use same_file::Handle;
 use sparring_errors::{BadInput, refuse};
 
 use crate::atomic::{self, Draft};
@@ -53,15 +53,15 @@ impl WriteLock {
 fn lock(path: &Path) -> Result<File, TryLockError> {
     fs::create_dir_all(atomic::parent(path)).map_err(TryLockError::Error)?;
     loop {
-        let file = File::options().create(true).append(true).open(path);
+        let file = File::options().create(true).read(true).append(true).open(path);
         let file = file.map_err(TryLockError::Error)?;
         // Any other failure means that the file system has no locks, so the write goes ahead unlocked.
         if let Err(TryLockError::WouldBlock) = file.try_lock() {
             return Err(TryLockError::WouldBlock);
         }
         // The last holder may have removed the file between its opening and its locking.
-        let inode = file.metadata().map_err(TryLockError::Error)?.ino();
-        if path.metadata().is_ok_and(|named| named.ino() == inode) {
+        let opened = file.try_clone().and_then(Handle::from_file).map_err(TryLockError::Error)?;
+        if Handle::from_path(path).is_ok_and(|named| named == opened) {
             return Ok(file);
         }
     }
@@ -149,7 +149,7 @@ fn stamp(path: &Path) -> Option<(u64, SystemTime)> {
 
 #[cfg(test)]
 mod tests {
-    use std::os::unix::fs::PermissionsExt;
+    use std::os::unix::fs::{MetadataExt, PermissionsExt};
 
     use super::*;
 

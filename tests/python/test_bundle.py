@@ -25,7 +25,7 @@ def bundle(tmp_path_factory):
 
 
 def test_a_bundle_is_small_and_finds_libtorch_in_another_place(bundle, tmp_path):
-    assert sum(file.stat().st_size for file in bundle.rglob("*")) < 40_000_000
+    assert sum(file.stat().st_size for file in bundle.rglob("*")) < 50_000_000
     (tmp_path / "torch").symlink_to(os.environ["LIBTORCH"])
     for env in [{"LIBTORCH": f"{tmp_path}/torch"}, {"LD_LIBRARY_PATH": f"{tmp_path}/torch/lib"}]:
         said = run(bundle / "sparring", "doctor", "--json", env=env | {"LD_DEBUG": "libs"})

@@ -22,7 +22,7 @@ mod worker;
 pub use environment::Environment;
 pub use event::TrainingEvent;
 pub use job::TrainingJob;
-pub use machine::{Compute, Machine, thread_pool};
+pub use machine::{Compute, Machine, diagnosis, host_name, libtorch, thread_pool};
 pub use parent::Parent;
 pub use replay::Replay;
 pub use settings::{Config, GrowthSettings, Node, Overrides, ReplaySettings, RunSettings};

@@ -1,10 +1,11 @@
 //! A child process that talks in lines and cannot outlive, block or flood its parent.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel, sync_channel};
 use std::time::{Duration, Instant};
+
+use process_wrap::std::{ChildWrapper, CommandWrap};
 
 use crate::{Forfeit, Stop};
 
@@ -15,7 +16,7 @@ const POLL: Duration = Duration::from_millis(50);
 const QUIT_TIME: Duration = Duration::from_millis(100);
 
 pub struct Process {
-    child: Child,
+    child: Box<dyn ChildWrapper>,
     input: Sender<String>,
     output: Receiver<String>,
 }
@@ -24,17 +25,17 @@ impl Process {
     pub fn spawn(program: &str, arguments: &[String]) -> io::Result<Self> {
         let mut command = Command::new(program);
         command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        let mut command = CommandWrap::from(command);
         // Its own group keeps Ctrl-C away from it, and lets us end whatever it starts.
-        command.process_group(0);
-        // SAFETY: prctl is async-signal-safe and touches no memory of ours.
-        unsafe {
-            command.pre_exec(|| {
-                libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
-                Ok(())
-            });
-        }
+        #[cfg(unix)]
+        command.wrap(process_wrap::std::ProcessGroup::leader());
+        #[cfg(windows)]
+        command.wrap(process_wrap::std::JobObject);
+        // If this process is killed, Linux ends the child. Elsewhere it must notice that its input has closed.
+        #[cfg(target_os = "linux")]
+        command.wrap(process_wrap::std::PropagateThreadDeath::new(libc::SIGKILL)?);
         let mut child = command.spawn()?;
-        let pipes = child.stdin.take().zip(child.stdout.take());
+        let pipes = child.stdin().take().zip(child.stdout().take());
         let (input, to_write) = channel::<String>();
         let (read, output) = sync_channel(LINES_BUFFERED);
         let process = Self { child, input, output };
@@ -89,8 +90,7 @@ impl Drop for Process {
     fn drop(&mut self) {
         self.send("quit");
         let _ = self.await_line("\0", QUIT_TIME, &|| false, |_| {});
-        // SAFETY: kill takes no pointers, and the group's id is ours until the child is reaped.
-        unsafe { libc::kill(-(self.child.id() as libc::pid_t), libc::SIGKILL) };
+        let _ = self.child.start_kill();
         let _ = self.child.wait();
     }
 }

@@ -13,8 +13,7 @@ fn perft_takes_the_board_from_the_fen() {
 
 #[test]
 fn doctor_checks_the_cpu() {
-    let report = Workspace::new().json("doctor");
-    assert_eq!(report["libtorch"], env!("SPARRING_LIBTORCH_VERSION"));
+    let report = Workspace::new().with_libtorch().json("doctor");
     assert!(report["libtorch"].as_str().unwrap().split('.').all(|part| part.parse::<u8>().is_ok()));
     assert_eq!(report["devices"][0]["checks"][0]["passed"], json!(true));
 }
@@ -23,8 +22,9 @@ fn doctor_checks_the_cpu() {
 fn bench_reports_every_figure() {
     for device in ["cpu", "cpu:0,1"] {
         let tiny = TINY.trim_start_matches("--seed 1");
-        let figures =
-            Workspace::new().json(&format!("bench clobber --time 100ms --device {device} {tiny}"));
+        let figures = Workspace::new()
+            .with_libtorch()
+            .json(&format!("bench clobber --time 100ms --device {device} {tiny}"));
         for name in [
             "evals_per_second",
             "raw_evals_per_second",
@@ -43,7 +43,8 @@ fn bench_reports_every_figure() {
 #[test]
 fn a_crazyhouse_position_crosses_to_the_device_in_under_a_kilobyte() {
     let tiny = TINY.trim_start_matches("--seed 1");
-    let figures = Workspace::new().json(&format!("bench crazyhouse --time 100ms {tiny}"));
+    let figures =
+        Workspace::new().with_libtorch().json(&format!("bench crazyhouse --time 100ms {tiny}"));
     let bytes = figures["bytes_to_device_per_position"].as_f64().unwrap();
     assert!((731.0..1000.0).contains(&bytes), "{bytes}");
 }
@@ -84,7 +85,7 @@ fn a_run_starts_from_layouts_and_from_a_smaller_network_of_another_board() {
 
 #[test]
 fn several_devices_train_while_they_play() {
-    let workspace = Workspace::new();
+    let workspace = Workspace::new().with_libtorch();
     let status = workspace.json(&format!("train clobber --device cpu:0,1 --games 200 {TINY}"));
     assert_eq!(status["games"], 200);
     assert_eq!(

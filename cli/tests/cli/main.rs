@@ -8,7 +8,7 @@ mod engines;
 mod example;
 mod faults;
 mod inputs;
-mod layering;
+mod light_build;
 mod mistakes;
 mod networks;
 mod nnue;

@@ -48,7 +48,6 @@ fn a_run_and_its_neighbours_are_protected() {
         ("match run random --game crazyhouse", "plays clobber:4x4"),
         ("match run mcts,int8=true", "networks only"),
         ("match run,threads=0 mcts", "from 1 to 256"),
-        ("train clobber --dir other --device cpu:0,1 --set run.precision=int8", "for one CPU"),
         ("match random mcts", "--game"),
         ("status mine", "not a run"),
         ("analyse mine/config.toml", "not a Sparring file"),

@@ -20,7 +20,7 @@ fn fairy_stockfish() -> Option<[PathBuf; 2]> {
     if node.is_none() || !root.join("node_modules/fairy-stockfish-nnue.wasm").exists() {
         assert!(std::env::var_os("SPARRING_TEST_ALL").is_none(), "Fairy-Stockfish is missing");
         // Unlike `eprintln!`, this is not captured by the test runner.
-        writeln!(std::io::stderr(), "SKIPPED an NNUE in Fairy-Stockfish: needs npm ci").unwrap();
+        let _ = writeln!(std::io::stderr(), "SKIPPED an NNUE in Fairy-Stockfish: needs npm ci");
         return None;
     }
     Some([node?, root.join("tests/web/fairy-stockfish.js")])
@@ -127,6 +127,7 @@ fn a_folder_keeps_its_labels_through_a_kill_and_a_stop() {
     let first = workspace.json(&format!("{CLOBBER} --dir d --time 0"));
     assert_eq!(shards().collect::<Vec<_>>(), kept);
     assert!((0.0..0.5).contains(&first["held_out_error"].as_f64().unwrap()), "{first}");
+    let workspace = workspace.with_libtorch();
     let second = workspace.json(&format!("{CLOBBER} --from d --time 0 --device cpu:0,1"));
     assert!(second["positions"].as_u64() > first["positions"].as_u64(), "{first} {second}");
     assert_eq!(workspace.list("."), ["./clobber.nnue", "./d"]);

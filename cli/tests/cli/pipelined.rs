@@ -6,7 +6,9 @@ use std::time::Duration;
 use rand::Rng;
 use sparring_games::random;
 
-use crate::workspace::{BINARY, TINY, Workspace, result, signal, stderr, succeeded, wait_until};
+use crate::workspace::{
+    TINY, WITH_LIBTORCH, Workspace, result, signal, stderr, succeeded, wait_until,
+};
 
 const PIPELINED: &str = "--device cpu:0,1";
 
@@ -27,7 +29,7 @@ fn assert_resumes(workspace: &Workspace, settings: &str) {
 #[test]
 fn no_kill_loses_a_save_or_breaks_the_ratio_of_samples_to_positions() {
     let kills: u64 = std::env::var("SPARRING_KILLS").map_or(8, |kills| kills.parse().unwrap());
-    let workspace = Workspace::trained("clobber", 10);
+    let workspace = Workspace::trained("clobber", 10).with_libtorch();
     let random = &mut random::stream(0, "kills", &[]);
     let saves = || workspace.list("run/state").pop();
     for _ in 0..kills {
@@ -52,7 +54,7 @@ fn no_kill_loses_a_save_or_breaks_the_ratio_of_samples_to_positions() {
 
 #[test]
 fn running_out_of_memory_splits_the_training_batch_or_ends_the_run_and_loses_no_save() {
-    let workspace = Workspace::new();
+    let workspace = Workspace::new().with_libtorch();
     let game = "clobber:10x10";
     let train = format!("train {game} --dir run {PIPELINED}");
     workspace.json(&format!(
@@ -62,7 +64,8 @@ fn running_out_of_memory_splits_the_training_batch_or_ends_the_run_and_loses_no_
     let before = steps();
     // The batch's activations are about 1 GB, and the whole process may have 1.1.
     let large = "--set training.batch=6000 --set training.samples_per_position=1000";
-    let script = format!("-c 'ulimit -d 1100000; exec \"$0\" {train} --games 9 {large}' {BINARY}");
+    let script =
+        format!("-c 'ulimit -d 1100000; exec \"$0\" {train} --games 9 {large}' {WITH_LIBTORCH}");
     let mut child = workspace.program("/bin/sh", &script).spawn().unwrap();
     let mut said = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
     let complaint = said.find(|line| line.contains("memory")).unwrap();
@@ -77,7 +80,7 @@ fn running_out_of_memory_splits_the_training_batch_or_ends_the_run_and_loses_no_
 
 #[test]
 fn under_a_cap_on_memory_a_server_finds_its_limit_at_its_start_and_the_run_goes_on() {
-    let workspace = Workspace::new();
+    let workspace = Workspace::new().with_libtorch();
     let train = format!(
         "train clobber --dir run {PIPELINED} {TINY} --set network.channels=64 --device-memory 24"
     );
@@ -93,7 +96,7 @@ fn under_a_cap_on_memory_a_server_finds_its_limit_at_its_start_and_the_run_goes_
 
 #[test]
 fn status_and_the_report_say_how_busy_the_devices_and_the_cores_are() {
-    let workspace = Workspace::new();
+    let workspace = Workspace::new().with_libtorch();
     let status = workspace.json(&format!("train clobber --dir run --games 50 {PIPELINED} {TINY}"));
     for field in ["device_busy", "cores_busy"] {
         assert!(status[field].as_f64().is_some_and(|busy| busy > 0.0 && busy <= 1.0), "{status}");
@@ -105,7 +108,7 @@ fn status_and_the_report_say_how_busy_the_devices_and_the_cores_are() {
 
 #[test]
 fn matches_and_analysis_get_the_same_answers_from_the_server() {
-    let workspace = Workspace::new();
+    let workspace = Workspace::new().with_libtorch();
     let [alone, served] = ["--device cpu", PIPELINED].map(|device| {
         let players = "pretrained:clobber,sims=8 pretrained:clobber,sims=0";
         let played = workspace.json(&format!("match {players} --games 60 --seed 1 {device}"));
@@ -118,7 +121,7 @@ fn matches_and_analysis_get_the_same_answers_from_the_server() {
 
 #[test]
 fn a_pipelined_worker_follows_its_learner_through_a_grown_network() {
-    let workspace = Workspace::new();
+    let workspace = Workspace::new().with_libtorch();
     let worker = workspace.spawn(&format!("worker --store store --threads 1 {PIPELINED} --json"));
     let train = format!("train clobber:4x4 --dir run --store store {TINY}");
     let mut first = workspace.spawn(&format!("{train} --set run.save_seconds=0.1"));

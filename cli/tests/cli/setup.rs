@@ -4,7 +4,7 @@ use std::fs::Permissions;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
-use crate::workspace::{BINARY, TINY, Workspace, stderr, succeeded};
+use crate::workspace::{BINARY, TINY, WITH_LIBTORCH, Workspace, stderr, succeeded};
 
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
@@ -49,14 +49,15 @@ fn chosen_libtorch(workspace: &Workspace, variables: &[(&str, &str)]) -> String 
 
 fn run_with(workspace: &Workspace, variable: &str, value: &str) -> String {
     let mut run = workspace.program(&format!("{ROOT}/run"), "--version");
-    let output =
-        run.env("PATH", std::env::var("PATH").unwrap()).env(variable, value).output().unwrap();
+    run.env("PATH", std::env::var("PATH").unwrap()).env("SPARRING_TORCH", "newest");
+    let output = run.env(variable, value).output().unwrap();
     assert!(output.status.code() == Some(1) && output.stdout.is_empty());
     stderr(&output)
 }
 
 #[test]
 fn a_missing_compiler_is_named_with_the_fix() {
+    assert!(run_with(&Workspace::new(), "CC", "no-such-compiler").contains("apt install gcc"));
     assert!(run_with(&Workspace::new(), "CXX", "no-such-compiler").contains("apt install g++"));
 }
 
@@ -157,8 +158,8 @@ fn a_download_leaves_out_what_is_never_loaded() {
 fn train_and_doctor_say_why_a_gpu_goes_unused() {
     let workspace = Workspace::new();
     fake_program(&workspace, "nvidia-smi", "echo '470.256.02, 8.6'");
-    let said = |arguments: &str| {
-        let output = among_fakes(&workspace, BINARY, arguments)
+    let said = |binary: &str, arguments: &str| {
+        let output = among_fakes(&workspace, binary, arguments)
             .env("CUDA_VISIBLE_DEVICES", "")
             .output()
             .unwrap();
@@ -168,8 +169,31 @@ fn train_and_doctor_say_why_a_gpu_goes_unused() {
     let has_cuda =
         std::path::Path::new(env!("SPARRING_LIBTORCH_LIBRARIES")).join("libtorch_cuda.so").exists();
     let reason = if has_cuda { "driver 470 is too old" } else { "CPU-only" };
-    for arguments in ["doctor", &train, &format!("{train} --device cuda")] {
-        assert!(said(arguments).contains(reason), "{}", said(arguments));
+    for (binary, reason) in [(WITH_LIBTORCH, reason), (BINARY, "SPARRING_TORCH=newest ./run")] {
+        for arguments in ["doctor", &train, &format!("{train} --device cuda")] {
+            assert!(said(binary, arguments).contains(reason), "{}", said(binary, arguments));
+        }
+        assert!(!said(binary, &format!("{train} --device cpu")).contains("GPU"));
     }
-    assert!(!said(&format!("{train} --device cpu")).contains("GPU"));
+}
+
+#[test]
+fn libtorch_is_built_in_for_a_gpu_or_on_request_and_not_for_a_pytorch_alone() {
+    let workspace = Workspace::new();
+    fake_libtorch(&workspace, "site-packages/torch", "2.11.0");
+    fake_libtorch(&workspace, "cache/torch-2.15.0/torch", "2.15.0");
+    fake_program(&workspace, "python3", "echo \"$PWD/site-packages/torch\"");
+    fake_program(&workspace, "cargo", "echo \"$*\" >\"$SPARRING_CACHE/built\"; exit 1");
+    let has_libtorch = |variables: &[(&str, &str)]| {
+        let mut run = among_fakes(&workspace, &format!("{ROOT}/run"), "--version");
+        let target = workspace.path("target");
+        run.env("CARGO_TARGET_DIR", target).envs(variables.iter().copied()).output().unwrap();
+        workspace.text("cache/built").contains("--features sparring/libtorch")
+    };
+    let has_gpu = workspace.json("doctor")["no_cuda_reason"] != "this machine has no NVIDIA GPU";
+    assert_eq!(has_libtorch(&[]), has_gpu);
+    assert!(has_libtorch(&[("LIBTORCH", "site-packages/torch")]));
+    assert!(has_libtorch(&[("SPARRING_TORCH", "newest")]));
+    fake_program(&workspace, "nvidia-smi", "echo '580.65.06, 9.0'");
+    assert!(has_libtorch(&[]));
 }

@@ -7,16 +7,25 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_sparring");
+pub const WITH_LIBTORCH: &str = env!("CARGO_BIN_EXE_sparring-libtorch");
 /// A run that takes moments.
 pub const TINY: &str = "--seed 1 --threads 2 --set network.blocks=2 --set network.channels=8 --set training.batch=64 \
     --set run.batch=8 --set selfplay.simulations=8 --set selfplay.generation_moves=4 --set replay.min_window=300";
 
 /// A scratch folder in which commands run, with an empty environment.
-pub struct Workspace(TempDir);
+pub struct Workspace {
+    folder: TempDir,
+    /// This is the light build, unless a test needs libtorch.
+    binary: &'static str,
+}
 
 impl Workspace {
     pub fn new() -> Self {
-        Self(TempDir::new().unwrap())
+        Self { folder: TempDir::new().unwrap(), binary: BINARY }
+    }
+
+    pub fn with_libtorch(self) -> Self {
+        Self { binary: WITH_LIBTORCH, ..self }
     }
 
     /// With a tiny run of `game` in `run`.
@@ -40,7 +49,7 @@ impl Workspace {
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.path().join(name)
     }
 
     pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
@@ -71,13 +80,13 @@ impl Workspace {
 
     pub fn program(&self, program: &str, arguments: &str) -> Command {
         let mut command = Command::new(program);
-        command.args(shlex::split(arguments).unwrap()).current_dir(self.0.path()).env_clear();
+        command.args(shlex::split(arguments).unwrap()).current_dir(self.folder.path()).env_clear();
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
 
     pub fn spawn(&self, arguments: &str) -> Child {
-        self.program(BINARY, arguments).spawn().unwrap()
+        self.program(self.binary, arguments).spawn().unwrap()
     }
 
     pub fn run(&self, arguments: &str) -> Output {
@@ -85,7 +94,7 @@ impl Workspace {
     }
 
     pub fn typing(&self, arguments: &str, input: &str) -> String {
-        let mut child = self.program(BINARY, arguments).stdin(Stdio::piped()).spawn().unwrap();
+        let mut child = self.program(self.binary, arguments).stdin(Stdio::piped()).spawn().unwrap();
         child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
         String::from_utf8(succeeded(child.wait_with_output().unwrap()).stdout).unwrap()
     }

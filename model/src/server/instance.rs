@@ -13,12 +13,14 @@ use tch::{Kind, Tensor};
 use super::ServerOptions;
 use super::queue::{Job, Queue};
 use crate::cuda::{Event, Graph, Stream, copy_async, with_cudnn_benchmark};
+use crate::device::{Launched, torch_device};
 use crate::folded::FoldedNetwork;
 use crate::layers::{self, Result};
-use crate::runtime::{in_fitting_pieces, is_out_of_memory, pinned, warn_of_smaller_pieces};
-use crate::simulated::Launched;
+use crate::runtime::{
+    in_fitting_pieces, is_out_of_memory, pinned, prepare_thread, warn_of_smaller_pieces,
+};
 use crate::unpacker::Unpacker;
-use crate::{prepare_thread, upload};
+use crate::upload;
 
 /// The policy's logits, `[rows, actions]`, and the value head's, `[rows, 4]`.
 type Heads = [Tensor; 2];
@@ -80,8 +82,11 @@ impl<'a> Instance<'a> {
             network,
             weights_version: 0,
             unpacker: Unpacker::new(packing, *device)?,
-            staging: pinned(Tensor::f_zeros(size, (Kind::Uint8, tch::Device::Cpu))?, device.0)?,
-            inputs: Tensor::f_zeros(size, (Kind::Uint8, device.0))?,
+            staging: pinned(
+                Tensor::f_zeros(size, (Kind::Uint8, tch::Device::Cpu))?,
+                torch_device(*device),
+            )?,
+            inputs: Tensor::f_zeros(size, (Kind::Uint8, torch_device(*device)))?,
         })
     }
 
@@ -157,11 +162,13 @@ impl<'a> Instance<'a> {
         let moves = self.stage(jobs, &rows)?;
         let positions = rows.len();
         let legal = moves.len() - positions;
-        let sent = upload(&moves, device.0)?;
+        let sent = upload(&moves, torch_device(*device))?;
         let size = self.sizes.partition_point(|&size| size < positions);
         let mut numbers = vec![0.0; legal + positions * Architecture::VALUE_OUTPUTS];
         let (output, launched) = match simulated {
-            Some(gpu) => (Tensor::f_from_slice(&numbers)?, gpu.launch(self.sizes[size])),
+            Some(gpu) => {
+                (Tensor::f_from_slice(&numbers)?, Launched::Simulated(gpu.launch(self.sizes[size])))
+            }
             None => {
                 let output = match self.graphs.get(size) {
                     Some((graph, heads)) => {

@@ -22,8 +22,8 @@ use sparring_search::{catch_panic, lock};
 pub use self::client::Client;
 use self::instance::Instance;
 pub use self::options::ServerOptions;
-pub use self::queue::BATCHES_IN_FLIGHT;
 use self::queue::Queue;
+use crate::device::torch_device;
 use crate::folded;
 use crate::runtime::pinned;
 
@@ -82,7 +82,7 @@ impl Server {
     /// Replaces the weights, for all that is submitted from now on. The architecture must stay.
     pub fn load(&self, network: &Folded) -> Result<()> {
         let weights = folded::flatten(network, self.options.calibration.precision)?;
-        self.queue.publish(pinned(weights, self.options.device.0)?);
+        self.queue.publish(pinned(weights, torch_device(self.options.device))?);
         Ok(())
     }
 

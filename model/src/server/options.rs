@@ -1,9 +1,7 @@
 use std::sync::Arc;
 
-use sparring_backend::Calibration;
+use sparring_backend::{Calibration, Device, SimulatedGpu};
 use sparring_games::Packing;
-
-use crate::{Device, SimulatedGpu};
 
 #[derive(Clone, Debug)]
 pub struct ServerOptions {

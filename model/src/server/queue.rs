@@ -7,13 +7,9 @@ use std::task::Waker;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use sparring_backend::Usage;
+use sparring_backend::{BATCHES_IN_FLIGHT, Usage};
 use sparring_search::Batch;
 use tch::Tensor;
-
-/// A device never waits if its clients hold this many batches between them: one that runs, one
-/// that is staged behind it, and one that is being searched.
-pub const BATCHES_IN_FLIGHT: usize = 3;
 
 pub struct Job {
     /// The planes are packed. The batch comes back through `reply`, with its answers.

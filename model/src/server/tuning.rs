@@ -5,11 +5,11 @@ use std::task::Waker;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use sparring_backend::{Encoding, Verdict};
+use sparring_backend::{BATCHES_IN_FLIGHT, Encoding, Verdict};
 use sparring_network::{Architecture, Folded, Weights};
 use sparring_search::{Batch, Evaluator};
 
-use super::{BATCHES_IN_FLIGHT, Client, Server, ServerOptions};
+use super::{Client, Server, ServerOptions};
 use crate::fast_paths::{FastPath, Trial, adopt_fast_paths};
 
 const PATHS: [FastPath<ServerOptions>; 4] = [

@@ -1,10 +1,11 @@
 //! A whole training step as one CUDA graph: both passes, the losses and the optimiser.
 
+use sparring_backend::Device;
 use tch::{Kind, Tensor};
 
 use super::targets::{Padded, Targets};
-use crate::Device;
 use crate::cuda::{Event, Graph, Stream};
+use crate::device::torch_device;
 use crate::layers::Result;
 
 pub struct CapturedStep {
@@ -25,7 +26,7 @@ impl CapturedStep {
         blank: &Padded,
         step: impl Fn(&Targets) -> Result<(Tensor, Tensor)>,
     ) -> Result<Self> {
-        let targets = blank.upload(device.0)?;
+        let targets = blank.upload(torch_device(device))?;
         Event::record(device)?.wait()?;
         let stream = Stream::enter(device)?;
         drop(step(&targets)?);

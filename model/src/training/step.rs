@@ -8,7 +8,8 @@ use rayon::ThreadPool;
 use rayon::prelude::*;
 use sparring_backend::update::Rates;
 use sparring_backend::{
-    Learner, Optimiser, Precision, Snapshot, Step, StepStatistics, Tensors, TrainingSettings,
+    Device, Learner, Optimiser, Precision, SimulatedGpu, Snapshot, Step, StepStatistics, Tensors,
+    TrainingSettings,
 };
 use sparring_games::random::{self, Random};
 use sparring_games::{Packing, Shape};
@@ -19,12 +20,11 @@ use super::loss_scale::LossScale;
 use super::targets::{Padded, Targets};
 use super::update::State;
 use crate::cuda::Event;
-use crate::device::kind;
+use crate::device::{Launched, kind, torch_device};
 use crate::layers::Result;
-use crate::runtime::is_out_of_memory;
-use crate::simulated::Launched;
+use crate::runtime::{is_out_of_memory, prepare_thread};
 use crate::unpacker::Unpacker;
-use crate::{Device, Mode, Network, SimulatedGpu, prepare_thread};
+use crate::{Mode, Network};
 
 /// For a simulated GPU, a forward and a backward pass together cost this many evaluations.
 const EVALUATIONS_PER_SAMPLE: usize = 3;
@@ -110,12 +110,14 @@ impl LibtorchOptimiser {
         let Setup { shape, settings, device, precision, ref packing, .. } = *setup;
         let shards =
             if packing.is_some() { 1 } else { settings.shards(setup.pool.current_num_threads()) };
-        let state = State::new(snapshot, settings.muon, shards, device.0, kind(precision))?;
+        let state =
+            State::new(snapshot, settings.muon, shards, torch_device(device), kind(precision))?;
         let shard = |_| {
             let network =
                 Network::new(snapshot.architecture, &state.tensors.weights, shape, precision)?;
             let unpacker = packing.as_ref().map(|packing| Unpacker::new(packing, device));
-            let loss_scale = (precision == Precision::F16).then(|| LossScale::new(device.0));
+            let loss_scale =
+                (precision == Precision::F16).then(|| LossScale::new(torch_device(device)));
             Ok(Shard {
                 network,
                 unpacker: unpacker.transpose()?,
@@ -172,19 +174,19 @@ impl LibtorchOptimiser {
         self.launched.take().map(Launched::wait).transpose()?;
         self.state.set_rates(step.rates)?;
         if let Some(gpu) = &self.setup.simulated {
-            samples.upload(device.0)?;
-            self.launched = Some(gpu.launch(EVALUATIONS_PER_SAMPLE * batch));
+            samples.upload(torch_device(device))?;
+            self.launched = Some(Launched::Simulated(gpu.launch(EVALUATIONS_PER_SAMPLE * batch)));
             self.gradient = Tensor::f_from_slice(&[0f32])?;
             return Tensor::f_from_slice(&[0f32; 4]);
         }
         let losses = match self.captured.as_mut().filter(|captured| captured.fits(samples)) {
             Some(captured) => {
                 self.gradient = captured.gradient.shallow_clone();
-                captured.replay(&samples.upload(device.0)?)?
+                captured.replay(&samples.upload(torch_device(device))?)?
             }
             None => self.step_without_graph(step, &|index, size, _| {
                 let first = (index * size).min(batch - size);
-                samples.upload_rows(first..first + size, device.0)
+                samples.upload_rows(first..first + size, torch_device(device))
             })?,
         };
         self.launched = Some(Launched::Real(Event::record(device)?));
@@ -193,7 +195,7 @@ impl LibtorchOptimiser {
 
     /// Takes a step whose shards each draw their own samples. Returns its losses.
     fn update_by_shards(&mut self, step: &Step<'_>) -> Result<Tensor> {
-        let device = self.setup.device.0;
+        let device = torch_device(self.setup.device);
         self.state.set_rates(step.rates)?;
         // Staying on the pool for the whole step keeps its threads from going to sleep halfway.
         self.setup.pool.clone().install(|| {

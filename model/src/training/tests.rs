@@ -16,7 +16,7 @@ fn setup(game: &Encoding) -> Setup {
         shape: game.shape,
         settings: TrainingSettings::default(),
         pool: rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap().into(),
-        device: Device::CPU,
+        device: Device::Cpu,
         precision: Precision::F32,
         packing: Some(game.packing.clone()),
         graph: false,
@@ -121,7 +121,7 @@ fn compare_gradients(game: &Encoding, architecture: Architecture, positions: usi
 
     let weights = Tensor::from_slice(&start);
     let network = Network::new(architecture, &weights, game.shape, Precision::F32).unwrap();
-    let targets = Padded::new(&[samples]).upload(Device::CPU.0).unwrap();
+    let targets = Padded::new(&[samples]).upload(tch::Device::Cpu).unwrap();
     let (gradient, losses) = Shard { network, unpacker: None, loss_scale: None }
         .gradient(&targets, Mode::Train, &settings)
         .unwrap();

@@ -8,6 +8,7 @@ use sparring_network::Weights;
 
 use super::step::Setup;
 use crate::cuda::with_cudnn_benchmark;
+use crate::device::has_bf16;
 use crate::fast_paths::{FastPath, Trial, adopt_fast_paths};
 
 /// bf16 differs from f32 by about a hundredth.
@@ -32,7 +33,7 @@ impl Setup {
         // The graph comes first: without it, launches set the pace in any precision.
         let mut paths = vec![GRAPH];
         if may_change_precision {
-            paths.push(if self.device.has_bf16() { BF16 } else { F16 });
+            paths.push(if has_bf16(self.device) { BF16 } else { F16 });
         }
         let try_setup = |setup: &Self| {
             trial(setup.learner(&start)?, &|count, random| samples.draw(count, random))

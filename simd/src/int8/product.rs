@@ -4,12 +4,11 @@ use std::ops::Range;
 
 use bytemuck::{Pod, cast};
 
-use crate::matmul::panels;
 use crate::tensor::LANES;
 
 /// The bytes of this many input channels are multiplied and summed in one 32-bit lane.
 pub const GROUP: usize = 4;
-/// This many squares are summed at once, in registers.
+/// At most this many squares are summed at once, in registers.
 pub const BLOCK: usize = 8;
 
 /// Where the inputs of [`BLOCK`] squares lie.
@@ -36,8 +35,8 @@ pub struct Product<'a> {
     pub output: &'a mut [f32],
 }
 
-/// Whether this CPU has the instructions that make int8 faster than f32: those of AVX-512 VNNI. With
-/// older ones, Winograd's method is as fast.
+/// Whether this CPU has the instructions of AVX-512 VNNI. With narrower ones, int8 has not been seen to beat
+/// Winograd's method.
 pub fn int8_is_fast() -> bool {
     #[cfg(target_arch = "x86_64")]
     return is_x86_feature_detected!("avx512vnni");
@@ -48,19 +47,62 @@ pub fn int8_is_fast() -> bool {
 impl Product<'_> {
     pub fn compute(self) {
         #[cfg(target_arch = "x86_64")]
-        if int8_is_fast() {
+        if is_x86_feature_detected!("avx512vnni") {
             // SAFETY: the CPU has just been found to have the function's target feature.
-            return unsafe { self.with_vnni() };
+            return unsafe { self.with_avx512_vnni() };
+        } else if is_x86_feature_detected!("avxvnni") {
+            // SAFETY: the CPU has just been found to have the function's target feature.
+            return unsafe { self.with_avx_vnni() };
+        }
+        #[cfg(target_arch = "aarch64")]
+        if std::arch::is_aarch64_feature_detected!("i8mm") {
+            // SAFETY: the CPU has just been found to have the function's target feature.
+            return unsafe { self.with_neon() };
         }
         self.portably();
     }
 
     #[cfg(target_arch = "x86_64")]
     #[target_feature(enable = "avx512vnni")]
-    fn with_vnni(self) {
-        self.with(|sums, inputs, weights| {
-            std::arch::x86_64::_mm512_dpbusd_epi32(sums, inputs, weights)
+    fn with_avx512_vnni(mut self) {
+        let dot =
+            |sums, inputs, weights| std::arch::x86_64::_mm512_dpbusd_epi32(sums, inputs, weights);
+        for panel in crate::matmul::panels(self.width) {
+            match panel.len() / LANES {
+                3 => self.panel::<_, BLOCK, 3>(dot, panel.start),
+                2 => self.panel::<_, BLOCK, 2>(dot, panel.start),
+                _ => self.panel::<_, BLOCK, 1>(dot, panel.start),
+            }
+        }
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avxvnni")]
+    fn with_avx_vnni(self) {
+        self.with_narrow_registers::<_, 2>(|sums, inputs, weights| {
+            std::arch::x86_64::_mm256_dpbusd_avx_epi32(sums, inputs, weights)
         });
+    }
+
+    #[cfg(target_arch = "aarch64")]
+    #[target_feature(enable = "i8mm")]
+    fn with_neon(self) {
+        self.with_narrow_registers::<std::arch::aarch64::int32x4_t, 4>(
+            |mut sums, inputs, weights| {
+                // SAFETY: the instruction belongs to this function's target feature, and touches only its registers.
+                // Its intrinsic is not yet in stable Rust.
+                unsafe {
+                    std::arch::asm!(
+                        "usdot {:v}.4s, {:v}.16b, {:v}.16b",
+                        inout(vreg) sums,
+                        in(vreg) inputs,
+                        in(vreg) weights,
+                        options(pure, nomem, nostack),
+                    );
+                }
+                sums
+            },
+        );
     }
 
     fn portably(self) {
@@ -76,31 +118,43 @@ impl Product<'_> {
             }
             sums
         }
-        self.with(dot);
+        self.with_narrow_registers::<_, 1>(dot);
     }
 
-    /// `dot` adds the products of each lane's inputs and weights to its sum.
+    /// A vector of [`LANES`] takes `PARTS` registers, so only half a block's sums fit into them.
     #[inline(always)]
-    fn with<V: Pod>(mut self, dot: impl Fn(V, V, V) -> V) {
-        for panel in panels(self.width) {
-            match panel.len() / LANES {
-                3 => self.panel::<V, 3>(&dot, panel.start),
-                2 => self.panel::<V, 2>(&dot, panel.start),
-                _ => self.panel::<V, 1>(&dot, panel.start),
-            }
+    fn with_narrow_registers<R: Pod, const PARTS: usize>(mut self, dot: impl Fn(R, R, R) -> R) {
+        for column in (0..self.width).step_by(LANES) {
+            self.panel::<[R; PARTS], { BLOCK / 2 }, 1>(
+                #[inline(always)]
+                |mut sums, inputs, weights| {
+                    for part in 0..PARTS {
+                        sums[part] = dot(sums[part], inputs[part], weights[part]);
+                    }
+                    sums
+                },
+                column,
+            );
         }
     }
 
-    /// Writes `VECTORS` vectors of each square's outputs, from `column` on.
+    /// Writes `VECTORS` vectors of each square's outputs, from `column` on, for `SQUARES` squares at a time.
+    /// `dot` adds the products of each lane's inputs and weights to its sum.
     #[inline(always)]
-    fn panel<V: Pod, const VECTORS: usize>(&mut self, dot: &impl Fn(V, V, V) -> V, column: usize) {
+    fn panel<V: Pod, const SQUARES: usize, const VECTORS: usize>(
+        &mut self,
+        dot: impl Fn(V, V, V) -> V,
+        column: usize,
+    ) {
         let Self { board, ranks, rank_len, run, width, .. } = *self;
-        for (block, output) in self.blocks.iter().zip(self.output.chunks_mut(BLOCK * width)) {
-            let mut sums = [[V::zeroed(); VECTORS]; BLOCK];
+        for (index, output) in self.output.chunks_mut(SQUARES * width).enumerate() {
+            let block = &self.blocks[index * SQUARES / BLOCK];
+            let starts = &block.starts[index * SQUARES % BLOCK..][..SQUARES];
+            let mut sums = [[V::zeroed(); VECTORS]; SQUARES];
             for rank in block.ranks.clone() {
-                let mut inputs = [board; BLOCK];
+                let mut inputs = [board; SQUARES];
                 let mut weights = [self.weights; VECTORS];
-                for (inputs, start) in inputs.iter_mut().zip(block.starts) {
+                for (inputs, start) in inputs.iter_mut().zip(starts) {
                     *inputs = &board[start + rank * rank_len..][..run];
                 }
                 for (vector, weights) in weights.iter_mut().enumerate() {
@@ -140,32 +194,26 @@ mod tests {
         let weights: Vec<_> =
             (0..30).map(|row| std::array::from_fn(|at| bytes(99 * row + at as u32))).collect();
         let blocks = [Block { starts: [0, 3, 6, 9, 12, 15, 0, 0], ranks: 0..2 }];
-        let [native, portable] = [true, false].map(|is_native| {
+        let sums = |kernel: fn(Product<'_>)| {
             let mut output = vec![0.0; 6 * 80];
-            let ranks = 2;
-            let rank_len = 20;
-            let run = 3;
-            let width = 80;
-            let board = &board[..];
-            let blocks = &blocks[..];
-            let weights = &weights[..];
-            let product = Product {
-                board,
-                blocks,
-                ranks,
-                rank_len,
-                run,
-                weights,
-                width,
+            kernel(Product {
+                board: &board,
+                blocks: &blocks,
+                ranks: 2,
+                rank_len: 20,
+                run: 3,
+                weights: &weights,
+                width: 80,
                 output: &mut output,
-            };
-            if is_native {
-                product.compute()
-            } else {
-                product.portably()
-            }
+            });
             output
-        });
-        assert!(native == portable && !native.contains(&0.0));
+        };
+        let portable = sums(|product| product.portably());
+        assert!(sums(|product| product.compute()) == portable && !portable.contains(&0.0));
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avxvnni") {
+            // SAFETY: the CPU has just been found to have the function's target feature.
+            assert_eq!(sums(|product| unsafe { product.with_avx_vnni() }), portable);
+        }
     }
 }

@@ -3,15 +3,20 @@
 use std::fs;
 use std::path::Path;
 
+use sysinfo::{MemoryRefreshKind, System};
+
 /// Returns the machine's memory in bytes, or less if a container, Slurm or systemd has set a limit.
 pub fn memory_limit() -> Option<f64> {
-    limit_under(Path::new("/"))
+    let mut system = System::new().ok()?;
+    system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
+    let total = Some(system.total_memory()).filter(|&bytes| bytes > 0)?;
+    Some(limit_under(Path::new("/"), total as f64))
 }
 
 /// A cgroup's limit binds all that are below it, so the ancestors of the process's own count too. Any of
-/// them may lack the memory controller, and then has no such file.
-fn limit_under(root: &Path) -> Option<f64> {
-    let mut limit = 1024.0 * first_number(&root.join("proc/meminfo"))?;
+/// them may lack the memory controller, and then has no such file. Only Linux has cgroups.
+fn limit_under(root: &Path, total: f64) -> f64 {
+    let mut limit = total;
     let memberships = fs::read_to_string(root.join("proc/self/cgroup")).unwrap_or("0::/".into());
     for line in memberships.lines() {
         // A line is `NUMBER:CONTROLLERS:PATH`, and names no controllers in version 2 of cgroups.
@@ -25,7 +30,7 @@ fn limit_under(root: &Path) -> Option<f64> {
             limit = own.map_or(limit, |own| own.min(limit));
         }
     }
-    Some(limit)
+    limit
 }
 
 fn first_number(file: &Path) -> Option<f64> {
@@ -43,9 +48,9 @@ mod tests {
             let path = root.path().join(file);
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, text).unwrap();
-            limit_under(root.path()).unwrap()
+            limit_under(root.path(), 1e6)
         };
-        assert_eq!(limit_with("proc/meminfo", "MemTotal: 1000 kB\n"), 1_024_000.0);
+        assert_eq!(limit_with("sys/fs/cgroup/memory.max", "max\n"), 1e6);
         assert_eq!(limit_with("sys/fs/cgroup/memory.max", "900000\n"), 900_000.0);
         assert_eq!(limit_with("proc/self/cgroup", "4:memory:/old/job\n0::/slurm/job/step\n"), 9e5);
         assert_eq!(limit_with("sys/fs/cgroup/slurm/job/memory.max", "max\n"), 900_000.0);

@@ -1,16 +1,22 @@
 //! Where a run works, and so which backend does its arithmetic. None of this is part of what it learns.
 
 mod arithmetic;
+mod calibration;
+mod devices;
+pub mod diagnosis;
+pub mod libtorch;
 mod memory;
 
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use sparring_backend::{Backend, Calibration, Encoding, Precision};
+use sparring_backend::{
+    BATCHES_IN_FLIGHT, Backend, Calibration, Device, Driver, Encoding, Placement, Precision,
+    SimulatedGpu,
+};
 use sparring_errors::{BadInput, refuse};
-use sparring_model::{BATCHES_IN_FLIGHT, Device, Libtorch, SimulatedGpu, prepare_thread};
-use sparring_network::{Folded, Weights};
+use sparring_network::Weights;
 use sparring_selfplay::Parallelism;
 use sparring_simd::{Quantisation, Simd};
 
@@ -45,10 +51,10 @@ pub struct Compute {
 }
 
 impl Machine {
-    /// [`Device::parse_list`] reads `devices`. Without `threads`, every core is used.
+    /// `devices` is `auto`, `cpu`, `cuda` or `cuda:0,1`. Without `threads`, every core is used.
     pub fn new(devices: &str, threads: Option<usize>) -> Result<Self, BadInput> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let devices = Device::parse_list(devices)?;
+        let devices = devices::parse(devices)?;
         let machine =
             Self { devices, threads: cores.min(MAX_THREADS), simulated: None, fast_paths: true };
         match threads {
@@ -72,7 +78,7 @@ impl Machine {
 
     /// This machine's threads, with one simulated GPU.
     pub fn with_simulated(&self, gpu: Arc<SimulatedGpu>) -> Self {
-        Self { devices: vec![Device::CPU], simulated: Some(gpu), ..*self }
+        Self { devices: vec![Device::Cpu], simulated: Some(gpu), ..*self }
     }
 
     /// The device that trains.
@@ -99,22 +105,6 @@ impl Machine {
         let devices: Vec<_> = self.devices.iter().map(Device::to_string).collect();
         let plural = if self.threads == 1 { "" } else { "s" };
         format!("{} with {} thread{plural}", devices.join(" and "), self.threads)
-    }
-
-    /// Returns the device's default calibration, without timing anything.
-    pub fn calibration_by_rule(&self) -> Calibration {
-        self.simulated
-            .as_ref()
-            .map_or(self.main_device(), |_| Device::FIRST_GPU)
-            .calibration_by_rule()
-    }
-
-    /// Finds the batch size and the precision at which libtorch runs `weights` fastest here.
-    pub fn calibrate(&self, encoding: &Encoding, weights: &Weights) -> Result<Calibration> {
-        match self.simulated {
-            Some(_) => Ok(self.calibration_by_rule()),
-            None => self.main_device().calibrate(encoding, &Folded::new(weights)),
-        }
     }
 
     /// How self-play is spread when it evaluates `batch` positions at a time.
@@ -161,7 +151,7 @@ impl Machine {
         Ok(Compute {
             backend: match simd {
                 Some(simd) => Arc::new(simd),
-                None => Arc::new(self.libtorch(calibration, precision)),
+                None => self.libtorch(calibration, precision)?.into(),
             },
             cpu: Arc::new(Simd::Float),
             calibration,
@@ -174,39 +164,43 @@ impl Machine {
 
     /// Sets the machine up to evaluate `weights` as fast as it can, outside any run.
     pub fn compute_for(&self, encoding: &Encoding, weights: &Weights) -> Result<Compute> {
-        let calibration = match self.has_gpu() {
-            true => self.calibrate(encoding, weights)?,
-            false => self.calibration_by_rule(),
-        };
-        self.compute(calibration, None, None)
+        self.compute(self.calibrate(encoding, weights)?, None, None)
     }
 
     /// Returns the backend for players' networks, or `None` where they use the SIMD kernels.
-    pub fn backend_for_players(&self) -> Option<Box<dyn Backend>> {
+    pub fn backend_for_players(&self) -> Result<Option<Box<dyn Backend>>, BadInput> {
         // Every GPU is fast in f16; older ones are not in bf16.
         let precision = if self.main_device().is_gpu() { Precision::F16 } else { Precision::F32 };
         let calibration = Calibration { precision, ..self.calibration_by_rule() };
-        self.is_pipelined().then(|| Box::new(self.libtorch(calibration, None)) as _)
+        self.is_pipelined().then(|| self.libtorch(calibration, None)).transpose()
     }
 
     fn libtorch(
         &self,
         calibration: Calibration,
         training_precision: Option<Precision>,
-    ) -> Libtorch {
-        Libtorch {
+    ) -> Result<Box<dyn Backend>, BadInput> {
+        // Any other reason to want libtorch was refused with the devices.
+        let driver = libtorch::needed_for(format!("run.precision={}", calibration.precision))?;
+        Ok(driver.backend(Placement {
             devices: self.devices.clone(),
             is_pipelined: self.is_pipelined(),
             calibration,
             training_precision,
             fast_paths: self.fast_paths && self.main_device().is_gpu(),
             simulated: self.simulated.clone(),
-        }
+        }))
     }
 }
 
 pub fn thread_pool(threads: usize) -> Result<Arc<ThreadPool>> {
-    let builder = ThreadPoolBuilder::new().num_threads(threads).start_handler(|_| prepare_thread());
+    let prepare_thread = || libtorch::driver().into_iter().for_each(Driver::prepare_thread);
+    let builder =
+        ThreadPoolBuilder::new().num_threads(threads).start_handler(move |_| prepare_thread());
     prepare_thread();
     Ok(Arc::new(builder.build().context("cannot start the worker threads")?))
+}
+
+pub fn host_name() -> String {
+    gethostname::gethostname().to_string_lossy().into()
 }

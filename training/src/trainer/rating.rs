@@ -49,7 +49,7 @@ impl Rating {
         };
         if !settings.opponent.is_empty() {
             let mut load = || {
-                let gpu = job.machine.backend_for_players();
+                let gpu = job.machine.backend_for_players()?;
                 let default = Limit::Count(rating::SIMULATIONS);
                 let player =
                     Player::load(&settings.opponent.parse()?, default, gpu.as_deref(), warn)?;

@@ -48,7 +48,7 @@ pub fn fit_to_gpu(
         let host_rate = host_rate(game, settings.selfplay, machine.threads)?;
         let encoding = game.encoding();
         let device_rate = |network| {
-            let rate = machine.main_device().evaluations_per_second(&encoding, network);
+            let rate = machine.evaluations_per_second(&encoding, network);
             rate.ok().map(|rate| rate * machine.devices.len() as f64)
         };
         network = first_to_keep_busy(network, host_rate, device_rate);

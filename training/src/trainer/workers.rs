@@ -23,9 +23,13 @@ pub fn open_store(url: &str, run: &RunFolder, stop: Stop<'_>, tell: Tell<'_>) ->
 
 /// Tells a run's folder from its copies, on this machine or another.
 fn learner_name(run: &RunFolder) -> String {
-    let host = std::fs::read("/proc/sys/kernel/hostname").unwrap_or_default();
+    // Stores hold this name, so the line break stays part of it.
+    let host = crate::host_name() + "\n";
     let folder = run.root().canonicalize().unwrap_or_default();
-    format!("{:08x}", crc32fast::hash(&[&host, folder.as_os_str().as_encoded_bytes()].concat()))
+    format!(
+        "{:08x}",
+        crc32fast::hash(&[host.as_bytes(), folder.as_os_str().as_encoded_bytes()].concat())
+    )
 }
 
 impl Trainer<'_> {

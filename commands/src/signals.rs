@@ -1,0 +1,40 @@
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::Result;
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
+
+/// Signals this close together are one request to stop: `timeout`, for one, signals the process and
+/// then its whole group.
+const SAME_REQUEST: Duration = Duration::from_millis(250);
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
+
+/// From now on Ctrl-C or SIGTERM makes the returned test true, and a second request exits at once.
+pub fn watch() -> Result<impl Fn() -> bool + Sync> {
+    static ASKED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+    static IS_WATCHING: AtomicBool = AtomicBool::new(false);
+    if !IS_WATCHING.swap(true, Ordering::Relaxed) {
+        let exits = Arc::<AtomicBool>::default();
+        for signal in [SIGINT, SIGTERM] {
+            flag::register(signal, ASKED.clone())?;
+            flag::register_conditional_shutdown(signal, 128 + signal, exits.clone())?;
+        }
+        thread::Builder::new().spawn(move || {
+            while !ASKED.load(Ordering::Relaxed) {
+                thread::sleep(POLL_INTERVAL);
+            }
+            thread::sleep(SAME_REQUEST);
+            exits.store(true, Ordering::Relaxed);
+        })?;
+    }
+    Ok(|| ASKED.load(Ordering::Relaxed))
+}
+
+/// Makes a write past `ulimit -f` an error that can be reported, like a full disk.
+pub fn survive_file_size_limit() {
+    #[cfg(unix)]
+    let _ = flag::register(signal_hook::consts::SIGXFSZ, Arc::default());
+}
