@@ -118,10 +118,13 @@ fn the_runs_of_a_sweep_have_one_parent_and_one_machine() {
     workspace.json("train --dir run --games 40 --set training.learning_rate=0.002");
     workspace.refuses(&format!("sweep clobber:4x4 a b {sweep} --threads 1"), "cpu with 2 threads");
     workspace.json(&format!("sweep clobber:4x4 a b {sweep} --threads 2"));
-    for file in ["checkpoints/step-00000000.safetensors", "config.toml"] {
-        let [a, b] = ["a", "b"].map(|name| workspace.read(&format!("sweep/{name}-1/{file}")));
-        assert!(a == b, "{file}");
-    }
+    let [a, b] = ["a", "b"].map(|name| {
+        let first =
+            workspace.path(&format!("sweep/{name}-1/checkpoints/step-00000000.safetensors"));
+        let weights = sparring_checkpoints::Checkpoint::read(&first).unwrap().weights;
+        (weights, workspace.text(&format!("sweep/{name}-1/config.toml")))
+    });
+    assert!(a == b, "the two runs began differently");
     assert_eq!(setting(&workspace, "sweep/b-1", "selfplay.generation_moves"), "4");
     workspace.json("train clobber:4x4 --dir on --from sweep/b-1 --games 0");
     assert_eq!(setting(&workspace, "on", "run.rating_share"), "0.04");
