@@ -1,6 +1,6 @@
 //! Sparring's command line, for its own games or for yours. `docs/adding-a-game.md` has the steps.
 //!
-//! ```no_run
+//! ```no_run,standalone_crate
 //! # use sparring_games::Crazyhouse as YourGame;
 //! fn main() -> std::process::ExitCode {
 //!     sparring::main([YourGame])
