@@ -25,14 +25,21 @@ impl Catalog for BuiltIn {
     }
 
     fn examples(&self) -> Result<Vec<AnyGame>, BadInput> {
-        let names =
-            ["crazyhouse", "clobber", "cannibal", "san-jego", "san-jego-oppose", "clobber:8x8"];
+        let names = [
+            "crazyhouse",
+            "clobber",
+            "cannibal",
+            "san-jego",
+            "san-jego-oppose",
+            "clobber:8x8",
+            "connect-four",
+        ];
         names.into_iter().map(|name| self.find(name)).collect()
     }
 
     fn help(&self) -> String {
         "clobber, cannibal, san-jego or san-jego-oppose, each with an optional size
-            such as clobber:10x10; or crazyhouse"
+            such as clobber:10x10; crazyhouse; or connect-four"
             .into()
     }
 

@@ -40,7 +40,9 @@ pub const TARGETS: [(&str, Target); 11] = [
 ];
 
 fn games() -> impl Iterator<Item = GameSpec> {
-    ["crazyhouse", "clobber", "cannibal", "san-jego"].into_iter().flat_map(str::parse)
+    ["crazyhouse", "clobber", "cannibal", "san-jego", "connect-four"]
+        .into_iter()
+        .flat_map(str::parse)
 }
 
 /// Does with a position what self-play and matches would.

@@ -12,6 +12,7 @@ pub enum Rules {
     SanJego,
     SanJegoOppose,
     Crazyhouse,
+    ConnectFour,
 }
 
 /// Each game's rules, its name, and its board size if that is fixed.
@@ -21,6 +22,7 @@ const GAMES: &[(Rules, &str, Option<[usize; 2]>)] = &[
     (Rules::SanJego, "san-jego", None),
     (Rules::SanJegoOppose, "san-jego-oppose", None),
     (Rules::Crazyhouse, "crazyhouse", Some([8, 8])),
+    (Rules::ConnectFour, "connect-four", Some([7, 6])),
 ];
 const DEFAULT_BOARD: [usize; 2] = [5, 6];
 
@@ -54,6 +56,10 @@ macro_rules! with_game {
             }
             (Crazyhouse, _) => {
                 let $game = $crate::Crazyhouse;
+                $body
+            }
+            (ConnectFour, _) => {
+                let $game = $crate::ConnectFour::default();
                 $body
             }
         }

@@ -17,6 +17,11 @@ pub trait Explain<G: Game> {
         None
     }
 
+    /// Whether the board is shown the same way up to both sides, as it is where pieces fall.
+    fn stands_upright(&self) -> bool {
+        false
+    }
+
     /// What [`Game::parse_fen`] leaves out of a `text` that it accepts.
     fn fen_warning(&self, _text: &str) -> Option<String> {
         None

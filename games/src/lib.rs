@@ -12,6 +12,7 @@ mod canvas;
 mod catalog;
 mod clobber;
 pub mod conformance;
+mod connect_four;
 mod crazyhouse;
 mod diagram;
 pub mod epd;
@@ -32,6 +33,7 @@ mod values;
 
 pub use catalog::{GameSpec, Rules, uci_variant};
 pub use clobber::{Clobber, learned_ordering};
+pub use connect_four::ConnectFour;
 pub use crazyhouse::Crazyhouse;
 pub use diagram::{Diagram, Piece};
 pub use explain::Explain;

@@ -141,6 +141,7 @@ fn describe<G: Game>(game: &G, line: &GameLine<G>, person: Option<Side>) -> Valu
         "game": game.name(), "board": game.diagram(&state), "legal": legal.collect::<Vec<_>>(),
         "history": history, "outcome": outcome, "reason": outcome.and(game.explainer().why_over(&state)),
         "checked": game.explainer().checked_king(&state), "fen": game.fen(&state),
+        "upright": game.explainer().stands_upright(),
         "pgn": pgn::write(game, tags, line, outcome, &[]),
     })
 }

@@ -1,6 +1,6 @@
 // Draws the board and the pockets, and turns clicks, keys and drags into moves.
 
-import { squareName } from "./moves.js";
+import { isMadeBy, squareName } from "./moves.js";
 import { drawPiece, pieceName } from "./pieces.js";
 
 const DRAG_PIXELS = 6;
@@ -54,7 +54,7 @@ export class Board {
     const focused = placeOf(document.activeElement)?.dataset.place;
     const buttons = squares.map((_, shown) => {
       const [column, row] = [shown % files, Math.floor(shown / files)];
-      const [file, rank] = side === "white" ? [column, ranks - 1 - row] : [files - 1 - column, row];
+      const [file, rank] = side === "white" || view.upright ? [column, ranks - 1 - row] : [files - 1 - column, row];
       const [name, piece] = [squareName(file, rank), squares[rank * files + file]];
       const button = document.createElement("button");
       button.dataset.place = name;
@@ -70,6 +70,7 @@ export class Board {
     this.#table.querySelector("#files")?.replaceChildren(...places.slice(0, files).map((name) => label(name[0])));
     this.#table.querySelector("#ranks")?.replaceChildren(...places.filter((_, at) => at % files === 0).map((name) => label(name.slice(1))));
     this.#table.dataset.side = side;
+    this.#table.classList.toggle("upright", view.upright);
     this.#table.querySelector("#board")?.replaceChildren(...buttons);
     for (const pocket of this.#table.querySelectorAll(".pocket")) {
       const isOwn = pocket.id === "near-pocket";
@@ -97,7 +98,7 @@ export class Board {
       const place = button.getAttribute("data-place");
       button.classList.toggle("movable", steps.some((step) => step.from === place));
       button.classList.toggle("selected", place === this.#selected);
-      button.classList.toggle("target", steps.some((step) => step.from === this.#selected && step.to === place));
+      button.classList.toggle("target", steps.some((step) => step.to === place && isMadeBy(step, this.#selected, place)));
       button.classList.toggle("last", place === last?.from || place === last?.to);
       button.classList.toggle("hinted", place === hint?.from || place === hint?.to);
     }
@@ -105,7 +106,8 @@ export class Board {
 
   /** @param {Step} step */
   #slide({ from, to }) {
-    const start = from.endsWith("@") ? this.#table.querySelector("#far-pocket") : this.#button(from);
+    const topOfColumn = `[data-place^="${to[0]}"]`;
+    const start = this.#table.querySelector(!from ? topOfColumn : from.endsWith("@") ? "#far-pocket" : `[data-place="${from}"]`);
     const piece = this.#button(to)?.querySelector("svg");
     if (!start || !piece || matchMedia("(prefers-reduced-motion)").matches) return;
     const [a, b] = [start.getBoundingClientRect(), piece.getBoundingClientRect()];
@@ -119,7 +121,7 @@ export class Board {
    */
   #choose(place) {
     const steps = this.#scene?.steps ?? [];
-    const candidates = steps.filter((step) => step.from === this.#selected && step.to === place);
+    const candidates = steps.filter((step) => isMadeBy(step, this.#selected, place));
     const selects = !candidates.length && place !== this.#selected && steps.some((step) => step.from === place);
     this.#selected = selects ? place : undefined;
     this.#mark();

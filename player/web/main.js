@@ -101,8 +101,9 @@ async function show(ply) {
   if (ticket !== showing) return;
   const mayMove = !view.outcome && view.board.mover === side;
   const verdict = review?.moves[shown - 1];
-  const better = verdict?.comment ? parseStep(verdict.best_move) : null;
-  board.show((scene = { view, side, steps: mayMove ? stepsOf(view) : [], last: parseStep(moves[shown - 1]), hint: better }));
+  const better = verdict?.comment ? parseStep(verdict.best_move, view.board) : null;
+  const last = parseStep(moves[shown - 1], view.board, true);
+  board.show((scene = { view, side, steps: mayMove ? stepsOf(view) : [], last, hint: better }));
   showMoves(end.history, shown, review);
   const isEnabled = {
     first: shown > 0, back: shown > 0, forward: view !== end, last: view !== end, "open-share": true,
@@ -145,7 +146,7 @@ async function hint() {
   element("hint").disabled = true;
   const thought = await think(atPly(), "hint");
   if (ticket !== showing || !scene) return;
-  board.show((scene = { ...scene, hint: parseStep(thought.move) }));
+  board.show((scene = { ...scene, hint: parseStep(thought.move, scene.view.board) }));
   element("detail").textContent = showChances(thought, scene.side);
 }
 

@@ -15,6 +15,8 @@ const GAMES = {
   crazyhouse: ["Crazyhouse", "Chess, but what you capture is yours to drop on an empty square instead of moving. " +
     "A pawn is not dropped on the first or last rank, and a promoted piece is a pawn again when captured. " +
     "Checkmate wins; stalemate, or the same position three times, is a draw."],
+  "connect-four": ["Connect Four", "Drop a stone into a column, where it falls as far as it can. " +
+    "Four of yours in a row win: across, upright or diagonal. A full board is a draw."],
 };
 /** @type {Record<string, string>} */
 const SYMBOLS = { inaccuracy: "?!", mistake: "?", blunder: "??" };

@@ -19,6 +19,8 @@ interface View {
   reason: string | null;
   /** The index of the square of a king in check. */
   checked: number | null;
+  /** Whether Black too sees the first rank at the bottom. */
+  upright: boolean;
   fen: string;
   pgn: string;
   /** What was left out of the game's FEN. */
@@ -66,7 +68,7 @@ interface Question {
   text?: string;
 }
 
-/** A UCI move taken apart. A drop comes from a pocket, such as `N@`. */
+/** A UCI move taken apart. A drop comes from a pocket, such as `N@`, and a stone that falls comes from nowhere. */
 interface Step {
   uci: string;
   from: string;

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 BUILD = Path(os.environ.get("SPARRING_BUILD", Path(__file__).parents[2] / "target/release"))
-GAMES = ["clobber", "cannibal:4x5", "san-jego", "san-jego-oppose:4x4", "crazyhouse"]
+GAMES = ["clobber", "cannibal:4x5", "san-jego", "san-jego-oppose:4x4", "crazyhouse", "connect-four"]
 # SPARRING_LONG=1 runs the comparisons at full length, which takes several minutes more.
 LONG = bool(os.environ.get("SPARRING_LONG"))
 

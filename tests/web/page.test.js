@@ -117,6 +117,18 @@ for (const [game, device] of [["clobber", DESKTOP], ["cannibal:4x4", PHONE], ["s
   test(`${game} is played to its end`, () => withPage(game, device, "", (page) => playToTheEnd(page, game.split(":")[0])));
 }
 
+test("connect four is played by clicks anywhere in a column, the same way up for Black", () =>
+  visit(`${exported("connect-four")}?side=black&moves=a+b+a+b+a+b+g`, DESKTOP, async (page) => {
+    assert.equal(await page.locator(".square").last().getAttribute("data-place"), "g1");
+    assert.equal(await page.locator(".last").getAttribute("data-place"), "g1");
+    assert.equal(await page.locator(".target").count(), 7);
+    await shoot(page, "connect-four");
+    await square(page, "b6").click();
+    await shows(page, "#status", "You win!");
+    assert.equal(await square(page, "b4").getAttribute("aria-label"), "b4, black stone");
+    assert.equal(await page.textContent("#detail"), "Black has four in a row.");
+  }));
+
 test("a player with no move passes", () =>
   withPage("san-jego:4x1", PHONE, "P(3)1pp w", async (page) => {
     await playToTheEnd(page, "pass");

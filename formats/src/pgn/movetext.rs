@@ -10,7 +10,7 @@ use super::Note;
 const MAX_NESTING: usize = 1000;
 const RESULTS: [&str; 4] = ["1-0", "0-1", "1/2-1/2", "*"];
 /// Check marks and the `e.p.` of en passant repeat what the move says.
-const REDUNDANT: [&str; 6] = ["+", "++", "#", "e", "p", "ep"];
+const REDUNDANT: [&str; 4] = ["+", "++", "#", "ep"];
 
 #[derive(Debug)]
 pub struct Movetext {
@@ -137,6 +137,8 @@ impl Movetext {
     fn add_words(&mut self, text: &str) {
         self.bytes += text.len() + 1;
         let mut spaced = String::new();
+        // A lone `e` is a move in Connect Four, so `e.p.` must not fall apart at its dots.
+        let text = text.replace("e.p", " ep").replace("e. p", " ep");
         let mut letters = text.chars().peekable();
         while let Some(letter) = letters.next() {
             match letter {

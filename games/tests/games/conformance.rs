@@ -29,6 +29,11 @@ proptest! {
     fn crazyhouse_conforms(seed: u64) {
         conformance::check(&Crazyhouse, seed, 1);
     }
+
+    #[test]
+    fn connect_four_conforms(seed: u64) {
+        check("connect-four", seed, 4);
+    }
 }
 
 #[test]

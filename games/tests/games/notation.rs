@@ -68,6 +68,10 @@ fn impossible_positions_are_refused_with_the_reason() {
         ("clobber:2x1", "99999999999999999999999 w", "more than 19"),
         ("san-jego:2x1", "P(0)p w", "height of 1 or more"),
         ("san-jego:2x1", "P(60000)p(60000) w", "the most is 510"),
+        ("connect-four", "7/7/7/7/P6/1p5 w", "above a1, which is empty"),
+        ("connect-four", "7/7/7/7/7/P6 w", "White cannot be to move with 1 stones against 0"),
+        ("connect-four", "7/7/7/7/ppp4/PPPPp2 w", "four in a row already"),
+        ("connect-four", "7/7/7/7/7/P(2)6 b", "no towers"),
     ] {
         let error =
             with_game!(game.parse::<GameSpec>().unwrap(), game => game.parse_fen(fen).unwrap_err());
@@ -142,6 +146,8 @@ fn an_illegal_move_has_its_reason() {
         ("clobber:4x1", "PP1p w", "a1a2", "a2 is not on the board"),
         ("san-jego:4x1", "PP1p w", "d1c1", "the tower on d1 is Black's"),
         ("san-jego:4x1", "PP1p w", "pass", "cannot pass"),
+        ("connect-four", "p6/P6/p6/P6/p6/P6 w", "a", "column a is full"),
+        ("connect-four", "7/7/7/7/7/7 w", "h", "from a to g"),
     ] {
         with_game!(game.parse::<GameSpec>().unwrap(), game => {
             let state = game.parse_fen(fen).unwrap();
@@ -178,4 +184,19 @@ fn clobber_is_read_in_san() {
         assert_eq!((&*game.uci(choice), &*game.pgn_move(&state, choice)), (uci, san));
     }
     assert!(["Pxb2", "Pbxb2", "P2xb2"].iter().all(|text| game.parse_move(&state, text).is_err()));
+}
+
+#[test]
+fn every_game_comes_back_from_pgn() {
+    use sparring_formats::pgn;
+    for name in ["clobber", "cannibal", "san-jego", "crazyhouse", "connect-four"] {
+        with_game!(name.parse::<GameSpec>().unwrap(), game => for seed in 0..5 {
+            let random = &mut sparring_games::random::stream(seed, "pgn", &[]);
+            let moves = sparring_games::random::play_random_moves(&game, &mut game.start(), 60, random);
+            let line = sparring_games::GameLine { start: game.start(), moves };
+            let text = pgn::write(&game, pgn::Tags::default(), &line, None, &[]);
+            let entry = pgn::Reader::new(text.as_bytes()).unwrap().next_game().unwrap().unwrap();
+            assert_eq!(entry.replay(&game).unwrap().moves, line.moves, "{text}");
+        });
+    }
 }

@@ -36,6 +36,31 @@ fn the_clobber_solver_agrees_with_published_and_solved_positions() {
 }
 
 #[test]
+fn connect_four_has_the_results_of_solved_endgames() {
+    /// The mover's result under best play: 1, 0 or −1.
+    fn minimax<G: Game>(game: &G, state: &G::State) -> i16 {
+        if let Some(outcome) = game.ending(state) {
+            return outcome.score(game.mover(state));
+        }
+        let results =
+            game.moves(state).into_iter().map(|it| -minimax(game, &game.after(state, it)));
+        results.max().unwrap()
+    }
+    let game = sparring_games::ConnectFour::default();
+    for row in rows("connect-four/end-easy.tsv") {
+        let columns = row["columns"].matches(char::is_numeric);
+        let state = columns.fold(game.start(), |state, column| {
+            game.after(&state, game.parse_move(&state, column).unwrap())
+        });
+        assert_eq!(game.fen(&state), row["fen"]);
+        if row["columns"].len() >= 32 {
+            let result = ["loss", "draw", "win"][(minimax(&game, &state) + 1) as usize];
+            assert_eq!(result, row["value"], "{row:?}");
+        }
+    }
+}
+
+#[test]
 fn perft_of_crazyhouse() {
     for row in rows("crazyhouse/perft.tsv") {
         let state = Crazyhouse.parse_fen(&row["fen"]).unwrap();

@@ -33,6 +33,26 @@ fn the_start_has_a_black_corner_and_known_counts() {
 }
 
 #[test]
+fn four_in_a_row_win_in_every_direction_and_never_around_the_edge() {
+    let ending = |moves| ending("connect-four", "7/7/7/7/7/7 w", moves);
+    for moves in
+        ["a a b b c c d", "g a g a g a g", "a b b c c d c d d g d", "7 6 6 5 5 4 5 4 4 1 4"]
+    {
+        assert_eq!(ending(moves), won(Side::White, 0), "{moves}");
+    }
+    // White holds f1, g1, a2 and b2, which are four squares running in the order of their numbers.
+    assert_eq!(ending("f a g b a d b"), None);
+    let full = "ppPPppP/PPppPPp/ppPPppP/PPppPPp/ppPPppP/PPppPPp w";
+    assert_eq!(self::ending("connect-four", full, ""), Some(Outcome::DRAW));
+}
+
+#[test]
+fn connect_four_has_its_published_counts() {
+    let game = sparring_games::ConnectFour::default();
+    assert_eq!([7, 8].map(|depth| perft(&game, &game.start(), depth)), [823_536, 5_673_234]);
+}
+
+#[test]
 fn who_cannot_move_loses_at_clobber() {
     assert_eq!(ending("clobber", "pP w", ""), None);
     assert_eq!(ending("clobber", "pP w", "b1a1"), won(Side::White, 0));

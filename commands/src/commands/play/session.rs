@@ -71,7 +71,7 @@ impl<'a, G: Game> Session<'a, G> {
             agent: player.agent(game, 1, &|| false)?,
             limit: player.limit,
             seed: random::fresh_seed(),
-            viewer: record.human,
+            viewer: if game.explainer().stands_upright() { Side::White } else { record.human },
             record,
             file,
             saved: (Instant::now(), true),
