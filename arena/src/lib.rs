@@ -12,6 +12,7 @@ mod puzzles;
 pub mod rating;
 mod searching;
 mod spec;
+mod spsa;
 pub mod stats;
 mod tally;
 mod uci;
@@ -26,6 +27,7 @@ pub use player::{Brain, Player};
 pub use puzzles::Puzzles;
 pub use rating::load_checkpoint;
 pub use spec::{ExternalEngine, Limit, PlayerSpec, Source, time_control};
+pub use spsa::Spsa;
 pub use tally::Tally;
 pub use uci::{Declared, read_info};
 

@@ -6,6 +6,7 @@ use sparring_backend::{Backend, EvaluatorFactory};
 use sparring_checkpoints::Checkpoint;
 use sparring_network::Folded;
 use sparring_onnx::Export;
+use sparring_search::Parameters;
 use sparring_simd::Quantisation;
 
 use crate::load_checkpoint;
@@ -18,6 +19,8 @@ pub struct Network {
     /// An export is made for one size of board, and a checkpoint plays its rules on any.
     pub has_fixed_board: bool,
     pub layers: Arc<Folded>,
+    /// The search parameters that its file gives it.
+    pub search: Parameters,
     /// A checksum of the weights and the quantisation, which does not depend on the file's name.
     pub fingerprint: u32,
     pub evaluators: EvaluatorFactory,
@@ -29,18 +32,18 @@ impl Network {
         if !source.to_lowercase().ends_with(".onnx") {
             return Ok(Self::of_checkpoint(&load_checkpoint(source, warn)?));
         }
-        let Export { game, network, fingerprint } = Export::read(Path::new(source))?;
-        Ok(Self { has_fixed_board: true, ..Self::new(game, network, fingerprint) })
+        let Export { game, network, search, fingerprint } = Export::read(Path::new(source))?;
+        Ok(Self { has_fixed_board: true, ..Self::new(game, network, search, fingerprint) })
     }
 
-    pub fn of_checkpoint(Checkpoint { description, weights, .. }: &Checkpoint) -> Self {
-        Self::new(description.game.clone(), Folded::new(weights), weights.fingerprint())
+    pub fn of_checkpoint(Checkpoint { description, weights, search, .. }: &Checkpoint) -> Self {
+        Self::new(description.game.clone(), Folded::new(weights), *search, weights.fingerprint())
     }
 
-    fn new(game: String, layers: Folded, fingerprint: u32) -> Self {
+    fn new(game: String, layers: Folded, search: Parameters, fingerprint: u32) -> Self {
         let layers = Arc::new(layers);
         let evaluators = sparring_simd::evaluators(layers.clone(), None);
-        Self { game, has_fixed_board: false, layers, fingerprint, evaluators }
+        Self { game, has_fixed_board: false, layers, search, fingerprint, evaluators }
     }
 
     #[must_use]

@@ -38,10 +38,16 @@ pub struct Player {
     pub is_int8: bool,
 }
 
+impl Brain {
+    fn parameters(&self) -> Parameters {
+        if let Self::Network(network) = self { network.search } else { Parameters::PLAY }
+    }
+}
+
 impl Player {
-    /// Returns a player that searches with [`Parameters::PLAY`].
+    /// Returns a player that searches with its network's own parameters.
     pub fn new(name: &str, brain: Brain, limit: Limit) -> Self {
-        let parameters = Parameters::PLAY;
+        let parameters = brain.parameters();
         Self {
             name: name.into(),
             brain,
@@ -101,7 +107,8 @@ impl Player {
     }
 
     fn of_spec(spec: &PlayerSpec, brain: Brain, default: Limit) -> Self {
-        let PlayerSpec { parameters, threads, level, .. } = *spec;
+        let PlayerSpec { threads, level, .. } = *spec;
+        let parameters = brain.parameters().with_values_of(&spec.parameters, &spec.given);
         let default = if level.is_some() { Limit::Count(Level::SIMULATIONS) } else { default };
         let limit = spec.limit.unwrap_or(default);
         let is_int8 = spec.int8 == Some(true);

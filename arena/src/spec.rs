@@ -71,6 +71,8 @@ pub struct PlayerSpec {
     pub source: Source,
     pub limit: Option<Limit>,
     pub parameters: Parameters,
+    /// The names of the `parameters` that the text gives. A network has its own values of the others.
+    pub given: Vec<String>,
     /// Whether a network is to run in int8, if the text says.
     pub int8: Option<bool>,
     /// How many threads one search of a network gets.
@@ -94,6 +96,7 @@ impl PlayerSpec {
             source,
             limit: None,
             parameters,
+            given: Vec::new(),
             int8: None,
             threads: 1,
             level: None,
@@ -192,6 +195,7 @@ fn parse(text: &str) -> Result<PlayerSpec, BadInput> {
             }
             (name, Source::Network(_) | Source::Rollouts) if Parameters::NAMES.contains(&name) => {
                 spec.parameters.set(name, value)?;
+                spec.given.push(name.into());
                 continue;
             }
             (name, Source::Engine(_)) if Parameters::NAMES.contains(&name) => {

@@ -61,6 +61,8 @@ pub struct Learner {
     pub steps: u64,
     pub precision: Precision,
     pub fast_paths: Vec<Verdict>,
+    /// The share of the schedule's learning rate that is used. It is 1 except while annealing.
+    pub rate_share: f64,
     schedule: Schedule,
     settings: TrainingSettings,
     optimiser: Box<dyn Optimiser>,
@@ -76,12 +78,21 @@ impl Learner {
     ) -> Self {
         let Snapshot { architecture, steps, schedule, .. } = *snapshot;
         let fast_paths = Vec::new();
-        Self { architecture, steps, precision, fast_paths, schedule, settings, optimiser }
+        Self {
+            architecture,
+            steps,
+            precision,
+            fast_paths,
+            rate_share: 1.0,
+            schedule,
+            settings,
+            optimiser,
+        }
     }
 
     /// Returns the learning rate of the next step.
     pub fn learning_rate(&self) -> f64 {
-        self.schedule.learning_rate(&self.settings, self.steps)
+        self.rate_share * self.schedule.learning_rate(&self.settings, self.steps)
     }
 
     /// Learns from one batch, whose random choices depend on the `seed` and the step's number alone.

@@ -10,9 +10,11 @@ use serde::{Deserialize, Serialize};
 use sparring_errors::{BadInput, refuse};
 use sparring_games::Shape;
 use sparring_network::{Architecture, Weights};
+use sparring_search::Parameters;
 use sparring_storage::{Damaged, atomic, check_version};
 
-/// Version 2 adds the block type and the heads, and version 3 puts all of the metadata under the checksum.
+/// Version 2 adds the block type and the heads, and version 3 adds the search parameters and puts all of the
+/// metadata under the checksum.
 const VERSION: u32 = 3;
 const CHECKSUM_KEY: &str = "crc32";
 const METADATA_KEY: &str = "sparring";
@@ -37,6 +39,10 @@ struct Metadata {
     network: Architecture,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     age: Option<u64>,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    search: String,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    finished: bool,
 }
 
 /// A trained network, stored as safetensors.
@@ -47,11 +53,16 @@ pub struct Checkpoint {
     /// The number of positions that the network has learned from, including imported games and the earlier runs
     /// that this run started from.
     pub age: u64,
+    /// What the network searches with in play, unless a player's options say otherwise.
+    pub search: Parameters,
+    /// Whether `sparring finish` wrote it, and so may replace it.
+    pub is_finished: bool,
 }
 
 impl Checkpoint {
     pub fn new(description: Description, weights: Weights) -> Self {
-        Self { age: description.positions, description, weights }
+        let age = description.positions;
+        Self { description, weights, age, search: Parameters::PLAY, is_finished: false }
     }
 
     pub fn write(&self, path: &Path) -> Result<()> {
@@ -72,6 +83,8 @@ impl Checkpoint {
             description: self.description.clone(),
             network: *architecture,
             age: Some(self.age).filter(|&age| age != self.description.positions),
+            search: self.search.to_options(),
+            finished: self.is_finished,
         })?;
         metadata[CHECKSUM_KEY] = checksum(&metadata.to_string(), &bytes).into();
         let metadata = HashMap::from([(METADATA_KEY.into(), metadata.to_string())]);
@@ -105,7 +118,8 @@ impl Checkpoint {
 
     fn unpack(bytes: &[u8], mut metadata: serde_json::Value) -> Result<Self> {
         let stored = metadata.as_object_mut().and_then(|fields| fields.shift_remove(CHECKSUM_KEY));
-        let Metadata { version, description, network, age } = Metadata::deserialize(&metadata)?;
+        let Metadata { version, description, network, age, search, finished } =
+            Metadata::deserialize(&metadata)?;
         let Description { game, step, games, positions } = &description;
         let covered = match version {
             ..=2 => format!("{game} {step} {games} {positions}"),
@@ -124,7 +138,9 @@ impl Checkpoint {
         let values: Vec<f32> = data.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect();
         ensure!(values.iter().all(|value| value.is_finite()), "its weights are not finite");
         let age = age.unwrap_or(description.positions);
-        Ok(Self { description, weights: Weights::new(network, values), age })
+        let search = Parameters::from_options(&search)?;
+        let weights = Weights::new(network, values);
+        Ok(Self { description, weights, age, search, is_finished: finished })
     }
 
     /// Accepts the same rules on any size of board.

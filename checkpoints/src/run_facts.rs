@@ -16,6 +16,19 @@ pub fn read_counters<T: DeserializeOwned>(reader: &mut Reader) -> Result<T> {
     serde_json::from_str(&reader.frame::<String>()?).map_err(|error| reader.damaged(error))
 }
 
+/// Returns each setting in the `text` of a `config.toml` by its dotted key, or none if it is not TOML.
+pub fn dotted_settings(text: &str) -> Table {
+    let mut settings = Table::new();
+    for (key, value) in text.parse::<Table>().unwrap_or_default() {
+        match value {
+            Value::Table(section) => settings
+                .extend(section.into_iter().map(|(name, value)| (format!("{key}.{name}"), value))),
+            value => settings.extend([(key, value)]),
+        }
+    }
+    settings
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Facts {
@@ -47,16 +60,7 @@ impl RunFolder {
     pub fn settings(&self) -> Result<Table> {
         let saved = self.saved_counters::<Facts>()?.and_then(|facts| facts.settings);
         let texts = saved.into_iter().chain(text::read(&self.config()).ok());
-        let mut settings = Table::new();
-        for (key, value) in texts.flat_map(|text| text.parse::<Table>()).flatten() {
-            match value {
-                Value::Table(section) => settings.extend(
-                    section.into_iter().map(|(name, value)| (format!("{key}.{name}"), value)),
-                ),
-                value => settings.extend([(key, value)]),
-            }
-        }
-        Ok(settings)
+        Ok(texts.flat_map(|text| dotted_settings(&text)).collect())
     }
 
     /// Whether each of the run's games starts from a new random layout.

@@ -16,6 +16,8 @@ const LOCK: &str = "lock";
 pub enum Series {
     /// Checkpoints are numbered by training step.
     Checkpoints,
+    /// An empty file beside a checkpoint keeps it from being thinned away.
+    Pins,
     /// The trainer's states are numbered by a count of the saves.
     States,
     /// A replay file has the number of the save that wrote it.
@@ -26,6 +28,7 @@ impl Series {
     fn naming(self) -> (&'static str, &'static str, &'static str) {
         match self {
             Self::Checkpoints => ("checkpoints", "step-", ".safetensors"),
+            Self::Pins => ("checkpoints", "step-", ".pinned"),
             Self::States => ("state", "save-", ".state"),
             Self::Replay => ("replay", "save-", ".games"),
         }
@@ -183,9 +186,24 @@ impl RunFolder {
         set_aside(&self.root, path)
     }
 
-    /// Deletes the checkpoints that a run has too many of. Those of the `best` steps stay.
+    /// Pins the checkpoint of this `step`, or removes its pin.
+    pub fn set_pinned(&self, step: u64, is_pinned: bool) -> Result<()> {
+        let pin = self.path(Series::Pins, step);
+        if is_pinned {
+            atomic::write(&pin, &[])?;
+        } else if pin.exists() {
+            self.remove(Series::Pins, step)?;
+        }
+        Ok(())
+    }
+
+    /// Deletes the checkpoints that a run has too many of. Those of the `best` steps stay. So do the pinned
+    /// ones, which do not count.
     pub fn thin_checkpoints(&self, best: &[u64]) -> Result<()> {
-        let surplus = thinning::surplus(self.numbers(Series::Checkpoints)?, best);
+        let pinned = self.numbers(Series::Pins)?;
+        let mut steps = self.numbers(Series::Checkpoints)?;
+        steps.retain(|step| !pinned.contains(step));
+        let surplus = thinning::surplus(steps, best);
         surplus.into_iter().try_for_each(|step| self.remove(Series::Checkpoints, step))
     }
 

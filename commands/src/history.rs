@@ -6,16 +6,20 @@ use anyhow::Result;
 use sparring_arena::rating::{Direction, Ledger, Ratings, Trend};
 use sparring_arena::stats::Elo;
 use sparring_checkpoints::{Checkpoint, Description, RunFolder};
-use sparring_metrics::Row;
+use sparring_metrics::{Row, moment_of};
 use sparring_network::Architecture;
-use sparring_training::saved_parent;
+use sparring_training::Lineage;
 
-use crate::console;
+use crate::{advice, console};
+
+/// [`History::lately`] looks at this share of a run's time.
+const LATE_SHARE: f64 = 0.2;
 
 /// A checkpoint that has played rating games.
 pub struct Rated {
     pub step: u64,
     pub identity: String,
+    /// This includes the time that the run inherited.
     pub seconds: f64,
     pub games: f64,
 }
@@ -27,8 +31,7 @@ pub struct History {
     /// These two describe the newest checkpoint.
     pub description: Description,
     pub architecture: Architecture,
-    /// The network that the run began with.
-    pub parent: Option<String>,
+    pub lineage: Lineage,
     /// Each dotted key with its value, for showing.
     pub settings: Vec<(String, String)>,
     /// The training time that is saved.
@@ -49,11 +52,17 @@ impl History {
         let metrics = sparring_metrics::read(&run)?;
         let ledger = Ledger::of_run(&run, &description.game)?;
         let ratings = ledger.ratings();
+        let lineage = Lineage::of(&run)?;
         let mut checkpoints = ledger.checkpoints();
         checkpoints.retain(|&(step, _)| step <= description.step);
         let rated = |&(step, identity): &(u64, &str)| {
             let (seconds, games) = moment_of(step, &metrics);
-            Rated { step, identity: identity.into(), seconds, games }
+            Rated {
+                step,
+                identity: identity.into(),
+                seconds: lineage.inherited_seconds + seconds,
+                games,
+            }
         };
         let settings = run
             .settings()?
@@ -62,13 +71,13 @@ impl History {
         Ok(Self {
             name: folder.display().to_string(),
             architecture: weights.architecture,
-            parent: saved_parent(&run)?,
             settings: settings.collect(),
             seconds: run
                 .saved_seconds()?
                 .unwrap_or_else(|| moment_of(description.step, &metrics).0),
             rated: checkpoints.iter().map(rated).collect(),
-            trend: Trend::of(&checkpoints, &ratings),
+            trend: Trend::of(&checkpoints, &ledger, &ratings),
+            lineage,
             run,
             description,
             metrics,
@@ -88,6 +97,27 @@ impl History {
         self.elo_over(&self.ledger.entrants().rfind(|entrant| entrant.name == *name)?.identity)
     }
 
+    /// Adds the time that the run inherited to its `own` seconds.
+    pub fn total_seconds(&self, own: f64) -> f64 {
+        self.lineage.inherited_seconds + own
+    }
+
+    /// The mean of a metric over the last part of the run, if any row there has it.
+    pub fn lately(&self, read: impl Fn(&Row) -> Option<f64>) -> Option<f64> {
+        let from = (1.0 - LATE_SHARE) * self.metrics.last()?.seconds;
+        let late = self.metrics.iter().filter(|row| row.seconds >= from);
+        let values: Vec<f64> = late.filter_map(read).collect();
+        (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64)
+    }
+
+    /// Names the network that the run began with, and what it cost if that is known.
+    pub fn describe_parent(&self) -> Option<String> {
+        let Lineage { parent, inherited_seconds, .. } = &self.lineage;
+        let cost = (*inherited_seconds > 0.0)
+            .then(|| format!(", which had trained for {}", console::duration(*inherited_seconds)));
+        Some(format!("{}{}", parent.as_ref()?, cost.unwrap_or_default()))
+    }
+
     pub fn direction(&self) -> Direction {
         self.trend.map_or(Direction::Unknown, |trend| trend.direction)
     }
@@ -100,23 +130,16 @@ impl History {
             Direction::Rising => "Strength is rising",
             Direction::Flat => "Strength is flat",
             Direction::Falling => "Strength is falling",
-            _ => "More games of `sparring rate` are needed to tell how strength is changing",
+            Direction::Hidden => "Search hides how the network is changing",
+            Direction::Unknown => {
+                "More games of `sparring rate` are needed to tell how strength is changing"
+            }
         };
-        let time = console::duration(newest.seconds - moment_of(since, &self.metrics).0);
-        format!("{finding}: {gain} Elo over the last {time} of rated training.")
+        let [then, now] = [since, newest.step].map(|step| moment_of(step, &self.metrics).0);
+        let time = console::duration(now - then);
+        let advice = advice::of(self).map(|advice| format!(" {advice}")).unwrap_or_default();
+        format!("{finding}: {gain} Elo over the last {time} of rated training.{advice}")
     }
-}
-
-/// Interpolates the seconds and the games at `step` between the rows of metrics around it.
-pub fn moment_of(step: u64, metrics: &[Row]) -> (f64, f64) {
-    let after = metrics.partition_point(|row| row.steps < step);
-    let start = Row::default();
-    let from = after.checked_sub(1).map_or(&start, |before| &metrics[before]);
-    let to = metrics.get(after).unwrap_or(from);
-    let share =
-        step.saturating_sub(from.steps) as f64 / to.steps.saturating_sub(from.steps).max(1) as f64;
-    let between = |from: f64, to: f64| from + share * (to - from);
-    (between(from.seconds, to.seconds), between(from.games as f64, to.games as f64))
 }
 
 /// From each run, the checkpoint nearest to the time at which the shortest ends. A run is its

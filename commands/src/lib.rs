@@ -1,5 +1,6 @@
 //! The commands, for the games of any [`Catalog`]. The crate `sparring` makes programs of them.
 
+mod advice;
 mod any_game;
 #[cfg(feature = "built-in")]
 mod built_in;

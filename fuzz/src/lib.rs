@@ -124,8 +124,13 @@ fn uci(data: &[u8]) {
     static NETWORK: LazyLock<Export> = LazyLock::new(|| {
         let architecture = Architecture::new(&Crazyhouse.shape(), 1, 1);
         let weights = Weights::new(architecture, vec![0.01; architecture.size()]);
-        let model =
-            sparring_onnx::write(&Folded::new(&weights), 0, "crazyhouse", &Crazyhouse.shape());
+        let model = sparring_onnx::write(
+            &Folded::new(&weights),
+            &sparring_search::Parameters::PLAY,
+            0,
+            "crazyhouse",
+            &Crazyhouse.shape(),
+        );
         Export::parse(&model).expect("an export can be read")
     });
     let (input, lines) = channel();

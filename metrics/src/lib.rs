@@ -7,4 +7,4 @@ mod tensorboard;
 
 pub use log::{Log, read};
 pub use meter::{Activity, Meter};
-pub use row::{Phase, Row};
+pub use row::{Phase, Row, moment_of};

@@ -39,6 +39,7 @@ pub struct Row {
     pub steps: u64,
     pub window: u64,
     pub learning_rate: f64,
+    pub simulations: Option<f64>,
     /// These two are 0, and are not written, until something of their kind has been counted.
     pub positions_per_second: f64,
     pub evals_per_second: f64,
@@ -121,4 +122,16 @@ impl Row {
         });
         Ok(fields)
     }
+}
+
+/// Interpolates the seconds and the games at `step` between the rows of metrics around it.
+pub fn moment_of(step: u64, metrics: &[Row]) -> (f64, f64) {
+    let after = metrics.partition_point(|row| row.steps < step);
+    let start = Row::default();
+    let from = after.checked_sub(1).map_or(&start, |before| &metrics[before]);
+    let to = metrics.get(after).unwrap_or(from);
+    let share =
+        step.saturating_sub(from.steps) as f64 / to.steps.saturating_sub(from.steps).max(1) as f64;
+    let between = |from: f64, to: f64| from + share * (to - from);
+    (between(from.seconds, to.seconds), between(from.games as f64, to.games as f64))
 }

@@ -6,6 +6,7 @@ use prost::Message;
 use sparring_errors::{BadInput, bad_input, refuse};
 use sparring_games::Game;
 use sparring_network::{Architecture, Folded, transposed};
+use sparring_search::Parameters;
 
 use crate::proto::{Graph, Model};
 use crate::{CHECKSUM_DIGITS, VERSION, checksum, v1};
@@ -19,6 +20,7 @@ pub struct Export {
     /// The [`Game::name`] of the one game and board that it plays.
     pub game: String,
     pub network: Folded,
+    pub search: Parameters,
     /// The CRC-32 of the whole file, by which ratings tell exports apart.
     pub fingerprint: u32,
 }
@@ -60,7 +62,8 @@ impl Export {
             Err(_) => v1::layers(&graph, &game),
         };
         let network = network.ok_or_else(|| foreign("a layer is missing, or of another size"))?;
-        Ok(Self { game, network, fingerprint: crc32fast::hash(bytes) })
+        let search = Parameters::from_options(field("search").unwrap_or_default())?;
+        Ok(Self { game, network, search, fingerprint: crc32fast::hash(bytes) })
     }
 
     pub fn check_plays<G: Game>(&self, game: &G) -> Result<(), BadInput> {

@@ -1,6 +1,7 @@
 use prost::Message;
 use sparring_games::Shape;
 use sparring_network::Folded;
+use sparring_search::Parameters;
 
 use crate::graph::{int, ints, port};
 use crate::ops::GraphOps;
@@ -10,8 +11,15 @@ use crate::{CHECKSUM_DIGITS, VERSION, checksum};
 const IR_VERSION: i64 = 8;
 const OPSET: i64 = 17;
 
-/// Returns the ONNX file of a `network` at this training `step`, for the `game` with this `shape`.
-pub fn write(network: &Folded, step: u64, game: &str, shape: &Shape) -> Vec<u8> {
+/// Returns the ONNX file of a `network` at this training `step`, for the `game` with this `shape`. Sparring's
+/// players of the file will `search` with these parameters.
+pub fn write(
+    network: &Folded,
+    search: &Parameters,
+    step: u64,
+    game: &str,
+    shape: &Shape,
+) -> Vec<u8> {
     let layout = format!(
         "index = (rank * {} + file) * {} + move plane, from 0",
         shape.files, shape.move_planes
@@ -24,6 +32,7 @@ pub fn write(network: &Folded, step: u64, game: &str, shape: &Shape) -> Vec<u8> 
         ("move_planes", shape.move_planes.to_string()),
         ("policy_layout", layout),
         ("network", serde_json::json!(network.architecture).to_string()),
+        ("search", search.to_options()),
         ("crc32", "0".repeat(CHECKSUM_DIGITS)),
     ];
     let model = Model {

@@ -15,7 +15,10 @@ from . import _core
 
 @dataclass(eq=False)
 class Checkpoint:
-    """`network` is the architecture, and `tensors` go by the names in docs/formats.md."""
+    """`network` is the architecture, and `tensors` go by the names in docs/formats.md.
+
+    `search` holds tuned search parameters as a player's options, such as `cpuct=1.2,fpu=0.2`.
+    """
 
     game: str
     step: int
@@ -24,6 +27,7 @@ class Checkpoint:
     age: int
     network: dict[str, Any]
     tensors: dict[str, NDArray[np.float32]] = field(repr=False)
+    search: str = ""
 
     @staticmethod
     def read(source: str | os.PathLike[str]) -> Checkpoint:

@@ -11,6 +11,7 @@ use sparring_checkpoints::{Checkpoint, RunFolder};
 use sparring_errors::{bad_input, refuse};
 use sparring_games::{Game, GameSpec, with_game};
 use sparring_network::{Architecture, Weights};
+use sparring_search::Parameters;
 use sparring_storage::Destination;
 
 use crate::interpreter::{raise, with_warnings};
@@ -20,10 +21,11 @@ type Tensor = (Vec<usize>, Vec<u8>);
 
 #[pyfunction]
 pub fn read_checkpoint(py: Python<'_>, source: &str) -> PyResult<(String, Vec<(String, Tensor)>)> {
-    let Checkpoint { description, weights, age, .. } =
+    let Checkpoint { description, weights, age, search, .. } =
         with_warnings(py, |warn| load_checkpoint(source, warn))?;
     let mut facts = json!(description);
     facts["age"] = json!(age);
+    facts["search"] = json!(search.to_options());
     facts["network"] = json!(weights.architecture);
     let tensors = weights.architecture.parameters().into_iter().map(|parameter| {
         let bytes = weights.values[parameter.range].iter().flat_map(|value| value.to_le_bytes());
@@ -74,11 +76,13 @@ fn assemble(facts: &str, mut tensors: HashMap<String, Tensor>) -> Result<Checkpo
         refuse!("a network of {architecture} has no tensor {name}");
     }
     let age = serde_json::from_value(facts["age"].clone()).map_err(wrong)?;
+    let search: String = serde_json::from_value(facts["search"].clone()).map_err(wrong)?;
     let mut checkpoint = Checkpoint::new(
         serde_json::from_value(facts).map_err(wrong)?,
         Weights::new(architecture, values),
     );
     checkpoint.age = age;
+    checkpoint.search = Parameters::from_options(&search)?;
     with_game!(checkpoint.description.game.parse::<GameSpec>()?, game => checkpoint.check_plays(&game.name(), &game.shape()))?;
     Ok(checkpoint)
 }

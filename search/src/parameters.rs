@@ -48,6 +48,15 @@ macro_rules! parameters {
                 changed.check().map(|()| *self = changed)
             }
 
+            /// These parameters, but with the values of `other` for those that are `named`.
+            #[must_use]
+            pub fn with_values_of(mut self, other: &Self, named: &[String]) -> Self {
+                $(if named.iter().any(|name| name == stringify!($name)) {
+                    self.$name = other.$name;
+                })*
+                self
+            }
+
             /// Refuses a value outside its range.
             pub fn check(&self) -> Result<(), BadInput> {
                 $(if let Some(value) = self.$name.number().filter(|x| !($range).contains(x)) {
@@ -89,6 +98,21 @@ impl Parameters {
         let values = self.list().into_iter().zip(Self::PLAY.list());
         let changed = values.filter(|(own, default)| own != default);
         changed.map(|((name, value), _)| format!(",{name}={value}")).collect()
+    }
+
+    /// The [changes](Self::changes) as a file stores them: `cpuct=2.5,fpu=0.1`, or nothing.
+    pub fn to_options(&self) -> String {
+        self.changes().trim_start_matches(',').into()
+    }
+
+    /// The inverse of [`Parameters::to_options`].
+    pub fn from_options(text: &str) -> Result<Self, BadInput> {
+        let mut parameters = Self::PLAY;
+        for option in text.split_terminator(',') {
+            let (name, value) = option.split_once('=').unwrap_or((option, ""));
+            parameters.set(name, value)?;
+        }
+        Ok(parameters)
     }
 
     /// Play with at most so many `simulations`, to be stopped after `time`.

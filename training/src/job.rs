@@ -39,6 +39,8 @@ pub struct TrainingJob {
     pub store: Option<String>,
     /// The time limit of this call.
     pub time: Option<Duration>,
+    /// Whether the learning rate falls in a straight line to zero at the time limit.
+    pub anneals: bool,
     /// The limit on the run's self-play games, over all calls.
     pub games: Option<u64>,
 }
@@ -56,6 +58,7 @@ impl TrainingJob {
             sizes_network: true,
             store: None,
             time: None,
+            anneals: false,
             games: None,
         }
     }

@@ -3,6 +3,9 @@ use std::path::Path;
 use anyhow::Result;
 use sparring_arena::load_checkpoint;
 use sparring_checkpoints::{Checkpoint, RunFolder, run_of_best};
+use sparring_metrics::moment_of;
+
+use crate::Lineage;
 
 /// The network that a new run starts from, and the run that trained it.
 #[derive(Clone, Debug)]
@@ -14,12 +17,14 @@ pub struct Parent {
     pub run: Option<RunFolder>,
     /// Whether that run's games also fill the first replay window.
     pub gives_games: bool,
+    /// The training time behind the network, in that run and its ancestors. Without a run it is unknown, and 0.
+    pub seconds: f64,
 }
 
 impl Parent {
     pub fn of_checkpoint(checkpoint: Checkpoint) -> Self {
         let name = format!("a network of {}", checkpoint.description.game);
-        Self { checkpoint, name, run: None, gives_games: false }
+        Self { checkpoint, name, run: None, gives_games: false, seconds: 0.0 }
     }
 
     /// Loads the argument of `--from`. One checkpoint of a run brings the run's settings but not its games,
@@ -30,8 +35,14 @@ impl Parent {
         let gives_games = path.is_dir();
         let run =
             if gives_games { Some(RunFolder::open(path)?) } else { RunFolder::of_checkpoint(path) };
-        let name = format!("{source} at step {}", checkpoint.description.step);
-        Ok(Self { checkpoint, name, run, gives_games })
+        let step = checkpoint.description.step;
+        let name = format!("{source} at step {step}");
+        let mut seconds = 0.0;
+        if let Some(run) = &run {
+            let (own, _) = moment_of(step, &sparring_metrics::read(run)?);
+            seconds = Lineage::of(run)?.inherited_seconds + own;
+        }
+        Ok(Self { checkpoint, name, run, gives_games, seconds })
     }
 
     /// Returns the parent's run, if it is a run of `game`.

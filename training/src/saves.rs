@@ -102,16 +102,10 @@ impl Saves {
 
     fn write_checkpoint(&self, counters: &Counters, optimiser: &Snapshot) -> Result<()> {
         let Counters { games, positions, .. } = *counters;
-        let checkpoint = Checkpoint {
-            description: Description {
-                game: self.game.clone(),
-                step: optimiser.steps,
-                games,
-                positions,
-            },
-            weights: optimiser.ema_weights(),
-            age: counters.age(),
-        };
+        let description =
+            Description { game: self.game.clone(), step: optimiser.steps, games, positions };
+        let mut checkpoint = Checkpoint::new(description, optimiser.ema_weights());
+        checkpoint.age = counters.age();
         checkpoint.write(&self.run.path(Series::Checkpoints, optimiser.steps))
     }
 

@@ -16,6 +16,8 @@ use sparring_records::{Record, v1};
 use sparring_selfplay::Unfinished;
 use sparring_storage::container::{Reader, Writer};
 
+use crate::Lineage;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Counters {
@@ -42,8 +44,8 @@ pub struct Counters {
     pub settings: Option<String>,
     /// The keys of the settings that the user has set. Earlier releases kept none.
     pub chosen: Option<BTreeSet<String>>,
-    /// The network that the run began with, as the user knows it.
-    pub parent: Option<String>,
+    #[serde(flatten)]
+    pub lineage: Lineage,
     pub generations: u64,
     /// Samples that the positions so far have earned and training has not yet drawn.
     pub samples_owed: f64,
@@ -118,11 +120,6 @@ fn read_version_1(reader: &mut Reader) -> Result<(Pending, Snapshot)> {
     let architecture = Architecture::with_sizes(planes, move_planes, blocks, channels);
     let schedule = Schedule::default();
     Ok((pending, Snapshot { architecture, steps, schedule, tensors }))
-}
-
-/// The network that a run began with, if it began with one.
-pub fn saved_parent(run: &RunFolder) -> Result<Option<String>> {
-    Ok(run.saved_counters::<Counters>()?.and_then(|counters| counters.parent))
 }
 
 /// What a run has had from workers, with its training time, as of its newest readable save.

@@ -164,6 +164,18 @@ impl Ledger {
         self.meetings.iter().filter(is_theirs).map(|meeting| 2 * meeting.pairs.count()).sum()
     }
 
+    /// Of the pairs of games among these players, the share that gave each side one point. It is 0 if there
+    /// are none.
+    pub fn level_share(&self, identities: &[&str]) -> f64 {
+        let is_theirs = |meeting: &&Meeting| {
+            meeting.players.iter().all(|player| identities.contains(&&*player.identity))
+        };
+        let pairs = || self.meetings.iter().filter(is_theirs).map(|meeting| meeting.pairs);
+        let level: u64 = pairs().map(|pairs| pairs.0[2]).sum();
+        let all: u64 = pairs().map(|pairs| pairs.count()).sum();
+        level as f64 / all.max(1) as f64
+    }
+
     /// Returns everyone who is linked to one of the `players` by games in which `random` had no part.
     pub fn linked_to<'a>(&'a self, players: impl IntoIterator<Item = &'a str>) -> HashSet<&'a str> {
         let mut linked = HashSet::from_iter(players);

@@ -202,7 +202,8 @@ impl LiveRating {
         let against = |opponent: &Player| ratings.difference(newest?, &opponent.identity());
         Standing {
             elo: newest.and_then(|newest| ratings.of(newest)),
-            trend: Trend::of(&checkpoints, &ratings).map(|trend| (trend.direction, trend.gain)),
+            trend: Trend::of(&checkpoints, ledger, &ratings)
+                .map(|trend| (trend.direction, trend.gain)),
             against_opponent: self.opponent.as_ref().and_then(against),
             puzzle_accuracy: None,
         }

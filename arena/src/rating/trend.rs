@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Ratings;
+use super::{Ledger, Ratings};
 use crate::stats::Elo;
 
 /// These are shares of the newest rated step. Checkpoints from `LATE` on are compared with those within
@@ -18,6 +18,9 @@ const AROUND: f64 = 0.1;
 const STRICTNESS: f64 = 1.32;
 /// A run is flat if the interval of its gain contains 0 and lies within this many Elo of it.
 const FLAT: f64 = 100.0;
+/// If at least this share of the pairs of games end level, the openings decide them and the players do not.
+/// Equal players who make mistakes share about half to two thirds of them.
+const LEVEL_SHARE: f64 = 0.85;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -25,6 +28,8 @@ pub enum Direction {
     Rising,
     Flat,
     Falling,
+    /// Search plays nearly every rating game without a mistake, so they cannot show a better network.
+    Hidden,
     /// There are too few games to tell.
     Unknown,
 }
@@ -44,8 +49,8 @@ pub struct Trend {
 }
 
 impl Trend {
-    /// Takes `checkpoints` from [`Ledger::checkpoints`](super::Ledger::checkpoints), and needs at least two.
-    pub fn of(checkpoints: &[(u64, &str)], ratings: &Ratings) -> Option<Self> {
+    /// Takes `checkpoints` and `ratings` from the `ledger`, and needs at least two checkpoints.
+    pub fn of(checkpoints: &[(u64, &str)], ledger: &Ledger, ratings: &Ratings) -> Option<Self> {
         let (&(last, newest), earlier) = checkpoints.split_last()?;
         let share = |step: u64| step as f64 / last as f64;
         let distance = |step: u64| (share(step) - EARLIER).abs();
@@ -69,12 +74,14 @@ impl Trend {
                 });
             trends.min_by(|a, b| highest(a.gain).total_cmp(&highest(b.gain)))
         };
+        let is_hidden = ledger.level_share(&those(&|step| step >= since)) >= LEVEL_SHARE;
         let overall = |direction| Self { direction, gain, since };
         let rise = (gain.low > 0.0).then_some(overall(Direction::Rising));
         Some(fall(since).or(rise).or_else(|| fall(0)).unwrap_or(overall(match gain {
             Elo { high: ..0.0, .. } => Direction::Falling,
-            Elo { low, high, .. } if -FLAT < low && high < FLAT => Direction::Flat,
-            _ => Direction::Unknown,
+            Elo { low, high, .. } if low <= -FLAT || FLAT <= high => Direction::Unknown,
+            _ if is_hidden => Direction::Hidden,
+            _ => Direction::Flat,
         })))
     }
 }

@@ -2,11 +2,13 @@ pub mod analyse;
 pub mod bench;
 pub mod doctor;
 pub mod export;
+mod finish;
 pub mod games;
 pub mod import;
 mod match_pgn;
 pub mod matches;
 pub mod perft;
+mod pin;
 pub mod play;
 pub mod puzzles;
 pub mod rate;
@@ -30,6 +32,10 @@ pub enum Command {
     Train(train::Arguments),
     /// Play games for a learner that trains with --store
     Worker(worker::Arguments),
+    /// Make a run's strongest player for play under a clock
+    Finish(finish::Arguments),
+    /// Keep a checkpoint from being deleted as its run goes on
+    Pin(pin::Arguments),
     /// Show how far a run has come
     Status(status::Arguments),
     /// Chart one or more runs in a single HTML file
@@ -69,6 +75,8 @@ impl Command {
         match self {
             Self::Train(arguments) => train::run(catalog, arguments),
             Self::Worker(arguments) => worker::run(catalog, arguments),
+            Self::Finish(arguments) => finish::run(catalog, &arguments),
+            Self::Pin(arguments) => pin::run(&arguments),
             Self::Status(arguments) => status::run(&arguments),
             Self::Puzzles(arguments) => puzzles::run(catalog, &arguments),
             Self::Match(arguments) => matches::run(catalog, &arguments),

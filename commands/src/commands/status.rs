@@ -6,6 +6,7 @@ use sparring_arena::rating::Standing;
 use sparring_checkpoints::{Description, Series};
 use sparring_metrics::{Phase, Row};
 
+use crate::advice;
 use crate::busy::Busy;
 use crate::console::{self, Output};
 use crate::history::History;
@@ -52,7 +53,7 @@ pub fn describe_strength(row: &Row) -> Vec<(&'static str, String)> {
 /// last row of metrics.
 pub fn describe(folder: &Path) -> Result<Output> {
     let history = History::read(folder)?;
-    let History { run, seconds, architecture, parent, .. } = &history;
+    let History { run, seconds, architecture, lineage, .. } = &history;
     let Description { game, step, games, positions } = &history.description;
     let checkpoint = run.path(Series::Checkpoints, *step);
     let mut latest = history.metrics.last().cloned().unwrap_or_default();
@@ -72,18 +73,25 @@ pub fn describe(folder: &Path) -> Result<Output> {
         ("positions", positions.to_string()),
         ("steps", step.to_string()),
     ];
-    rows.extend(parent.clone().map(|parent| ("started from", parent)));
+    rows.extend(history.describe_parent().map(|parent| ("started from", parent)));
     rows.extend(describe_phase(&latest).map(|phase| ("phase", phase)));
     rows.extend(describe_strength(&latest));
+    let advice = advice::of(&history);
+    rows.extend(advice.clone().map(|advice| ("advice", advice)));
     let busy = Busy::lately(&history.metrics);
     rows.extend(busy.describe().map(|busy| ("busy", busy)));
     let workers = Workers::read(run)?;
     rows.extend(workers.as_ref().map(|workers| ("workers", workers.summary())));
     rows.push(("checkpoint", checkpoint.display().to_string()));
+    let pinned = run.numbers(Series::Pins)?;
+    let steps: Vec<_> = pinned.iter().map(u64::to_string).collect();
+    rows.extend((!steps.is_empty()).then(|| ("pinned steps", steps.join(", "))));
     let rows: Vec<_> = rows.into_iter().map(|(name, value)| vec![name.into(), value]).collect();
     let json = json!({
         "game": game, "games": games, "positions": positions, "steps": step,
-        "checkpoint": checkpoint.to_string_lossy(), "seconds": seconds, "parent": parent,
+        "checkpoint": checkpoint.to_string_lossy(), "seconds": seconds, "parent": lineage.parent,
+        "inherited_seconds": lineage.inherited_seconds, "changes": lineage.changes,
+        "pinned": pinned, "advice": advice,
         "elo": elo, "elo_low": elo_low, "elo_high": elo_high, "held_out_accuracy": held_out_accuracy,
         "phase": latest.phase, "phase_progress": latest.phase_progress,
         "imported_games": latest.imported_games, "imported_positions": latest.imported_positions,

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use indicatif::ProgressBar;
 use sparring_arena::parse_duration;
+use sparring_arena::rating::Direction;
 use sparring_checkpoints::RunFolder;
 use sparring_games::GameSpec;
 use sparring_metrics::{Phase, Row};
@@ -228,6 +229,9 @@ impl<'a> Display<'a> {
                 .iter()
                 .map(|(name, value)| format!("{name}: {value}")),
         );
+        if matches!(metrics.trend, Some(Direction::Flat | Direction::Falling | Direction::Hidden)) {
+            parts.push("`sparring status` says what to do".into());
+        }
         parts
     }
 

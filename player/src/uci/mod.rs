@@ -42,7 +42,7 @@ pub fn serve<G: Game>(
     output: &mut dyn Write,
     seed: u64,
 ) -> Result<()> {
-    let options = Options::new(&game.name());
+    let options = Options::new(&game.name(), network.search);
     Session {
         network,
         engine: Engine::new(game, network, options.threads(), options.hash_bytes())?,

@@ -21,16 +21,19 @@ pub struct Options {
     pub show_wdl: bool,
     chess960: bool,
     pub parameters: Parameters,
+    /// The parameters that came with the network.
+    defaults: Parameters,
     variant: String,
 }
 
 impl Options {
-    pub fn new(game: &str) -> Self {
+    pub fn new(game: &str, defaults: Parameters) -> Self {
         Self {
             spins: SPINS.map(|(_, default, _)| default),
             show_wdl: false,
             chess960: false,
-            parameters: Parameters::PLAY,
+            parameters: defaults,
+            defaults,
             variant: uci_variant(game),
         }
     }
@@ -83,7 +86,7 @@ impl Options {
         lines.push("option name SyzygyPath type string default <empty>".into());
         // UCI has no type for a fraction.
         let text = |(name, default)| format!("option name {name} type string default {default}");
-        lines.extend(Parameters::PLAY.list().into_iter().map(text));
+        lines.extend(self.defaults.list().into_iter().map(text));
         lines
     }
 

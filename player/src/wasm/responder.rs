@@ -20,12 +20,17 @@ pub fn responder(file: &[u8]) -> Result<Responder> {
         let mut engine = Engine::new(&game, &export, 1, MEMORY_BYTES)?;
         let mut page = Page::new(&game);
         Ok(Box::new(move |request| {
-            page.respond(request, &mut |line, task| think(&mut engine, line, task))
+            page.respond(request, &mut |line, task| think(&mut engine, export.search, line, task))
         }))
     })
 }
 
-fn think<G: Game>(engine: &mut Engine<G>, line: &GameLine<G>, task: Task) -> Result<Analysis<G>> {
+fn think<G: Game>(
+    engine: &mut Engine<G>,
+    parameters: Parameters,
+    line: &GameLine<G>,
+    task: Task,
+) -> Result<Analysis<G>> {
     // Each search starts afresh: a weak opponent must not inherit the tree of a hint.
     engine.follow(line.clone());
     engine.search.forget();
@@ -37,7 +42,7 @@ fn think<G: Game>(engine: &mut Engine<G>, line: &GameLine<G>, task: Task) -> Res
         Task::Evaluate(simulations) => (None, simulations, 0),
     };
     let random = random::stream(seed, "search", &[]);
-    engine.begin(Plan::play(simulations), Parameters::PLAY, random, Vec::new());
+    engine.begin(Plan::play(simulations), parameters, random, Vec::new());
     while !engine.deepen()? {}
     let choice = engine.choose(level).context("search found no move")?;
     Ok(Analysis::of(&engine.search, choice))

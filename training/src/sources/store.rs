@@ -45,7 +45,7 @@ impl GameSource for StoreSource {
             return Ok(());
         }
         let description = Description { game: self.game.name(), step, games, positions };
-        let checkpoint = || Ok(Checkpoint { description, weights: weights()?, age });
+        let checkpoint = || Ok(Checkpoint { age, ..Checkpoint::new(description, weights()?) });
         self.intake.sync(*progress, checkpoint, &mut |text| tell(TrainingEvent::Warning(text)))
     }
 

@@ -13,9 +13,11 @@ impl Trainer<'_> {
         let shape = &self.selfplay.game.shape();
         let config = self.settings.selfplay_at(age, shape);
         if config != self.selfplay.config {
-            self.selfplay.config = config;
+            let before = std::mem::replace(&mut self.selfplay.config, config).simulations;
             self.leave_the_devices()?;
             let simulations = config.simulations;
+            let seconds = self.journal.seconds();
+            self.counters.lineage.note(seconds, "selfplay.simulations", before, simulations);
             self.journal.note(format!("searching {simulations} simulations a move from now on"));
         }
         let old = self.learner.architecture;
@@ -31,6 +33,7 @@ impl Trainer<'_> {
         }
         self.leave_the_devices()?;
         self.journal.note(format!("growing the network from {old} to {new}"));
+        self.counters.lineage.note(self.journal.seconds(), "network", old, new);
         let snapshot = self.learner.snapshot()?.grown(new, grown.seed);
         self.train_from(&snapshot)
     }

@@ -58,7 +58,8 @@ pub fn first_state(
     let is_same_game = from.description.game == game.name();
     let age = if is_same_game { from.age } else { from.age.min(MOST_AGE_FROM_ANOTHER_GAME) };
     counters.inherited_positions = age;
-    counters.parent = Some(parent.name.clone());
+    counters.lineage.parent = Some(parent.name.clone());
+    counters.lineage.inherited_seconds = parent.seconds;
     if let Some(run) = parent.run_of(&game.name()).filter(|_| parent.gives_games) {
         copy_games(game, run, buffer, saves, tell)?;
     }

@@ -116,6 +116,7 @@ impl Trainer<'_> {
         row.positions = counters.positions;
         row.steps = learner.steps;
         row.learning_rate = learner.learning_rate();
+        row.simulations = Some(self.selfplay.config.simulations.into());
         row.window = settings.replay.window(counters.age()) as u64;
         if let Some(StepStatistics { losses, gradient_norm }) = learner.take_statistics()? {
             let [policy, value, margin, move_values] = losses;

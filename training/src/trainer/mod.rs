@@ -51,7 +51,7 @@ impl TrainingJob {
     ) -> Result<()> {
         let began = Instant::now();
         let is_over = || self.time.is_some_and(|time| began.elapsed() >= time) || stop();
-        let mut trainer = Trainer::open(game, self, &is_over, tell)?;
+        let mut trainer = Trainer::open(game, self, began, &is_over, tell)?;
         match trainer.train() {
             Ok(()) => trainer.finish(stop),
             Err(error) => Err(trainer.abandon(error)),
@@ -61,6 +61,8 @@ impl TrainingJob {
 
 struct Trainer<'a> {
     job: &'a TrainingJob,
+    /// The time limit counts from this moment.
+    began: Instant,
     stop: Stop<'a>,
     settings: Config,
     /// The game, the backend, and the search settings at the run's current age.
@@ -154,7 +156,11 @@ impl Trainer<'_> {
     }
 
     fn step(&mut self) -> Result<()> {
-        let Self { settings, buffer, learner, .. } = self;
+        let Self { job, settings, buffer, learner, .. } = self;
+        if let Some(time) = job.time.filter(|_| job.anneals) {
+            let done = self.began.elapsed().div_duration_f64(time);
+            learner.rate_share = (1.0 - done).max(0.0);
+        }
         let window = settings.replay.window(self.counters.age());
         let micro_batch_size = learner.micro_batch_size();
         learner.step(

@@ -1,11 +1,12 @@
 //! Opens a run. Everything that the user could have got wrong is checked before any writing.
 
 use std::path::Path;
+use std::time::Instant;
 
 use anyhow::Result;
 use sparring_arena::Stop;
 use sparring_backend::Snapshot;
-use sparring_checkpoints::RunFolder;
+use sparring_checkpoints::{RunFolder, dotted_settings};
 use sparring_cluster::Store;
 use sparring_errors::{BadInput, refuse};
 use sparring_search::Parameters;
@@ -59,6 +60,7 @@ impl<'a> Trainer<'a> {
     pub(super) fn open(
         game: &dyn Environment,
         job: &'a TrainingJob,
+        began: Instant,
         stop: Stop<'a>,
         tell: Tell<'a>,
     ) -> Result<Self> {
@@ -81,7 +83,9 @@ impl<'a> Trainer<'a> {
         let resumed = (!is_new).then_some(&counters);
         announce(job, &settings, &compute, &optimiser, resumed, store.as_ref(), tell);
 
-        let file = Some(settings.to_file()?);
+        let file = settings.to_file()?;
+        note_changes(&mut counters, &file);
+        let file = Some(file);
         let chosen = Some(settings.chosen.clone());
         let has_new_settings = counters.settings != file || counters.chosen != chosen;
         counters.settings = file;
@@ -108,6 +112,7 @@ impl<'a> Trainer<'a> {
             teacher: None,
             may_save: true,
             job,
+            began,
             stop,
             settings,
             selfplay,
@@ -163,11 +168,23 @@ fn restore(
     }
     let due = small_board::games_due(game, job, settings);
     counters.small_board_games = if is_new { due } else { due.min(counters.small_board_games) };
+    counters.lineage.note(counters.seconds, "network", optimiser.architecture, settings.network);
     let mut optimiser = fit_network(game, optimiser, settings, tell)?;
     if counters.trained_with.replace(settings.training) != Some(settings.training) {
         optimiser = optimiser.restarted();
     }
     Ok((State { counters, pending, optimiser }, is_new))
+}
+
+/// Records how the settings in `file` differ from those of the last call. The network is left to
+/// [`restore`], since the last call's file does not show its growth.
+fn note_changes(counters: &mut Counters, file: &str) {
+    let earlier = dotted_settings(counters.settings.as_deref().unwrap_or_default());
+    for (key, value) in dotted_settings(file) {
+        if let Some(old) = earlier.get(&key).filter(|_| !key.starts_with("network.")) {
+            counters.lineage.note(counters.seconds, &key, old, value);
+        }
+    }
 }
 
 /// The imported games that the run has yet to learn from. The file may be `opened` already.

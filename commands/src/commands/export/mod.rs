@@ -83,8 +83,9 @@ pub fn export<G: Game>(
     // A signal now lets the export finish or clear up, instead of leaving half of it.
     let stop = signals::watch()?;
     let step = checkpoint.description.step;
+    let network = Folded::new(&checkpoint.weights);
     let model =
-        sparring_onnx::write(&Folded::new(&checkpoint.weights), step, &game.name(), &game.shape());
+        sparring_onnx::write(&network, &checkpoint.search, step, &game.name(), &game.shape());
     let mut reference = Reference::new(game, checkpoint)?;
     let difference = reference.compare(&Export::parse(&model)?)?;
     let next_step = if format == Format::Onnx {

@@ -8,9 +8,10 @@ use sparring_arena::rating::{self, network_of, search_of};
 use sparring_arena::{Limit, Network, Player, PlayerSpec, Source};
 use sparring_checkpoints::{RunFolder, Series, run_of_best};
 use sparring_errors::refuse;
-use sparring_training::Machine;
+use sparring_metrics::moment_of;
+use sparring_training::{Lineage, Machine};
 
-use crate::history::{at_equal_time, moment_of};
+use crate::history::at_equal_time;
 use crate::{console, players};
 
 const DEFAULT_LIMIT: Limit = Limit::Count(rating::SIMULATIONS);
@@ -63,6 +64,7 @@ impl Field {
 
     fn add_run(&mut self, run: RunFolder, spec: &PlayerSpec, machine: &Machine) -> Result<()> {
         let rows = sparring_metrics::read(&run)?;
+        let inherited = Lineage::of(&run)?.inherited_seconds;
         let before = self.entries.len();
         let gpu = machine.backend_for_players()?;
         for step in run.numbers(Series::Checkpoints)? {
@@ -75,7 +77,8 @@ impl Field {
             let int8 = spec.int8.map(|int8| format!(",int8={int8}")).unwrap_or_default();
             let parameters = spec.parameters.changes();
             player.name = format!("{}{limit}{parameters}{level}{int8}", path.display());
-            let origin = Origin { run: self.runs.len(), step, seconds: moment_of(step, &rows).0 };
+            let seconds = inherited + moment_of(step, &rows).0;
+            let origin = Origin { run: self.runs.len(), step, seconds };
             self.entries.push(Entry { player, origin: Some(origin) });
         }
         if self.entries.len() == before {

@@ -35,10 +35,13 @@ pub struct Curve {
     /// An index, as [`colour`] takes it.
     pub colour: usize,
     pub points: Vec<Point>,
+    /// The chart gets an upright dashed line at each of these values of x.
+    pub marks: Vec<f64>,
 }
 
 /// `None` if no curve has a point.
 pub fn draw(curves: &[Curve], x_name: &str) -> Result<Option<String>> {
+    let marks = curves.iter().flat_map(|curve| curve.marks.iter().map(|&x| (curve.colour, x)));
     let curves: Vec<_> =
         curves.iter().map(|curve| (curve.colour, averaged(&curve.points))).collect();
     let points = || curves.iter().flat_map(|(_, points)| points);
@@ -54,7 +57,7 @@ pub fn draw(curves: &[Curve], x_name: &str) -> Result<Option<String>> {
         let area = SVGBackend::with_string(&mut svg, SIZE).into_drawing_area();
         let mut builder = ChartBuilder::on(&area);
         builder.margin(8).margin_right(22).x_label_area_size(40).y_label_area_size(52);
-        let mut chart = builder.build_cartesian_2d(left..right, heights)?;
+        let mut chart = builder.build_cartesian_2d(left..right, heights.clone())?;
         let ink = ("sans-serif", 15).into_font().color(&RGBColor(90, 96, 104));
         let rule = RGBColor(228, 231, 235);
         let mut mesh = chart.configure_mesh();
@@ -64,6 +67,12 @@ pub fn draw(curves: &[Curve], x_name: &str) -> Result<Option<String>> {
             .x_label_formatter(&tick)
             .y_label_formatter(&tick)
             .draw()?;
+        for (index, x) in marks.filter(|&(_, x)| (left..=right).contains(&x)) {
+            let (red, green, blue) = colour(index);
+            let ends = [(x, heights.start), (x, heights.end)];
+            let paint = RGBColor(red, green, blue).mix(0.6);
+            chart.draw_series(DashedLineSeries::new(ends, 6, 10, paint.into()))?;
+        }
         // Bands that lie over each other must not hide the lines.
         let opacity = 0.3 / curves.len().max(2) as f64;
         for (index, curve) in &curves {

@@ -48,8 +48,9 @@ pub fn strength_and_learning(report: &Report<'_>) -> Result<String> {
     let strength = report.scales.iter().map(|scale| strength(report, scale));
     let (unit, seconds) = time_unit(report);
     let against = |run: &History| {
-        let point =
-            |row: &Row| Some(banded(row.seconds / seconds, row.standing().against_opponent?));
+        let point = |row: &Row| {
+            Some(banded(run.total_seconds(row.seconds) / seconds, row.standing().against_opponent?))
+        };
         run.metrics.iter().filter_map(point).collect()
     };
     let opponent = figure("Elo against the run's opponent", "", unit, &curves(report, against))?;
@@ -72,11 +73,12 @@ fn section(title: &str, figures: &str) -> String {
 
 fn strength(report: &Report<'_>, scale: &Scale<'_>) -> Result<String> {
     let (unit, seconds) = time_unit(report);
-    let curves = |x: &dyn Fn(&Rated) -> Option<f64>| -> Vec<Curve> {
+    let curves = |x: &dyn Fn(&Rated) -> Option<f64>, is_time: bool| -> Vec<Curve> {
         let point = |rated: &Rated| Some(banded(x(rated)?, scale.elo(rated)?));
         let curve = |&(run, _): &(usize, &Rated)| Curve {
             colour: run / report.seeds,
             points: report.runs[run].rated.iter().filter_map(point).collect(),
+            marks: if is_time { changes(&report.runs[run], seconds) } else { Vec::new() },
         };
         scale.members.iter().map(curve).collect()
     };
@@ -85,18 +87,25 @@ fn strength(report: &Report<'_>, scale: &Scale<'_>) -> Result<String> {
     let openings =
         ledger.scale().split_once(' ').map_or(String::new(), |(_, from)| format!(" {from}"));
     let note = &format!("0 is {}; {}{openings}; 95% intervals", scale.anchor.1, usual_search());
-    let recent =
-        curves(&|rated| (rated.seconds >= EARLY * at.seconds).then_some(rated.seconds / seconds));
+    let recent = curves(
+        &|rated| (rated.seconds >= EARLY * at.seconds).then_some(rated.seconds / seconds),
+        true,
+    );
     let has_recent = recent.iter().any(|curve| curve.points.len() > 1);
     Ok([
         figure(
             "Strength (Elo) by time",
             note,
             unit,
-            &curves(&|rated| Some(rated.seconds / seconds)),
+            &curves(&|rated| Some(rated.seconds / seconds), true),
         )?,
         figure("Recent strength (Elo)", note, unit, if has_recent { &recent } else { &[] })?,
-        figure("Strength (Elo) by games", note, "games", &curves(&|rated| Some(rated.games)))?,
+        figure(
+            "Strength (Elo) by games",
+            note,
+            "games",
+            &curves(&|rated| Some(rated.games), false),
+        )?,
     ]
     .concat())
 }
@@ -104,21 +113,31 @@ fn strength(report: &Report<'_>, scale: &Scale<'_>) -> Result<String> {
 fn by_time(report: &Report<'_>, figures: &[Figure]) -> Result<String> {
     let (unit, seconds) = time_unit(report);
     let draw = |(title, read): &Figure| {
-        let point =
-            |row: &Row| read(row).map(|y| Point { x: row.seconds / seconds, y, low: y, high: y });
-        figure(
-            title,
-            "",
-            unit,
-            &curves(report, |run| run.metrics.iter().filter_map(point).collect()),
-        )
+        let points = |run: &History| {
+            let point = |row: &Row| {
+                let x = run.total_seconds(row.seconds) / seconds;
+                read(row).map(|y| Point { x, y, low: y, high: y })
+            };
+            run.metrics.iter().filter_map(point).collect()
+        };
+        figure(title, "", unit, &curves(report, points))
     };
     figures.iter().map(draw).collect()
 }
 
 fn curves(report: &Report<'_>, points: impl Fn(&History) -> Vec<Point>) -> Vec<Curve> {
-    let curve = |(index, run)| Curve { colour: index / report.seeds, points: points(run) };
+    let (_, seconds) = time_unit(report);
+    let curve = |(index, run)| Curve {
+        colour: index / report.seeds,
+        points: points(run),
+        marks: changes(run, seconds),
+    };
     report.runs.iter().enumerate().map(curve).collect()
+}
+
+/// The times at which the run's settings changed, in units of so many `seconds`.
+fn changes(run: &History, seconds: f64) -> Vec<f64> {
+    run.lineage.changes.iter().map(|change| run.total_seconds(change.seconds) / seconds).collect()
 }
 
 fn banded(x: f64, Elo { elo, low, high }: Elo) -> Point {
@@ -140,7 +159,7 @@ fn figure(title: &str, note: &str, x_name: &str, curves: &[Curve]) -> Result<Str
 
 /// Returns the name of the time axis's unit, and its length in seconds.
 fn time_unit(report: &Report<'_>) -> (&'static str, f64) {
-    match report.runs.iter().map(|run| run.seconds).fold(0.0, f64::max) {
+    match report.runs.iter().map(|run| run.total_seconds(run.seconds)).fold(0.0, f64::max) {
         ..180.0 => ("seconds", 1.0),
         ..10_800.0 => ("minutes", 60.0),
         _ => ("hours", 3600.0),

@@ -69,7 +69,8 @@ pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
         trends.chain(verdicts).chain([format!("Wrote {}", out.display())]).collect();
     let listed = runs.iter().map(|run| {
         let direction = run.direction();
-        let rising = (direction != Direction::Unknown).then_some(direction == Direction::Rising);
+        let is_known = !matches!(direction, Direction::Unknown | Direction::Hidden);
+        let rising = is_known.then_some(direction == Direction::Rising);
         json!({
             "run": run.name, "rising": rising, "direction": direction, "trend": run.describe_trend(),
             "gain": run.trend.map(|trend| trend.gain),
@@ -94,10 +95,11 @@ impl Report<'_> {
         let games: String = games.collect();
         let heading = if games.is_empty() { "" } else { "<h2>Recent games</h2>" };
         let body = format!(
-            "{top}{}{heading}<div class=\"charts\">{games}</div>{}{}{}",
+            "{top}{}{heading}<div class=\"charts\">{games}</div>{}{}{}{}",
             figures::strength_and_learning(self)?,
             figures::self_play(self)?,
             self.runs.iter().map(tables::workers).collect::<Result<String>>()?,
+            self.runs.iter().map(tables::changes).collect::<String>(),
             tables::settings(&firsts)
         );
         page.write(&body)
@@ -115,7 +117,7 @@ fn card((index, run): (usize, &History)) -> String {
         "{game} · {} · {games} games · {positions} positions · {step} steps",
         console::duration(run.seconds)
     );
-    let parent = run.parent.as_ref().map(|parent| format!("It started from {parent}."));
+    let parent = run.describe_parent().map(|parent| format!("It started from {parent}."));
     let busy = Busy::lately(&run.metrics).describe().map(|busy| format!("Busy lately: {busy}."));
     let lines =
         [run.describe_trend()].into_iter().chain(against_others(run)).chain(parent).chain(busy);

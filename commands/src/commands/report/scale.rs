@@ -87,8 +87,12 @@ pub fn compare(runs: &[History], scales: &[Scale<'_>]) -> (Vec<String>, Value) {
             let [first, second] = [(leader, best), (run, checkpoint)].map(|(run, at)| {
                 format!("{} at {}", runs[run].name, console::duration(at.seconds))
             });
-            leads_all &= lead.low > 0.0;
-            sentences.push(if lead.low > 0.0 {
+            let inherited = runs[leader].lineage.inherited_seconds;
+            let has_head_start = inherited > runs[run].total_seconds(runs[run].seconds);
+            leads_all &= lead.low > 0.0 && !has_head_start;
+            sentences.push(if has_head_start {
+                format!("{first} leads {second} by {lead} Elo, but inherited more time than that run has had.")
+            } else if lead.low > 0.0 {
                 format!("{first} is ahead of {second} by {lead} Elo.")
             } else {
                 format!("The games so far cannot tell {first} from {second}: {lead} Elo.")

@@ -1,7 +1,9 @@
-//! The tables of workers and of settings at the end of a report.
+//! The tables of workers, of changes and of settings at the end of a report.
 
 use anyhow::Result;
+use sparring_training::Change;
 
+use crate::console;
 use crate::history::History;
 use crate::html::{self, escape, row};
 use crate::workers::Workers;
@@ -12,6 +14,22 @@ pub fn workers(run: &History) -> Result<String> {
     let summary = workers.summary();
     let table = html::table(&workers.table());
     Ok(format!("<h2>Workers of {name}</h2><p>{summary}</p>{table}"))
+}
+
+pub fn changes(run: &History) -> String {
+    let line = |Change { seconds, setting, from, to }: &Change| {
+        let time = console::duration(run.total_seconds(*seconds));
+        row("td", [&*time, setting, from, to])
+    };
+    let lines: String = run.lineage.changes.iter().map(line).collect();
+    if lines.is_empty() {
+        return lines;
+    }
+    format!(
+        "<h2>Changes in {}</h2><p class=\"quiet\">The charts mark them with dashed lines.</p><table>{}{lines}</table>",
+        escape(&run.name),
+        row("th", ["at", "setting", "from", "to"])
+    )
 }
 
 pub fn settings(runs: &[&History]) -> String {

@@ -23,7 +23,9 @@ pub fn held(sweep: &Path, source: &str) -> Result<Parent> {
     let folder = sweep.join(FOLDER);
     let checkpoint = Checkpoint::read(&folder.join(NETWORK))?;
     let name = format!("{source} at step {}", checkpoint.description.step);
-    Ok(Parent { checkpoint, name, run: RunFolder::open(&folder).ok(), gives_games: true })
+    let run = RunFolder::open(&folder).ok();
+    // Every run of the sweep inherits the same time, so it is left out.
+    Ok(Parent { checkpoint, name, run, gives_games: true, seconds: 0.0 })
 }
 
 /// Copies `parent` into the folder of the `sweep`.

@@ -1,0 +1,48 @@
+//! Where a run came from, and how it was changed on the way.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use sparring_checkpoints::RunFolder;
+
+/// A save holds these fields among its counters.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Lineage {
+    /// The network that the run began with, as the user knows it.
+    pub parent: Option<String>,
+    /// The time for which that network had trained. It is 0 unless the network came from a run.
+    pub inherited_seconds: f64,
+    pub changes: Vec<Change>,
+}
+
+/// A change of a setting, by the user or by growth.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Change {
+    /// The run's own training time until then.
+    pub seconds: f64,
+    pub setting: String,
+    pub from: String,
+    pub to: String,
+}
+
+impl Lineage {
+    /// Reads the run's newest save.
+    pub fn of(run: &RunFolder) -> Result<Self> {
+        Ok(run.saved_counters()?.unwrap_or_default())
+    }
+
+    /// Records a change of `setting`, unless both values are the same.
+    pub(crate) fn note(
+        &mut self,
+        seconds: f64,
+        setting: &str,
+        from: impl ToString,
+        to: impl ToString,
+    ) {
+        let change =
+            Change { seconds, setting: setting.into(), from: from.to_string(), to: to.to_string() };
+        if change.from != change.to {
+            self.changes.push(change);
+        }
+    }
+}
