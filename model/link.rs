@@ -1,4 +1,4 @@
-//! How a program finds libtorch with an empty environment. The build scripts of two crates share this,
+//! How a program finds libtorch with an empty environment. The build scripts of several crates share this,
 //! because link arguments do not pass downstream.
 
 /// Returns the folder of libtorch's libraries, in a crate that depends on `torch-sys`.

@@ -3,9 +3,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use rand::Rng;
-use rand::seq::IndexedRandom;
+use sparring_games::Game;
 use sparring_games::random::{self, Random};
-use sparring_games::{Game, Outcome};
 use sparring_search::{
     Batcher, Level, Parameters, Progress, Search, SearchStep, SearchThreads, Value,
 };
@@ -167,19 +166,7 @@ fn simulate_by_rollout<G: Game>(game: &G, search: &mut Search<G>, random: &mut R
     let (state, moves) = search.leaf_position();
     // The priors differ slightly, so that no move is always tried first.
     let logits: Vec<f32> = moves.iter().map(|_| random.random_range(0.0..0.01)).collect();
-    let wdl = Value::from(rollout(game, state.clone(), random)).seen_by(game.mover(state));
+    let wdl = Value::from(game.rollout(state.clone(), random)).seen_by(game.mover(state));
     search.resume(leaf, wdl, &logits);
     false
-}
-
-fn rollout<G: Game>(game: &G, mut state: G::State, random: &mut Random) -> Outcome {
-    let mut moves = Vec::new();
-    for _ in 0..=game.shape().max_plies {
-        game.legal_moves(&state, &mut moves);
-        match (game.outcome(&state, &moves), moves.choose(random)) {
-            (None, Some(&choice)) => game.play(&mut state, choice),
-            (outcome, _) => return outcome.unwrap_or(Outcome::DRAW),
-        }
-    }
-    Outcome::DRAW
 }

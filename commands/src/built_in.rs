@@ -43,8 +43,8 @@ impl Catalog for BuiltIn {
             .into()
     }
 
-    fn program(&self) -> String {
-        "sparring".into()
+    fn program(&self) -> Option<String> {
+        Some("sparring".into())
     }
 
     fn has_web_page(&self) -> bool {

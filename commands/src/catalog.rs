@@ -20,8 +20,9 @@ pub trait Catalog {
     /// What the help says that a GAME is.
     fn help(&self) -> String;
 
-    /// The file name of this program. Its engine lies beside it, with `-engine` after that name.
-    fn program(&self) -> String;
+    /// The file name of this program. Its engine lies beside it, with `-engine` after that name. The Python
+    /// package is no program, and has no engine.
+    fn program(&self) -> Option<String>;
 
     /// Whether the web page can show these games.
     fn has_web_page(&self) -> bool {
@@ -72,9 +73,9 @@ impl Catalog for OwnGames {
         self.0.iter().map(AnyGame::to_string).collect::<Vec<_>>().join(" or ")
     }
 
-    fn program(&self) -> String {
+    fn program(&self) -> Option<String> {
         let path = std::env::current_exe().unwrap_or_default();
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        name.strip_suffix(std::env::consts::EXE_SUFFIX).unwrap_or(&name).into()
+        Some(name.strip_suffix(std::env::consts::EXE_SUFFIX).unwrap_or(&name).into())
     }
 }

@@ -36,7 +36,11 @@ pub fn harmless(text: &str) -> String {
 }
 
 pub fn say(message: impl Display) {
-    let _ = writeln!(io::stderr(), "{}", harmless(&message.to_string()));
+    let message = harmless(&message.to_string());
+    match crate::host::current() {
+        Some(host) => host.say(message),
+        None => drop(writeln!(io::stderr(), "{message}")),
+    }
 }
 
 pub fn warn(message: String) {

@@ -9,6 +9,7 @@ mod catalog;
 mod commands;
 mod console;
 mod history;
+mod host;
 mod html;
 mod options;
 mod page;
@@ -17,10 +18,13 @@ mod positions;
 mod signals;
 mod workers;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
+use std::sync::Arc;
 
+use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser};
-use sparring_errors::BadInput;
+use sparring_errors::{BadInput, bad_input};
 use sparring_search::catch_panic;
 use sparring_storage::Damaged;
 
@@ -28,6 +32,7 @@ pub use any_game::AnyGame;
 #[cfg(feature = "built-in")]
 pub use built_in::BuiltIn;
 pub use catalog::{Catalog, OwnGames};
+pub use host::Host;
 
 /// Trains, measures and exports game players by self-play.
 #[derive(Parser)]
@@ -42,6 +47,11 @@ struct Arguments {
 
 /// Runs the command that the process's arguments give.
 pub fn main(catalog: &dyn Catalog) -> ExitCode {
+    exit_status_of(catalog, std::env::args_os().collect()).into()
+}
+
+/// Runs a command line as the program would. The first of its `words` is the program's name.
+pub fn exit_status_of(catalog: &dyn Catalog, words: Vec<OsString>) -> u8 {
     let name_games = |command: clap::Command| match command.get_after_help() {
         Some(glossary) => {
             let glossary = format!("GAME        {}\n{glossary}", catalog.help());
@@ -49,17 +59,32 @@ pub fn main(catalog: &dyn Catalog) -> ExitCode {
         }
         None => command,
     };
-    let matches = name_games(Arguments::command()).mut_subcommands(name_games).get_matches();
+    let matches =
+        name_games(Arguments::command()).mut_subcommands(name_games).get_matches_from(words);
     let Arguments { command, json } =
         Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     signals::survive_file_size_limit();
     match catch_panic(|| command.run(catalog, json)?.print(json)) {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(()) => 0,
         Err(error) => {
             console::say(format!("error: {error:#}"));
             let is_bad_input =
                 error.chain().any(|cause| cause.is::<BadInput>() || cause.is::<Damaged>());
-            ExitCode::from(if is_bad_input { 2 } else { 1 })
+            if is_bad_input { 2 } else { 1 }
         }
     }
+}
+
+/// Runs a command line for a `host`, and returns what `--json` would print.
+pub fn call(
+    catalog: &dyn Catalog,
+    words: Vec<OsString>,
+    host: Arc<dyn Host>,
+) -> Result<serde_json::Value> {
+    let Arguments { command, .. } = Arguments::try_parse_from(words).map_err(|error| {
+        let text = error.to_string();
+        bad_input!("{}", text.lines().next().unwrap_or_default().trim_start_matches("error: "))
+    })?;
+    let output = host::within(host, || catch_panic(|| command.run(catalog, true)))?;
+    output.failure.map_or(Ok(output.json), Err)
 }

@@ -12,11 +12,13 @@ use signal_hook::flag;
 const SAME_REQUEST: Duration = Duration::from_millis(250);
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
-/// From now on Ctrl-C or SIGTERM makes the returned test true, and a second request exits at once.
+/// From now on Ctrl-C or SIGTERM makes the returned test true, and a second request exits at once. With a
+/// [`Host`](crate::Host) the signals are left alone, and the test asks that.
 pub fn watch() -> Result<impl Fn() -> bool + Sync> {
     static ASKED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
     static IS_WATCHING: AtomicBool = AtomicBool::new(false);
-    if !IS_WATCHING.swap(true, Ordering::Relaxed) {
+    let host = crate::host::current();
+    if host.is_none() && !IS_WATCHING.swap(true, Ordering::Relaxed) {
         let exits = Arc::<AtomicBool>::default();
         for signal in [SIGINT, SIGTERM] {
             flag::register(signal, ASKED.clone())?;
@@ -30,7 +32,7 @@ pub fn watch() -> Result<impl Fn() -> bool + Sync> {
             exits.store(true, Ordering::Relaxed);
         })?;
     }
-    Ok(|| ASKED.load(Ordering::Relaxed))
+    Ok(move || host.as_ref().map_or(ASKED.load(Ordering::Relaxed), |host| host.is_stopped()))
 }
 
 /// Makes a write past `ulimit -f` an error that can be reported, like a full disk.

@@ -1,6 +1,7 @@
 use std::fmt::Debug;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use rand::seq::IndexedRandom;
 use sparring_errors::BadInput;
 
 use crate::explain::Silent;
@@ -168,6 +169,19 @@ pub trait Game: Clone + Send + Sync + 'static {
     /// The default shows plane 0 as the mover's stones and plane 1 as the other side's.
     fn diagram(&self, state: &Self::State) -> Diagram {
         notation::diagram(self, state)
+    }
+
+    /// Plays random moves to the end, for the player `mcts`. A game that reaches `max_plies` more is a draw.
+    fn rollout(&self, mut state: Self::State, random: &mut Random) -> Outcome {
+        let mut moves = Vec::new();
+        for _ in 0..=self.shape().max_plies {
+            self.legal_moves(&state, &mut moves);
+            match (self.outcome(&state, &moves), moves.choose(random)) {
+                (None, Some(&choice)) => self.play(&mut state, choice),
+                (outcome, _) => return outcome.unwrap_or(Outcome::DRAW),
+            }
+        }
+        Outcome::DRAW
     }
 
     /// Returns the legal moves in a new list.

@@ -32,7 +32,15 @@ impl Symmetry {
         if is_quarter_turn { Self(self.0 ^ 3) } else { self }
     }
 
-    pub(crate) fn index(self) -> usize {
+    /// The symmetry that does this one and then `next`.
+    pub fn then(self, next: Self) -> Self {
+        // Once files and ranks have been swapped, a mirror of the one acts on the other.
+        let swaps_mirrors = self.transposes() && next.mirrors_files() != next.mirrors_ranks();
+        Self(self.0 ^ next.0 ^ if swaps_mirrors { 3 } else { 0 })
+    }
+
+    /// A number below 8, for tables.
+    pub fn index(self) -> usize {
         self.0.into()
     }
 
@@ -46,5 +54,20 @@ impl Symmetry {
 
     pub(crate) fn transposes(self) -> bool {
         self.0 & 4 != 0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn two_symmetries_in_a_row_are_one() {
+        for (&first, &second) in
+            Symmetry::ALL.iter().flat_map(|a| Symmetry::ALL.iter().map(move |b| (a, b)))
+        {
+            let one_by_one = second.apply(first.apply(1, 4, 4), 4, 4);
+            assert_eq!(first.then(second).apply(1, 4, 4), one_by_one);
+        }
     }
 }

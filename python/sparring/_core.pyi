@@ -1,6 +1,24 @@
+from collections.abc import Callable
 from typing import final
 
-__all__ = ["Games", "Player", "Position", "describe_game", "read_checkpoint", "write_checkpoint"]
+from ._rules import Rules
+
+__all__ = [
+    "Games",
+    "OwnGame",
+    "Player",
+    "Position",
+    "call",
+    "describe_game",
+    "main",
+    "read_checkpoint",
+    "write_checkpoint",
+]
+
+@final
+class OwnGame:
+    def __new__(cls, rules: Rules) -> OwnGame: ...
+    def set_remote(self, is_remote: bool) -> None: ...
 
 @final
 class Position:
@@ -25,6 +43,10 @@ class Games:
     def __new__(cls, source: str, last: int | None) -> Games: ...
     def read(self, positions: int) -> list[tuple[str, str, list[int], bytearray]]: ...
 
+def call(
+    words: list[str], game: OwnGame | None, listener: Callable[[str, str | None], None]
+) -> str: ...
+def main(words: list[str], game: OwnGame | None) -> int: ...
 def describe_game(name: str) -> str: ...
 def read_checkpoint(source: str) -> tuple[str, list[tuple[str, tuple[list[int], bytes]]]]: ...
 def write_checkpoint(

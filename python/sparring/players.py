@@ -78,9 +78,7 @@ class Player:
         `threads`, `cpuct` and so on.
         """
         assignments = [f"{key}={value}" for key, value in options.items()]
-        result = json.loads(self._native.analyse(self._position(position), assignments))
-        result["moves"] = [Line(**_with_proof(line)) for line in result["moves"]]
-        return Analysis(**_with_proof(result))
+        return analysis_of(json.loads(self._native.analyse(self._position(position), assignments)))
 
     def evaluate(self, position: Position | str | None = None) -> Evaluation:
         return Evaluation(**json.loads(self._native.evaluate(self._position(position))))
@@ -95,6 +93,12 @@ class Player:
 
     def __repr__(self) -> str:
         return f"Player({self._source!r})"
+
+
+def analysis_of(result: dict[str, Any]) -> Analysis:
+    """Takes what `sparring analyse --json` prints."""
+    lines = [Line(**_with_proof(line)) for line in result["moves"]]
+    return Analysis(**_with_proof(result | {"moves": lines}))
 
 
 def _with_proof(fields: dict[str, Any]) -> dict[str, Any]:

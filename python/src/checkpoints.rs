@@ -83,6 +83,9 @@ fn assemble(facts: &str, mut tensors: HashMap<String, Tensor>) -> Result<Checkpo
     );
     checkpoint.age = age;
     checkpoint.search = Parameters::from_options(&search)?;
-    with_game!(checkpoint.description.game.parse::<GameSpec>()?, game => checkpoint.check_plays(&game.name(), &game.shape()))?;
+    // A game in Python is not at hand, so its checkpoint is checked when it plays.
+    if let Ok(spec) = checkpoint.description.game.parse::<GameSpec>() {
+        with_game!(spec, game => checkpoint.check_plays(&game.name(), &game.shape()))?;
+    }
     Ok(checkpoint)
 }

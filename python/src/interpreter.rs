@@ -12,7 +12,7 @@ use sparring_search::{catch_panic, lock};
 use sparring_storage::Damaged;
 
 /// Looking for a signal takes the GIL, so it is not done at every chance.
-const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
+pub const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
 pub fn raise(error: impl Into<anyhow::Error>) -> PyErr {
     let error = error.into();

@@ -2,8 +2,11 @@
 //! their types.
 
 mod checkpoints;
+mod commands;
 mod games;
 mod interpreter;
+mod oracle;
+mod own_game;
 mod player;
 mod position;
 mod solving;
@@ -15,7 +18,9 @@ mod _core {
     #[pymodule_export]
     use crate::{
         checkpoints::{read_checkpoint, write_checkpoint},
+        commands::{call, main},
         games::Games,
+        own_game::OwnGame,
         player::Player,
         position::{Position, describe_game},
     };

@@ -45,7 +45,7 @@ pub use batch::{Batch, Evaluator, Uniform};
 pub use batcher::{Batcher, Counts, Progress};
 pub use clock::Clock;
 pub use level::Level;
-pub use panics::{catch_panic, lock};
+pub use panics::{GameFailure, catch_panic, lock};
 pub use parallel::SearchThreads;
 pub use parameters::Parameters;
 pub use plan::{Plan, SelectionRule};

@@ -37,7 +37,7 @@ class Environment:
         said = subprocess.run(
             command, cwd=cwd or self.folder, env=env or {}, capture_output=True, text=True
         )
-        assert said.returncode == 0, said.stderr
+        assert said.returncode == 0, said.stdout + said.stderr
         return said.stdout
 
     def script(self, text, *arguments):
@@ -77,11 +77,15 @@ def from_wheel(from_git, tmp_path_factory):
 
 @pytest.mark.parametrize("source", ["from_git", "from_wheel"])
 def test_the_readme_lines_run_without_libtorch(source, request, trained, tmp_path):
-    (lines,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+    game, lines = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
     shutil.copytree(trained("clobber"), tmp_path / "runs/clobber")
     lines += "assert 'libtorch' not in open('/proc/self/maps').read()\n"
     said = request.getfixturevalue(source).run("-c", lines, cwd=tmp_path).splitlines()
     assert re.fullmatch(r"([a-e][1-6]){2}", said[0]) and said[1] == "win"
+    # The test counts games in place of seconds, so that a slow machine learns as much.
+    assert len(game.splitlines()) <= 40 and "seconds=20" in game
+    game = game.replace("seconds=20", "games=300, seed=1")
+    assert float(request.getfixturevalue(source).run("-c", game, cwd=tmp_path)) >= 0.95
 
 
 def test_positions_are_values_that_draw_themselves(from_wheel):
@@ -170,3 +174,19 @@ def test_the_example_fine_tunes_a_checkpoint_that_sparring_plays(from_git, train
     first, before, after, last = map(float, re.findall(r"\d+\.\d+(?:e-\d+)?(?=\s)", said))
     assert max(first, last) < 1e-3 and after < before, said
     assert sparring("match", f"{tuned},sims=0", "random", "--games", 40)["wins"] > 30
+
+
+def test_training_from_python(from_wheel):
+    """The cases import the package, so they run where it is installed."""
+    need(from_wheel.pip("chess", "open_spiel", "pytest").returncode == 0, "OpenSpiel from an index")
+    cases = Path(__file__).with_name("training_cases.py")
+    options = [
+        "--noconftest",
+        "-p",
+        "no:cacheprovider",
+        "-c",
+        os.devnull,
+        "--rootdir",
+        cases.parent,
+    ]
+    from_wheel.run("-m", "pytest", *options, cases, env={"PYTHONPATH": str(ROOT / "examples")})

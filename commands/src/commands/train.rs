@@ -16,7 +16,7 @@ use super::status;
 use crate::catalog::Catalog;
 use crate::console::{self, Output};
 use crate::options::MachineOptions;
-use crate::{AnyGame, signals};
+use crate::{AnyGame, host, signals};
 
 /// Where a run is made unless `--dir` says otherwise.
 const RUNS: &str = "runs";
@@ -177,7 +177,8 @@ struct Display<'a> {
 impl<'a> Display<'a> {
     fn new(job: &'a TrainingJob) -> Self {
         let panel = Some(console::progress_bar(0, "{spinner} {msg}"))
-            .filter(|panel| std::io::stderr().is_terminal() && !panel.is_hidden());
+            .filter(|panel| std::io::stderr().is_terminal() && !panel.is_hidden())
+            .filter(|_| host::current().is_none());
         if let Some(panel) = &panel {
             panel.set_message("playing the first games; Ctrl-C saves and stops");
             panel.enable_steady_tick(Duration::from_millis(250));
@@ -191,6 +192,9 @@ impl<'a> Display<'a> {
             TrainingEvent::Warning(warning) => format!("warning: {warning}"),
             TrainingEvent::Metrics(metrics) => {
                 let parts = self.describe(metrics);
+                if let Some(host) = host::current() {
+                    return host.show_metrics(metrics, parts.join(" | "));
+                }
                 match &self.panel {
                     Some(panel) => return panel.set_message(parts.join("\n  ")),
                     None => parts.join(" | "),

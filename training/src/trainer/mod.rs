@@ -28,6 +28,7 @@ use sparring_backend::{Encoding, Learner, Serving};
 use sparring_cluster::Progress;
 use sparring_metrics::Activity;
 use sparring_records::Record;
+use sparring_search::{GameFailure, catch_panic};
 
 use self::journal::Journal;
 use self::rating::Rating;
@@ -52,7 +53,7 @@ impl TrainingJob {
         let began = Instant::now();
         let is_over = || self.time.is_some_and(|time| began.elapsed() >= time) || stop();
         let mut trainer = Trainer::open(game, self, began, &is_over, tell)?;
-        match trainer.train() {
+        match catch_panic(|| trainer.train()) {
             Ok(()) => trainer.finish(stop),
             Err(error) => Err(trainer.abandon(error)),
         }
@@ -262,7 +263,8 @@ impl Trainer<'_> {
 
     /// Saves the run, if its state is sound, and returns `error`.
     fn abandon(mut self, error: anyhow::Error) -> anyhow::Error {
-        if self.may_save {
+        // A game fails while it is being asked about a position, which is before anything changes.
+        if self.may_save || error.is::<GameFailure>() {
             match self.source.pause(&self.selfplay).and_then(|()| self.save()) {
                 Ok(()) => self.journal.note("the run is saved".into()),
                 Err(cause) => self.journal.warn(format!("the run cannot be saved: {cause:#}")),

@@ -32,7 +32,7 @@ pub fn time_run(
     busy: &dyn Fn() -> Duration,
 ) -> Result<TimedRun> {
     let tell = &mut |_: TrainingEvent<'_>| {};
-    let mut trainer = Trainer::open(game, job, &|| false, tell)?;
+    let mut trainer = Trainer::open(game, job, Instant::now(), &|| false, tell)?;
     trainer.source = sources::self_play(trainer.selfplay.clone(), under_way);
     // A pipeline's first request only starts it.
     trainer.get_games()?;

@@ -67,7 +67,13 @@ pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
         return nnue::export(&game, &checkpoint, &arguments.nnue, out);
     }
     arguments.nnue.check_unused()?;
-    let engine = format!("{}-engine{EXE_SUFFIX}", catalog.program());
+    let program = catalog.program();
+    if program.is_none() && *format != Format::Onnx {
+        refuse!(
+            "the Python package exports ONNX and NNUE; an engine or a page needs the program of ./install"
+        );
+    }
+    let engine = format!("{}-engine{EXE_SUFFIX}", program.unwrap_or_default());
     game.commands().export(&checkpoint, *format, &engine, out)
 }
 

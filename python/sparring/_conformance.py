@@ -1,0 +1,64 @@
+"""Tries a game in Python on random play, before anything is trained on it."""
+
+import random
+import time
+
+import numpy as np
+
+from ._rules import Facts, Rules, extended
+
+GAMES = 10
+#: A slow game is tried for no longer than this many seconds.
+SECONDS = 2.0
+
+
+def check(rules: Rules) -> float:
+    """Raises ValueError at a broken contract. Returns the seconds that a position takes."""
+    chance = random.Random(0)
+    began = time.perf_counter()
+    costs = []
+    for _ in range(GAMES):
+        path = b""
+        history: list[tuple[bytes, Facts]] = []
+        while len(history) <= rules.max_plies and time.perf_counter() < began + SECONDS:
+            before = time.perf_counter()
+            facts = rules.describe(path)
+            costs.append(time.perf_counter() - before)
+            history.append((path, facts))
+            if not facts[2]:
+                break
+            path = extended(path, chance.choice(facts[2]))
+        _check_repeatable(rules, history)
+        _check_symmetries(rules, history)
+    return float(np.median(costs))
+
+
+def _check_repeatable(rules: Rules, history: list[tuple[bytes, Facts]]) -> None:
+    fresh = Rules(rules.game)
+    for path, facts in history:
+        if rules.describe(path) != facts:
+            raise rules.error("play has changed the state that it was given; copy it first", path)
+    for path, facts in history:
+        if fresh.describe(path) != facts:
+            raise rules.error("the same moves give another position the second time", path)
+
+
+def _check_symmetries(rules: Rules, history: list[tuple[bytes, Facts]]) -> None:
+    """Where the start is its own image, the image of a game must be a game too."""
+    planes, ranks, files = rules.shape
+    for symmetry in range(1, min(rules.symmetry_count, 8 if ranks == files else 4)):
+        sources = np.argsort([rules.image(square, symmetry) for square in range(ranks * files)])
+        image_path = b""
+        is_followed = True
+        for path, (mover, result, legal, data) in history:
+            moves = sorted({rules.turn(action, symmetry) for action in legal})
+            if len(moves) < len(legal):
+                raise rules.error("turn gives two legal moves the same image", path)
+            turned = np.frombuffer(data, np.uint8).reshape(planes, -1)[:, sources].tobytes()
+            if not path:
+                is_followed = turned == data
+            else:
+                last = int(np.frombuffer(path, np.uint16)[-1])
+                image_path = extended(image_path, rules.turn(last, symmetry))
+            if is_followed and rules.describe(image_path) != (mover, result, moves, turned):
+                raise rules.error("the mirrored game differs; check symmetries and turn", path)
