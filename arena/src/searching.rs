@@ -87,6 +87,10 @@ impl<'a, G: Game> SearchAgent<'a, G> {
 impl<G: Game> Agent<G> for SearchAgent<'_, G> {
     fn new_game(&mut self, slot: usize, position: &G::State) {
         self.slots[slot].0.set_position(position.clone());
+        // Cached answers change which leaves share a batch, so an analysis would depend on those before it.
+        if self.slots.len() == 1 {
+            self.batcher.reset();
+        }
     }
 
     fn observe(&mut self, slot: usize, choice: G::Move) {

@@ -5,16 +5,21 @@ macro_rules! page_files {
 }
 
 /// The name and the text of each file.
-pub const FILES: [(&str, &str); 11] = page_files!(
+pub const FILES: [(&str, &str); 16] = page_files!(
     "index.html",
     "style.css",
     "main.js",
     "address.js",
+    "analysis.js",
     "board.js",
     "dialogs.js",
     "engine.js",
+    "history.js",
     "moves.js",
     "panel.js",
     "pieces.js",
+    "puzzles.js",
+    "study.js",
+    "words.js",
     "worker.js"
 );

@@ -37,6 +37,21 @@ impl<G: Game> GameLine<G> {
         Ok(line)
     }
 
+    /// Reads `moves` up to the first that is not legal.
+    pub fn parse_while_legal(
+        game: &G,
+        start: G::State,
+        moves: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Self {
+        let mut state = start.clone();
+        let legal = moves.into_iter().map_while(|text| {
+            let choice = game.parse_move(&state, text.as_ref()).ok()?;
+            game.play(&mut state, choice);
+            Some(choice)
+        });
+        Self { start, moves: legal.collect() }
+    }
+
     /// The number of the first move: what the FEN of the start says, or else 1.
     pub fn first_move_number(&self, game: &G) -> u64 {
         game.fen(&self.start).split(' ').nth(5).and_then(|field| field.parse().ok()).unwrap_or(1)

@@ -65,6 +65,13 @@ impl<G: Game> Engine<G> {
         self.line = line;
     }
 
+    /// Forgets the tree and the cache, so that the next search depends on its position alone.
+    #[cfg(target_arch = "wasm32")]
+    pub fn forget(&mut self) {
+        self.search.forget();
+        self.batcher.reset();
+    }
+
     /// Begins a search of the moves in `only`, or of all moves if it is empty.
     pub fn begin(
         &mut self,

@@ -1,4 +1,8 @@
-// The page's address holds the whole game, so a reload, Back and a link all bring it back.
+// The page's address holds the game, so a link brings it back. The browser's history also holds the study of it.
+
+/** Browsers limit how often the history is written, so steps through a game wait this long for more. */
+const STEP_MILLISECONDS = 120;
+let waiting = 0;
 
 /**
  * What a link leaves out is `null`.
@@ -9,6 +13,7 @@ export function parseLink(query) {
   const fields = new URLSearchParams(query);
   const side = fields.get("side")?.toLowerCase();
   return {
+    game: fields.get("game"),
     fen: fields.get("fen")?.replaceAll("_", " ") || null,
     moves: (fields.get("moves") ?? "").split(/[\s,]+/).filter(Boolean),
     side: side === "white" || side === "black" ? side : null,
@@ -16,19 +21,40 @@ export function parseLink(query) {
   };
 }
 
+/**
+ * Returns nothing for text that is no address, and refuses the address of another site.
+ * @param {string} text
+ */
+export function parsePastedLink(text) {
+  if (!/^(https?:\/\/|([\w-]+\.)+[a-z]{2,}\/)\S*$/i.test(text)) return null;
+  const address = URL.parse(text) ?? URL.parse(`https://${text}`);
+  /** @param {URL | Location} place */
+  const folder = (place) => place.origin + place.pathname.replace(/index\.html$/, "");
+  if (address && (address.searchParams.has("game") || folder(address) === folder(location))) return parseLink(address.search);
+  const where = /lichess/i.test(text) ? "On Lichess, copy the PGN under Share & export" : "Copy the game's PGN or FEN there";
+  throw new Error(`this page does not load other sites' addresses. ${where}, and paste that`);
+}
+
 /** @param {Game} game */
-export function linkTo({ fen, moves, side, level }) {
-  const fields = Object.entries({ fen, moves: moves.join(" "), side, level }).filter(([, value]) => value);
+export function linkTo({ game, fen, moves, side, level }) {
+  const fields = Object.entries({ game, fen, moves: moves.join(" "), side, level }).filter(([, value]) => value);
   return new URL(`?${new URLSearchParams(fields.map(([name, value]) => [name, String(value)]))}`, location.href).href;
 }
 
 /**
- * @param {Game} game
- * @param {boolean} isAnother Whether it takes the place of a game that Back should bring back.
+ * @param {Session} session
+ * @param {"step" | "change" | "another"} kind Another game takes the place of one that Back should bring back.
  */
-export function remember(game, isAnother) {
-  if (isAnother) history.pushState({ hasEarlier: true }, "", linkTo(game));
-  else history.replaceState(history.state, "", linkTo(game));
+export function remember(session, kind) {
+  clearTimeout(waiting);
+  if (kind === "another") history.pushState({ session }, "", linkTo(session.game));
+  else if (kind === "change") history.replaceState({ session }, "", linkTo(session.game));
+  else waiting = setTimeout(() => remember(session, "change"), STEP_MILLISECONDS);
 }
 
-export const hasEarlierGame = () => Boolean(history.state?.hasEarlier);
+/** @returns {Session | null} What was last remembered at this address. */
+export function recall() {
+  clearTimeout(waiting);
+  const session = history.state?.session;
+  return session && linkTo(session.game) === location.href ? session : null;
+}

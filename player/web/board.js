@@ -38,10 +38,10 @@ export class Board {
   show(scene) {
     const before = this.#scene;
     this.#scene = scene;
-    if (before?.view !== scene.view) {
+    if (before?.view !== scene.view || before.side !== scene.side) {
       this.#selected = undefined;
       this.#draw(scene);
-      const isReply = scene.view.history.at(-1)?.side !== scene.side;
+      const isReply = scene.view.history.at(-1)?.side !== scene.side && !before?.steps.length;
       if (scene.last && isReply && scene.view.history.length === (before?.view.history.length ?? NaN) + 1) this.#slide(scene.last);
     }
     this.#mark();
@@ -73,11 +73,11 @@ export class Board {
     this.#table.classList.toggle("upright", view.upright);
     this.#table.querySelector("#board")?.replaceChildren(...buttons);
     for (const pocket of this.#table.querySelectorAll(".pocket")) {
-      const isOwn = pocket.id === "near-pocket";
+      const isNear = pocket.id === "near-pocket";
       pocket.toggleAttribute("hidden", !isChess);
-      pocket.replaceChildren(...pockets.filter((piece) => (piece.side === side) === isOwn).map((piece) => {
+      pocket.replaceChildren(...pockets.filter((piece) => (piece.side === side) === isNear).map((piece) => {
         const button = document.createElement("button");
-        if (isOwn) button.dataset.place = `${piece.role.toUpperCase()}@`;
+        if (piece.side === view.board.mover) button.dataset.place = `${piece.role.toUpperCase()}@`;
         button.ariaLabel = `${piece.count} ${pieceName(piece, true)} in hand`;
         button.append(drawPiece(piece, true), Object.assign(document.createElement("b"), { textContent: piece.count }));
         return button;
@@ -101,6 +101,31 @@ export class Board {
       button.classList.toggle("target", steps.some((step) => step.to === place && isMadeBy(step, this.#selected, place)));
       button.classList.toggle("last", place === last?.from || place === last?.to);
       button.classList.toggle("hinted", place === hint?.from || place === hint?.to);
+    }
+    this.#drawArrow(hint);
+  }
+
+  /**
+   * Draws in units of one square. A move from off the board gets a ring on its square.
+   * @param {Step | null} step
+   */
+  #drawArrow(step) {
+    const arrow = this.#table.querySelector("#arrow");
+    if (!arrow || !this.#scene) return;
+    const { files, ranks } = this.#scene.view.board;
+    const places = [...this.#table.querySelectorAll(".square")].map((square) => square.getAttribute("data-place"));
+    const [from, to] = [step?.from, step?.to].map((place) => {
+      const shown = places.indexOf(place ?? "");
+      return shown < 0 ? null : { x: (shown % files) + 0.5, y: Math.floor(shown / files) + 0.5 };
+    });
+    arrow.setAttribute("viewBox", `0 0 ${files} ${ranks}`);
+    if (from && to) {
+      const length = Math.hypot(to.x - from.x, to.y - from.y);
+      const degrees = (Math.atan2(to.y - from.y, to.x - from.x) * 180) / Math.PI;
+      const outline = `M.1 -.08H${length - 0.4}v-.17l.4 .25l-.4 .25v-.17H.1z`;
+      arrow.innerHTML = `<path d="${outline}" transform="translate(${from.x} ${from.y}) rotate(${degrees})"/>`;
+    } else {
+      arrow.innerHTML = to ? `<circle cx="${to.x}" cy="${to.y}" r=".36"/>` : "";
     }
   }
 

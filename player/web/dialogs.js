@@ -52,6 +52,13 @@ export function offerSharing(textOf, load) {
   }
   element("load").onclick = () => load(text.value.trim()).then(
     () => dialog("share").close(),
-    (error) => (note.textContent = `That cannot be loaded: ${error.message}`),
+    (error) => (note.textContent = `That cannot be loaded: ${error.message}.`),
   );
+  const file = /** @type {HTMLInputElement} */ (document.getElementById("file"));
+  element("open-file").onclick = () => file.click();
+  file.onchange = async () => {
+    text.value = (await file.files?.[0]?.text()) ?? "";
+    file.value = "";
+    element("load").click();
+  };
 }

@@ -26,17 +26,23 @@ function start(name) {
 
 const [rules, search] = ["rules", "search"].map(start);
 
-/** @type {(game: {fen: string | null, moves: string[], side: Side | null}) => Promise<View>} */
-export const describe = ({ fen, moves, side }) => rules({ fen, moves, side });
+/** @type {(game: Position & Partial<Game>, lines?: string[][]) => Promise<View>} */
+export const describe = ({ fen, moves, side, pgn }, lines = []) => rules({ fen, moves, side, pgn, lines });
 
-/** @type {(text: string) => Promise<{fen: string | null, moves: string[]}>} */
+/** @type {(text: string) => Promise<Link | {puzzles: Puzzle[]}>} */
 export const read = (text) => rules({ fen: null, moves: [], text });
+
+/** @type {(link: Link) => Promise<{moves: string[], warning: string | null}>} */
+export const legalPart = ({ fen, moves }) => rules({ fen, moves, want: "link" });
 
 /** @type {(game: Game) => Promise<Thought>} */
 export const reply = ({ fen, moves, level }) => search({ fen, moves, level, seed: Math.floor(Math.random() * 2 ** 32) });
 
-/** @type {(game: Game, want: "hint" | "chances") => Promise<Thought>} */
+/** @type {(position: Position, want: "hint" | "analysis") => Promise<Thought>} */
 export const think = ({ fen, moves }, want) => search({ fen, moves, want });
+
+/** @type {(position: Position, best: string, move: string) => Promise<boolean>} */
+export const isAsGood = async ({ fen, moves }, best, move) => (await search({ fen, moves, attempt: [best, move] })).isGood;
 
 /**
  * Judges one more move. The answer is whole once no move is `left`.

@@ -9,16 +9,7 @@ async function download(name) {
 
 async function load() {
   const [code, network] = await Promise.all([download("sparring.wasm"), download("network.onnx")]);
-  const module = await WebAssembly.compile(code);
-  // rten links wasm-bindgen, whose imports are declared and never called.
-  /** @type {WebAssembly.Imports} */
-  const imports = {};
-  for (const { module: from, name } of WebAssembly.Module.imports(module)) {
-    (imports[from] ??= {})[name] = () => {
-      throw new Error(`the module called ${name}`);
-    };
-  }
-  const instance = await WebAssembly.instantiate(module, imports);
+  const { instance } = await WebAssembly.instantiate(code);
   const { memory, sparring_buffer: buffer, sparring_call: call } =
     /** @type {{memory: WebAssembly.Memory, sparring_buffer(length: number): number, sparring_call(): number}} */ (
       instance.exports

@@ -1,101 +1,26 @@
-// Plays exported pages in headless Chromium, by clicks. SPARRING_SHOTS=DIR keeps screenshots.
+// Plays exported pages by clicks.
 
 import assert from "node:assert/strict";
-import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdtempSync, readFile, rmSync, writeFileSync } from "node:fs";
-import { createServer, request } from "node:http";
-import { tmpdir } from "node:os";
-import { extname, join } from "node:path";
-import { after, before, test } from "node:test";
-import { chromium } from "playwright-core";
+import { writeFileSync } from "node:fs";
+import { request } from "node:http";
+import { join } from "node:path";
+import { test } from "node:test";
 
-const BINARY = join(process.env.SPARRING_BUILD ?? "target/release", "sparring");
-const TYPES = { ".html": "text/html", ".js": "text/javascript", ".css": "text/css" };
-const DESKTOP = { viewport: { width: 1200, height: 760 } };
-const PHONE = { viewport: { width: 360, height: 740 }, hasTouch: true, isMobile: true };
-const SIDEWAYS = { ...PHONE, viewport: { width: 740, height: 360 } };
-const DEVICES = [["desktop", DESKTOP], ["phone", PHONE], ["sideways-phone", SIDEWAYS]];
+import {
+  DESKTOP, DEVICES, PHONE, SIDEWAYS, addressOf, copied, exported, hasPlies, history, newPage, outage, paste, root, serve, settled,
+  shoot, shows, sparring, square, visit, withPage,
+} from "./browser.js";
 
-const root = mkdtempSync(join(tmpdir(), "sparring-web-"));
-/** A request for the file of this name waits for `until`, and then fails. */
-let outage = null;
-const server = createServer((request, response) => {
-  const path = join(root, new URL(request.url, "http://localhost").pathname);
-  if (outage && path.endsWith(outage.name)) return outage.until.then(() => response.writeHead(503).end());
-  readFile(path, (error, bytes) => {
-    response.writeHead(error ? 404 : 200, { "content-type": TYPES[extname(path)] ?? "application/octet-stream" });
-    response.end(bytes);
-  });
-});
-let browser;
-
-before(async () => {
-  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
-  const executablePath = execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
-  browser = await chromium.launch({ executablePath, chromiumSandbox: process.getuid() !== 0 });
-});
-
-after(async () => {
-  await browser?.close();
-  server.close();
-  rmSync(root, { recursive: true });
-});
-
-const sparring = (line) => execFileSync(BINARY, line.replaceAll("ROOT", root).split(" "), { stdio: "pipe" });
-
-/** The address of the page of an untrained network of `game`. */
-function exported(game) {
-  const name = game.replace(":", "-");
-  if (!existsSync(join(root, name))) {
-    sparring(`train ${game} --dir ROOT/${name}.run --games 0 --seed 1 --set network.blocks=2 --set network.channels=8`);
-    sparring(`export ROOT/${name}.run --format web --out ROOT/${name}`);
-  }
-  return `http://127.0.0.1:${server.address().port}/${name}/index.html`;
-}
-
-const withPage = (game, device, fen, play) => visit(`${exported(game)}${fen ? `?fen=${encodeURIComponent(fen)}` : ""}`, device, play);
-
-/** Runs `play` on a page, which must make no error and no outside request. */
-async function visit(address, device, play) {
-  const page = await browser.newPage(device);
-  const { origin } = new URL(address);
-  const problems = [];
-  page.on("console", (message) => message.type() === "error" && problems.push(message.text()));
-  page.on("pageerror", (error) => problems.push(error.message));
-  page.on("request", (request) => request.url().startsWith(origin) || problems.push(request.url()));
-  await page.goto(address);
-  await settled(page);
-  await play(page);
-  assert.deepEqual(problems, []);
-  assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), "the page is too wide");
-  await page.close();
-}
-
-/** Waits for the person's turn or the end, and says which. */
-async function settled(page) {
-  const status = await page.waitForSelector("#status:not([data-state=thinking], [data-state=loading])");
-  assert.notEqual(await status.getAttribute("data-state"), "error", await status.textContent());
-  return status.getAttribute("data-state");
-}
-
-const square = (page, place) => page.locator(`[data-place="${place}"]`);
-const history = (page) => page.locator("#history button").allTextContents();
-const shows = (page, id, text) => page.locator(id).filter({ hasText: text }).waitFor();
-const hasPlies = (page, count) => page.waitForFunction((count) => document.querySelectorAll("#history button").length === count, count);
 const places = (page) => page.evaluate(() => [...document.querySelectorAll("aside .row button, #board")].map((it) => {
   const { x, y, width } = it.getBoundingClientRect();
   return [x, y + scrollY + document.querySelector("aside").scrollTop, width].map(Math.round);
 }));
 
-async function shoot(page, name) {
-  if (process.env.SPARRING_SHOTS) await page.screenshot({ path: join(process.env.SPARRING_SHOTS, `${name}.png`) });
-}
-
 async function playToTheEnd(page, name) {
   const before = await places(page);
   for (let turn = 0; (await settled(page)) === "turn"; turn++) {
-    if (await page.locator("#pass:enabled").isVisible()) {
+    if (await page.locator("#pass").isVisible()) {
       await page.click("#pass");
       continue;
     }
@@ -128,6 +53,27 @@ test("connect four is played by clicks anywhere in a column, the same way up for
     assert.equal(await square(page, "b4").getAttribute("aria-label"), "b4, black stone");
     assert.equal(await page.textContent("#detail"), "Black has four in a row.");
   }));
+
+test("the opponent's pass is said, and Pass is in sight on a small phone", async () => {
+  const small = { ...PHONE, viewport: { width: 320, height: 568 } };
+  await visit(`${exported("san-jego:5x1")}?fen=PPP1p+b&side=white`, small, (page) => shows(page, "#detail", "Black had no move, and passed."));
+  await withPage("san-jego", small, "P4/5/5/5/5/2ppp w", async (page) => {
+    const { y, height } = await page.locator("#pass").boundingBox();
+    assert.ok(y + height < 568);
+    await shoot(page, "pass-small");
+  });
+});
+
+for (const [width, height] of [[568, 320], [640, 300], [320, 568]]) {
+  test(`full pockets and every label fit into ${width}×${height}`, () =>
+    withPage("crazyhouse", { ...PHONE, viewport: { width, height } }, "k7/8/8/8/8/8/8/7K[QRBNPqrbnp] w - - 0 1", async (page) => {
+      const [board, corner] = [await page.locator("#board").boundingBox(), await square(page, "a1").boundingBox()];
+      assert.ok(Math.abs(board.height - 8 * corner.height) < 2 && board.y + board.height <= height, "the board is stretched");
+      const cut = await page.locator("aside .row button").evaluateAll((all) => all.filter((it) => it.scrollWidth > it.clientWidth).length);
+      assert.equal(cut, 0);
+      await shoot(page, `pockets-${width}`);
+    }));
+}
 
 test("a player with no move passes", () =>
   withPage("san-jego:4x1", PHONE, "P(3)1pp w", async (page) => {
@@ -163,7 +109,7 @@ for (const [name, device] of DEVICES) {
       await settled(page);
       assert.equal((await history(page))[0], "Nd5");
       await page.click("#hint");
-      await page.waitForSelector(".hinted");
+      await page.waitForSelector("#arrow *");
       assert.match(await page.textContent("#detail"), /\d+%/);
       await page.locator(".movable").first().click();
       await shoot(page, `crazyhouse-${name}`);
@@ -217,11 +163,11 @@ test("a linked position is yours to move and shows check, and the king castles o
   });
 });
 
-for (const query of ["fen=<b>nonsense", "moves=e2e4+e2e4"]) {
+for (const query of ["fen=<b>nonsense", "game=clobber:5x6"]) {
   test(`a link with ${query} is called broken, and offers a normal game`, () =>
     visit(`${exported("crazyhouse")}?${query}`, PHONE, async (page) => {
       assert.equal(await page.textContent("#status"), "This link is broken.");
-      assert.match(await page.textContent("#detail"), /<b>nonsense|ply 2/);
+      assert.match(await page.textContent("#detail"), /<b>nonsense|game of clobber/);
       await shoot(page, "broken");
       await page.getByRole("button", { name: "Play a normal game" }).tap();
       await shows(page, "#status", "Your move.");
@@ -231,14 +177,14 @@ for (const query of ["fen=<b>nonsense", "moves=e2e4+e2e4"]) {
 
 for (const file of ["network.onnx", "worker.js", "panel.js"]) {
   test(`loading shows, and can be tried again after ${file} has failed`, async () => {
-    const page = await browser.newPage(PHONE);
+    const page = await newPage(PHONE);
     let fail;
-    outage = { name: file, until: new Promise((resolve) => (fail = resolve)) };
+    Object.assign(outage, { name: file, until: new Promise((resolve) => (fail = resolve)) });
     await page.goto(exported("clobber"), { waitUntil: "commit" });
     await shows(page, "#status[data-state=loading]", "Loading");
     fail();
     await shows(page, "#status", "could not be loaded");
-    outage = null;
+    outage.name = null;
     await page.getByRole("button", { name: "Try again" }).tap();
     await shows(page, "#status", "Your move.");
     await page.close();
@@ -248,13 +194,7 @@ for (const file of ["network.onnx", "worker.js", "panel.js"]) {
 const FOOLS_MATE = "1. f3 e5 2. g4 Qh4# 0-1";
 
 async function pasteAndReview(page, name) {
-  await page.click("#open-share");
-  await page.fill("#text", "1. f3 e5 2. Qh5");
-  await page.click("#load");
-  await shows(page, "#share-note", "ply 3");
-  await page.fill("#text", FOOLS_MATE);
-  await shoot(page, `share-${name}`);
-  await page.click("#load");
+  await paste(page, FOOLS_MATE);
   await hasPlies(page, 4);
   await page.click("#review");
   await page.getByRole("button", { name: "g4??" }).click();
@@ -266,10 +206,8 @@ async function pasteAndReview(page, name) {
   await page.click('.graph [data-ply="1"]');
   await shows(page, "#status", "After 1. f3");
   assert.equal(await square(page, "e7").getAttribute("aria-label"), "e7, black pawn");
-  await page.click("#open-share");
   for (const [kind, text] of [["link", "moves=f2f3+e7e5+g2g4+d8h4"], ["fen", "/5P2/PPPPP1PP/"], ["pgn", FOOLS_MATE]]) {
-    await page.click(`[data-copy=${kind}]`);
-    assert.ok((await page.inputValue("#text")).includes(text), kind);
+    assert.ok((await copied(page, kind)).includes(text), kind);
   }
 }
 
@@ -283,9 +221,7 @@ for (const [name, device] of DEVICES) {
 }
 
 test("play --web serves any player, and only its own page", async (context) => {
-  const child = spawn(BINARY, "play mcts,sims=30 --game crazyhouse --web --level 5 --side black".split(" "));
-  context.after(() => child.kill("SIGKILL"));
-  const [address] = /http\S+/.exec((await once(child.stdout, "data")).toString());
+  const { child, address } = await serve(context, "mcts,sims=30 --game crazyhouse --level 5 --side black");
   await visit(address, DESKTOP, async (page) => {
     assert.deepEqual([(await history(page)).length, await page.inputValue("#level")], [1, "5"]);
     await pasteAndReview(page, "served");
@@ -302,8 +238,8 @@ test("play --web serves any player, and only its own page", async (context) => {
 test("the page of a review steps through its game", async () => {
   writeFileSync(join(root, "game.pgn"), FOOLS_MATE);
   sparring("review pretrained:crazyhouse,sims=20 ROOT/game.pgn --out ROOT/review.html");
-  const page = await browser.newPage(DESKTOP);
-  await page.goto(`http://127.0.0.1:${server.address().port}/review.html`);
+  const page = await newPage(DESKTOP);
+  await page.goto(addressOf("review.html"));
   await page.click('.graph [data-ply="3"]');
   assert.match(await page.innerText(".board p"), /^2\. g4 Blunder/);
   await page.keyboard.press("ArrowLeft");

@@ -27,6 +27,7 @@ mod setup;
 mod slow_peers;
 mod solve;
 mod sparring_partner;
+mod study;
 mod verdicts;
 mod workers;
 mod workspace;

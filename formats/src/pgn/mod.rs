@@ -125,6 +125,19 @@ impl Entry {
 
     /// Reads the moves by the rules of `game`.
     pub fn replay<G: Game>(&self, game: &G) -> Result<GameLine<G>, BadInput> {
+        GameLine::parse(game, self.start(game)?, self.moves())
+    }
+
+    /// The moves of the main line as they were typed, without marks of check.
+    pub fn moves(&self) -> impl Iterator<Item = &str> {
+        self.movetext.moves.iter().map(|word| {
+            let word = word.trim_end_matches(['+', '#']);
+            &word[..word.floor_char_boundary(LONGEST_MOVE)]
+        })
+    }
+
+    /// The position that the moves start from. Fails if the text is damaged, or is of another game.
+    pub fn start<G: Game>(&self, game: &G) -> Result<G::State, BadInput> {
         if let Some(variant) = self.other_variant(game) {
             refuse!("the variant is '{variant}', not {}", game.name());
         }
@@ -134,12 +147,7 @@ impl Entry {
         if self.movetext.moves.len() > MAX_PLIES {
             refuse!("the game has more than {MAX_PLIES} plies");
         }
-        let start = self.tag("FEN").map_or_else(|| Ok(game.start()), |fen| game.parse_fen(fen))?;
-        let moves = self.movetext.moves.iter().map(|word| {
-            let word = word.trim_end_matches(['+', '#']);
-            &word[..word.floor_char_boundary(LONGEST_MOVE)]
-        });
-        GameLine::parse(game, start, moves)
+        self.tag("FEN").map_or_else(|| Ok(game.start()), |fen| game.parse_fen(fen))
     }
 }
 

@@ -248,6 +248,14 @@ impl<const WORDS: usize> Game for SanJego<WORDS> {
         choice.map_or("0000".into(), |step| self.grid.uci(step))
     }
 
+    fn san(&self, _state: &Self::State, choice: Self::Move) -> String {
+        choice.map_or("pass".into(), |step| self.grid.uci(step))
+    }
+
+    fn pgn_move(&self, _state: &Self::State, choice: Self::Move) -> String {
+        self.uci(choice)
+    }
+
     fn prover(&self) -> impl Prove<Self> {
         self
     }

@@ -37,6 +37,11 @@ impl Exact {
         winner
     }
 
+    /// Lets the solver try again, for a position that is no harder than the last.
+    pub fn forget_failures(&mut self) {
+        self.failures = 0;
+    }
+
     /// Whether `side` is proved to win after a move from a position that has been proved.
     pub fn recall<G: Game>(&mut self, game: &G, state: &G::State, side: Side) -> bool {
         let ended = game.ending(state).map(|outcome| outcome.winner);

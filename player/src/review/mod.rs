@@ -1,13 +1,15 @@
 //! Reviews a game: each side's chances after every move, and the moves that cost them.
 //!
-//! The game is gone through from its end, so that what is known of a later position counts for the
-//! earlier ones. A move is compared with its best rival, and is faulted only after that rival has been
+//! A position's value comes from its own search, so it is the same in every game. The game is gone through
+//! from its end all the same, because the proof of a later position helps to prove the earlier ones. A move is compared with its best rival, and is faulted only after that rival has been
 //! searched as deeply as the move itself.
 
+mod alternatives;
 mod exact;
 mod graph;
 mod mates;
 mod report;
+mod summary;
 mod worth;
 
 use anyhow::Result;
@@ -16,6 +18,7 @@ use sparring_errors::{BadInput, refuse};
 use sparring_games::{Game, GameLine, Outcome, Side};
 use sparring_search::{Analysis, Value};
 
+pub use self::alternatives::as_good_as;
 use self::exact::Exact;
 use self::mates::{DeepMates, Mate, SHORT_MATE_PLIES, solves_only_mates};
 pub use self::report::Review;
@@ -107,6 +110,8 @@ pub struct Reviewer<G: Game> {
     deep_mates: DeepMates,
     /// The verdicts so far, from the last move backwards.
     verdicts: Vec<Verdict<G::Move>>,
+    /// The worth of the position before the last move that was judged.
+    earliest: Option<Worth>,
 }
 
 impl<G: Game> Reviewer<G> {
@@ -130,6 +135,7 @@ impl<G: Game> Reviewer<G> {
             exact: Exact::new(simulations),
             deep_mates: DeepMates::new(simulations),
             verdicts: Vec::new(),
+            earliest: None,
         })
     }
 
@@ -140,11 +146,12 @@ impl<G: Game> Reviewer<G> {
     /// Judges one more move, if one is left.
     pub fn step(&mut self, analyse: Analyse<'_, G>) -> Result<()> {
         let Some(ply) = self.moves_left().checked_sub(1) else { return Ok(()) };
-        let after = match self.verdicts.last() {
-            Some(next) => next.before,
+        let after = match self.earliest {
+            Some(worth) => worth,
             None => self.assess(self.leading_to(ply + 1), analyse)?.0,
         };
-        let verdict = self.judge(ply, after, analyse)?;
+        let (verdict, searched) = self.judge(ply, after, analyse)?;
+        self.earliest = Some(if verdict.before.is_proved { verdict.before } else { searched });
         self.verdicts.push(verdict);
         Ok(())
     }
@@ -152,7 +159,7 @@ impl<G: Game> Reviewer<G> {
     /// Returns the review. Call it once [`Reviewer::moves_left`] is 0.
     pub fn finish(mut self) -> Review<G> {
         self.verdicts.reverse();
-        Review::new(self.game, self.line, self.verdicts)
+        Review::new(self.game, self.line, self.earliest, self.verdicts)
     }
 
     /// The game up to `plies`, starting from a waypoint.
@@ -232,19 +239,20 @@ impl<G: Game> Reviewer<G> {
         self.deep_mates.find(&self.game, state, winner).map_or(worth, Worth::from)
     }
 
+    /// Returns the verdict on a move, and what the search of the position before it found that to be worth.
     fn judge(
         &mut self,
         ply: usize,
         mut after: Worth,
         analyse: Analyse<'_, G>,
-    ) -> Result<Verdict<G::Move>> {
+    ) -> Result<(Verdict<G::Move>, Worth)> {
         let line = self.leading_to(ply);
         let played = self.line.moves[ply];
         let state = line.position(&self.game);
         let side = self.game.mover(&state);
         // People play on after a repetition, and players have no move to give there.
         if self.game.ending(&state).is_some() {
-            return Ok(Verdict::sound(side, played, after.a_ply_earlier(), after));
+            return Ok((Verdict::sound(side, played, after.a_ply_earlier(), after), after));
         }
         let mut here = self.examine(line, state, analyse)?;
         if after.is_won_by(!side) {
@@ -253,14 +261,14 @@ impl<G: Game> Reviewer<G> {
             after = self.deepened(after, &self.game.after(&here.state, played), side);
             self.clear_next_move(after, side);
         }
-        if after.is_won_by(side) {
-            let before = after.a_ply_earlier().or_quicker(here.worth);
-            return Ok(Verdict::sound(side, played, before, after));
-        }
-        if here.worth.is_won_by(!side) {
-            return Ok(Verdict::lost(side, played, here.worth, after));
-        }
-        self.compare(&here, played, after, analyse)
+        let verdict = if after.is_won_by(side) {
+            Verdict::sound(side, played, after.a_ply_earlier().or_quicker(here.worth), after)
+        } else if here.worth.is_won_by(!side) {
+            Verdict::lost(side, played, here.worth, after)
+        } else {
+            self.compare(&here, played, after, analyse)?
+        };
+        Ok((verdict, here.worth))
     }
 
     /// The move after the one under review is no fault if its position is `worth` a win for `winner`.

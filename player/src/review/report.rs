@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use sparring_games::{Game, GameLine, Side};
 
-use super::{Fault, Judgement, THRESHOLDS, Verdict};
+use super::{Fault, Judgement, THRESHOLDS, Verdict, Worth};
 
 /// A move that loses this much expected score has an accuracy of 1/e.
 const ACCURACY_SCALE: f32 = 0.23;
@@ -11,6 +11,8 @@ const ACCURACY_SCALE: f32 = 0.23;
 pub struct Review<G: Game> {
     pub(super) game: G,
     pub line: GameLine<G>,
+    /// The worth of the start, unless the game has no moves.
+    start: Option<Worth>,
     pub verdicts: Vec<Verdict<G::Move>>,
     /// Each verdict's best line, from the position before its move.
     pub best_lines: Vec<GameLine<G>>,
@@ -29,35 +31,45 @@ fn losing_move<M>(verdicts: &[Verdict<M>]) -> Option<usize> {
 
 impl<M> Verdict<M> {
     /// The expected score that the move gave away. A [`Fault`] counts as at least a blunder.
-    fn loss(&self) -> f32 {
+    pub(super) fn loss(&self) -> f32 {
         let least = if self.fault.is_some() { THRESHOLDS[2] } else { 0.0 };
         (self.before.score(self.side) - self.after.score(self.side)).max(least)
+    }
+
+    /// The move's accuracy in percent: `100 · exp(−loss / 0.23)`.
+    pub fn accuracy(&self) -> f32 {
+        100.0 * (-self.loss() / ACCURACY_SCALE).exp()
     }
 }
 
 impl<G: Game> Review<G> {
-    pub(super) fn new(game: G, line: GameLine<G>, verdicts: Vec<Verdict<G::Move>>) -> Self {
+    pub(super) fn new(
+        game: G,
+        line: GameLine<G>,
+        start: Option<Worth>,
+        verdicts: Vec<Verdict<G::Move>>,
+    ) -> Self {
         let mut state = line.start.clone();
         let mut best_lines = Vec::new();
         for (verdict, &played) in verdicts.iter().zip(&line.moves) {
             best_lines.push(GameLine { start: state.clone(), moves: verdict.best.clone() });
             game.play(&mut state, played);
         }
-        Self { losing_move: losing_move(&verdicts), game, line, verdicts, best_lines }
+        Self { losing_move: losing_move(&verdicts), game, line, start, verdicts, best_lines }
     }
 
     /// White's expected score at the start and after each move. Empty for a game without moves.
     pub fn chances(&self) -> Vec<f32> {
-        let first = self.verdicts.first().map(|verdict| verdict.before);
-        let worths = first.into_iter().chain(self.verdicts.iter().map(|verdict| verdict.after));
+        let worths =
+            self.start.into_iter().chain(self.verdicts.iter().map(|verdict| verdict.after));
         worths.map(|worth| worth.score(Side::White)).collect()
     }
 
-    /// A side's accuracy: `100 · mean(exp(−loss / 0.23))` over its moves.
+    /// A side's accuracy is the mean of its moves'.
     pub fn accuracy(&self, side: Side) -> Option<f32> {
         let own = self.verdicts.iter().filter(|verdict| verdict.side == side);
-        let each: Vec<f32> = own.map(|verdict| (-verdict.loss() / ACCURACY_SCALE).exp()).collect();
-        (!each.is_empty()).then(|| 100.0 * each.iter().sum::<f32>() / each.len() as f32)
+        let each: Vec<f32> = own.map(Verdict::accuracy).collect();
+        (!each.is_empty()).then(|| each.iter().sum::<f32>() / each.len() as f32)
     }
 
     pub fn count(&self, side: Side, judgement: Judgement) -> usize {
@@ -82,7 +94,7 @@ impl<G: Game> Review<G> {
                 format!("turns a proved {} into a {}", result(from), result(to))
             }
             None => {
-                format!("{side}'s chances fall from {:.0}% to {:.0}%", 100.0 * from, 100.0 * to)
+                format!("leaves {side} {:.0}% instead of {:.0}%", 100.0 * to, 100.0 * from)
             }
         };
         let decisive = if self.losing_move == Some(ply) { " This move lost the game." } else { "" };
@@ -102,7 +114,10 @@ impl<G: Game> Review<G> {
                 "proved": verdict.after.is_proved, "comment": self.comment(ply),
             })
         });
+        let (summary, decisive) = self.summary();
         json!({
+            "summary": summary, "decisive_ply": decisive.map(|index| index + 1),
+            "white_at_start": self.chances().first(),
             "moves": moves.collect::<Vec<_>>(),
             "accuracy": { "white": self.accuracy(Side::White), "black": self.accuracy(Side::Black) },
             "losing_ply": self.losing_move.map(|index| index + 1),

@@ -33,7 +33,7 @@ fn think<G: Game>(
 ) -> Result<Analysis<G>> {
     // Each search starts afresh: a weak opponent must not inherit the tree of a hint.
     engine.follow(line.clone());
-    engine.search.forget();
+    engine.forget();
     let (level, simulations, seed) = match task {
         Task::Move(level, seed) => {
             let most = level.unwrap_or(Level::TOP).most_simulations(&engine.game);

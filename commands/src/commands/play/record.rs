@@ -114,7 +114,13 @@ impl<G: Game> Record<G> {
 
     /// A tag that the game came with changes only where play has made it untrue.
     pub fn to_pgn(&self, game: &G) -> String {
-        let name = |side| if side == self.human { "Human".into() } else { self.opponent.clone() };
+        let name = |side| {
+            if side == self.human {
+                sparring_player::web::PERSON.into()
+            } else {
+                self.opponent.clone()
+            }
+        };
         let new = || Tags::roster("Sparring game", 1, SIDES.map(name));
         let mut tags = self.tags.clone().unwrap_or_else(new);
         let has_changed_sides = human_of(&tags) != Some(self.human);

@@ -1,7 +1,10 @@
 mod annotated;
 mod page;
+mod person;
+mod puzzles;
 mod summary;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
@@ -11,7 +14,7 @@ use sparring_arena::{Limit, Player, PlayerSpec, Stop};
 use sparring_errors::{BadInput, refuse};
 use sparring_formats::pgn::{self, Entry};
 use sparring_formats::text;
-use sparring_games::{Explain, Game};
+use sparring_games::{Explain, Game, GameLine, Side};
 use sparring_player::review::Reviewer;
 use sparring_storage::Destination;
 
@@ -24,6 +27,7 @@ use crate::{html, signals};
 const SIMULATIONS: u32 = 400;
 /// The games are limited, because every review stays in memory until the last is done.
 const MOST_GAMES: usize = 1000;
+const NAMES_SUGGESTED: usize = 10;
 
 #[derive(clap::Args)]
 #[command(after_help = crate::options::GLOSSARY)]
@@ -34,6 +38,12 @@ pub struct Arguments {
     /// Write the games with annotations, or a page with a board to step through
     #[arg(long, value_name = "FILE.pgn|FILE.html")]
     out: Option<PathBuf>,
+    /// Review only this person's games, and sum them up by phase and by opening
+    #[arg(long = "player", value_name = "NAME")]
+    person: Option<String>,
+    /// Write the mistakes, or only that person's, as a table for `puzzles` and the page
+    #[arg(long, value_name = "FILE.tsv")]
+    puzzles: Option<PathBuf>,
     /// For games without a Variant tag, and those that could be chess [default: what the network was trained on]
     #[arg(long)]
     game: Option<String>,
@@ -47,6 +57,8 @@ pub struct Reviewed {
     json: serde_json::Value,
     pgn: String,
     html: String,
+    part: Option<person::Part>,
+    puzzles: Vec<String>,
 }
 
 pub struct Request<'a> {
@@ -55,6 +67,9 @@ pub struct Request<'a> {
     is_game_named: bool,
     /// Whether its review is the first of the output.
     is_first: bool,
+    /// The side of the person whom `--player` names.
+    side: Option<Side>,
+    wants_puzzles: bool,
 }
 
 enum Out {
@@ -73,16 +88,36 @@ impl Out {
 }
 
 pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
-    let Arguments { player, file, out, game, machine } = arguments;
+    let Arguments { player, file, out, person, puzzles, game, machine } = arguments;
     let entries = read_entries(file)?;
+    let side_in = |entry| person::side_of(entry, person.as_ref()?);
+    let chosen: Vec<_> =
+        entries.iter().filter(|entry| person.is_none() || side_in(entry).is_some()).collect();
+    if let Some(name) = person.as_ref().filter(|_| chosen.is_empty() && !entries.is_empty()) {
+        let names = entries.iter().flat_map(|entry| ["White", "Black"].map(|tag| entry.tag(tag)));
+        let names: BTreeSet<&str> = names.flatten().take(NAMES_SUGGESTED).collect();
+        let names = Vec::from_iter(names).join(", ");
+        refuse!(
+            "no game in {} has '{name}' as White or Black; the first have: {names}",
+            file.display()
+        );
+    }
+    let table =
+        puzzles.as_ref().map(|path| puzzles::SEAL.claim(path, "a table of an earlier review"));
+    let table = table.transpose()?;
     let claimed = out.as_deref().map(Out::claim).transpose()?;
     let player = players::load(player, &machine.resolve()?, Limit::Count(SIMULATIONS))?;
     let stop = signals::watch()?;
     let mut reviews = Vec::new();
     let mut skipped = Vec::new();
-    for entry in &entries {
-        let request =
-            Request { entry, is_game_named: game.is_some(), is_first: reviews.is_empty() };
+    for &entry in &chosen {
+        let request = Request {
+            entry,
+            is_game_named: game.is_some(),
+            is_first: reviews.is_empty(),
+            side: side_in(entry),
+            wants_puzzles: table.is_some(),
+        };
         let game = game_of_entry(catalog, &player, game.as_deref(), entry);
         match game.and_then(|game| game.commands().review(&player, &request, &stop)) {
             Ok(review) => reviews.push(review),
@@ -103,6 +138,14 @@ pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
 
     let all = |form: fn(&Reviewed) -> &str| reviews.iter().map(form).collect::<String>();
     let mut text = all(|review| &review.summary);
+    let parts: Vec<_> = reviews.iter().filter_map(|review| review.part.as_ref()).collect();
+    let summed = person.as_ref().map(|name| person::sum_up(name, &parts));
+    text.extend(summed.as_ref().map(|summed| summed.text.as_str()));
+    let puzzle_count = reviews.iter().map(|review| review.puzzles.len()).sum::<usize>();
+    if let Some(mut table) = table {
+        table.write(&puzzles::table(reviews.iter().flat_map(|review| &review.puzzles)))?;
+        text += &format!("Wrote {puzzle_count} puzzles to {}.\n", table.path().display());
+    }
     if let Some((out, claimed)) = out.as_ref().zip(claimed) {
         let is_input =
             out.canonicalize().is_ok_and(|out| file.canonicalize().is_ok_and(|it| it == out));
@@ -121,11 +164,16 @@ pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
         text += &format!("Wrote {}.\n", out.display());
     }
     if stop() {
-        text += &format!("Stopped after {} of {} games.\n", reviews.len(), entries.len());
+        text += &format!("Stopped after {} of {} games.\n", reviews.len(), chosen.len());
     }
     let games: Vec<_> = reviews.into_iter().map(|review| review.json).collect();
     let skipped: Vec<_> = skipped.into_iter().map(|error| error.0).collect();
-    Ok(Output::new(text, json!({ "games": games, "skipped": skipped, "interrupted": stop() })))
+    Ok(Output::new(
+        text,
+        json!({ "games": games, "skipped": skipped, "interrupted": stop(),
+            "player": summed.map(|summed| summed.json), "puzzles": puzzles.as_ref().map(|_| puzzle_count),
+        }),
+    ))
 }
 
 fn read_entries(file: &Path) -> Result<Vec<Entry>, BadInput> {
@@ -142,7 +190,7 @@ fn read_entries(file: &Path) -> Result<Vec<Entry>, BadInput> {
 pub fn review<G: Game>(
     game: &G,
     player: &Player,
-    &Request { entry, is_game_named, is_first }: &Request<'_>,
+    &Request { entry, is_game_named, is_first, side, wants_puzzles }: &Request<'_>,
     stop: Stop<'_>,
 ) -> Result<Reviewed> {
     let line = replay(game, entry, is_game_named)?;
@@ -158,14 +206,19 @@ pub fn review<G: Game>(
     agent.set_level(None);
     let bar = console::progress_bar(line.moves.len() as u64, "{bar:30} {pos}/{len} moves");
     let simulations = if let Limit::Count(count) = player.limit { count } else { SIMULATIONS };
-    let mut reviewer =
-        Reviewer::new(game, line, simulations.clamp(SIMULATIONS, 100 * SIMULATIONS))?;
-    while reviewer.moves_left() > 0 {
-        reviewer.step(&mut |line| analyse(game, &mut *agent, line, player.limit, 0, stop))?;
+    let simulations = simulations.clamp(SIMULATIONS, 100 * SIMULATIONS);
+    let search = &mut |line: &GameLine<G>| {
+        let analysis = analyse(game, &mut *agent, line, player.limit, 0, stop)?;
         anyhow::ensure!(!stop(), "stopped");
+        Ok(analysis)
+    };
+    let mut reviewer = Reviewer::new(game, line, simulations)?;
+    while reviewer.moves_left() > 0 {
+        reviewer.step(search)?;
         bar.inc(1);
     }
     let review = reviewer.finish();
+    let puzzles = wants_puzzles.then(|| puzzles::rows(game, &review, side, simulations, search));
     let facts =
         json!({ "game": game.name(), "white": entry.tag("White"), "black": entry.tag("Black") });
     Ok(Reviewed {
@@ -173,5 +226,7 @@ pub fn review<G: Game>(
         json: console::joined(facts, review.to_json()),
         pgn: annotated::write(game, entry, &review, &player.name, is_first),
         html: page::write(game, entry, &review),
+        part: side.map(|side| person::Part::of(game, entry, &review, side)),
+        puzzles: puzzles.transpose()?.unwrap_or_default(),
     })
 }

@@ -35,9 +35,15 @@ pub fn write<G: Game>(game: &G, entry: &Entry, review: &Review<G>) -> String {
     let rows: String =
         entry.tags.iter().map(|(name, value)| html::row("td", [name, value])).collect();
     let tags = format!("<details><summary>Tags</summary><table>{rows}</table></details>");
+    let summary = match review.summary() {
+        (text, Some(index)) => {
+            format!("<button data-ply=\"{}\">{}</button>", index + 1, escape(&text))
+        }
+        (text, None) => escape(&text),
+    };
     format!(
         "<section class=\"game review\"><h1>{}</h1><figure>{}</figure><div><figure>\
-         <figcaption>White's chances</figcaption>{}</figure>{}<p class=\"moves\">{moves}</p><ul>{faults}</ul>\
+         <figcaption>White's chances</figcaption>{}</figure>{}<p class=\"moves\">{summary}</p><p class=\"moves\">{moves}</p><ul>{faults}</ul>\
          {tags}</div></section>",
         escape(&summary::title(game, entry, review)),
         html::board(game, &review.line, &remarks),

@@ -13,7 +13,7 @@ const GRAPH_COLUMNS: usize = 72;
 pub fn write<G: Game>(game: &G, entry: &Entry, review: &Review<G>) -> String {
     let mut text = format!("{}\n\n{}\n", title(game, entry, review), graph(&review.chances()));
     text += &console::table(&accuracies(review), false);
-    text += "\n";
+    text += &format!("\n{}\n\n", review.summary().0);
     for (ply, (number, san)) in review.line.numbered(game).into_iter().enumerate() {
         let judgement = review.verdicts[ply].judgement;
         if judgement != Judgement::Ok {
