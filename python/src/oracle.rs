@@ -120,13 +120,14 @@ fn describe(rules: &Bound<'_, PyAny>, path: &[u16]) -> PyResult<Facts> {
 }
 
 /// Python makes a thread state for a foreign thread whenever that takes the GIL, and destroys it afterwards,
-/// which costs more than a quick game's answer. So each thread keeps its first. The interpreter frees those
-/// when it ends; a thread that did so itself could find it gone.
+/// which costs more than a quick game's answer. So a busy thread keeps one. That is only freed when the
+/// interpreter ends, since a thread that freed its own could find the interpreter gone.
 fn keep_thread_state() {
+    const QUESTIONS_OF_A_BUSY_THREAD: u64 = 5000;
     thread_local! {
-        static HAS_STATE: Cell<bool> = const { Cell::new(false) };
+        static QUESTIONS: Cell<u64> = const { Cell::new(0) };
     }
-    if !HAS_STATE.replace(true) {
+    if QUESTIONS.replace(QUESTIONS.get() + 1) == QUESTIONS_OF_A_BUSY_THREAD {
         // SAFETY: the interpreter runs, since it waits for the command that this thread works for. Such a
         // thread does not hold the GIL here, and gives it up again at once.
         unsafe {
