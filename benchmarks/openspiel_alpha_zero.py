@@ -2,11 +2,13 @@
 """Sparring against OpenSpiel's own AlphaZero, after equal time on the same cores.
 
 Both train on OpenSpiel's rules, one after the other. Then they play at equal simulations, from
-openings of two random moves, each with both colours. Needs Sparring's Python package, and
-`pip install open_spiel jax flax chex optax orbax-checkpoint psutil`.
+openings of two random moves, each with both colours. As it comes, OpenSpiel evaluates without
+compiling and hardly finishes a round of learning, so its inference is compiled here. Needs
+Sparring's Python package, and `pip install open_spiel jax flax chex optax orbax-checkpoint psutil`.
 """
 
 import argparse
+import functools
 import json
 import os
 import random
@@ -16,11 +18,13 @@ import time
 from pathlib import Path
 from typing import Any
 
+import jax
+import numpy as np
 import psutil
 import pyspiel
 import sparring
 from open_spiel.python.algorithms import mcts
-from open_spiel.python.algorithms.alpha_zero import evaluator, utils
+from open_spiel.python.algorithms.alpha_zero import evaluator, model_linen, utils
 
 OPENING_PLIES = 2
 #: The example's defaults are for tic-tac-toe with no limit of time. This network is smaller, and
@@ -28,7 +32,7 @@ OPENING_PLIES = 2
 PEER_FLAGS = {
     "nn_width": 32,
     "nn_depth": 3,
-    "replay_buffer_size": 2048,
+    "replay_buffer_size": 4096,
     "temperature_drop": 10,
     "evaluators": 0,
     "max_steps": 0,
@@ -36,18 +40,38 @@ PEER_FLAGS = {
 }
 
 
+@functools.cache
+def compiled(apply: Any) -> Any:
+    def predict(variables: Any, observation: Any, legal: Any) -> Any:
+        logits, value = apply(variables, observation, training=False, mutable=False)
+        return value, jax.nn.softmax(logits, where=legal)
+
+    return jax.jit(predict)
+
+
+def inference(model: Any, observation: Any, legal: Any) -> tuple[float, list[float]]:
+    state = model._state
+    variables = {"params": state.params, "batch_stats": state.batch_stats}
+    value, policy = compiled(state.apply_fn)(variables, np.float32(observation), np.bool_(legal))
+    return value.item(), np.asarray(policy).tolist()
+
+
+# Its actors are spawned, and so import this file and get the same change.
+model_linen.Model.inference = inference
+
+
 def train_peer(game: str, folder: Path, seconds: float) -> None:
     flags = PEER_FLAGS | {"game": game, "path": folder, "actors": os.cpu_count()}
-    command = [sys.executable, "-m", "open_spiel.python.examples.alpha_zero"]
+    command = [sys.executable, __file__, "peer"]
     command += [f"--{name}={value}" for name, value in flags.items()]
-    peer = psutil.Popen(command, stdout=subprocess.DEVNULL)
+    peer = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     try:
         # Its clock starts once JAX has loaded and the first network is written.
         while peer.poll() is None and not (folder / "checkpoint-0").exists():
             time.sleep(0.2)
         time.sleep(seconds if peer.poll() is None else 0)
         if peer.poll() is not None:
-            sys.exit("OpenSpiel's AlphaZero ended early")
+            sys.exit(f"OpenSpiel's AlphaZero ended early; its logs are in {folder}")
     finally:
         for process in [*peer.children(recursive=True), peer] if peer.poll() is None else []:
             process.kill()
@@ -110,5 +134,10 @@ def main() -> None:
     print(json.dumps(summary | {"games": run.status()["games"], "peer_rounds": rounds}))
 
 
-if __name__ == "__main__":
+if __name__ == "__main__" and sys.argv[1:2] == ["peer"]:
+    from absl import app
+    from open_spiel.python.examples import alpha_zero
+
+    app.run(alpha_zero.main, sys.argv[1:])
+elif __name__ == "__main__":
     main()

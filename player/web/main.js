@@ -276,7 +276,10 @@ const BUTTONS = {
   undo,
   flip: () => enter({ ...session, isFlipped: !session.isFlipped }),
   study: () => enter(session.isStudying && !session.game.pgn ? visiting({ ...session, isStudying: false }, session.game.moves) : { ...session, isStudying: true }),
-  review: () => reviewGame().catch((error) => (element("detail").textContent = `No review: ${error.message}.`)),
+  review: () => reviewGame().catch((error) => {
+    busy.reviewing = null;
+    element("detail").textContent = `No review: ${error.message}.`;
+  }),
   learn: () => whole && enter({ ...session, quiz: quizOf(mistakesOf(session, whole)) }),
   answer: () => changeQuiz(({ puzzles, index }) => ({ state: "shown", move: puzzles[index].good[0] })),
   next: () => changeQuiz(({ index, puzzles }) => ({ index: Math.min(index + 1, puzzles.length - 1), state: "open", move: null })),

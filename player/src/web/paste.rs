@@ -13,12 +13,11 @@ const WHAT_TO_PASTE: &str = "paste a game's PGN or its moves, a FEN, or a link t
 
 pub fn read<G: Game>(game: &G, text: &str) -> Result<Value> {
     let text = text.trim_matches(|letter: char| letter.is_whitespace() || letter == '\u{feff}');
-    let first_line = text.lines().next().unwrap_or_default();
+    let first_line = text.lines().find(|line| !line.starts_with('#')).unwrap_or_default();
     let is_board = |word: &str| word.contains('/') && !word.starts_with(['[', '{']);
     let starts_as_fen = first_line.split_whitespace().next().is_some_and(is_board);
-    let heading = first_line.to_lowercase();
-    let is_table =
-        heading.contains("fen") && heading.contains("move") && !heading.starts_with(['[', '{']);
+    let mut cells = first_line.split(['\t', ',', ';', '|']);
+    let is_table = cells.any(|cell| cell.trim_matches([' ', '"']).eq_ignore_ascii_case("fen"));
     if text.is_empty() {
         refuse!("there is nothing here; {WHAT_TO_PASTE}");
     } else if is_table || (starts_as_fen && text.lines().count() > 1 && text.contains(" bm ")) {
