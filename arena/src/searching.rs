@@ -14,7 +14,7 @@ use crate::{Limit, Stop};
 
 const CACHE_BYTES: usize = 16 << 20;
 const TREE_BYTES: usize = 1 << 30;
-const MOVE_OVERHEAD: Duration = Duration::from_millis(2);
+pub const MOVE_OVERHEAD: Duration = Duration::from_millis(2);
 
 /// How a leaf is evaluated.
 pub enum Evaluation {

@@ -7,7 +7,9 @@ use anyhow::Result;
 use rand::Rng;
 use rayon::ThreadPool;
 use sparring_arena::rating::Venue;
-use sparring_arena::{Limit, Network, Player, PlayerSpec, Source, Spsa, Stop, Tally};
+use sparring_arena::{
+    Limit, MOVE_OVERHEAD, Network, Player, PlayerSpec, Source, Spsa, Stop, Tally,
+};
 use sparring_checkpoints::Checkpoint;
 use sparring_games::random::{self, Random};
 use sparring_search::Parameters;
@@ -70,7 +72,8 @@ impl Duels<'_> {
     fn move_time(&self, time: Duration, games: u64) -> Duration {
         let moves_per_thread = games as f64 * self.plies / self.pool.current_num_threads() as f64;
         let milliseconds = 1000.0 * time.as_secs_f64() / moves_per_thread;
-        Duration::from_millis(milliseconds.round() as u64).max(SHORTEST_MOVE)
+        // A player keeps the overhead back, and without it would have no time to search at all.
+        Duration::from_millis(milliseconds.round() as u64).max(SHORTEST_MOVE) + MOVE_OVERHEAD
     }
 }
 
