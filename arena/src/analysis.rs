@@ -3,9 +3,9 @@
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
 use sparring_games::{Game, GameLine, Side};
-use sparring_search::{Analysis, Line, Proof, Search, Wdl};
+use sparring_search::{Analysis, Line, Proof, Search, Stop, Wdl};
 
-use crate::{Agent, Limit, Reply, Stop, Turn};
+use crate::{Agent, Limit, Reply, Turn};
 
 /// Analyses the position at the end of `line`, which must have a move. The agent starts a new search.
 pub fn analyse<G: Game>(

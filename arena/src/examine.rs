@@ -4,9 +4,9 @@ use anyhow::Result;
 use rayon::ThreadPool;
 use rayon::prelude::*;
 use sparring_games::{Game, GameLine};
-use sparring_search::{Clock, Proof, Wdl};
+use sparring_search::{Clock, Proof, Stop, Wdl};
 
-use crate::{Forfeit, Limit, Player, Reply, Stop, Turn};
+use crate::{Forfeit, Limit, Player, Reply, Turn};
 
 /// What a player makes of one position.
 #[derive(Clone, Debug)]

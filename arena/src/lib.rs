@@ -26,11 +26,7 @@ pub use openings::{Openings, random_layout};
 pub use player::{Brain, Player};
 pub use puzzles::Puzzles;
 pub use rating::load_checkpoint;
-pub use searching::MOVE_OVERHEAD;
 pub use spec::{ExternalEngine, Limit, PlayerSpec, Source, time_control};
 pub use spsa::Spsa;
 pub use tally::Tally;
 pub use uci::{Declared, read_info};
-
-/// Says when the user wants a command to end early.
-pub type Stop<'a> = &'a (dyn Fn() -> bool + Sync);

@@ -11,9 +11,9 @@ use anyhow::Result;
 use rand::Rng;
 use rayon::ThreadPool;
 use sparring_games::{Game, GameLine, Outcome, Side, random};
-use sparring_search::{Clock, lock};
+use sparring_search::{Clock, Stop, lock};
 
-use crate::{Agent, Forfeit, Limit, Openings, Player, Reply, Stop, Turn};
+use crate::{Agent, Forfeit, Limit, Openings, Player, Reply, Turn};
 
 /// A move may overstep its clock by this much, so that a delay in the operating system loses no game.
 const CLOCK_GRACE: Duration = Duration::from_millis(50);

@@ -4,13 +4,13 @@ use anyhow::Result;
 use sparring_backend::{Backend, Encoding};
 use sparring_errors::{BadInput, refuse};
 use sparring_games::{Game, Shape};
-use sparring_search::{Level, Parameters, SearchThreads};
+use sparring_search::{Level, Parameters, SearchThreads, Stop};
 use sparring_simd::Quantisation;
 
 use crate::agent::RandomAgent;
 use crate::searching::{Evaluation, SearchAgent};
 use crate::uci::{EngineAgent, fingerprint};
-use crate::{Agent, ExternalEngine, Limit, Network, PlayerSpec, Source, Stop};
+use crate::{Agent, ExternalEngine, Limit, Network, PlayerSpec, Source};
 
 /// An engine and `mcts` get these limits unless they are given one.
 const ENGINE_LIMIT: Limit = Limit::MoveTime(Duration::from_millis(100));

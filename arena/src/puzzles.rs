@@ -5,8 +5,9 @@ use rayon::ThreadPool;
 use sparring_errors::{BadInput, refuse};
 use sparring_formats::puzzles;
 use sparring_games::Game;
+use sparring_search::Stop;
 
-use crate::{Player, Stop, examine};
+use crate::{Player, examine};
 
 type Score = dyn Fn(&Player, &ThreadPool, Stop<'_>) -> Result<Option<f64>> + Send + Sync;
 

@@ -6,15 +6,16 @@ use rand::Rng;
 use sparring_games::Game;
 use sparring_games::random::{self, Random};
 use sparring_search::{
-    Batcher, Level, Parameters, Progress, Search, SearchStep, SearchThreads, Value,
+    Batcher, Level, Parameters, Progress, Search, SearchStep, SearchThreads, Stop, Value,
+    move_budget,
 };
 
+use crate::Limit;
 use crate::{Agent, Reply, Turn, Watch};
-use crate::{Limit, Stop};
 
 const CACHE_BYTES: usize = 16 << 20;
 const TREE_BYTES: usize = 1 << 30;
-pub const MOVE_OVERHEAD: Duration = Duration::from_millis(2);
+const MOVE_OVERHEAD: Duration = Duration::from_millis(2);
 
 /// How a leaf is evaluated.
 pub enum Evaluation {
@@ -101,7 +102,7 @@ impl<G: Game> Agent<G> for SearchAgent<'_, G> {
         let clock = turn.clocks[self.game.mover(turn.position) as usize];
         let (simulations, time) = match self.limit {
             Limit::Count(simulations) => (simulations, Duration::MAX),
-            Limit::MoveTime(time) => (u32::MAX, time.saturating_sub(MOVE_OVERHEAD)),
+            Limit::MoveTime(time) => (u32::MAX, move_budget(time, MOVE_OVERHEAD)),
             Limit::Clock { .. } => (u32::MAX, clock.budget(MOVE_OVERHEAD)),
         };
         let random = || random::stream(turn.seed, "search", &[turn.line.moves.len() as u64]);

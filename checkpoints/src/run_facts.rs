@@ -16,17 +16,24 @@ pub fn read_counters<T: DeserializeOwned>(reader: &mut Reader) -> Result<T> {
     serde_json::from_str(&reader.frame::<String>()?).map_err(|error| reader.damaged(error))
 }
 
-/// Returns each setting in the `text` of a `config.toml` by its dotted key, or none if it is not TOML.
-pub fn dotted_settings(text: &str) -> Table {
+/// Returns each value of `table` by its dotted key.
+pub fn dotted(table: Table) -> Table {
     let mut settings = Table::new();
-    for (key, value) in text.parse::<Table>().unwrap_or_default() {
+    for (key, value) in table {
         match value {
-            Value::Table(section) => settings
-                .extend(section.into_iter().map(|(name, value)| (format!("{key}.{name}"), value))),
+            Value::Table(section) => {
+                let inner = dotted(section).into_iter();
+                settings.extend(inner.map(|(name, value)| (format!("{key}.{name}"), value)));
+            }
             value => settings.extend([(key, value)]),
         }
     }
     settings
+}
+
+/// Returns each setting in the `text` of a `config.toml` by its dotted key, or none if it is not TOML.
+pub fn dotted_settings(text: &str) -> Table {
+    dotted(text.parse().unwrap_or_default())
 }
 
 #[derive(Default, Deserialize)]

@@ -31,3 +31,11 @@ pub fn run_of_best(source: &str) -> Option<&Path> {
     let is_best = word.eq_ignore_ascii_case("best") && !Path::new(source).exists();
     Some(Path::new(folder)).filter(|folder| is_best && folder.is_dir())
 }
+
+impl RunFolder {
+    /// Returns the run that holds the checkpoint which a user calls `source`, if one does.
+    pub fn of_source(source: &str) -> Result<Option<Self>> {
+        let path = run_of_best(source).unwrap_or(Path::new(source));
+        if path.is_dir() { Self::open(path).map(Some) } else { Ok(Self::of_checkpoint(path)) }
+    }
+}

@@ -2,7 +2,7 @@
 
 use sparring_arena::rating::Direction;
 
-use crate::history::History;
+use crate::history::{History, lately};
 
 /// A held-out value loss this many times the training loss means overfitting.
 const OVERFITTING: f64 = 1.2;
@@ -51,13 +51,14 @@ pub fn of(run: &History) -> Option<String> {
 }
 
 fn remedy(run: &History) -> String {
-    let held_out = run.lately(|row| row.held_out_value_loss);
-    let loss_ratio = held_out.zip(run.lately(|row| row.value_loss)).map(|(new, seen)| new / seen);
+    let held_out = lately(&run.metrics, |row| row.held_out_value_loss);
+    let loss_ratio =
+        held_out.zip(lately(&run.metrics, |row| row.value_loss)).map(|(new, seen)| new / seen);
     let setting = |key: &str| {
         let entry = run.settings.iter().find(|(name, _)| name == key);
         entry.and_then(|(_, value)| value.parse::<f64>().ok()).unwrap_or(0.0)
     };
-    let (cause, change) = match Cause::of(loss_ratio, run.lately(|row| row.policy_kl)) {
+    let (cause, change) = match Cause::of(loss_ratio, lately(&run.metrics, |row| row.policy_kl)) {
         Cause::Overfitting => (
             "The network does much better on the games that it has learned from than on new ones",
             format!(
@@ -69,8 +70,7 @@ fn remedy(run: &History) -> String {
             "Search finds little that the policy does not know",
             format!(
                 "selfplay.simulations={}",
-                2.0 * run
-                    .lately(|row| row.simulations)
+                2.0 * lately(&run.metrics, |row| row.simulations)
                     .unwrap_or(setting("selfplay.simulations"))
                     .round()
             ),

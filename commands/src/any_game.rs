@@ -6,13 +6,14 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
-use sparring_arena::{Player, Stop};
+use sparring_arena::Player;
 use sparring_checkpoints::Checkpoint;
 use sparring_errors::BadInput;
 use sparring_formats::puzzles::Puzzle;
 use sparring_games::Game;
 use sparring_network::Folded;
 use sparring_records::{Record, StoredGames, Totals};
+use sparring_search::Stop;
 use sparring_training::{Environment, Machine};
 
 use crate::commands::{

@@ -36,10 +36,15 @@ pub fn harmless(text: &str) -> String {
 }
 
 pub fn say(message: impl Display) {
-    let message = harmless(&message.to_string());
-    match crate::host::current() {
-        Some(host) => host.say(message),
-        None => drop(writeln!(io::stderr(), "{message}")),
+    speaker()(message.to_string());
+}
+
+/// Returns a function with which other threads can [`say`] things for this thread's command.
+pub fn speaker() -> impl Fn(String) + Send + Sync {
+    let host = crate::host::current();
+    move |message| match &host {
+        Some(host) => host.say(harmless(&message)),
+        None => drop(writeln!(io::stderr(), "{}", harmless(&message))),
     }
 }
 

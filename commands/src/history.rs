@@ -12,7 +12,7 @@ use sparring_training::Lineage;
 
 use crate::{advice, console};
 
-/// [`History::lately`] looks at this share of a run's time.
+/// [`lately`] looks at this share of a run's time.
 const LATE_SHARE: f64 = 0.2;
 
 /// A checkpoint that has played rating games.
@@ -60,7 +60,7 @@ impl History {
             Rated {
                 step,
                 identity: identity.into(),
-                seconds: lineage.inherited_seconds + seconds,
+                seconds: lineage.total_seconds(seconds),
                 games,
             }
         };
@@ -97,19 +97,6 @@ impl History {
         self.elo_over(&self.ledger.entrants().rfind(|entrant| entrant.name == *name)?.identity)
     }
 
-    /// Adds the time that the run inherited to its `own` seconds.
-    pub fn total_seconds(&self, own: f64) -> f64 {
-        self.lineage.inherited_seconds + own
-    }
-
-    /// The mean of a metric over the last part of the run, if any row there has it.
-    pub fn lately(&self, read: impl Fn(&Row) -> Option<f64>) -> Option<f64> {
-        let from = (1.0 - LATE_SHARE) * self.metrics.last()?.seconds;
-        let late = self.metrics.iter().filter(|row| row.seconds >= from);
-        let values: Vec<f64> = late.filter_map(read).collect();
-        (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64)
-    }
-
     /// Names the network that the run began with, and what it cost if that is known.
     pub fn describe_parent(&self) -> Option<String> {
         let Lineage { parent, inherited_seconds, .. } = &self.lineage;
@@ -140,6 +127,14 @@ impl History {
         let advice = advice::of(self).map(|advice| format!(" {advice}")).unwrap_or_default();
         format!("{finding}: {gain} Elo over the last {time} of rated training.{advice}")
     }
+}
+
+/// The mean of a metric over the last part of a run, if any row there has it.
+pub fn lately(metrics: &[Row], read: impl Fn(&Row) -> Option<f64>) -> Option<f64> {
+    let from = (1.0 - LATE_SHARE) * metrics.last()?.seconds;
+    let late = metrics.iter().filter(|row| row.seconds >= from);
+    let values: Vec<f64> = late.filter_map(read).collect();
+    (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64)
 }
 
 /// From each run, the checkpoint nearest to the time at which the shortest ends. A run is its

@@ -24,6 +24,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser};
+use sparring_backend::first_line;
 use sparring_errors::{BadInput, bad_input};
 use sparring_search::catch_panic;
 use sparring_storage::Damaged;
@@ -68,11 +69,14 @@ pub fn exit_status_of(catalog: &dyn Catalog, words: Vec<OsString>) -> u8 {
         Ok(()) => 0,
         Err(error) => {
             console::say(format!("error: {error:#}"));
-            let is_bad_input =
-                error.chain().any(|cause| cause.is::<BadInput>() || cause.is::<Damaged>());
-            if is_bad_input { 2 } else { 1 }
+            if is_bad_input(&error) { 2 } else { 1 }
         }
     }
+}
+
+/// Whether an error is the fault of what the user gave, and not of the system.
+pub fn is_bad_input(error: &anyhow::Error) -> bool {
+    error.chain().any(|cause| cause.is::<BadInput>() || cause.is::<Damaged>())
 }
 
 /// Runs a command line for a `host`, and returns what `--json` would print.
@@ -81,10 +85,8 @@ pub fn call(
     words: Vec<OsString>,
     host: Arc<dyn Host>,
 ) -> Result<serde_json::Value> {
-    let Arguments { command, .. } = Arguments::try_parse_from(words).map_err(|error| {
-        let text = error.to_string();
-        bad_input!("{}", text.lines().next().unwrap_or_default().trim_start_matches("error: "))
-    })?;
+    let Arguments { command, .. } = Arguments::try_parse_from(words)
+        .map_err(|error| bad_input!("{}", first_line(&error).trim_start_matches("error: ")))?;
     let output = host::within(host, || catch_panic(|| command.run(catalog, true)))?;
     output.failure.map_or(Ok(output.json), Err)
 }

@@ -3,7 +3,6 @@
 use sparring_errors::{BadInput, bad_input, refuse};
 
 use crate::grid::{Bitboard, Direction, Grid};
-use crate::random::scramble;
 use crate::{Diagram, Explain, Game, Outcome, PlaneKind, Shape, Side, Symmetry, epd};
 
 const FILES: usize = 7;
@@ -147,12 +146,7 @@ impl Game for ConnectFour {
     }
 
     fn canonical(&self, state: &Stones) -> (u64, Symmetry) {
-        let [plain, mirrored] = [0, 1].map(|index| {
-            let symmetry = Symmetry::left_right()[index];
-            let Stones { own, opposing, .. } = self.transform(state, symmetry);
-            (scramble(scramble(own.0[0]) ^ opposing.0[0]), symmetry)
-        });
-        std::cmp::min_by_key(plain, mirrored, |&(key, _)| key)
+        self.grid.canonical([(state.own, 0), (state.opposing, 1)], self.symmetries(state))
     }
 
     fn symmetries(&self, _state: &Stones) -> &'static [Symmetry] {

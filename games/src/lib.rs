@@ -38,7 +38,7 @@ pub use crazyhouse::Crazyhouse;
 pub use diagram::{Diagram, Piece};
 pub use explain::Explain;
 pub use game::Game;
-pub use line::GameLine;
+pub use line::{GameLine, NumberedMove};
 pub use outcome::{Outcome, Proof, Side, Solution};
 pub use packing::{Field, Packing};
 pub use perft::perft;

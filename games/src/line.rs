@@ -1,3 +1,5 @@
+use std::fmt;
+
 use sparring_errors::BadInput;
 
 use crate::{Game, Side};
@@ -27,29 +29,28 @@ impl<G: Game> GameLine<G> {
         start: G::State,
         moves: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Result<Self, BadInput> {
-        let mut state = start.clone();
-        let mut line = Self { start, moves: Vec::new() };
-        for (ply, text) in (1..).zip(moves) {
-            let choice = game.parse_move(&state, text.as_ref());
-            line.moves.push(choice.map_err(|error| error.at(format!("ply {ply}")))?);
-            game.play(&mut state, line.moves[ply - 1]);
-        }
-        Ok(line)
+        let (line, refusal) = Self::parse_while_legal(game, start, moves);
+        refusal.map_or(Ok(line), Err)
     }
 
-    /// Reads `moves` up to the first that is not legal.
+    /// Reads `moves` up to the first that is not legal, and also returns what is wrong with that one.
     pub fn parse_while_legal(
         game: &G,
         start: G::State,
         moves: impl IntoIterator<Item = impl AsRef<str>>,
-    ) -> Self {
+    ) -> (Self, Option<BadInput>) {
         let mut state = start.clone();
-        let legal = moves.into_iter().map_while(|text| {
-            let choice = game.parse_move(&state, text.as_ref()).ok()?;
-            game.play(&mut state, choice);
-            Some(choice)
-        });
-        Self { start, moves: legal.collect() }
+        let mut line = Self { start, moves: Vec::new() };
+        for (ply, text) in (1..).zip(moves) {
+            match game.parse_move(&state, text.as_ref()) {
+                Ok(choice) => {
+                    game.play(&mut state, choice);
+                    line.moves.push(choice);
+                }
+                Err(error) => return (line, Some(error.at(format!("ply {ply}")))),
+            }
+        }
+        (line, None)
     }
 
     /// The number of the first move: what the FEN of the start says, or else 1.
@@ -57,18 +58,31 @@ impl<G: Game> GameLine<G> {
         game.fen(&self.start).split(' ').nth(5).and_then(|field| field.parse().ok()).unwrap_or(1)
     }
 
-    /// Each move's number, such as `3.` for White and `3...` for Black, and its SAN.
-    pub fn numbered(&self, game: &G) -> Vec<(String, String)> {
+    pub fn numbered(&self, game: &G) -> Vec<NumberedMove> {
         let mut state = self.start.clone();
         let mut number = self.first_move_number(game);
         let numbered = self.moves.iter().map(|&choice| {
-            let is_black = game.mover(&state) == Side::Black;
-            let text = format!("{number}{}", if is_black { "..." } else { "." });
-            let san = game.san(&state, choice);
-            number += u64::from(is_black);
+            let side = game.mover(&state);
+            let numbered = NumberedMove { number, side, san: game.san(&state, choice) };
+            number += u64::from(side == Side::Black);
             game.play(&mut state, choice);
-            (text, san)
+            numbered
         });
         numbered.collect()
+    }
+}
+
+/// A move as a score sheet has it. It is displayed as `3. e4` for White, and `3... e5` for Black.
+#[derive(Clone, Debug)]
+pub struct NumberedMove {
+    pub number: u64,
+    pub side: Side,
+    pub san: String,
+}
+
+impl fmt::Display for NumberedMove {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let dots = if self.side == Side::Black { "..." } else { "." };
+        write!(f, "{}{dots} {}", self.number, self.san)
     }
 }

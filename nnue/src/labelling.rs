@@ -8,12 +8,12 @@ use anyhow::{Result, ensure};
 use cpu_time::ThreadTime;
 use sparring_backend::Serving;
 use sparring_games::random;
-use sparring_search::{Batch, Evaluator};
+use sparring_search::{Batch, Evaluator, Stop};
 
 use crate::labels::Labels;
 use crate::variant::with_game;
 use crate::walker::{Labelled, Walker};
-use crate::{Cost, Folder, Stop};
+use crate::{Cost, Folder};
 
 /// A thread writes a shard when it has this many labels, or when they have taken this long.
 const SHARD_LABELS: usize = 1 << 17;

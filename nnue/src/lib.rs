@@ -24,6 +24,3 @@ pub use labels::Cost;
 pub use student::{History, Student};
 pub use training::{Progress, train};
 pub use variant::Variant;
-
-/// Returns true once the user has asked to stop.
-pub type Stop<'a> = &'a (dyn Fn() -> bool + Sync);

@@ -2,7 +2,7 @@
 
 import { think } from "./engine.js";
 import { element, make } from "./panel.js";
-import { numbered } from "./words.js";
+import { namesOfLine, percentFor } from "./words.js";
 
 /** @type {Map<string, Thought>} */
 const known = new Map();
@@ -30,7 +30,7 @@ export async function evaluate({ fen, moves }, isWanted) {
  */
 export function showMeter(white, side) {
   const meter = element("meter");
-  meter.ariaValueNow = white === null ? null : String(Math.round(100 * (side === "white" ? white : 1 - white)));
+  meter.ariaValueNow = white === null ? null : String(percentFor(white, side));
   if (white !== null) /** @type {HTMLElement} */ (meter.firstElementChild).style.height = `${100 * white}%`;
 }
 
@@ -42,9 +42,7 @@ export function showMeter(white, side) {
  */
 export function lineOf(label, moves, choose) {
   const line = moves.map((move) => move.uci);
-  const buttons = moves.map((move, at) => {
-    return make("button", { onclick: () => choose(line, at + 1) }, at === 0 || move.side === "white" ? numbered(move) : move.san);
-  });
+  const buttons = namesOfLine(moves).map((name, at) => make("button", { onclick: () => choose(line, at + 1) }, name));
   return make("li", {}, make("b", {}, label), ...buttons);
 }
 
@@ -57,6 +55,6 @@ export function showLines(lines, side, choose) {
   // Once search has proved a win, it tries no other move.
   const searched = lines.filter(({ white }, rank) => rank === 0 || white !== null);
   element("lines").replaceChildren(...searched.map(({ white, moves }) => {
-    return lineOf(white === null ? "–" : `${Math.round(100 * (side === "white" ? white : 1 - white))}%`, moves, choose);
+    return lineOf(white === null ? "–" : `${percentFor(white, side)}%`, moves, choose);
   }));
 }

@@ -29,6 +29,19 @@ const [rules, search] = ["rules", "search"].map(start);
 /** @type {(game: Position & Partial<Game>, lines?: string[][]) => Promise<View>} */
 export const describe = ({ fen, moves, side, pgn }, lines = []) => rules({ fen, moves, side, pgn, lines });
 
+/** @type {{game: Game, lines: string[][], view: View} | undefined} */
+let described;
+
+/**
+ * Describes a whole game. The last one is kept, since stepping through it does not change it.
+ * @param {Game} game
+ * @param {string[][]} lines
+ */
+export async function describeWhole(game, lines) {
+  if (described?.game !== game || described.lines !== lines) described = { game, lines, view: await describe(game, lines) };
+  return described.view;
+}
+
 /** @type {(text: string) => Promise<Link | {puzzles: Puzzle[]}>} */
 export const read = (text) => rules({ fen: null, moves: [], text });
 

@@ -2,7 +2,7 @@
 
 import { element, make, reveal } from "./panel.js";
 import { beginsWith, isInGame, sharedPlies } from "./study.js";
-import { nameOf, numbered } from "./words.js";
+import { nameOf, namesOfLine } from "./words.js";
 
 /** @type {Record<string, string>} */
 const SYMBOLS = { inaccuracy: "?!", mistake: "?", blunder: "??" };
@@ -27,10 +27,8 @@ export function showMoves({ game, lines, path, review }, whole, visit) {
   /** @param {number} branch The number of the game's moves that come before these side lines. */
   const sideLines = (branch) => lines.flatMap((line, index) => {
     if (sharedPlies(line, game.moves) !== branch) return [];
-    const moves = whole.lines[index].slice(branch);
-    return make("li", { className: "side-line" }, ...moves.map((move, at) => {
-      return button(line, branch + at + 1, at === 0 || move.side === "white" ? numbered(move) : move.san);
-    }));
+    const names = namesOfLine(whole.lines[index].slice(branch));
+    return make("li", { className: "side-line" }, ...names.map((name, at) => button(line, branch + at + 1, name)));
   });
 
   const rows = whole.pasted?.caption ? [make("li", { className: "note" }, whole.pasted.caption)] : [];

@@ -4,7 +4,7 @@ import { linkTo, parseLink, parsePastedLink, recall, remember } from "./address.
 import { evaluate, lineOf, showLines, showMeter } from "./analysis.js";
 import { Board } from "./board.js";
 import { choosePromotion, offerSharing } from "./dialogs.js";
-import { Outage, describe, legalPart, read, reply, reviewFurther, think } from "./engine.js";
+import { Outage, describe, describeWhole, legalPart, read, reply, reviewFurther, think } from "./engine.js";
 import { showMoves, showReview } from "./history.js";
 import { PASS, parseStep, stepsOf } from "./moves.js";
 import { announce, element, enable, reveal, showGame } from "./panel.js";
@@ -61,7 +61,7 @@ function enter(next, kind = "change") {
 /** @param {Session} shown */
 async function show(shown) {
   const { game, lines, path, quiz } = shown;
-  const [end, here] = await Promise.all([describe(game, lines), isAtEnd(shown) ? null : describe({ fen: game.fen, moves: path })]);
+  const [end, here] = await Promise.all([describeWhole(game, lines), isAtEnd(shown) ? null : describe({ fen: game.fen, moves: path })]);
   const puzzle = quiz && (await describeQuiz(quiz));
   if (shown !== session) return;
   whole = end;

@@ -40,6 +40,19 @@ function resultFor({ winner, margin }, person) {
 }
 
 /**
+ * One side's chances, as a whole percentage.
+ * @param {number} white White's chances, from 0 to 1.
+ * @param {Side} side
+ */
+export const percentFor = (white, side) => Math.round(100 * (side === "white" ? white : 1 - white));
+
+/**
+ * Names the moves of a line, with a number before the first and before each of White's.
+ * @param {Move[]} moves
+ */
+export const namesOfLine = (moves) => moves.map((move, at) => (at === 0 || move.side === "white" ? numbered(move) : move.san));
+
+/**
  * @param {{white: number | null, margin?: number | null}} evaluation
  * @param {Side | null} person
  */
@@ -47,7 +60,7 @@ export function chancesFor({ white, margin }, person) {
   if (white === null) return "";
   const lead = (person === "black" ? -1 : 1) * (margin ?? 0);
   const points = Math.abs(lead) < 0.05 ? "" : `, ${Math.abs(lead).toFixed(1)} ${lead > 0 ? "ahead" : "behind"}`;
-  return `${person ? "Your" : "White's"} chances: ${Math.round(100 * (person === "black" ? 1 - white : white))}%${points}.`;
+  return `${person ? "Your" : "White's"} chances: ${percentFor(white, person ?? "white")}%${points}.`;
 }
 
 /**

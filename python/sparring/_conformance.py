@@ -12,8 +12,11 @@ GAMES = 10
 SECONDS = 2.0
 
 
-def check(rules: Rules) -> float:
-    """Raises ValueError at a broken contract. Returns the seconds that a position takes."""
+def check(rules: Rules, symmetries: list[list[int]]) -> float:
+    """Raises ValueError at a broken contract. Returns the seconds that a position takes.
+
+    Each of the `symmetries` lists where the squares land.
+    """
     chance = random.Random(0)
     began = time.perf_counter()
     costs = []
@@ -29,7 +32,8 @@ def check(rules: Rules) -> float:
                 break
             path = extended(path, chance.choice(facts[2]))
         _check_repeatable(rules, history)
-        _check_symmetries(rules, history)
+        for images in symmetries:
+            _check_symmetry(rules, history, images)
     return float(np.median(costs))
 
 
@@ -43,22 +47,21 @@ def _check_repeatable(rules: Rules, history: list[tuple[bytes, Facts]]) -> None:
             raise rules.error("the same moves give another position the second time", path)
 
 
-def _check_symmetries(rules: Rules, history: list[tuple[bytes, Facts]]) -> None:
+def _check_symmetry(rules: Rules, history: list[tuple[bytes, Facts]], images: list[int]) -> None:
     """Where the start is its own image, the image of a game must be a game too."""
-    planes, ranks, files = rules.shape
-    for symmetry in range(1, min(rules.symmetry_count, 8 if ranks == files else 4)):
-        sources = np.argsort([rules.image(square, symmetry) for square in range(ranks * files)])
-        image_path = b""
-        is_followed = True
-        for path, (mover, result, legal, data) in history:
-            moves = sorted({rules.turn(action, symmetry) for action in legal})
-            if len(moves) < len(legal):
-                raise rules.error("turn gives two legal moves the same image", path)
-            turned = np.frombuffer(data, np.uint8).reshape(planes, -1)[:, sources].tobytes()
-            if not path:
-                is_followed = turned == data
-            else:
-                last = int(np.frombuffer(path, np.uint16)[-1])
-                image_path = extended(image_path, rules.turn(last, symmetry))
-            if is_followed and rules.describe(image_path) != (mover, result, moves, turned):
-                raise rules.error("the mirrored game differs; check symmetries and turn", path)
+    planes = rules.shape[0]
+    sources = np.argsort(images)
+    image_path = b""
+    is_followed = True
+    for path, (mover, result, legal, data) in history:
+        moves = sorted({rules.turn(action, images) for action in legal})
+        if len(moves) < len(legal):
+            raise rules.error("turn gives two legal moves the same image", path)
+        turned = np.frombuffer(data, np.uint8).reshape(planes, -1)[:, sources].tobytes()
+        if not path:
+            is_followed = turned == data
+        else:
+            last = int(np.frombuffer(path, np.uint16)[-1])
+            image_path = extended(image_path, rules.turn(last, images))
+        if is_followed and rules.describe(image_path) != (mover, result, moves, turned):
+            raise rules.error("the mirrored game differs; check symmetries and turn", path)

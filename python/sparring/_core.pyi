@@ -2,6 +2,7 @@ from collections.abc import Callable
 from typing import final
 
 from ._rules import Rules
+from ._workers import Workers
 
 __all__ = [
     "Games",
@@ -18,7 +19,8 @@ __all__ = [
 @final
 class OwnGame:
     def __new__(cls, rules: Rules) -> OwnGame: ...
-    def set_remote(self, is_remote: bool) -> None: ...
+    def set_workers(self, workers: Workers | None) -> None: ...
+    def symmetry_images(self) -> list[list[int]]: ...
 
 @final
 class Position:

@@ -131,23 +131,15 @@ class Rules:
         name = getattr(self.game, "move_name", None)
         return str(name(self.state(path), action)) if name else None
 
-    def image(self, square: int, symmetry: int) -> int:
-        """Where a square lands. A symmetry's bits mirror the files, the ranks, and swap the two."""
-        _, ranks, files = self.shape
-        rank, file = divmod(square, files)
-        if symmetry & 1:
-            file = files - 1 - file
-        if symmetry & 2:
-            rank = ranks - 1 - rank
-        return file * files + rank if symmetry & 4 else rank * files + file
+    def turn(self, action: int, images: list[int]) -> int:
+        """The image of an action under a symmetry, which takes each square to its `images`.
 
-    def turn(self, action: int, symmetry: int) -> int:
-        """The image of an action. Without the game's own `turn`, an action is its square."""
-        _, ranks, files = self.shape
+        Without the game's own `turn`, an action is its square.
+        """
         if turn := getattr(self.game, "turn", None):
-            turned = operator.index(turn(action, lambda square: self.image(square, symmetry)))
+            turned = operator.index(turn(action, images.__getitem__))
         else:
-            turned = self.image(action, symmetry) if action < ranks * files else action
+            turned = images[action] if action < len(images) else action
         if not 0 <= turned < self.actions:
             raise self.error(f"a symmetry turns the action {action} into {turned}, which is none")
         return turned

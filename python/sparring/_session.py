@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import json
 import os
 import shutil
@@ -13,7 +12,7 @@ from typing import Any
 
 from . import _conformance, _core
 from ._rules import Rules
-from ._workers import REMOTE, Workers
+from ._workers import Workers
 from .own_games import OwnGame
 
 #: A game that takes more seconds than this for a position, times the threads, gets worker
@@ -27,7 +26,8 @@ class Session:
     def __init__(self, game: OwnGame | type[OwnGame]) -> None:
         self.rules = Rules(game() if isinstance(game, type) else game)
         self.native = _core.OwnGame(self.rules)
-        self._seconds = _conformance.check(self.rules)
+        self._seconds = _conformance.check(self.rules, self.native.symmetry_images())
+        self._has_workers = False
 
     @contextlib.contextmanager
     def running(self, threads: int | None, processes: bool | None = None) -> Iterator[None]:
@@ -35,19 +35,17 @@ class Session:
         threads = threads or os.cpu_count() or 1
         if processes is None:
             processes = threads > 1 and self._seconds * threads > SLOW
-        if not processes or "describe" in vars(self.rules):
+        if not processes or self._has_workers:
             yield
             return
         workers = Workers(self.rules, threads)
-        for method in REMOTE:
-            setattr(self.rules, method, functools.partial(workers.ask, method))
-        self.native.set_remote(True)
+        self._has_workers = True
+        self.native.set_workers(workers)
         try:
             yield
         finally:
-            self.native.set_remote(False)
-            for method in REMOTE:
-                delattr(self.rules, method)
+            self.native.set_workers(None)
+            self._has_workers = False
             workers.close()
 
 

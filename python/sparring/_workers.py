@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import pickle
 import queue
@@ -38,7 +39,11 @@ class Workers:
             _send(process.stdin, game)
             self._free.put(process)
 
-    def ask(self, method: str, *arguments: object) -> Any:
+    def __getattr__(self, name: str) -> Any:
+        """The workers stand in for the rules, and leave the quick questions to them."""
+        return functools.partial(self._ask, name) if name in REMOTE else getattr(self._rules, name)
+
+    def _ask(self, method: str, *arguments: object) -> Any:
         """Calls one of the `REMOTE` methods of a worker's rules."""
         process = self._free.get()
         try:

@@ -15,6 +15,7 @@ use sparring_search::Parameters;
 use sparring_storage::Destination;
 
 use crate::interpreter::{raise, with_warnings};
+use crate::own_game::is_built_in;
 
 /// A shape, and little-endian f32.
 type Tensor = (Vec<usize>, Vec<u8>);
@@ -84,7 +85,9 @@ fn assemble(facts: &str, mut tensors: HashMap<String, Tensor>) -> Result<Checkpo
     checkpoint.age = age;
     checkpoint.search = Parameters::from_options(&search)?;
     // A game in Python is not at hand, so its checkpoint is checked when it plays.
-    if let Ok(spec) = checkpoint.description.game.parse::<GameSpec>() {
+    let name = &checkpoint.description.game;
+    if is_built_in(name) {
+        let spec: GameSpec = name.parse()?;
         with_game!(spec, game => checkpoint.check_plays(&game.name(), &game.shape()))?;
     }
     Ok(checkpoint)

@@ -6,10 +6,9 @@ use std::sync::Mutex;
 use anyhow::Result;
 use pyo3::prelude::*;
 use pyo3::types::PyByteArray;
-use sparring_arena::Stop;
 use sparring_games::{Game, GameSpec, with_game};
 use sparring_records::{StoredGames, arrays, positions};
-use sparring_search::lock;
+use sparring_search::{Stop, lock};
 
 use crate::interpreter::{interruptibly, raise};
 

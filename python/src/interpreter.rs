@@ -6,10 +6,8 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use pyo3::exceptions::{PyOSError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
-use sparring_arena::Stop;
-use sparring_errors::BadInput;
-use sparring_search::{catch_panic, lock};
-use sparring_storage::Damaged;
+use sparring_commands::is_bad_input;
+use sparring_search::{Stop, catch_panic, lock};
 
 /// Looking for a signal takes the GIL, so it is not done at every chance.
 pub const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
@@ -17,7 +15,7 @@ pub const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 pub fn raise(error: impl Into<anyhow::Error>) -> PyErr {
     let error = error.into();
     let message = format!("{error:#}");
-    if error.chain().any(|cause| cause.is::<BadInput>() || cause.is::<Damaged>()) {
+    if is_bad_input(&error) {
         PyValueError::new_err(message)
     } else if error.chain().any(|cause| cause.is::<std::io::Error>()) {
         PyOSError::new_err(message)

@@ -4,7 +4,6 @@
 //! the answer is cached. `python/sparring/_rules.py` is the other side.
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use pyo3::intern;
@@ -46,8 +45,8 @@ pub struct Oracle {
     cache: Cache<Vec<u16>, Arc<Facts>, Bytes, FxBuildHasher>,
     /// Threads queue here and not for the GIL, which is slow to change hands.
     turn: Mutex<()>,
-    /// Whether the answers come from other processes, for which several threads may wait at once.
-    pub is_remote: AtomicBool,
+    /// These answer in place of the rules from other processes, for which several threads may wait at once.
+    pub workers: Mutex<Option<Arc<Py<PyAny>>>>,
     /// The first exception of the game's code.
     failure: Mutex<Option<PyErr>>,
 }
@@ -61,7 +60,7 @@ impl Oracle {
             rules,
             cache,
             turn: Mutex::default(),
-            is_remote: false.into(),
+            workers: Mutex::default(),
             failure: Mutex::default(),
         }
     }
@@ -77,8 +76,10 @@ impl Oracle {
     /// Puts a `question` to the rules. An exception is kept, and unwinds the thread with a [`GameFailure`].
     pub fn ask<T>(&self, question: impl FnOnce(&Bound<'_, PyAny>) -> PyResult<T>) -> T {
         keep_thread_state();
-        let turn = (!self.is_remote.load(Ordering::Relaxed)).then(|| self.wait_for_turn());
-        let answer = Python::attach(|py| question(self.rules.bind(py)));
+        let workers = lock(&self.workers).clone();
+        let turn = workers.is_none().then(|| self.wait_for_turn());
+        let answerer = workers.as_deref().unwrap_or(&self.rules);
+        let answer = Python::attach(|py| question(answerer.bind(py)));
         drop(turn);
         answer.unwrap_or_else(|error| {
             lock(&self.failure).get_or_insert(error);

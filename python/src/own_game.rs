@@ -1,6 +1,5 @@
 //! A game that is written in Python, as a [`Game`].
 
-use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 
 use pyo3::prelude::*;
@@ -9,6 +8,7 @@ use sparring_errors::{BadInput, bad_input, refuse};
 use sparring_games::random::Random;
 use sparring_games::{Game, GameSpec, Outcome, Shape, Side, Symmetry};
 use sparring_network::Architecture;
+use sparring_search::lock;
 
 use crate::interpreter::raise;
 use crate::oracle::{Oracle, path_bytes};
@@ -70,14 +70,25 @@ impl OwnGame {
         })))
     }
 
-    fn set_remote(&self, is_remote: bool) {
-        self.0.oracle.is_remote.store(is_remote, Ordering::Relaxed);
+    /// `workers` is a `sparring._workers.Workers`.
+    fn set_workers(&self, workers: Option<Py<PyAny>>) {
+        *lock(&self.0.oracle.workers) = workers.map(Arc::new);
     }
+
+    /// Returns where the squares land under each symmetry but the identity.
+    fn symmetry_images(&self) -> Vec<Vec<usize>> {
+        self.0.symmetries[1..].iter().map(|&symmetry| self.square_images(symmetry)).collect()
+    }
+}
+
+/// Whether `name` starts with the rules of one of Sparring's own games, whatever size follows.
+pub fn is_built_in(name: &str) -> bool {
+    name.split(':').next().is_some_and(|rules| rules.parse::<GameSpec>().is_ok())
 }
 
 fn check_limits(name: &str, shape: &Shape) -> Result<(), BadInput> {
     let Shape { files, ranks, .. } = *shape;
-    if name.split(':').next().is_some_and(|rules| rules.parse::<GameSpec>().is_ok()) {
+    if is_built_in(name) {
         refuse!("one of Sparring's own games has that name; give the class another `name`");
     }
     if files.max(ranks) > MAX_SIDE {
@@ -93,6 +104,11 @@ impl OwnGame {
     /// The exception that ended a command, if the game raised one.
     pub fn take_failure(&self) -> Option<PyErr> {
         self.0.oracle.take_failure()
+    }
+
+    fn square_images(&self, symmetry: Symmetry) -> Vec<usize> {
+        let Shape { files, ranks, .. } = self.0.shape;
+        (0..files * ranks).map(|square| symmetry.apply(square, files, ranks)).collect()
     }
 
     /// The game's own name for a move, if it gives any.
@@ -177,9 +193,8 @@ impl Game for OwnGame {
             return action;
         }
         *self.0.images[usize::from(action)][symmetry.index()].get_or_init(|| {
-            self.0
-                .oracle
-                .ask(|rules| rules.call_method1("turn", (action, symmetry.index()))?.extract())
+            let images = self.square_images(symmetry);
+            self.0.oracle.ask(|rules| rules.call_method1("turn", (action, images))?.extract())
         })
     }
 

@@ -3,11 +3,11 @@
 use anyhow::Result;
 use pyo3::prelude::*;
 use serde_json::{Value, json};
-use sparring_arena::{Player, Stop, analysis, random_layout};
+use sparring_arena::{Player, analysis, random_layout};
 use sparring_backend::Encoding;
 use sparring_errors::{BadInput, refuse};
 use sparring_games::{Diagram, Explain, Game, GameLine, GameSpec, random, with_game};
-use sparring_search::Batch;
+use sparring_search::{Batch, Stop};
 
 use crate::interpreter::{interruptibly, raise, with_warnings};
 use crate::solving::{self, Request};

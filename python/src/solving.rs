@@ -2,10 +2,10 @@ use std::time::Instant;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use sparring_arena::Stop;
 use sparring_arena::analysis::proved_result;
 use sparring_games::Game;
 use sparring_games::solver::Prove;
+use sparring_search::Stop;
 use sparring_solver::{Options, Solver};
 
 /// Most positions of a game like Crazyhouse can never be solved, so it gets the limit of `sparring solve`.

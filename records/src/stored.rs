@@ -4,13 +4,11 @@ use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use sparring_backend::TrainingSettings;
 use sparring_checkpoints::{RunFolder, Series};
 use sparring_errors::refuse;
 
 use crate::{GamesReader, Record};
-
-/// The default of `training.td_lambda`, for a file that is not read as part of a run.
-const TD_LAMBDA: f32 = 0.9;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Totals {
@@ -47,7 +45,7 @@ impl StoredGames {
             let game = run.read_newest_checkpoint(&mut drop)?.description.game;
             (game, td_lambda_of(&run)?, files.collect())
         } else if source.exists() {
-            (GamesReader::game_of(source)?, TD_LAMBDA, [source.into()].into())
+            (GamesReader::game_of(source)?, default_td_lambda(), [source.into()].into())
         } else {
             refuse!("there is no run folder or file of games '{}'", source.display());
         };
@@ -95,5 +93,9 @@ impl StoredGames {
 /// Settings that lack the key are from version 1, whose games already hold finished targets and ignore λ.
 fn td_lambda_of(run: &RunFolder) -> Result<f32> {
     let td_lambda = run.settings()?.remove("training.td_lambda");
-    Ok(td_lambda.and_then(|value| value.try_into().ok()).unwrap_or(TD_LAMBDA))
+    Ok(td_lambda.and_then(|value| value.try_into().ok()).unwrap_or_else(default_td_lambda))
+}
+
+fn default_td_lambda() -> f32 {
+    TrainingSettings::default().td_lambda as f32
 }

@@ -18,3 +18,8 @@ impl Clock {
         share.min(self.left / 2).saturating_sub(overhead)
     }
 }
+
+/// The time to think of a fixed `time` for each move. At most half of it is kept back as `overhead`.
+pub fn move_budget(time: Duration, overhead: Duration) -> Duration {
+    time.saturating_sub(overhead).max(time / 2)
+}

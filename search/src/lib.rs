@@ -43,7 +43,7 @@ mod value;
 pub use analysis::Analysis;
 pub use batch::{Batch, Evaluator, Uniform};
 pub use batcher::{Batcher, Counts, Progress};
-pub use clock::Clock;
+pub use clock::{Clock, move_budget};
 pub use level::Level;
 pub use panics::{GameFailure, catch_panic, lock};
 pub use parallel::SearchThreads;
@@ -54,3 +54,6 @@ pub use result::{Line, Target, Tried};
 pub use search::{Leaf, Search, SearchStep};
 pub use sparring_games::Proof;
 pub use value::{Value, Wdl};
+
+/// Says when the user wants a command to end early.
+pub type Stop<'a> = &'a (dyn Fn() -> bool + Sync);

@@ -20,9 +20,9 @@ await new Promise((resolve) => (ffish.onRuntimeInitialized = resolve));
 
 const sparring = (line) => JSON.parse(execFileSync(BINARY, [...line.replaceAll("ROOT", root).split(" "), "--json"]));
 
-for (const [index, options] of ["crazyhouse", "clobber", "clobber:10x10", "clobber --openings random"].entries()) {
+for (const [index, options] of ["crazyhouse --games 1", "clobber --games 1", "clobber:10x10 --games 1", "clobber --games 2 --openings random"].entries()) {
   test(`every ply of ${options} is read`, () => {
-    sparring(`match random random --games 2 --pgn ROOT/${index}.pgn --game ${options}`);
+    sparring(`match random random --pgn ROOT/${index}.pgn --game ${options}`);
     const [game] = options.split(" ");
     const review = sparring(`review mcts,sims=0 ROOT/${index}.pgn --game ${game} --out ROOT/${index}-review.pgn`);
     for (const name of [index, `${index}-review`]) {

@@ -6,14 +6,14 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use sparring_arena::rating::Venue;
-use sparring_arena::{Openings, Puzzles, Stop};
+use sparring_arena::{Openings, Puzzles};
 use sparring_backend::Encoding;
 use sparring_errors::BadInput;
 use sparring_formats::book;
 use sparring_games::random::{self, Random};
 use sparring_games::{Explain, Game, Shape};
 use sparring_records::Record;
-use sparring_search::Evaluator;
+use sparring_search::{Evaluator, Stop};
 use sparring_selfplay::{GameBatch, SelfPlayConfig, Starts};
 
 use crate::replay::{Replay, ReplayBuffer};

@@ -31,6 +31,11 @@ impl Lineage {
         Ok(run.saved_counters()?.unwrap_or_default())
     }
 
+    /// Adds the time that the run inherited to its `own` seconds.
+    pub fn total_seconds(&self, own: f64) -> f64 {
+        self.inherited_seconds + own
+    }
+
     /// Records a change of `setting`, unless both values are the same.
     pub(crate) fn note(
         &mut self,

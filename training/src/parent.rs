@@ -31,16 +31,14 @@ impl Parent {
     /// which may be the very thing that the user wants to leave behind.
     pub fn load(source: &str, warn: &mut dyn FnMut(String)) -> Result<Self> {
         let checkpoint = load_checkpoint(source, warn)?;
-        let path = run_of_best(source).unwrap_or(Path::new(source));
-        let gives_games = path.is_dir();
-        let run =
-            if gives_games { Some(RunFolder::open(path)?) } else { RunFolder::of_checkpoint(path) };
+        let run = RunFolder::of_source(source)?;
+        let gives_games = run_of_best(source).unwrap_or(Path::new(source)).is_dir();
         let step = checkpoint.description.step;
         let name = format!("{source} at step {step}");
         let mut seconds = 0.0;
         if let Some(run) = &run {
             let (own, _) = moment_of(step, &sparring_metrics::read(run)?);
-            seconds = Lineage::of(run)?.inherited_seconds + own;
+            seconds = Lineage::of(run)?.total_seconds(own);
         }
         Ok(Self { checkpoint, name, run, gives_games, seconds })
     }

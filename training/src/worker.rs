@@ -4,9 +4,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use rand::Rng;
-use sparring_arena::Stop;
 use sparring_cluster::{Assignment, Progress, WorkerClient};
 use sparring_games::random;
+use sparring_search::Stop;
 
 use crate::sources::{self, GameSource, Held, Request, SelfPlay};
 use crate::{Config, Environment, Machine, Node, TrainingEvent};

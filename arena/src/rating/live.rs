@@ -7,10 +7,11 @@ use anyhow::Result;
 use rayon::ThreadPool;
 use sparring_backend::Backend;
 use sparring_checkpoints::{Checkpoint, RunFolder, Series};
+use sparring_search::Stop;
 
 use super::{Candidate, Direction, Ledger, SIMULATIONS, Tournament, Trend, Venue, usual_search};
 use crate::stats::Elo;
-use crate::{Brain, Limit, Network, Player, Puzzles, Stop};
+use crate::{Brain, Limit, Network, Player, Puzzles};
 
 const GAMES_EACH: u64 = 1000;
 const FEWEST_GAMES: f64 = 16.0;

@@ -6,10 +6,11 @@ use anyhow::Result;
 use rand::Rng;
 use rayon::ThreadPool;
 use sparring_games::{Game, random};
+use sparring_search::Stop;
 
 use super::{Entrant, Ledger, Meeting};
 use crate::stats::expected_score;
-use crate::{Match, Openings, Player, Stop, Tally};
+use crate::{Match, Openings, Player, Tally};
 
 /// A game and a kind of openings. A tournament needs to know no more of either.
 pub trait Venue: Send + Sync {

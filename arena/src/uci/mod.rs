@@ -9,14 +9,14 @@ use std::time::Duration;
 use anyhow::Result;
 use sparring_errors::{BadInput, bad_input, refuse};
 use sparring_games::{Game, uci_variant};
-use sparring_search::Wdl;
+use sparring_search::{Stop, Wdl};
 
 use crate::Watch;
 
 pub use self::fingerprint::fingerprint;
 pub use self::options::Declared;
 use self::process::Process;
-use crate::{Agent, ExternalEngine, Forfeit, Limit, Reply, Stop, Turn};
+use crate::{Agent, ExternalEngine, Forfeit, Limit, Reply, Turn};
 
 /// An engine limited by nodes is expected to manage at least this many a second.
 const SLOWEST_NODES_PER_SECOND: u32 = 5000;

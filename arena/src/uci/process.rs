@@ -1,5 +1,6 @@
 //! A child process that talks in lines and cannot outlive, block or flood its parent.
 
+use sparring_search::Stop;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::{Command, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel, sync_channel};
@@ -7,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use process_wrap::std::{ChildWrapper, CommandWrap};
 
-use crate::{Forfeit, Stop};
+use crate::Forfeit;
 
 const MAX_LINE_BYTES: u64 = 1 << 16;
 const LINES_BUFFERED: usize = 256;

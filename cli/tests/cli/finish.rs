@@ -30,8 +30,6 @@ fn finish_leaves_the_run_as_it_was_and_replaces_only_its_own_result() {
     let finished = Checkpoint::read(&workspace.path("run-finished.safetensors")).unwrap();
     assert_eq!(result["search"], finished.search.to_options());
     assert!(finished.description.games >= 20);
-    let overhead = sparring_arena::MOVE_OVERHEAD.as_millis() as u64;
-    assert!(result["movetime"].as_u64().unwrap() > overhead, "no time is left to search");
 
     workspace.json("finish run --time 0");
     workspace.write("mine.safetensors", workspace.newest_checkpoint("run"));

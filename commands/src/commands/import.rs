@@ -3,10 +3,10 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use serde_json::json;
-use sparring_arena::Stop;
 use sparring_errors::bad_input;
 use sparring_games::Game;
 use sparring_records::ImportReport;
+use sparring_search::Stop;
 
 use crate::catalog::Catalog;
 use crate::console::{self, Output};

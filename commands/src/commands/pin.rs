@@ -1,8 +1,8 @@
 use anyhow::Result;
 use serde_json::json;
-use sparring_checkpoints::Series;
+use sparring_arena::load_checkpoint;
+use sparring_checkpoints::{RunFolder, Series};
 use sparring_errors::refuse;
-use sparring_training::Parent;
 
 use crate::console::{self, Output};
 
@@ -16,8 +16,8 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { checkpoint: source, remove }: &Arguments) -> Result<Output> {
-    let Parent { checkpoint, run, .. } = Parent::load(source, &mut console::warn)?;
-    let Some(run) = run else {
+    let checkpoint = load_checkpoint(source, &mut console::warn)?;
+    let Some(run) = RunFolder::of_source(source)? else {
         refuse!("{source} is in no run, so nothing will delete it");
     };
     let step = checkpoint.description.step;

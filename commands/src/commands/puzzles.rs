@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use serde::Serialize;
 use serde_json::json;
-use sparring_arena::{Answer, Limit, Player, PlayerSpec, Stop, examine};
+use sparring_arena::{Answer, Limit, Player, PlayerSpec, examine};
 use sparring_errors::{BadInput, refuse};
 use sparring_formats::puzzles::{self, Puzzle};
 use sparring_games::Game;
-use sparring_search::Wdl;
+use sparring_search::{Stop, Wdl};
 use sparring_training::{Machine, thread_pool};
 
 use crate::catalog::Catalog;

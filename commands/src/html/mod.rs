@@ -102,9 +102,9 @@ pub fn board<G: Game>(game: &G, line: &GameLine<G>, remarks: &[String]) -> Strin
     let mut state = line.start.clone();
     let mut captions = vec!["The start".to_owned()];
     let mut diagrams = vec![game.diagram(&state)];
-    for (ply, ((number, san), &choice)) in line.numbered(game).iter().zip(&line.moves).enumerate() {
+    for (ply, (played, &choice)) in line.numbered(game).iter().zip(&line.moves).enumerate() {
         let remark = remarks.get(ply).map_or("", String::as_str);
-        captions.push(format!("{number} {san} {remark}"));
+        captions.push(format!("{played} {remark}"));
         game.play(&mut state, choice);
         diagrams.push(game.diagram(&state));
     }

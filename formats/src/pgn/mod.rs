@@ -35,6 +35,13 @@ impl Entry {
         self.tags.get(name)
     }
 
+    /// Returns the side that `name` played, in any case of letters.
+    pub fn side_of(&self, name: &str) -> Option<Side> {
+        let plain = |name: &str| name.trim().to_lowercase();
+        let is_theirs = |side: &Side| self.tag(&side.to_string()).map(plain) == Some(plain(name));
+        [Side::White, Side::Black].into_iter().find(is_theirs)
+    }
+
     /// Entry 0 holds the notes before the first move, and entry `n` those after the `n`th move.
     pub fn notes(&self) -> &[Vec<Note>] {
         &self.movetext.notes

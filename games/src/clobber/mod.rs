@@ -187,7 +187,7 @@ impl<const WORDS: usize> Game for Clobber<WORDS> {
     }
 
     fn canonical(&self, state: &Self::State) -> (u64, Symmetry) {
-        self.grid.canonical(self.live(state).into_iter().zip([0, 1]))
+        self.grid.canonical(self.live(state).into_iter().zip([0, 1]), self.symmetries(state))
     }
 
     fn symmetries(&self, _state: &Self::State) -> &'static [Symmetry] {

@@ -177,11 +177,12 @@ impl<const WORDS: usize> Grid<WORDS> {
         GridMove { from, direction: step.direction.transform(symmetry) }
     }
 
-    /// Hashes sets of squares, each with what stands on them, under every symmetry at once, and
-    /// returns the least hash with its symmetry.
+    /// Hashes sets of squares, each with what stands on them, under each of the game's `symmetries` at
+    /// once, and returns the least hash with its symmetry.
     pub fn canonical(
         &self,
         contents: impl IntoIterator<Item = (Bitboard<WORDS>, u16)>,
+        symmetries: &[Symmetry],
     ) -> (u64, Symmetry) {
         let mut hashes = [0u64; 8];
         for (set, content) in contents {
@@ -194,8 +195,9 @@ impl<const WORDS: usize> Grid<WORDS> {
             let factor = scramble(!u64::from(content)) | 1;
             hashes = from_fn(|i| hashes[i].wrapping_add(sums[i].wrapping_mul(factor)));
         }
-        let least = (0..8).min_by_key(|&i| hashes[i]).unwrap_or(0);
-        (scramble(hashes[least]), Symmetry::ALL[least])
+        let least = symmetries.iter().copied().min_by_key(|symmetry| hashes[symmetry.index()]);
+        let least = least.unwrap_or(Symmetry::IDENTITY);
+        (scramble(hashes[least.index()]), least)
     }
 
     /// The square's name, such as `a1`.

@@ -208,7 +208,8 @@ impl<const WORDS: usize> Game for SanJego<WORDS> {
     fn canonical(&self, state: &Self::State) -> (u64, Symmetry) {
         let content = |square| 2 * state.height(square) + u16::from(state.own.contains(square));
         let towers = (state.own | state.opposing).squares();
-        self.grid.canonical(towers.map(|square| (Bitboard::only(square), content(square))))
+        let contents = towers.map(|square| (Bitboard::only(square), content(square)));
+        self.grid.canonical(contents, self.symmetries(state))
     }
 
     fn symmetries(&self, _state: &Self::State) -> &'static [Symmetry] {

@@ -15,13 +15,14 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use cpu_time::ProcessTime;
 use sparring_games::Symmetry;
+use sparring_search::Stop;
 
 use self::adam::Step;
 use self::batch::{Batch, Drawn};
 use self::trainer::Trainer;
 use self::window::Window;
 use crate::labels::{Labels, Shard};
-use crate::{Folder, Stop, Student};
+use crate::{Folder, Student};
 
 const BATCH: usize = 8192;
 /// The learning rate rises to this over the first steps, and falls in a straight line to zero at the end.

@@ -1,8 +1,9 @@
 //! Reviews a game: each side's chances after every move, and the moves that cost them.
 //!
 //! A position's value comes from its own search, so it is the same in every game. The game is gone through
-//! from its end all the same, because the proof of a later position helps to prove the earlier ones. A move is compared with its best rival, and is faulted only after that rival has been
-//! searched as deeply as the move itself.
+//! from its end all the same, because the proof of a later position helps to prove the earlier ones. A
+//! move is compared with its best rival, and is faulted only after that rival has been searched as deeply as
+//! the move itself.
 
 mod alternatives;
 mod exact;

@@ -78,7 +78,7 @@ impl<G: Game> Review<G> {
 
     /// The best line in place of the move of this index.
     pub fn better_line(&self, ply: usize) -> Vec<String> {
-        self.best_lines[ply].numbered(&self.game).into_iter().map(|(_, san)| san).collect()
+        self.best_lines[ply].numbered(&self.game).into_iter().map(|played| played.san).collect()
     }
 
     /// What is wrong with the move of this index. Empty if nothing is.
@@ -109,7 +109,7 @@ impl<G: Game> Review<G> {
             let line: Vec<_> = verdict.best.iter().map(|&choice| game.uci(choice)).collect();
             json!({
                 "ply": ply + 1, "side": verdict.side, "move": game.uci(self.line.moves[ply]),
-                "san": numbered[ply].1, "best_move": line[0], "judgement": verdict.judgement,
+                "san": numbered[ply].san, "best_move": line[0], "judgement": verdict.judgement,
                 "line": line, "white": verdict.after.score(Side::White),
                 "proved": verdict.after.is_proved, "comment": self.comment(ply),
             })

@@ -11,7 +11,7 @@ impl<G: Game> Review<G> {
     /// One sentence on what decided the game, and the index of the move that it names.
     pub fn summary(&self) -> (String, Option<usize>) {
         let numbered = self.line.numbered(&self.game);
-        let name = |index: usize| format!("{} {}", numbered[index].0, numbered[index].1);
+        let name = |index: usize| numbered[index].to_string();
         if let Some(index) = self.losing_move {
             let side = self.verdicts[index].side;
             return (format!("{side} lost the game with {}.", name(index)), Some(index));

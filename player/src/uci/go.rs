@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use sparring_games::Side;
-use sparring_search::Clock;
+use sparring_search::{Clock, move_budget};
 
 const KEYWORDS: [&str; 12] = [
     "searchmoves",
@@ -60,7 +60,7 @@ impl Go {
             increment: time(increment).unwrap_or_default(),
             moves_to_go: number("movestogo").filter(|&moves| moves > 0).map(|moves| moves as u32),
         });
-        let fixed_time = time("movetime").map(|time| time.saturating_sub(overhead).max(time / 2));
+        let fixed_time = time("movetime").map(|time| move_budget(time, overhead));
         let time = fixed_time.into_iter().chain(clock.map(|clock| clock.budget(overhead))).min();
         let counts = [
             number("nodes").map(|nodes| nodes as u32),

@@ -94,7 +94,8 @@ impl<G: Game> Page<G> {
         let start =
             request.fen.as_deref().map_or_else(|| Ok(game.start()), |fen| game.parse_fen(fen))?;
         if let Want::Link = request.want {
-            return Ok(paste::legal_part(game, start, &request.moves));
+            let (line, _) = GameLine::parse_while_legal(game, start, &request.moves);
+            return Ok(paste::legal_part(game, &line, &request.moves));
         }
         let line = GameLine::parse(game, start, &request.moves)?;
         if let Some(attempt) = &request.attempt {

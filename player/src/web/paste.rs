@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use sparring_errors::{BadInput, refuse};
 use sparring_formats::pgn::{self, Entry};
 use sparring_formats::puzzles::{self, Puzzle};
-use sparring_games::{Game, GameLine, Side};
+use sparring_games::{Game, GameLine};
 
 /// What the page and `play` call the person in a game's tags.
 pub const PERSON: &str = "Human";
@@ -50,7 +50,7 @@ fn read_game<G: Game>(game: &G, text: &str) -> Result<Value> {
     let entry = first_game(&if is_bare { format!("1. {text}") } else { text.into() })?;
     let start = entry.start(game)?;
     let typed: Vec<_> = entry.moves().collect();
-    let line = GameLine::parse_while_legal(game, start.clone(), &typed);
+    let (line, _) = GameLine::parse_while_legal(game, start, &typed);
     if line.moves.is_empty() && entry.tag("FEN").is_none() {
         refuse!("this does not begin with a move of {}; {WHAT_TO_PASTE}", game.name());
     }
@@ -60,21 +60,19 @@ fn read_game<G: Game>(game: &G, text: &str) -> Result<Value> {
         tags.remove("Result");
         tags.remove("Termination");
     }
-    let mut reply = legal_part(game, start, &typed);
+    let mut reply = legal_part(game, &line, &typed);
     reply["fen"] = entry.tag("FEN").into();
     reply["pgn"] =
         pgn::write(game, tags, &line, entry.result().filter(|_| is_whole), entry.notes()).into();
-    let is_person = |side: &Side| entry.tag(&side.to_string()) == Some(PERSON);
-    reply["side"] = json!([Side::White, Side::Black].into_iter().find(is_person));
+    reply["side"] = json!(entry.side_of(PERSON));
     Ok(reply)
 }
 
-/// The `typed` moves as far as they are legal, with a warning if any are left out.
-pub fn legal_part<G: Game>(game: &G, start: G::State, typed: &[impl AsRef<str>]) -> Value {
-    let line = GameLine::parse_while_legal(game, start, typed);
+/// Describes `line`, which is the `typed` moves as far as they are legal, with a warning if any are left out.
+pub fn legal_part<G: Game>(game: &G, line: &GameLine<G>, typed: &[impl AsRef<str>]) -> Value {
     let warning = typed.get(line.moves.len()).map(|text| {
         let place = match line.numbered(game).pop() {
-            Some((number, san)) => format!("after {number} {san}"),
+            Some(last) => format!("after {last}"),
             None => "at the start".into(),
         };
         format!("'{}' is no legal move {place}, so the game stops there.", text.as_ref())

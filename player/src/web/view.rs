@@ -3,17 +3,14 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 use sparring_formats::pgn::{self, Entry, Note, Tags};
-use sparring_games::{Explain, Game, GameLine, Side};
+use sparring_games::{Explain, Game, GameLine, NumberedMove, Side};
 
 use super::{Request, paste};
 
 /// Each move of `line` with its names, its side and its number.
 pub fn named<G: Game>(game: &G, line: &GameLine<G>) -> Vec<Value> {
     let moves = line.moves.iter().zip(line.numbered(game));
-    let describe = |(&choice, (number, san)): (&G::Move, (String, String))| {
-        let side = if number.ends_with("...") { Side::Black } else { Side::White };
-        json!({ "uci": game.uci(choice), "san": san, "side": side, "number": number.trim_end_matches('.') })
-    };
+    let describe = |(&choice, NumberedMove { number, side, san }): (&G::Move, NumberedMove)| json!({ "uci": game.uci(choice), "san": san, "side": side, "number": number.to_string() });
     moves.map(describe).collect()
 }
 

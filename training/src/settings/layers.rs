@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use sparring_checkpoints::dotted;
 use sparring_errors::{BadInput, bad_input, refuse, suggestion};
 use sparring_formats::text;
 use sparring_games::{GameSpec, Shape};
@@ -84,7 +85,7 @@ impl Config {
 
     /// Every dotted key with its value.
     pub(super) fn values(&self) -> Result<Vec<(String, Value)>> {
-        Ok(flatten(&Table::try_from(self)?, ""))
+        Ok(flatten(Table::try_from(self)?))
     }
 
     /// Whether the network may grow, and the user has said nothing about its size.
@@ -122,7 +123,7 @@ impl Config {
 
     fn with_value(&self, key: &str, value: Value) -> Result<Self, BadInput> {
         let mut table = Table::try_from(self).map_err(|error| bad_input!("{error}"))?;
-        let known = flatten(&table, "");
+        let known = flatten(table.clone());
         let Some((_, current)) = known.iter().find(|(name, _)| name == key) else {
             refuse!(
                 "unknown setting '{key}'; {}",
@@ -161,12 +162,8 @@ pub(super) fn plain_key(key: &str) -> String {
     RENAMED_KEYS.iter().find(|(old, _)| *old == key).map_or(key, |(_, new)| (*new).into())
 }
 
-fn flatten(table: &Table, prefix: &str) -> Vec<(String, Value)> {
-    let entries = table.iter().flat_map(|(key, value)| match value {
-        Value::Table(inner) => flatten(inner, &format!("{prefix}{key}.")),
-        value => vec![(plain_key(&format!("{prefix}{key}")), value.clone())],
-    });
-    entries.collect()
+fn flatten(table: Table) -> Vec<(String, Value)> {
+    dotted(table).into_iter().map(|(key, value)| (plain_key(&key), value)).collect()
 }
 
 fn read_entries(path: &Path) -> Result<Vec<Entry>> {
@@ -188,7 +185,7 @@ pub(super) fn parse_entries(text: &str, path: &Path) -> Result<Vec<Entry>> {
     let version = table.get("version").and_then(Value::as_integer).unwrap_or(0);
     check_version(path, version.clamp(0, u32::MAX.into()) as u32, VERSION)?;
     let entry = |(key, value)| Entry { key, value, place: path.display().to_string() };
-    Ok(flatten(&table, "").into_iter().map(entry).collect())
+    Ok(flatten(table).into_iter().map(entry).collect())
 }
 
 /// Converts `value` to the type of `current`, or says what that type is.

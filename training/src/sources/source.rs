@@ -3,12 +3,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 use rand::Rng;
-use sparring_arena::Stop;
 use sparring_backend::Report;
 use sparring_cluster::{Accounts, Progress};
 use sparring_games::random;
 use sparring_network::Weights;
 use sparring_records::Record;
+use sparring_search::Stop;
 use sparring_selfplay::{GameBatch, Pace, Played, SelfPlayConfig, Starts, Unfinished};
 
 use crate::event::Tell;

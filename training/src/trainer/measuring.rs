@@ -3,11 +3,10 @@
 use std::time::Instant;
 
 use anyhow::Result;
-use sparring_arena::Stop;
 use sparring_backend::{Backend, StepStatistics};
 use sparring_metrics::{Activity, Phase, Row};
 use sparring_network::Folded;
-use sparring_search::Evaluator;
+use sparring_search::{Evaluator, Stop};
 
 use super::Trainer;
 use super::journal::Journal;

@@ -23,12 +23,11 @@ use std::collections::VecDeque;
 use std::time::Instant;
 
 use anyhow::Result;
-use sparring_arena::Stop;
 use sparring_backend::{Encoding, Learner, Serving};
 use sparring_cluster::Progress;
 use sparring_metrics::Activity;
 use sparring_records::Record;
-use sparring_search::{GameFailure, catch_panic};
+use sparring_search::{GameFailure, Stop, catch_panic};
 
 use self::journal::Journal;
 use self::rating::Rating;

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use sparring_arena::rating::{self, Budget, LiveRating, Measured};
-use sparring_arena::{Limit, Player, Stop};
+use sparring_arena::{Limit, Player};
 use sparring_checkpoints::RunFolder;
 use sparring_formats::text;
 use sparring_records::Record;
+use sparring_search::Stop;
 use sparring_selfplay::Starts;
 
 use super::Trainer;

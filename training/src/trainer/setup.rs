@@ -4,12 +4,11 @@ use std::path::Path;
 use std::time::Instant;
 
 use anyhow::Result;
-use sparring_arena::Stop;
 use sparring_backend::Snapshot;
 use sparring_checkpoints::{RunFolder, dotted_settings};
 use sparring_cluster::Store;
 use sparring_errors::{BadInput, refuse};
-use sparring_search::Parameters;
+use sparring_search::{Parameters, Stop};
 use sparring_selfplay::{SearchRule, Starts};
 
 use super::journal::Journal;

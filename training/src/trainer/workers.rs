@@ -1,9 +1,9 @@
 //! Makes a run the learner of a store.
 
 use anyhow::Result;
-use sparring_arena::Stop;
 use sparring_checkpoints::RunFolder;
 use sparring_cluster::{Intake, RunConfig, Store};
+use sparring_search::Stop;
 use sparring_selfplay::Starts;
 
 use super::Trainer;

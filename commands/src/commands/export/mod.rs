@@ -92,7 +92,7 @@ pub fn export<G: Game>(
     let network = Folded::new(&checkpoint.weights);
     let model =
         sparring_onnx::write(&network, &checkpoint.search, step, &game.name(), &game.shape());
-    let mut reference = Reference::new(game, checkpoint)?;
+    let mut reference = Reference::new(game, &network)?;
     let difference = reference.compare(&Export::parse(&model)?)?;
     let next_step = if format == Format::Onnx {
         Seal { marker: sparring_onnx::CHECKSUM_MARKER }

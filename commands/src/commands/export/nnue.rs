@@ -9,8 +9,8 @@ use serde_json::json;
 use sparring_arena::parse_duration;
 use sparring_checkpoints::Checkpoint;
 use sparring_errors::refuse;
-use sparring_nnue::{Folder, Nnue, Progress, SEAL, Stop, Student, Teacher, Variant};
-use sparring_search::lock;
+use sparring_nnue::{Folder, Nnue, Progress, SEAL, Student, Teacher, Variant};
+use sparring_search::{Stop, lock};
 use sparring_storage::atomic::Scratch;
 use sparring_training::{Compute, Machine, thread_pool};
 
@@ -131,9 +131,10 @@ impl Distillation<'_> {
         if held.positions == 0 || !labelling.is_zero() {
             self.label(&folder, held.positions, labelling)?;
         }
+        let say = console::speaker();
         let mut report = |Progress { samples, training_error, held_out_error }| {
             let elapsed = console::duration(began.elapsed().as_secs_f64());
-            console::say(format!(
+            say(format!(
                 "{elapsed}  trained on {samples} samples; error {training_error:.4}, held out {held_out_error:.4}"
             ));
         };
@@ -167,13 +168,14 @@ impl Distillation<'_> {
             self.machine.describe()
         ));
         let interval = MOST_REPORT_INTERVAL.min(time / REPORTS).max(Duration::from_secs(1));
+        let say = console::speaker();
         let last_report = Mutex::new(Instant::now());
         let report = |added: u64| {
             let mut last_report = lock(&last_report);
             if last_report.elapsed() >= interval {
                 *last_report = Instant::now();
                 let elapsed = console::duration(began.elapsed().as_secs_f64());
-                console::say(format!("{elapsed}  labelled {} positions", held + added));
+                say(format!("{elapsed}  labelled {} positions", held + added));
             }
         };
         pool.install(|| sparring_nnue::label(folder, &teacher, began + time, stop, &report))

@@ -5,7 +5,6 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use sparring_checkpoints::Checkpoint;
 use sparring_errors::refuse;
 use sparring_games::{Game, GameLine, random};
 use sparring_network::Folded;
@@ -28,7 +27,7 @@ pub struct Reference<'a, G: Game> {
 }
 
 impl<'a, G: Game> Reference<'a, G> {
-    pub fn new(game: &'a G, checkpoint: &Checkpoint) -> Result<Self> {
+    pub fn new(game: &'a G, network: &Folded) -> Result<Self> {
         if game.ending(&game.start()).is_some() {
             refuse!("{} is over before it starts; choose a larger board", game.name());
         }
@@ -41,8 +40,7 @@ impl<'a, G: Game> Reference<'a, G> {
             }
         };
         let lines: Vec<_> = (0..POSITIONS).map(line).collect();
-        let network = Folded::new(&checkpoint.weights);
-        let mut checkpoint = SimdNetwork::new(&network, game.shape(), None);
+        let mut checkpoint = SimdNetwork::new(network, game.shape(), None);
         let mut expected = batch_of(game, &lines);
         checkpoint.evaluate(&mut expected)?;
         Ok(Self { game, checkpoint, lines, expected })

@@ -7,17 +7,15 @@ use anyhow::Result;
 use rand::Rng;
 use rayon::ThreadPool;
 use sparring_arena::rating::Venue;
-use sparring_arena::{
-    Limit, MOVE_OVERHEAD, Network, Player, PlayerSpec, Source, Spsa, Stop, Tally,
-};
+use sparring_arena::{Limit, Network, Player, PlayerSpec, Source, Spsa, Tally};
 use sparring_checkpoints::Checkpoint;
 use sparring_games::random::{self, Random};
-use sparring_search::Parameters;
+use sparring_search::{Parameters, Stop};
 
 /// The time of a move is chosen so that about this many games fit into a match, or into a tuning.
 const MATCH_GAMES: u64 = 400;
 const TUNING_GAMES: u64 = 2000;
-const SHORTEST_MOVE: Duration = Duration::from_millis(1);
+const SHORTEST_MOVE: Duration = Duration::from_millis(3);
 
 pub struct Duels<'a> {
     pub venue: Box<dyn Venue>,
@@ -72,8 +70,7 @@ impl Duels<'_> {
     fn move_time(&self, time: Duration, games: u64) -> Duration {
         let moves_per_thread = games as f64 * self.plies / self.pool.current_num_threads() as f64;
         let milliseconds = 1000.0 * time.as_secs_f64() / moves_per_thread;
-        // A player keeps the overhead back, and without it would have no time to search at all.
-        Duration::from_millis(milliseconds.round() as u64).max(SHORTEST_MOVE) + MOVE_OVERHEAD
+        Duration::from_millis(milliseconds.round() as u64).max(SHORTEST_MOVE)
     }
 }
 

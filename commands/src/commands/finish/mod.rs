@@ -20,7 +20,7 @@ use sparring_training::{Machine, Parent, TrainingJob, thread_pool};
 use self::duels::{Duel, Duels};
 use super::train::train;
 use crate::console::{self, Output};
-use crate::history::History;
+use crate::history::lately;
 use crate::options::MachineOptions;
 use crate::{AnyGame, Catalog, signals};
 
@@ -65,17 +65,17 @@ impl Timetable {
 pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
     let began = Instant::now();
     let stop = &signals::watch()?;
-    let history = History::read(&arguments.run)?;
-    let game = &catalog.find(&history.description.game)?;
+    let run = RunFolder::open(&arguments.run)?;
+    let parent = Parent::load(&arguments.run.to_string_lossy(), &mut console::warn)?;
+    let newest = parent.checkpoint.clone();
+    let game = &catalog.find(&newest.description.game)?;
     let machine = &arguments.machine.resolve()?;
     let mut out = claim(&arguments.run, arguments.out.as_deref())?;
     let scratch = Scratch::new(out.path())?;
-    let parent = Parent::load(&arguments.run.to_string_lossy(), &mut console::warn)?;
-    let newest = parent.checkpoint.clone();
 
     let environment = game.environment();
-    let starts = if history.run.has_random_layouts()? { Starts::Random } else { Starts::Standard };
-    let plies = history.lately(|row| row.game_length);
+    let starts = if run.has_random_layouts()? { Starts::Random } else { Starts::Standard };
+    let plies = lately(&sparring_metrics::read(&run)?, |row| row.game_length);
     let duels = Duels {
         venue: environment.venue(&starts)?,
         plies: plies.unwrap_or(environment.shape().squares() as f64),
@@ -101,7 +101,7 @@ pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
             duels.compare([&student, &best], timetable.take(CHOOSING), "choosing")?.tally.elo();
         console::say(format!("at equal time the smaller network gains {elo} Elo"));
         if elo.elo > 0.0 {
-            best = student;
+            best = with_totals(student, &best);
         }
     }
 
@@ -171,11 +171,11 @@ fn anneal(
     RunFolder::open(folder)?.read_newest_checkpoint(&mut console::warn)
 }
 
-/// A fork counts from zero, so the counts of the run's `newest` checkpoint are added to its own.
-fn with_totals(mut fork: Checkpoint, newest: &Checkpoint) -> Checkpoint {
-    fork.description.step += newest.description.step;
-    fork.description.games += newest.description.games;
-    fork.description.positions += newest.description.positions;
+/// A fork counts from zero, so the counts of its `parent` are added to its own.
+fn with_totals(mut fork: Checkpoint, parent: &Checkpoint) -> Checkpoint {
+    fork.description.step += parent.description.step;
+    fork.description.games += parent.description.games;
+    fork.description.positions += parent.description.positions;
     fork
 }
 

@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use serde_json::json;
+use sparring_arena::Player;
 use sparring_arena::analysis::analyse;
-use sparring_arena::{Player, Stop};
 use sparring_errors::bad_input;
 use sparring_games::Game;
 use sparring_player::web::{Page, Task};
-use sparring_search::Level;
+use sparring_search::{Level, Stop};
 use tiny_http::{HTTPVersion, Header, Method, Request, Response, Server};
 
 use super::screen::Screen;

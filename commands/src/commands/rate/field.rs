@@ -64,7 +64,7 @@ impl Field {
 
     fn add_run(&mut self, run: RunFolder, spec: &PlayerSpec, machine: &Machine) -> Result<()> {
         let rows = sparring_metrics::read(&run)?;
-        let inherited = Lineage::of(&run)?.inherited_seconds;
+        let lineage = Lineage::of(&run)?;
         let before = self.entries.len();
         let gpu = machine.backend_for_players()?;
         for step in run.numbers(Series::Checkpoints)? {
@@ -77,7 +77,7 @@ impl Field {
             let int8 = spec.int8.map(|int8| format!(",int8={int8}")).unwrap_or_default();
             let parameters = spec.parameters.changes();
             player.name = format!("{}{limit}{parameters}{level}{int8}", path.display());
-            let seconds = inherited + moment_of(step, &rows).0;
+            let seconds = lineage.total_seconds(moment_of(step, &rows).0);
             let origin = Origin { run: self.runs.len(), step, seconds };
             self.entries.push(Entry { player, origin: Some(origin) });
         }

@@ -49,7 +49,10 @@ pub fn strength_and_learning(report: &Report<'_>) -> Result<String> {
     let (unit, seconds) = time_unit(report);
     let against = |run: &History| {
         let point = |row: &Row| {
-            Some(banded(run.total_seconds(row.seconds) / seconds, row.standing().against_opponent?))
+            Some(banded(
+                run.lineage.total_seconds(row.seconds) / seconds,
+                row.standing().against_opponent?,
+            ))
         };
         run.metrics.iter().filter_map(point).collect()
     };
@@ -115,7 +118,7 @@ fn by_time(report: &Report<'_>, figures: &[Figure]) -> Result<String> {
     let draw = |(title, read): &Figure| {
         let points = |run: &History| {
             let point = |row: &Row| {
-                let x = run.total_seconds(row.seconds) / seconds;
+                let x = run.lineage.total_seconds(row.seconds) / seconds;
                 read(row).map(|y| Point { x, y, low: y, high: y })
             };
             run.metrics.iter().filter_map(point).collect()
@@ -137,7 +140,11 @@ fn curves(report: &Report<'_>, points: impl Fn(&History) -> Vec<Point>) -> Vec<C
 
 /// The times at which the run's settings changed, in units of so many `seconds`.
 fn changes(run: &History, seconds: f64) -> Vec<f64> {
-    run.lineage.changes.iter().map(|change| run.total_seconds(change.seconds) / seconds).collect()
+    run.lineage
+        .changes
+        .iter()
+        .map(|change| run.lineage.total_seconds(change.seconds) / seconds)
+        .collect()
 }
 
 fn banded(x: f64, Elo { elo, low, high }: Elo) -> Point {
@@ -159,7 +166,7 @@ fn figure(title: &str, note: &str, x_name: &str, curves: &[Curve]) -> Result<Str
 
 /// Returns the name of the time axis's unit, and its length in seconds.
 fn time_unit(report: &Report<'_>) -> (&'static str, f64) {
-    match report.runs.iter().map(|run| run.total_seconds(run.seconds)).fold(0.0, f64::max) {
+    match report.runs.iter().map(|run| run.lineage.total_seconds(run.seconds)).fold(0.0, f64::max) {
         ..180.0 => ("seconds", 1.0),
         ..10_800.0 => ("minutes", 60.0),
         _ => ("hours", 3600.0),

@@ -88,7 +88,7 @@ pub fn compare(runs: &[History], scales: &[Scale<'_>]) -> (Vec<String>, Value) {
                 format!("{} at {}", runs[run].name, console::duration(at.seconds))
             });
             let inherited = runs[leader].lineage.inherited_seconds;
-            let has_head_start = inherited > runs[run].total_seconds(runs[run].seconds);
+            let has_head_start = inherited > runs[run].lineage.total_seconds(runs[run].seconds);
             leads_all &= lead.low > 0.0 && !has_head_start;
             sentences.push(if has_head_start {
                 format!("{first} leads {second} by {lead} Elo, but inherited more time than that run has had.")

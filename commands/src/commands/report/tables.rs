@@ -18,7 +18,7 @@ pub fn workers(run: &History) -> Result<String> {
 
 pub fn changes(run: &History) -> String {
     let line = |Change { seconds, setting, from, to }: &Change| {
-        let time = console::duration(run.total_seconds(*seconds));
+        let time = console::duration(run.lineage.total_seconds(*seconds));
         row("td", [&*time, setting, from, to])
     };
     let lines: String = run.lineage.changes.iter().map(line).collect();

@@ -10,12 +10,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use serde_json::json;
 use sparring_arena::analysis::analyse;
-use sparring_arena::{Limit, Player, PlayerSpec, Stop};
+use sparring_arena::{Limit, Player, PlayerSpec};
 use sparring_errors::{BadInput, refuse};
 use sparring_formats::pgn::{self, Entry};
 use sparring_formats::text;
 use sparring_games::{Explain, Game, GameLine, Side};
 use sparring_player::review::Reviewer;
+use sparring_search::Stop;
 use sparring_storage::Destination;
 
 use crate::catalog::Catalog;
@@ -90,7 +91,7 @@ impl Out {
 pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
     let Arguments { player, file, out, person, puzzles, game, machine } = arguments;
     let entries = read_entries(file)?;
-    let side_in = |entry| person::side_of(entry, person.as_ref()?);
+    let side_in = |entry: &Entry| entry.side_of(person.as_ref()?);
     let chosen: Vec<_> =
         entries.iter().filter(|entry| person.is_none() || side_in(entry).is_some()).collect();
     if let Some(name) = person.as_ref().filter(|_| chosen.is_empty() && !entries.is_empty()) {

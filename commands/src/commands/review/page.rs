@@ -1,7 +1,7 @@
 //! A review as a section of a page.
 
 use sparring_formats::pgn::{Entry, Note};
-use sparring_games::Game;
+use sparring_games::{Game, Side};
 use sparring_player::review::{Judgement, Review};
 
 use super::summary;
@@ -12,15 +12,15 @@ pub fn write<G: Game>(game: &G, entry: &Entry, review: &Review<G>) -> String {
     let mut faults = String::new();
     let mut remarks = Vec::new();
     moves += &notes(&entry.notes()[0]);
-    for (index, (number, san)) in review.line.numbered(game).into_iter().enumerate() {
+    for (index, played) in review.line.numbered(game).into_iter().enumerate() {
         let ply = index + 1;
         let judgement = review.verdicts[index].judgement;
         let class = judgement.name().to_lowercase();
-        let san = escape(&san) + judgement.symbol();
+        let san = escape(&played.san) + judgement.symbol();
         let button =
             |text: &str| format!("<button class=\"{class}\" data-ply=\"{ply}\">{text}</button> ");
-        let numbered = format!("{number} {san}");
-        moves += &button(if index > 0 && number.ends_with("...") { &san } else { &numbered });
+        let numbered = escape(&played.to_string()) + judgement.symbol();
+        moves += &button(if index > 0 && played.side == Side::Black { &san } else { &numbered });
         moves += &notes(&entry.notes()[ply]);
         remarks.push(review.comment(index));
         if judgement != Judgement::Ok {

@@ -16,16 +16,6 @@ const PHASE_DIVISOR: usize = 4;
 /// A game without an Opening or ECO tag is filed under so many plies.
 const NAMING_PLIES: usize = 2;
 
-/// Returns the side that `name` played, in any case of letters.
-pub fn side_of(entry: &Entry, name: &str) -> Option<Side> {
-    let is_theirs = |side: &Side| {
-        entry
-            .tag(&side.to_string())
-            .is_some_and(|own| own.trim().to_lowercase() == name.trim().to_lowercase())
-    };
-    [Side::White, Side::Black].into_iter().find(is_theirs)
-}
-
 /// What is summed over a set of moves.
 #[derive(Clone, Copy, Default)]
 struct Moves {
@@ -63,7 +53,7 @@ impl Part {
             phases[phase].judged[verdict.judgement as usize] += 1;
         }
         let first_moves = review.line.until(NAMING_PLIES.min(plies)).numbered(game);
-        let first_moves: Vec<_> = first_moves.into_iter().map(|(_, san)| san).collect();
+        let first_moves: Vec<_> = first_moves.into_iter().map(|played| played.san).collect();
         let tags = ["Opening", "ECO"].into_iter().filter_map(|name| entry.tag(name));
         // What follows a colon is the variation.
         let mut names = tags.filter_map(|tag| tag.split(':').next());

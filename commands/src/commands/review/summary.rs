@@ -14,12 +14,12 @@ pub fn write<G: Game>(game: &G, entry: &Entry, review: &Review<G>) -> String {
     let mut text = format!("{}\n\n{}\n", title(game, entry, review), graph(&review.chances()));
     text += &console::table(&accuracies(review), false);
     text += &format!("\n{}\n\n", review.summary().0);
-    for (ply, (number, san)) in review.line.numbered(game).into_iter().enumerate() {
+    for (ply, played) in review.line.numbered(game).into_iter().enumerate() {
         let judgement = review.verdicts[ply].judgement;
         if judgement != Judgement::Ok {
             let symbol = judgement.symbol();
             let line = review.better_line(ply).join(" ");
-            text += &format!("{number} {san}{symbol}  {}\n    {line}\n", review.comment(ply));
+            text += &format!("{played}{symbol}  {}\n    {line}\n", review.comment(ply));
         }
     }
     text + "\n"

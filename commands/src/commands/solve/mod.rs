@@ -7,10 +7,11 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use indicatif::HumanCount;
 use sparring_arena::analysis::analyse;
-use sparring_arena::{Agent, Limit, Player, PlayerSpec, Stop, parse_duration};
+use sparring_arena::{Agent, Limit, Player, PlayerSpec, parse_duration};
 use sparring_errors::refuse;
 use sparring_games::solver::Prove;
 use sparring_games::{Game, GameLine};
+use sparring_search::Stop;
 use sparring_solver::{Options, Solver};
 
 use self::answer::Answer;
