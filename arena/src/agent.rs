@@ -18,6 +18,8 @@ pub struct Turn<'a, G: Game> {
     pub clocks: [Clock; 2],
     /// The seed differs from game to game.
     pub seed: u64,
+    /// Whether the move will be played in a game. Only then does a player look into its book.
+    pub is_played: bool,
 }
 
 pub enum Reply<M> {
@@ -38,6 +40,12 @@ pub trait Agent<G: Game> {
 
     /// Asks for a move. Our own search, if it has a single slot, calls `watch` every few milliseconds.
     fn think(&mut self, turn: &Turn<'_, G>, watch: Watch<'_, G>) -> Result<Reply<G::Move>>;
+
+    /// Searches for a moment while the other side is to move in the only slot. Returns whether more of that would
+    /// be of use.
+    fn ponder(&mut self) -> Result<bool> {
+        Ok(false)
+    }
 
     /// Sets the level of all later searches. Only our own search has levels.
     fn set_level(&mut self, _level: Option<Level>) {}

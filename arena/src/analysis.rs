@@ -17,10 +17,19 @@ pub fn analyse<G: Game>(
     stop: Stop<'_>,
 ) -> Result<Analysis<G>> {
     let position = line.position(game);
-    let turn = Turn::untimed(0, line, &position, limit, seed);
-    agent.new_game(0, &position);
-    let best = ask(agent, &turn, stop, &mut |_| {})?;
-    Ok(analysis_of(agent, best, game.mover(&position)))
+    answer(game, agent, &Turn::untimed(0, line, &position, limit, seed), stop)
+}
+
+/// Has the agent take a `turn` in its only slot, with a new search.
+pub fn answer<G: Game>(
+    game: &G,
+    agent: &mut dyn Agent<G>,
+    turn: &Turn<'_, G>,
+    stop: Stop<'_>,
+) -> Result<Analysis<G>> {
+    agent.new_game(0, turn.position);
+    let best = ask(agent, turn, stop, &mut |_| {})?;
+    Ok(analysis_of(agent, best, game.mover(turn.position)))
 }
 
 /// Returns the analysis behind the move that `agent` has just given for `mover`.

@@ -36,6 +36,7 @@ impl<'a, G: Game> Turn<'a, G> {
             position,
             clocks: [Clock { left, increment, moves_to_go: None }; 2],
             seed,
+            is_played: false,
         }
     }
 }

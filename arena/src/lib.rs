@@ -2,6 +2,7 @@
 
 mod agent;
 pub mod analysis;
+mod book;
 mod duration;
 mod examine;
 mod matches;
@@ -18,6 +19,7 @@ mod tally;
 mod uci;
 
 pub use agent::{Agent, Forfeit, Reply, Turn, Watch};
+pub use book::BookChoice;
 pub use duration::parse_duration;
 pub use examine::{Answer, examine};
 pub use matches::{Ending, GameReport, Match};
@@ -26,7 +28,7 @@ pub use openings::{Openings, random_layout};
 pub use player::{Brain, Player};
 pub use puzzles::Puzzles;
 pub use rating::load_checkpoint;
-pub use spec::{ExternalEngine, Limit, PlayerSpec, Source, time_control};
+pub use spec::{ExternalEngine, Limit, PlayerSpec, Source, megabytes, time_control};
 pub use spsa::Spsa;
 pub use tally::Tally;
 pub use uci::{Declared, read_info};

@@ -179,8 +179,14 @@ impl<G: Game> Match<'_, G> {
             let forfeit = |reason| Ok(Some((Outcome::win(!side), Ending::Forfeit(player, reason))));
             let on_clock = matches!(self.players[player].limit, Limit::Clock { .. });
             let start = on_clock.then(Instant::now);
-            let turn =
-                Turn { slot: index, line: &report.line, position, clocks: *clocks, seed: *seed };
+            let turn = Turn {
+                slot: index,
+                line: &report.line,
+                position,
+                clocks: *clocks,
+                seed: *seed,
+                is_played: true,
+            };
             let choice = match agents[player].think(&turn, &mut |_| {})? {
                 Reply::Move(choice) if !stop() => choice,
                 Reply::Forfeit(reason) => return forfeit(reason),

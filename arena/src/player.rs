@@ -1,8 +1,10 @@
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 use sparring_backend::{Backend, Encoding};
 use sparring_errors::{BadInput, refuse};
+use sparring_formats::book::{Book, BookText};
 use sparring_games::{Game, Shape};
 use sparring_search::{Level, Parameters, SearchThreads, Stop};
 use sparring_simd::Quantisation;
@@ -10,11 +12,12 @@ use sparring_simd::Quantisation;
 use crate::agent::RandomAgent;
 use crate::searching::{Evaluation, SearchAgent};
 use crate::uci::{EngineAgent, fingerprint};
-use crate::{Agent, ExternalEngine, Limit, Network, PlayerSpec, Source};
+use crate::{Agent, BookChoice, ExternalEngine, Limit, Network, PlayerSpec, Source};
 
 /// An engine and `mcts` get these limits unless they are given one.
 const ENGINE_LIMIT: Limit = Limit::MoveTime(Duration::from_millis(100));
 const ROLLOUT_LIMIT: Limit = Limit::Count(1000);
+const DEFAULT_MEGABYTES: usize = 1600;
 
 #[derive(Clone)]
 pub enum Brain {
@@ -36,6 +39,11 @@ pub struct Player {
     pub level: Option<Level>,
     /// Whether int8 was asked for, in which a network plays a little differently.
     pub is_int8: bool,
+    pub book: Option<Arc<BookText>>,
+    /// Whether the book came with the network. It is then left out on another board, and not refused.
+    pub is_book_shipped: bool,
+    /// The most memory that one search takes.
+    pub memory_bytes: usize,
 }
 
 impl Brain {
@@ -56,6 +64,9 @@ impl Player {
             threads: 1,
             level: None,
             is_int8: false,
+            book: None,
+            is_book_shipped: false,
+            memory_bytes: DEFAULT_MEGABYTES << 20,
         }
     }
 
@@ -71,7 +82,7 @@ impl Player {
         gpu: Option<&dyn Backend>,
         warn: &mut dyn FnMut(String),
     ) -> Result<Self> {
-        Ok(match &spec.source {
+        let mut player = match &spec.source {
             Source::Random => Self::of_spec(spec, Brain::Random, Limit::Count(0)),
             Source::Rollouts => Self::of_spec(spec, Brain::Rollouts, ROLLOUT_LIMIT),
             Source::Engine(engine) => {
@@ -80,7 +91,21 @@ impl Player {
             Source::Network(source) => {
                 Self::of_network(Network::load(source, warn)?, spec, default, gpu)
             }
-        })
+        };
+        let is_full_strength =
+            player.level.map_or(player.limit.is_timed(), |level| level == Level::TOP);
+        if is_full_strength || spec.book != BookChoice::Shipped {
+            player.take_book(spec)?;
+        }
+        Ok(player)
+    }
+
+    /// Reads the book that `spec` names, or else the one that is shipped with its network.
+    pub fn take_book(&mut self, spec: &PlayerSpec) -> Result<()> {
+        let source = if let Source::Network(source) = &spec.source { source } else { "" };
+        self.book = spec.book.read(source)?.map(Arc::new);
+        self.is_book_shipped = spec.book == BookChoice::Shipped;
+        Ok(())
     }
 
     /// Makes the player that `spec` describes, with `network` in place of the one that it names.
@@ -112,7 +137,16 @@ impl Player {
         let default = if level.is_some() { Limit::Count(Level::SIMULATIONS) } else { default };
         let limit = spec.limit.unwrap_or(default);
         let is_int8 = spec.int8 == Some(true);
-        Self { name: spec.text.clone(), brain, limit, parameters, threads, level, is_int8 }
+        let memory_bytes =
+            spec.memory.map_or(DEFAULT_MEGABYTES, |megabytes| megabytes as usize) << 20;
+        Self {
+            parameters,
+            threads,
+            level,
+            is_int8,
+            memory_bytes,
+            ..Self::new(&spec.text, brain, limit)
+        }
     }
 
     pub fn network(&self) -> Option<&Network> {
@@ -148,7 +182,11 @@ impl Player {
             if self.threads > 1 { format!(",threads={}", self.threads) } else { String::new() };
         let level = self.level.map(|level| format!(",level={level}")).unwrap_or_default();
         let int8 = if self.is_int8 { ",int8=true" } else { "" };
-        brain + &self.parameters.changes() + &threads + &level + int8
+        let book = self
+            .book
+            .as_ref()
+            .map(|book| format!(",book={:08x}", crc32fast::hash(book.text.as_bytes())));
+        brain + &self.parameters.changes() + &threads + &level + int8 + &book.unwrap_or_default()
     }
 
     /// How many games one worker should play at once. A timed game needs a core to itself.
@@ -174,12 +212,11 @@ impl Player {
         stop: Stop<'a>,
     ) -> Result<Box<dyn Agent<G> + 'a>> {
         self.check_plays(&game.name(), &game.shape())?;
-        let searching = |evaluation| {
-            let mut agent =
-                SearchAgent::new(game, evaluation, self.limit, self.parameters, slots, stop);
-            agent.set_level(self.level);
-            Box::new(agent)
-        };
+        let is_own_board = self.network().is_some_and(|network| network.game == game.name());
+        let book = self.book.as_ref().filter(|_| is_own_board || !self.is_book_shipped);
+        let book = book.map(|text| Book::parse(game, text)).transpose()?.unwrap_or_default();
+        let searching =
+            |evaluation| Box::new(SearchAgent::new(game, evaluation, self, book, slots, stop));
         Ok(match &self.brain {
             Brain::Random => Box::new(RandomAgent(game.clone())),
             Brain::Rollouts => searching(Evaluation::Rollouts),

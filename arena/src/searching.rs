@@ -3,18 +3,21 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use rand::Rng;
+use sparring_formats::book::Book;
 use sparring_games::Game;
 use sparring_games::random::{self, Random};
+use sparring_games::solver::Prove;
 use sparring_search::{
-    Batcher, Level, Parameters, Progress, Search, SearchStep, SearchThreads, Stop, Value,
+    Batcher, Level, Memory, Parameters, Progress, Search, SearchStep, SearchThreads, Stop, Value,
     move_budget,
 };
 
 use crate::Limit;
-use crate::{Agent, Reply, Turn, Watch};
+use crate::{Agent, Player, Reply, Turn, Watch};
 
 const CACHE_BYTES: usize = 16 << 20;
-const TREE_BYTES: usize = 1 << 30;
+/// Pondering goes on for this long at a time.
+const MOMENT: Duration = Duration::from_millis(20);
 const MOVE_OVERHEAD: Duration = Duration::from_millis(2);
 
 /// How a leaf is evaluated.
@@ -30,10 +33,14 @@ pub struct SearchAgent<'a, G: Game> {
     limit: Limit,
     parameters: Parameters,
     level: Option<Level>,
+    book: Book,
+    tree_bytes: usize,
     batcher: Batcher<G>,
     /// Each slot's search, and whether it is under way.
     slots: Vec<(Search<G>, bool)>,
     is_submitted: bool,
+    /// Whether the search of the only slot was begun by [`Agent::ponder`].
+    is_pondering: bool,
     stop: Stop<'a>,
 }
 
@@ -41,34 +48,45 @@ impl<'a, G: Game> SearchAgent<'a, G> {
     pub fn new(
         game: &G,
         evaluation: Evaluation,
-        limit: Limit,
-        parameters: Parameters,
+        player: &Player,
+        book: Book,
         slots: usize,
         stop: Stop<'a>,
     ) -> Self {
-        let slots = (0..slots).map(|_| (Search::new(game, game.start()), false)).collect();
-        let batcher = Batcher::new(game, CACHE_BYTES);
+        let Player { limit, parameters, level, memory_bytes, .. } = *player;
+        let memory = Memory::within(memory_bytes);
+        let new_search = |_| {
+            let mut search = Search::new(game, game.start());
+            // Players that count simulations may have hundreds of searches at once.
+            if limit.is_timed() {
+                search.set_solver_bytes(memory.solver);
+            }
+            (search, false)
+        };
         Self {
             game: game.clone(),
             evaluation,
             limit,
             parameters,
-            level: None,
-            batcher,
-            slots,
+            level,
+            book,
+            tree_bytes: memory.tree,
+            batcher: Batcher::new(game, memory.cache.min(CACHE_BYTES)),
+            slots: (0..slots).map(new_search).collect(),
             is_submitted: false,
+            is_pondering: false,
             stop,
         }
     }
 
-    /// Searches one slot until it is done or its time is up.
+    /// Searches one slot until it is done or its time is up, and returns whether it is done.
     fn think_alone(
         &mut self,
         slot: usize,
         time: Duration,
         random: &mut Random,
         watch: Watch<'_, G>,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let search = &mut self.slots[slot].0;
         let start = Instant::now();
         loop {
@@ -76,10 +94,10 @@ impl<'a, G: Game> SearchAgent<'a, G> {
                 Evaluation::Network(network) => network.deepen(&mut self.batcher, search)?,
                 Evaluation::Rollouts => simulate_by_rollout(&self.game, search, random),
             };
-            search.prune_to(TREE_BYTES);
+            search.prune_to(self.tree_bytes);
             watch(search);
             if done || (search.is_ready() && (start.elapsed() >= time || (self.stop)())) {
-                return Ok(());
+                return Ok(done);
             }
         }
     }
@@ -87,6 +105,7 @@ impl<'a, G: Game> SearchAgent<'a, G> {
 
 impl<G: Game> Agent<G> for SearchAgent<'_, G> {
     fn new_game(&mut self, slot: usize, position: &G::State) {
+        self.is_pondering = false;
         self.slots[slot].0.set_position(position.clone());
         // Cached answers change which leaves share a batch, so an analysis would depend on those before it.
         if self.slots.len() == 1 {
@@ -95,24 +114,33 @@ impl<G: Game> Agent<G> for SearchAgent<'_, G> {
     }
 
     fn observe(&mut self, slot: usize, choice: G::Move) {
+        self.is_pondering = false;
         self.slots[slot].0.play(choice);
     }
 
     fn think(&mut self, turn: &Turn<'_, G>, watch: Watch<'_, G>) -> Result<Reply<G::Move>> {
         let clock = turn.clocks[self.game.mover(turn.position) as usize];
+        let proof_size = || self.game.prover().proof_size(turn.position);
         let (simulations, time) = match self.limit {
             Limit::Count(simulations) => (simulations, Duration::MAX),
             Limit::MoveTime(time) => (u32::MAX, move_budget(time, MOVE_OVERHEAD)),
-            Limit::Clock { .. } => (u32::MAX, clock.budget(MOVE_OVERHEAD)),
+            Limit::Clock { .. } => (u32::MAX, clock.budget(proof_size(), MOVE_OVERHEAD)),
         };
         let random = || random::stream(turn.seed, "search", &[turn.line.moves.len() as u64]);
         let is_alone = self.slots.len() == 1;
         let (search, under_way) = &mut self.slots[turn.slot];
         if !std::mem::replace(under_way, true) {
-            // A level does not reuse its tree, which would make it stronger.
-            self.level.inspect(|_| search.forget());
-            let most = self.level.map_or(u32::MAX, |level| level.most_simulations(&self.game));
-            let simulations = simulations.min(most);
+            let level = self.level.unwrap_or(Level::TOP);
+            let mut simulations = simulations.min(level.most_simulations(&self.game));
+            if level != Level::TOP {
+                // A lower level does not reuse its tree, which would make it stronger.
+                search.forget();
+            } else if turn.is_played
+                && let Some(choice) = self.book.choose(&self.game, turn.position, &mut random())
+            {
+                search.restrict(vec![choice]);
+                simulations = 1;
+            }
             search.begin_with(self.parameters.plan(simulations, time), self.parameters, random());
         }
         if is_alone || matches!(self.evaluation, Evaluation::Rollouts) {
@@ -127,6 +155,18 @@ impl<G: Game> Agent<G> for SearchAgent<'_, G> {
             None => search.choose_move(),
         };
         Ok(Reply::Move(choice.context("search found no move")?))
+    }
+
+    fn ponder(&mut self) -> Result<bool> {
+        if !self.limit.is_timed() || self.level.is_some_and(|level| level != Level::TOP) {
+            return Ok(false);
+        }
+        let mut random = random::stream(random::fresh_seed(), "pondering", &[]);
+        if !std::mem::replace(&mut self.is_pondering, true) {
+            let plan = self.parameters.plan(u32::MAX, Duration::MAX);
+            self.slots[0].0.begin_with(plan, self.parameters, random.clone());
+        }
+        Ok(!self.think_alone(0, MOMENT, &mut random, &mut |_| {})?)
     }
 
     fn set_level(&mut self, level: Option<Level>) {

@@ -1,4 +1,5 @@
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::path::Path;
 use std::str::FromStr;
 use std::time::Duration;
@@ -7,12 +8,24 @@ use sparring_checkpoints::run_of_best;
 use sparring_errors::{BadInput, bad_input, refuse, suggestion};
 use sparring_search::{Level, Parameters};
 
-use crate::parse_duration;
+use crate::{BookChoice, parse_duration};
 
-const OPTIONS: [&str; 9] =
-    ["sims", "nodes", "movetime", "tc", "level", "threads", "int8", "patience", "option.NAME"];
+const OPTIONS: [&str; 11] = [
+    "sims",
+    "nodes",
+    "movetime",
+    "tc",
+    "level",
+    "book",
+    "memory",
+    "threads",
+    "int8",
+    "patience",
+    "option.NAME",
+];
 const MAX_COUNT: u32 = 1_000_000_000;
 const MAX_THREADS: u32 = 256;
+const MEGABYTES: RangeInclusive<u32> = 16..=1_000_000;
 const MAX_SECONDS: f64 = 1e6;
 
 /// How much a player may think about one move.
@@ -78,6 +91,9 @@ pub struct PlayerSpec {
     /// How many threads one search of a network gets.
     pub threads: usize,
     pub level: Option<Level>,
+    pub book: BookChoice,
+    /// The most memory that one search takes, in megabytes, if the text says.
+    pub memory: Option<u32>,
 }
 
 impl FromStr for PlayerSpec {
@@ -100,6 +116,8 @@ impl PlayerSpec {
             int8: None,
             threads: 1,
             level: None,
+            book: BookChoice::Shipped,
+            memory: None,
         }
     }
 
@@ -126,9 +144,11 @@ impl PlayerSpec {
         };
         for option in options {
             let (key, value) = option.split_once('=').unwrap_or_default();
+            let names_a_file =
+                key.to_lowercase().starts_with("option.") || key.eq_ignore_ascii_case("book");
             // An option's value cannot hold a comma.
             let file = Some(if_file(value.trim())).filter(|file| !file.contains(','));
-            match file.filter(|_| key.to_lowercase().starts_with("option.")) {
+            match file.filter(|_| names_a_file) {
                 Some(file) => text += &format!(",{key}={file}"),
                 None => text += &format!(",{option}"),
             }
@@ -161,7 +181,15 @@ fn parse(text: &str) -> Result<PlayerSpec, BadInput> {
                 spec.level = Some(value.parse()?);
                 continue;
             }
-            ("level", _) => refuse!("'level' is for a network or mcts"),
+            ("book", Source::Network(_) | Source::Rollouts) => {
+                spec.book = BookChoice::named(value);
+                continue;
+            }
+            ("memory", Source::Network(_) | Source::Rollouts) => {
+                spec.memory = Some(megabytes(value)?);
+                continue;
+            }
+            ("level" | "book" | "memory", _) => refuse!("'{lower}' is for a network or mcts"),
             ("int8", Source::Network(_)) => {
                 let parsed = value.to_lowercase().parse();
                 spec.int8 =
@@ -240,6 +268,18 @@ fn parse_engine(command: &str) -> Result<ExternalEngine, BadInput> {
 fn count(key: &str, value: &str) -> Result<u32, BadInput> {
     let count = value.replace('_', "").parse().ok().filter(|&count| count <= MAX_COUNT);
     count.ok_or_else(|| bad_input!("{key} is a whole number from 0 to {MAX_COUNT}, not '{value}'"))
+}
+
+/// Reads the memory of a search.
+pub fn megabytes(value: &str) -> Result<u32, BadInput> {
+    let number = count("memory", value.to_lowercase().trim_end_matches("mb"));
+    number.ok().filter(|number| MEGABYTES.contains(number)).ok_or_else(|| {
+        bad_input!(
+            "memory is from {} to {} megabytes, not '{value}'",
+            MEGABYTES.start(),
+            MEGABYTES.end()
+        )
+    })
 }
 
 fn milliseconds(key: &str, value: &str) -> Result<Duration, BadInput> {

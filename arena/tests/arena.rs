@@ -189,3 +189,21 @@ fn player_specs() {
         assert!(text.parse::<PlayerSpec>().unwrap_err().0.contains(cause), "{text}");
     }
 }
+
+#[test]
+fn only_a_player_that_thinks_by_time_ponders_and_it_ends_at_a_proof() {
+    let game = Clobber::<1>::new("clobber:3x5".parse().unwrap());
+    let timed = Player::new("mcts", Brain::Rollouts, Limit::MoveTime(Duration::from_millis(1)));
+    let mut agent = timed.agent(&game, 1, &|| false).unwrap();
+    while agent.ponder().unwrap() {}
+    let search = agent.search(0).unwrap();
+    let winner = search.proof().unwrap().winner;
+    let best = search.best_move().unwrap();
+    agent.observe(0, best);
+    while agent.ponder().unwrap() {}
+    assert_eq!(agent.search(0).unwrap().proof().unwrap().winner, winner);
+
+    let counting = Player { limit: Limit::Count(10), ..timed };
+    let mut agent = counting.agent(&game, 1, &|| false).unwrap();
+    assert!(!agent.ponder().unwrap() && agent.search(0).unwrap().simulations() == 0);
+}

@@ -4,6 +4,8 @@ use std::path::Path;
 
 use anyhow::Result;
 use sparring_errors::refuse;
+use sparring_formats::book::BookText;
+use sparring_formats::text;
 use sparring_games::GameSpec;
 
 use crate::Checkpoint;
@@ -16,6 +18,10 @@ const PLAYERS: [(&str, &[u8]); 6] = [
     ("san-jego-oppose", include_bytes!("../pretrained/san-jego-oppose.safetensors")),
     ("crazyhouse", include_bytes!("../pretrained/crazyhouse.safetensors")),
 ];
+const BOOKS: [(&str, &[u8]); 2] = [
+    ("clobber", include_bytes!("../pretrained/clobber.book.zst")),
+    ("clobber:10x10", include_bytes!("../pretrained/clobber-10x10.book.zst")),
+];
 
 pub fn load(game: &str) -> Result<Checkpoint> {
     let source = format!("pretrained:{game}");
@@ -27,4 +33,13 @@ pub fn load(game: &str) -> Result<Checkpoint> {
         );
     };
     Checkpoint::parse(bytes, Path::new(&source))
+}
+
+/// Returns the opening book of the checkpoint that a user calls `source`, if that is a shipped player with one.
+pub fn shipped_book(source: &str) -> Result<Option<BookText>> {
+    let game = source.strip_prefix("pretrained:").and_then(|game| game.parse::<GameSpec>().ok());
+    let Some((_, bytes)) = BOOKS.iter().find(|(name, _)| name.parse().ok() == game) else {
+        return Ok(None);
+    };
+    Ok(Some(BookText { name: format!("the book of {source}"), text: text::read_all(*bytes)? }))
 }

@@ -9,6 +9,7 @@ use anyhow::Result;
 use sparring_arena::Player;
 use sparring_checkpoints::Checkpoint;
 use sparring_errors::BadInput;
+use sparring_formats::book::BookText;
 use sparring_formats::puzzles::Puzzle;
 use sparring_games::Game;
 use sparring_network::Folded;
@@ -17,8 +18,8 @@ use sparring_search::Stop;
 use sparring_training::{Environment, Machine};
 
 use crate::commands::{
-    analyse, bench, export, games, import, matches, perft, play, puzzles, rate, report, review,
-    solve,
+    analyse, bench, book, export, games, import, matches, perft, play, puzzles, rate, report,
+    review, solve,
 };
 use crate::console::Output;
 
@@ -81,7 +82,9 @@ commands! {
 
     fn analyse(player: &Player, arguments: &analyse::Arguments) -> Result<Output>
         = analyse::analyse;
-    fn export(checkpoint: &Checkpoint, format: export::Format, engine: &str, out: &Path)
+    fn build_book(player: &Player, threads: usize, arguments: &book::Arguments) -> Result<Output>
+        = book::build;
+    fn export(checkpoint: &Checkpoint, book: Option<&BookText>, format: export::Format, engine: &str, out: &Path)
         -> Result<Output> = export::export;
     fn grade(player: &Player, set: &[&Puzzle], threads: usize, stop: Stop<'_>)
         -> Result<Vec<puzzles::Graded>> = puzzles::grade;

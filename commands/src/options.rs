@@ -11,7 +11,8 @@ pub const GLOSSARY: &str = "\
 CHECKPOINT  a run folder (its newest), RUN:best (its best rated), a file, or pretrained:GAME
 PLAYER      a CHECKPOINT, an exported .onnx, random, mcts or uci:COMMAND, then options after
             commas: sims=N, nodes=N, movetime=MS, tc=10+0.1, option.NAME=VALUE, and for our
-            own search level=1..10, threads=N, cpuct=X, fpu=X, temperature=X, solver_budget=N";
+            own search level=1..10, book=FILE, memory=MB, threads=N, cpuct=X, fpu=X,
+            temperature=X, solver_budget=N";
 
 #[derive(Args)]
 pub struct MachineOptions {

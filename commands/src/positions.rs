@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use sparring_arena::{Openings, random_layout};
 use sparring_errors::{BadInput, refuse};
-use sparring_formats::book;
+use sparring_formats::openings;
 use sparring_games::{Explain, Game, random};
 
 use crate::{AnyGame, Catalog, console};
@@ -56,7 +56,7 @@ pub fn openings<G: Game>(game: &G, path: Option<&Path>, seed: u64) -> Result<(Op
         }
         return Ok((Openings::random(game, seed), 0));
     };
-    let book = book::read(game, path, G::parse_fen, &mut console::warn)?;
+    let book = openings::read(game, path, G::parse_fen, &mut console::warn)?;
     book.skipped
         .iter()
         .take(SKIPS_NAMED)

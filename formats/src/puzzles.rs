@@ -39,7 +39,7 @@ pub fn parse(text: &str) -> Result<Vec<Puzzle>, BadInput> {
     parse_with(text, &|name| name.parse().map(Some))
 }
 
-fn parse_with(text: &str, read_game: GameReader<'_>) -> Result<Vec<Puzzle>, BadInput> {
+pub(crate) fn parse_with(text: &str, read_game: GameReader<'_>) -> Result<Vec<Puzzle>, BadInput> {
     let header = text::content_lines(text).find_map(|(line, row)| Header::find(line, row));
     let mut puzzles = Vec::new();
     let mut lines = (1..).zip(text.lines());

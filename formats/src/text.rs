@@ -41,7 +41,8 @@ pub fn read(path: &Path) -> Result<String, BadInput> {
     text.map_err(|error| error.at(path.display()))
 }
 
-fn read_all(source: impl Read) -> Result<String, BadInput> {
+/// All the text of a stream, as [`read`] gives it.
+pub fn read_all(source: impl Read) -> Result<String, BadInput> {
     let mut lines = Lines::new(source)?;
     let mut text = String::new();
     while let Some(line) = lines.next_line()? {

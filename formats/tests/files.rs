@@ -2,7 +2,7 @@
 
 use std::io::{Read, Write};
 
-use sparring_formats::{book, pgn, puzzles, text};
+use sparring_formats::{openings, pgn, puzzles, text};
 use sparring_games::{Clobber, Crazyhouse, Game, GameLine, Outcome, Side, random};
 
 const GAME: &str = "[White \"René\"]\n[Result \"1-0\"]\n\n1. e4 d5 2. exd5 Qxd5 3. P@e4 1-0\n";
@@ -184,7 +184,7 @@ fn written_games_read_back_with_names_as_text() {
 fn a_book_skips_illegal_openings_and_ignores_variations() {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, "1. e4 (1. Ke5) e5\n1. e5 *\n1. d4\n").unwrap();
-    let book = book::read(&Crazyhouse, file.path(), Game::parse_fen, &mut drop).unwrap();
+    let book = openings::read(&Crazyhouse, file.path(), Game::parse_fen, &mut drop).unwrap();
     assert_eq!(book.openings.iter().map(|opening| opening.moves.len()).collect::<Vec<_>>(), [2, 1]);
     assert!(
         matches!(&book.skipped[..], [only] if only.0.contains("line 2: ply 1")),

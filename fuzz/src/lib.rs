@@ -8,9 +8,10 @@ use std::time::Instant;
 use sparring_arena::stats::Sprt;
 use sparring_arena::{Declared, PlayerSpec, read_info};
 use sparring_checkpoints::Checkpoint;
+use sparring_formats::book::{Book, BookText};
 use sparring_formats::{pgn, puzzles};
 use sparring_games::solver::Entry;
-use sparring_games::{Crazyhouse, Explain, Game, GameLine, GameSpec, with_game};
+use sparring_games::{ClobberBoard, Crazyhouse, Explain, Game, GameLine, GameSpec, with_game};
 use sparring_network::{Architecture, Folded, Weights};
 use sparring_nnue::{Cost, Folder, History, Nnue, Variant};
 use sparring_onnx::Export;
@@ -25,7 +26,7 @@ use sparring_storage::container::{Format, Reader, Writer};
 pub type Target = fn(&[u8]);
 
 /// Each target has a folder of its name in `fuzz/cases`.
-pub const TARGETS: [(&str, Target); 11] = [
+pub const TARGETS: [(&str, Target); 13] = [
     ("fen", fen),
     ("moves", moves),
     ("players", players),
@@ -37,6 +38,8 @@ pub const TARGETS: [(&str, Target); 11] = [
     ("replay", replay),
     ("solver", solver),
     ("student", student),
+    ("board", board),
+    ("certificate", certificate),
 ];
 
 fn games() -> impl Iterator<Item = GameSpec> {
@@ -144,7 +147,7 @@ fn uci(data: &[u8]) {
         }
     }
     drop(input);
-    uci::serve(&Crazyhouse, &NETWORK, &lines, &mut std::io::sink(), 0)
+    uci::serve(&Crazyhouse, &NETWORK, None, &lines, &mut std::io::sink(), 0)
         .expect("no command is fatal");
 }
 
@@ -211,8 +214,32 @@ fn solver(data: &[u8]) {
     };
     with_game!(spec, game => {
         let mut solver = Solver::new(&game, &options, &|_| false);
-        let _ = solver.as_mut().map(|solver| solver.prove(&game.start()).and(solver.save()));
+        let _ = solver.as_mut().map(|solver| solver.prove(&game.start()).and(solver.search.save()));
     });
+}
+
+/// The text is tried as a board in the solver's notation, and as an opening book.
+fn board(data: &[u8]) {
+    let text = String::from_utf8_lossy(data);
+    if let Ok(board) = ClobberBoard::parse(&text, data.len() % 2 == 1) {
+        let again = ClobberBoard::parse(&board.to_string(), data.len() % 2 == 1);
+        assert_eq!(again.map(|again| again.square_count()), Ok(board.square_count()));
+        board.value(1 << 14, &|| false);
+    }
+    if let Ok(book) = Book::parse(&Crazyhouse, &BookText { name: "book".into(), text: text.into() })
+    {
+        book.moves(&Crazyhouse, &Crazyhouse.start());
+    }
+}
+
+/// What the checker accepts must agree with the board's value, where that is cheap.
+fn certificate(data: &[u8]) {
+    let Ok(theorem) = sparring_checker::verify(&|| Ok(Box::new(data)), 1, 1 << 20) else { return };
+    let board =
+        ClobberBoard::parse(&theorem.board, theorem.rules == "cannibal").expect("it is a board");
+    if let Some(value) = board.value(1 << 22, &|| false) {
+        assert!((0..2).all(|side| theorem.wins[side].is_none_or(|wins| wins == value.wins[side])));
+    }
 }
 
 /// The bytes are the contents of a distillation's two kinds of file: some labels, and a student.

@@ -32,7 +32,7 @@ mod symmetry;
 mod values;
 
 pub use catalog::{GameSpec, Rules, uci_variant};
-pub use clobber::{Clobber, learned_ordering};
+pub use clobber::{BoardValue, Claim, Clobber, ClobberBoard, Step, Strategy, learned_ordering};
 pub use connect_four::ConnectFour;
 pub use crazyhouse::Crazyhouse;
 pub use diagram::{Diagram, Piece};

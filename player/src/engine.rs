@@ -3,7 +3,7 @@ use sparring_errors::BadInput;
 use sparring_games::random::Random;
 use sparring_games::{Game, GameLine};
 use sparring_onnx::Export;
-use sparring_search::{Batcher, Level, Parameters, Plan, Search, SearchThreads};
+use sparring_search::{Batcher, Level, Memory, Parameters, Plan, Search, SearchThreads};
 use sparring_simd::{Quantisation, SimdNetwork};
 
 /// A search of at most this many simulations is over in a moment, so it uses the unquantised network. A
@@ -24,12 +24,13 @@ pub struct Engine<G: Game> {
 }
 
 impl<G: Game> Engine<G> {
-    /// The tree and the cache together stay within `bytes`.
+    /// The tree, the cache and the solver's table together stay within `bytes`.
     pub fn new(game: &G, export: &Export, threads: usize, bytes: usize) -> Result<Self> {
         export.check_plays(game)?;
         let mut search = Search::new(game, game.start());
-        let tree_bytes = bytes / 8 * 5;
-        search.reserve(tree_bytes);
+        let memory = Memory::within(bytes);
+        search.reserve(memory.tree);
+        search.set_solver_bytes(memory.solver);
         let start_threads = |quantisation| {
             let network = SimdNetwork::new(&export.network, game.shape(), quantisation);
             SearchThreads::new(threads, || Ok(Box::new(network.clone())))
@@ -38,13 +39,13 @@ impl<G: Game> Engine<G> {
             game: game.clone(),
             search,
             line: GameLine { start: game.start(), moves: Vec::new() },
-            batcher: Batcher::new(game, bytes / 4),
+            batcher: Batcher::new(game, memory.cache),
             exact: start_threads(None)?,
             quantised: Quantisation::fastest()
                 .map(|fastest| start_threads(Some(fastest)))
                 .transpose()?,
             is_exact: true,
-            tree_bytes,
+            tree_bytes: memory.tree,
             restricted: false,
         })
     }

@@ -10,5 +10,6 @@ pub mod web;
 
 pub use program::{main, main_with};
 
-/// What an exported engine calls the network beside it.
+/// What an exported engine calls the network and the opening book beside it.
 pub const NETWORK_FILE: &str = "network.onnx";
+pub const BOOK_FILE: &str = "book.tsv";

@@ -9,10 +9,11 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use anyhow::Result;
 use clap::Parser;
 use sparring_errors::{BadInput, refuse};
+use sparring_formats::book::BookText;
 use sparring_games::Game;
 use sparring_onnx::Export;
 
-use crate::{NETWORK_FILE, uci};
+use crate::{BOOK_FILE, NETWORK_FILE, uci};
 
 const MAX_LINE_BYTES: u64 = 1 << 20;
 
@@ -23,23 +24,32 @@ struct Arguments {
     /// An exported .onnx file [default: network.onnx beside this program]
     #[arg(long, value_name = "FILE")]
     net: Option<PathBuf>,
+    /// An opening book [default: book.tsv beside this program, unless --net is given]
+    #[arg(long, value_name = "FILE")]
+    book: Option<PathBuf>,
 }
 
 /// The whole of a UCI engine for your own `games`, such as one game on several boards. It plays the
 /// one that the network was exported for.
 pub fn main<G: Game>(games: impl IntoIterator<Item = G>) -> ExitCode {
-    main_with(|network, input, seed| {
+    main_with(|network, book, input, seed| {
         let Some(game) = games.into_iter().find(|game| game.name() == network.game) else {
             refuse!("the network plays {}, and this engine does not", network.game);
         };
-        uci::serve(&game, &network, input, &mut io::stdout(), seed)
+        uci::serve(&game, &network, book, input, &mut io::stdout(), seed)
     })
 }
 
-/// Runs an engine program around `serve`, which is given the network, the lines of input and a seed.
-pub fn main_with(serve: impl FnOnce(Export, &Receiver<String>, u64) -> Result<()>) -> ExitCode {
+/// Runs an engine program around `serve`, which is given the network, the book, the lines of input and a
+/// seed.
+pub fn main_with(
+    serve: impl FnOnce(Export, Option<&BookText>, &Receiver<String>, u64) -> Result<()>,
+) -> ExitCode {
     let seed = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().subsec_nanos();
-    let run = |arguments| serve(read_network(arguments)?, &read_lines()?, seed.into());
+    let run = |arguments| {
+        let (network, book) = read_files(arguments)?;
+        serve(network, book.as_ref(), &read_lines()?, seed.into())
+    };
     match run(Arguments::parse()) {
         Ok(()) => ExitCode::SUCCESS,
         // The host has gone, so there is nobody to tell.
@@ -57,12 +67,17 @@ pub fn main_with(serve: impl FnOnce(Export, &Receiver<String>, u64) -> Result<()
     }
 }
 
-fn read_network(arguments: Arguments) -> Result<Export> {
-    let path = match arguments.net {
-        Some(path) => path,
-        None => std::env::current_exe()?.with_file_name(NETWORK_FILE),
+fn read_files(Arguments { net, book }: Arguments) -> Result<(Export, Option<BookText>)> {
+    let (network, own_book) = match net {
+        Some(path) => (path, None),
+        None => {
+            let program = std::env::current_exe()?;
+            let book = Some(program.with_file_name(BOOK_FILE)).filter(|path| path.exists());
+            (program.with_file_name(NETWORK_FILE), book)
+        }
     };
-    Ok(Export::read(&path)?)
+    let book = book.or(own_book).as_deref().map(BookText::read).transpose()?;
+    Ok((Export::read(&network)?, book))
 }
 
 /// A line that is too long is dropped whole, like any other that is not a command.

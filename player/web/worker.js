@@ -1,5 +1,7 @@
 // Runs the rules and the search off the page's thread.
 
+const TOP_LEVEL = 10;
+
 /** @param {string} name */
 async function download(name) {
   const response = await fetch(name).catch(() => null);
@@ -33,10 +35,22 @@ const loading = load();
 // Each question reports the failure.
 loading.catch(() => {});
 
+/** The book is only fetched once a move at full strength is wanted, so that it delays nothing else. */
+async function loadBook() {
+  const file = await new Blob(["book\n", await download("book.tsv")]).arrayBuffer();
+  const { error } = (await loading)(new Uint8Array(file));
+  if (error) throw new Error(error);
+}
+
+/** @type {Promise<void> | undefined} */
+let loadingBook;
+
 onmessage = async ({ data, ports }) => {
   try {
+    if (data.level === TOP_LEVEL || data.want === "hint") await (loadingBook ??= loadBook());
     ports[0].postMessage((await loading)(new TextEncoder().encode(JSON.stringify(data))));
   } catch (error) {
+    loadingBook = undefined;
     ports[0].postMessage({ error: error instanceof Error ? error.message : String(error), isOutage: true });
   }
 };

@@ -33,7 +33,7 @@ pub fn solve<G: Game>(
         |_| stop() || seconds.is_some_and(|seconds| began.elapsed().as_secs_f64() >= seconds);
     let mut solver = Solver::new(game, &options, &watch)?;
     let proof = solver.prove(state)?;
-    let nodes = solver.nodes();
+    let nodes = solver.search.nodes();
     let line = proof.map(|proof| solver.line(state, proof)).transpose()?.unwrap_or_default();
     let has_moves = request.all_moves && game.ending(state).is_none();
     let moves = if has_moves { solver.prove_moves(state, proof, &line)? } else { Vec::new() };

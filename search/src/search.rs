@@ -94,7 +94,7 @@ impl<G: Game> Search<G> {
     }
 
     pub fn forget(&mut self) {
-        self.solver = Solver::default();
+        self.solver = Solver { table_bytes: self.solver.table_bytes, ..Solver::default() };
         self.forget_tree();
     }
 
@@ -165,6 +165,11 @@ impl<G: Game> Search<G> {
     /// earlier blocks behind in the process.
     pub fn reserve(&mut self, bytes: usize) {
         self.tree.reserve(bytes / 8 * 5);
+    }
+
+    /// Lets the solver's table grow to `bytes`, as long searches need.
+    pub fn set_solver_bytes(&mut self, bytes: usize) {
+        self.solver.table_bytes = Some(bytes);
     }
 
     /// Keeps the tree, and the copy made at each move, within `bytes` by dropping its least visited subtrees.

@@ -16,6 +16,8 @@ pub struct Solver {
     /// The nodes searched so far.
     pub nodes: u64,
     pub is_for_self_play: bool,
+    /// The most that the table takes, if that is not the default.
+    pub table_bytes: Option<usize>,
 }
 
 impl Solver {
@@ -49,7 +51,8 @@ impl Solver {
         legal: &[G::Move],
         nodes: u64,
     ) -> Option<Proof> {
-        let bytes = if self.is_for_self_play { SELF_PLAY_TABLE_BYTES } else { PLAY_TABLE_BYTES };
+        let default = if self.is_for_self_play { SELF_PLAY_TABLE_BYTES } else { PLAY_TABLE_BYTES };
+        let bytes = self.table_bytes.unwrap_or(default);
         self.table.reserve(self.nodes + nodes, bytes);
         let mut attempt = Attempt::new(&self.table, nodes);
         let proof = game.prover().prove(state, legal, &mut attempt);

@@ -12,7 +12,7 @@ use sparring_storage::atomic::PARTIAL;
 use sparring_storage::container::{Format, Reader, Writer};
 
 const FORMAT: Format =
-    Format { tag: *b"SOLV", version: 1, max_frame_bytes: 16 * ENTRIES_IN_A_FRAME };
+    Format { tag: *b"SOLV", version: 2, max_frame_bytes: 24 * ENTRIES_IN_A_FRAME };
 const ENTRIES_IN_A_FRAME: usize = 1 << 16;
 const TABLE: &str = "solver.table";
 const LOCK: &str = "solver.lock";
@@ -48,6 +48,8 @@ pub fn write_table(
 
 pub struct Folder {
     pub header: Header,
+    /// Whether it holds results from a table of version 1, which were proved with keys of 64 bits.
+    pub has_unchecked: bool,
     path: PathBuf,
     saved: Instant,
     interval: Duration,
@@ -66,6 +68,7 @@ impl Folder {
         let _lock = lock(folder)?;
         let path = folder.join(TABLE);
         let mut header = Header { game: game.into(), seed: seed.unwrap_or(0), nodes: 0 };
+        let mut has_unchecked = false;
         if path.exists() {
             let mut reader = Reader::open(&path, FORMAT)?;
             header = reader.frame()?;
@@ -78,12 +81,14 @@ impl Folder {
                 return Err(reader.damaged(format!("it counts {} nodes", header.nodes)));
             }
             table.reserve(header.nodes, table_bytes);
-            while let Some(entries) = reader.next_frame::<Vec<Entry>>()? {
+            while let Some(entries) = next_entries(&mut reader)? {
+                has_unchecked |= entries.iter().any(|entry| !entry.is_checked());
                 entries.into_iter().for_each(|entry| table.restore(entry));
             }
         }
         Ok(Self {
             header,
+            has_unchecked,
             path: folder.into(),
             saved: Instant::now(),
             interval: INTERVALS[0],
@@ -105,7 +110,7 @@ impl Folder {
         if path.exists() {
             let mut reader = Reader::open(&path, FORMAT)?;
             reader.frame::<Header>()?;
-            while let Some(entries) = reader.next_frame::<Vec<Entry>>()? {
+            while let Some(entries) = next_entries(&mut reader)? {
                 evicted
                     .extend(entries.into_iter().filter(|&entry| table.lacks(entry, least_nodes)));
             }
@@ -115,6 +120,14 @@ impl Folder {
         self.interval = INTERVALS[1].min(2 * self.interval);
         Ok(())
     }
+}
+
+fn next_entries(reader: &mut Reader) -> Result<Option<Vec<Entry>>> {
+    if reader.version() > 1 {
+        return reader.next_frame();
+    }
+    let pairs = reader.next_frame::<Vec<(u64, u8)>>()?;
+    Ok(pairs.map(|pairs| pairs.into_iter().map(Entry::unchecked).collect()))
 }
 
 /// Locks the folder for this search, and removes what a killed search left half written.

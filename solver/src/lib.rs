@@ -10,11 +10,14 @@
 //! # anyhow::Ok(())
 //! ```
 
+mod certificate;
 mod folder;
-mod moves;
 mod puzzles;
+mod search;
 mod solver;
 
+pub use certificate::check_certifiable;
 pub use folder::{Header, write_table};
 pub use puzzles::{SolvedPosition, random_position};
-pub use solver::{Options, Solver};
+pub use search::{LongSearch, Options};
+pub use solver::Solver;

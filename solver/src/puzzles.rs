@@ -3,7 +3,7 @@
 use sparring_games::solver::{self, Attempt, Prove, Table};
 use sparring_games::{Game, Proof, random};
 
-use crate::moves::score;
+use crate::solver::score;
 
 /// A position is tried once its own proof is expected to take at most so many nodes.
 const LARGEST_PROOF: u64 = 1 << 12;
@@ -25,7 +25,7 @@ pub struct SolvedPosition<G: Game> {
 /// move is wrong. It depends on `seed` and `index` alone.
 pub fn random_position<G: Game>(game: &G, seed: u64, index: u64) -> Option<SolvedPosition<G>> {
     let mut state = game.start();
-    let mut table = Table::default();
+    let mut table = Table::checked();
     table.reserve(MOST_NODES, usize::MAX);
     let random = &mut random::stream(seed, "puzzle", &[index]);
     let played = random::play_random_moves(game, &mut game.start(), game.shape().max_plies, random);

@@ -1,83 +1,44 @@
-//! The threads and the table of a long search.
+//! Proves the positions of a game, and finds the moves and the lines of play that achieve their results.
 
-use std::path::PathBuf;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::time::Duration;
+use anyhow::Result;
+use sparring_games::solver::{self, Prove};
+use sparring_games::{Game, Outcome, Proof, Side, Solution};
 
-use anyhow::{Context, Result};
-use rayon::{ThreadPool, ThreadPoolBuilder};
-use sparring_games::solver::{self, Attempt, Prove, Table, Team};
-use sparring_games::{Game, Proof, Solution};
+use crate::{LongSearch, Options};
 
-use crate::folder::Folder;
+/// The nodes that a position gets before the caller is asked to order its moves.
+const NODES_BEFORE_ORDERING: u64 = 100_000;
+/// A line of play ends where finding its next move takes more than this many nodes for each candidate.
+const NODES_IN_A_LINE: u64 = 1 << 20;
 
-/// The nodes that the calling thread searches alone, before the first long search is started.
-const BRIEF_NODES: u64 = 5000;
-/// How often the calling thread asks whether to stop.
-const TICK: Duration = Duration::from_millis(10);
-/// The search recurses once for each ply, so its threads need large stacks.
-const STACK_BYTES: usize = 64 << 20;
-
-#[derive(Clone, Debug)]
-pub struct Options {
-    /// The number of threads, or 0 for one on each core.
-    pub threads: usize,
-    /// The table grows up to this size.
-    pub table_bytes: usize,
-    /// Chooses the hash keys. `None` is the folder's seed, or 0.
-    pub seed: Option<u64>,
-    /// Where the table is saved as the search goes, and taken from at the start.
-    pub folder: Option<PathBuf>,
+/// The nodes that each move gets, round after round, so that no hard move holds up an easy one.
+fn budgets() -> impl Iterator<Item = u64> {
+    [0, 1].into_iter().chain((3..32).map(|power| 1 << (2 * power)))
 }
 
-impl Default for Options {
-    fn default() -> Self {
-        Self { threads: 0, table_bytes: 2 << 30, seed: None, folder: None }
-    }
+/// The [`Outcome::score`] of a proof.
+pub(crate) fn score(Proof { winner, margin, .. }: Proof, side: Side) -> i16 {
+    Outcome { winner, margin }.score(side)
 }
 
-/// Keeps what it has proved from one question to the next. After it was stopped, it searches no more.
+/// Whether a move of `mover` from a position with `proof` to one with `next` keeps the result.
+fn keeps(proof: Proof, next: Proof, mover: Side) -> bool {
+    let wanted = score(proof, mover);
+    // A loser whose margin is still open may lose by much more.
+    score(next, mover) >= wanted && (next.exact || wanted > 0 || !proof.exact)
+}
+
 pub struct Solver<'a, G: Game> {
-    pub(crate) game: G,
-    pool: ThreadPool,
-    table: Table,
-    table_bytes: usize,
-    seed: u64,
-    folder: Option<Folder>,
-    watch: &'a dyn Fn(u64) -> bool,
-    nodes: u64,
-    /// Whether all threads search. This never reverts, because a brief search uses other keys in the table.
-    is_long: bool,
-    pub(crate) is_stopped: bool,
+    game: G,
+    pub search: LongSearch<'a>,
 }
 
 impl<'a, G: Game> Solver<'a, G> {
-    /// `watch` is called many times a second with the nodes so far, and returns whether to stop.
+    /// See [`LongSearch::new`].
     pub fn new(game: &G, options: &Options, watch: &'a dyn Fn(u64) -> bool) -> Result<Self> {
-        let pool = ThreadPoolBuilder::new().num_threads(options.threads).stack_size(STACK_BYTES);
-        let mut table = Table::default();
-        let open =
-            |path| Folder::open(path, &game.name(), options.seed, options.table_bytes, &mut table);
-        let folder = options.folder.as_deref().map(open).transpose()?;
-        let saved = folder.as_ref().map(|folder| &folder.header);
-        Ok(Self {
-            game: game.clone(),
-            pool: pool.build().context("cannot start the solver's threads")?,
-            table,
-            table_bytes: options.table_bytes,
-            seed: saved.map(|saved| saved.seed).or(options.seed).unwrap_or(0),
-            nodes: saved.map_or(0, |saved| saved.nodes),
-            folder,
-            watch,
-            is_long: game.prover().proof_size(&game.start()).is_none(),
-            is_stopped: false,
-        })
-    }
-
-    /// The number of nodes searched, including those of the earlier searches in the folder.
-    pub fn nodes(&self) -> u64 {
-        self.nodes
+        let mut search = LongSearch::new(&game.name(), options, watch)?;
+        search.is_long = game.prover().proof_size(&game.start()).is_none();
+        Ok(Self { game: game.clone(), search })
     }
 
     /// Proves the result of `state`. Returns `None` if it is stopped first, or the game's solver cannot tell.
@@ -86,106 +47,139 @@ impl<'a, G: Game> Solver<'a, G> {
         Ok(proof.or_else(|| self.recall(state, 0)))
     }
 
-    /// Writes the table to the folder, if there is one.
-    pub fn save(&mut self) -> Result<()> {
-        self.folder.as_mut().map_or(Ok(()), |folder| folder.save(&self.table, self.nodes))
-    }
-
     /// Proves `state` within about this many `nodes`. The proof may then leave the margin open.
-    pub(crate) fn prove_within(&mut self, state: &G::State, nodes: u64) -> Result<Option<Proof>> {
-        if let Some(outcome) = self.game.ending(state) {
-            return Ok(Some(Solution { outcome, plies: 0 }.into()));
+    pub fn prove_within(&mut self, state: &G::State, nodes: u64) -> Result<Option<Proof>> {
+        let Self { game, search } = self;
+        match game.ending(state) {
+            Some(outcome) => Ok(Some(Solution { outcome, plies: 0 }.into())),
+            None => search.prove_within(&|attempt| solver::prove(game, state, attempt), nodes),
         }
-        let last_node = self.nodes.saturating_add(nodes);
-        let mut proof = None;
-        self.is_stopped |= self.is_long && (self.watch)(self.nodes);
-        while !self.is_stopped {
-            self.table.reserve(2 * (self.nodes + BRIEF_NODES), self.table_bytes);
-            let nodes = last_node.saturating_sub(self.nodes);
-            let (found, is_over) = if self.is_long {
-                self.search(state, nodes)?
-            } else {
-                self.try_alone(state, nodes)
-            };
-            proof = found.or(proof);
-            if is_over {
-                break;
-            }
-        }
-        Ok(proof)
     }
 
-    /// What the table already shows of a position, with so many `nodes` to fill a gap. It works after a stop.
-    pub(crate) fn recall(&mut self, state: &G::State, nodes: u64) -> Option<Proof> {
-        if let Some(outcome) = self.game.ending(state) {
-            return Some(Solution { outcome, plies: 0 }.into());
+    fn recall(&mut self, state: &G::State, nodes: u64) -> Option<Proof> {
+        let Self { game, search } = self;
+        match game.ending(state) {
+            Some(outcome) => Some(Solution { outcome, plies: 0 }.into()),
+            None => search.recall(&|attempt| solver::prove(game, state, attempt), nodes),
         }
-        let team = Team::default();
-        let mut attempt = Attempt::new(&self.table, nodes);
-        attempt.seed = self.seed;
-        attempt.team = self.is_long.then_some(&team);
-        let proof = solver::prove(&self.game, state, &mut attempt);
-        self.nodes += attempt.nodes;
-        proof
     }
 
-    /// Returns the proof, and whether more search within `nodes` would add nothing.
-    fn try_alone(&mut self, state: &G::State, nodes: u64) -> (Option<Proof>, bool) {
-        let mut attempt = Attempt::new(&self.table, nodes.min(BRIEF_NODES));
-        attempt.seed = self.seed;
-        let proof = solver::prove(&self.game, state, &mut attempt);
-        self.nodes += attempt.nodes;
-        self.is_long = attempt.nodes == BRIEF_NODES;
-        (proof, !self.is_long)
-    }
-
-    /// Does the work of [`Solver::try_alone`] on every thread. It ends early if the table must grow.
-    fn search(&mut self, state: &G::State, nodes: u64) -> Result<(Option<Proof>, bool)> {
-        let Self { game, pool, table, folder, seed, watch, .. } = self;
-        let table = &*table;
-        let team = Team::default();
-        let (sender, results) = channel();
-        let can_grow = 2 * table.bytes() <= self.table_bytes;
-        let growth = Some(table.capacity() / 2).filter(|&nodes| can_grow && nodes > self.nodes);
-        let mut proof = None;
-        let mut is_over = false;
-        let mut saved = Ok(());
-        pool.in_place_scope(|scope| {
-            let game = &*game;
-            let team = &team;
-            let seed = *seed;
-            scope.spawn_broadcast(move |_, thread| {
-                let mut attempt = Attempt::new(table, nodes.div_ceil(thread.num_threads() as u64));
-                attempt.seed = seed;
-                attempt.learns = true;
-                attempt.team = Some(team);
-                let proof = solver::prove(game, state, &mut attempt);
-                // The receiver outlives every task.
-                let _ = sender.send((proof, !team.stop.swap(true, Relaxed), attempt.nodes));
-            });
-            let before = self.nodes;
-            loop {
-                match results.recv_timeout(TICK) {
-                    Ok((found, was_uninterrupted, nodes)) => {
-                        let worth = |proof: &Proof| (proof.exact, proof.margin);
-                        proof = proof.into_iter().chain(found).max_by_key(worth);
-                        is_over |= was_uninterrupted;
-                        self.nodes += nodes;
-                    }
-                    Err(RecvTimeoutError::Disconnected) => break,
-                    Err(RecvTimeoutError::Timeout) if team.stop.load(Relaxed) => {}
-                    Err(RecvTimeoutError::Timeout) => {
-                        let nodes = before + team.nodes.load(Relaxed);
-                        if let Some(folder) = folder.as_mut().filter(|folder| folder.is_due()) {
-                            saved = folder.save(table, nodes);
-                        }
-                        self.is_stopped |= saved.is_err() || watch(nodes);
-                        let must_grow = growth.is_some_and(|growth| nodes >= growth);
-                        team.stop.fetch_or(self.is_stopped || must_grow, Relaxed);
-                    }
+    /// Proves a position like [`Solver::prove`], but in the first `plies` plies tries the moves in the order
+    /// that `order` returns.
+    pub fn prove_in_order(
+        &mut self,
+        state: &G::State,
+        plies: u32,
+        order: &mut impl FnMut(&G::State) -> Result<Vec<G::Move>>,
+    ) -> Result<Option<Proof>> {
+        if plies > 0 && self.prove_within(state, NODES_BEFORE_ORDERING)?.is_none() {
+            for choice in order(state)? {
+                let proof =
+                    self.prove_in_order(&self.game.after(state, choice), plies - 1, order)?;
+                if proof.is_none_or(|proof| proof.winner == Some(self.game.mover(state))) {
+                    break;
                 }
             }
-        });
-        saved.map(|()| (proof, is_over))
+        }
+        self.prove(state)
+    }
+
+    /// Returns every legal move of an unfinished position, with the proof of the position after it. If the
+    /// solver is stopped first, a move has only what `proof` and `line`, both of `state`, imply.
+    pub fn prove_moves(
+        &mut self,
+        state: &G::State,
+        proof: Option<Proof>,
+        line: &[G::Move],
+    ) -> Result<Vec<(G::Move, Option<Proof>)>> {
+        let mut moves: Vec<_> =
+            self.game.moves(state).into_iter().map(|choice| (choice, None)).collect();
+        for nodes in budgets() {
+            for (choice, proof) in moves.iter_mut().filter(|(_, proof)| proof.is_none()) {
+                *proof = self.prove_within(&self.game.after(state, *choice), nodes)?;
+            }
+        }
+        // A budget may have ended between the winner and the margin.
+        for (choice, proof) in &mut moves {
+            if proof.is_some_and(|proof| !proof.exact) {
+                *proof = self.prove(&self.game.after(state, *choice))?.or(*proof);
+            }
+        }
+        if let Some(proof) = proof {
+            let is_lost = proof.winner == Some(!self.game.mover(state));
+            for (choice, own) in moves.iter_mut().filter(|(_, own)| own.is_none()) {
+                let is_best = line.first() == Some(choice);
+                // The other moves of a lost position lose by at least as much.
+                let exact = proof.exact && (is_best || self.game.shape().max_margin == 0);
+                *own = (is_best || is_lost).then_some(Proof { exact, ..proof });
+            }
+        }
+        Ok(moves)
+    }
+
+    /// Play that keeps the result of `proof`, which must be that of `state`. It goes to the end of the
+    /// game, unless a move is costly to find or the solver is stopped. A win or a draw always has its first move.
+    pub fn line(&mut self, state: &G::State, mut proof: Proof) -> Result<Vec<G::Move>> {
+        let mut state = state.clone();
+        let mut line = Vec::new();
+        while self.game.ending(&state).is_none() && line.len() < self.game.shape().max_plies {
+            let most_nodes = if line.is_empty() { u64::MAX } else { NODES_IN_A_LINE };
+            let Some((choice, next)) = self.best_move(&state, proof, most_nodes)? else { break };
+            self.game.play(&mut state, choice);
+            line.push(choice);
+            proof = next;
+        }
+        if line.is_empty() && self.game.ending(&state).is_none() {
+            line.extend(self.recall_best_move(&state, proof));
+        }
+        Ok(line)
+    }
+
+    /// Returns a move that keeps the result of `proof`, which must be that of `state`, unless the solver is
+    /// stopped first.
+    pub fn proved_move(&mut self, state: &G::State, proof: Proof) -> Result<Option<G::Move>> {
+        Ok(self.best_move(state, proof, u64::MAX)?.map(|(choice, _)| choice))
+    }
+
+    /// After a stop, the table still has the move by which `proof` was found, or nearly all of its proof.
+    fn recall_best_move(&mut self, state: &G::State, proof: Proof) -> Option<G::Move> {
+        let mover = self.game.mover(state);
+        let moves = self.game.moves(state);
+        let is_lost = proof.winner == Some(!mover);
+        for nodes in budgets().take_while(|&nodes| !is_lost || nodes == 0) {
+            for &choice in &moves {
+                let next = self.recall(&self.game.after(state, choice), nodes);
+                if next.is_some_and(|next| keeps(proof, next, mover)) {
+                    return Some(choice);
+                }
+            }
+        }
+        None
+    }
+
+    /// Returns the quickest win or the slowest loss among the moves first proved to keep the result.
+    fn best_move(
+        &mut self,
+        state: &G::State,
+        proof: Proof,
+        most_nodes: u64,
+    ) -> Result<Option<(G::Move, Proof)>> {
+        let mover = self.game.mover(state);
+        let wanted = score(proof, mover);
+        for nodes in budgets().take_while(|&nodes| nodes <= most_nodes) {
+            let mut kept = Vec::new();
+            for choice in self.game.moves(state) {
+                let next = self.prove_within(&self.game.after(state, choice), nodes)?;
+                kept.extend(
+                    next.filter(|&next| keeps(proof, next, mover)).map(|next| (choice, next)),
+                );
+            }
+            let length =
+                |(_, next): &(G::Move, Proof)| i32::from(next.plies) * i32::from(wanted.signum());
+            if !kept.is_empty() || self.search.is_stopped {
+                return Ok(kept.into_iter().min_by_key(length));
+            }
+        }
+        Ok(None)
     }
 }

@@ -9,7 +9,7 @@ use sparring_arena::rating::Venue;
 use sparring_arena::{Openings, Puzzles};
 use sparring_backend::Encoding;
 use sparring_errors::BadInput;
-use sparring_formats::book;
+use sparring_formats::openings;
 use sparring_games::random::{self, Random};
 use sparring_games::{Explain, Game, Shape};
 use sparring_records::Record;
@@ -129,7 +129,7 @@ impl<G: Game> Environment for G {
     }
 
     fn read_starts(&self, path: &Path, warn: Warn<'_>) -> Result<Vec<String>, BadInput> {
-        let book = book::read(self, path, G::parse_layout, warn)?;
+        let book = openings::read(self, path, G::parse_layout, warn)?;
         if let Some(error) = book.skipped.into_iter().next() {
             return Err(error);
         }

@@ -8,6 +8,6 @@ use sparring_player::{main_with, uci};
 
 fn main() -> ExitCode {
     main_with(
-        |export, input, seed| with_game!(export.game.parse()?, game => uci::serve(&game, &export, input, &mut stdout(), seed)),
+        |export, book, input, seed| with_game!(export.game.parse()?, game => uci::serve(&game, &export, book, input, &mut stdout(), seed)),
     )
 }

@@ -2,6 +2,8 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod boards;
+mod book;
 mod commands;
 mod comparing;
 mod engines;

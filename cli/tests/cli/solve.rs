@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::workspace::{Workspace, result, signal, wait_until};
+use crate::workspace::{Workspace, result, signal, stderr, wait_until};
 
 #[test]
 fn groups_that_cancel_are_lost_without_search() {
@@ -101,6 +101,11 @@ fn released_tables_still_answer_without_search() {
         let fixture =
             format!("{}/tests/fixtures/proofs-v1/{rules}.table", env!("CARGO_MANIFEST_DIR"));
         workspace.write("proof/solver.table", std::fs::read(fixture).unwrap());
-        assert_eq!(workspace.json(&format!("solve {game} --dir proof"))["nodes"], nodes);
+        let output = workspace.run(&format!("solve {game} --dir proof --json"));
+        assert!(stderr(&output).contains("64-bit keys"), "{}", stderr(&output));
+        assert_eq!(result(output)["nodes"], nodes);
+        // That call has written the table in today's format, and has added the nodes of its line of play.
+        let again = workspace.run(&format!("solve {game} --dir proof --json"));
+        assert!(stderr(&again).contains("64-bit keys"), "{}", stderr(&again));
     }
 }

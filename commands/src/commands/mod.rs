@@ -1,5 +1,6 @@
 pub mod analyse;
 pub mod bench;
+pub mod book;
 pub mod doctor;
 pub mod export;
 mod finish;
@@ -18,6 +19,7 @@ pub mod solve;
 mod status;
 pub mod sweep;
 mod train;
+mod verify;
 mod worker;
 
 use anyhow::Result;
@@ -58,6 +60,10 @@ pub enum Command {
     Analyse(analyse::Arguments),
     /// Find the exact result of a position, or write solved positions for `puzzles`
     Solve(solve::Arguments),
+    /// Check the certificate of a solved board
+    Verify(verify::Arguments),
+    /// Build an opening book from deep searches and proofs
+    Book(book::Arguments),
     /// Write a checkpoint as ONNX, a UCI engine or a web page
     Export(export::Arguments),
     /// Read games from PGN for `train --data`
@@ -85,6 +91,8 @@ impl Command {
             Self::Review(arguments) => review::run(catalog, &arguments),
             Self::Analyse(arguments) => analyse::run(catalog, &arguments),
             Self::Solve(arguments) => solve::run(catalog, &arguments),
+            Self::Verify(arguments) => verify::run(&arguments),
+            Self::Book(arguments) => book::run(catalog, &arguments),
             Self::Import(arguments) => import::run(catalog, &arguments),
             Self::Perft(arguments) => perft::run(catalog, &arguments),
             Self::Bench(arguments) => bench::run(catalog, arguments),

@@ -3,22 +3,31 @@
 use std::array::from_fn;
 
 use crate::Side;
-use crate::grid::{Bitboard, Direction, Grid, GridMove, MAX_SIDE};
+use crate::grid::{Bitboard, Direction, Grid, GridMove};
 use crate::random::scramble;
+use crate::solver::Attempt;
+use crate::solver::key::{CHECK_SALT, Key};
 
 /// White's stones and Black's.
 pub type Colours<const WORDS: usize> = [Bitboard<WORDS>; 2];
 
-/// A random number for each place in a group's bounding box.
-static PLACES: [u64; 32 * MAX_SIDE] = {
-    let mut places = [0; 32 * MAX_SIDE];
+/// The side of the largest bounding box whose places are looked up, and not worked out.
+const TABLED_SIDE: usize = 32;
+
+/// A random number for each place in a group's bounding box, for the hash and for the check.
+static PLACES: [[u64; TABLED_SIDE * TABLED_SIDE]; 2] = {
+    let mut places = [[0; TABLED_SIDE * TABLED_SIDE]; 2];
     let mut index = 0;
-    while index < places.len() {
-        places[index] = scramble(index as u64);
+    while index < places[0].len() {
+        places[0][index] = scramble(index as u64);
+        places[1][index] = scramble(index as u64 ^ CHECK_SALT);
         index += 1;
     }
     places
 };
+
+/// A stone's label for each hash that is being worked out: White's and Black's, and then their checks.
+type Label<const HASHES: usize> = [u64; HASHES];
 
 /// The rules, as far as they matter to a group.
 #[derive(Clone, Copy)]
@@ -27,11 +36,22 @@ pub struct Board<'a, const WORDS: usize> {
     pub cannibal: bool,
     /// Chooses the hash keys, which differ between the two rule sets.
     pub seed: u64,
+    /// Whether the keys get their checks.
+    pub is_checked: bool,
 }
 
 impl<'a, const WORDS: usize> Board<'a, WORDS> {
-    pub fn new(grid: &'a Grid<WORDS>, cannibal: bool, seed: u64) -> Self {
-        Self { grid, cannibal, seed: scramble(scramble(seed) ^ u64::from(cannibal)) }
+    pub fn new(grid: &'a Grid<WORDS>, cannibal: bool) -> Self {
+        Self { grid, cannibal, seed: 0, is_checked: true }.seeded(0)
+    }
+
+    /// Returns the board with the keys that an attempt's table holds.
+    pub fn for_attempt(self, attempt: &Attempt<'_>) -> Self {
+        Self { is_checked: attempt.table.is_checked(), ..self }.seeded(attempt.seed)
+    }
+
+    fn seeded(self, seed: u64) -> Self {
+        Self { seed: scramble(scramble(seed) ^ u64::from(self.cannibal)), ..self }
     }
 
     /// The stones that can ever move or be taken.
@@ -68,15 +88,20 @@ impl<'a, const WORDS: usize> Board<'a, WORDS> {
         side: Side,
         mut found: impl FnMut(GridMove, Colours<WORDS>),
     ) {
+        let movers = stones[side as usize];
+        self.grid.steps(movers, self.targets(stones, side), |step| {
+            found(step, self.after(stones, side, step))
+        });
+    }
+
+    /// The stones after a move of `side`.
+    pub fn after(self, mut stones: Colours<WORDS>, side: Side, step: GridMove) -> Colours<WORDS> {
         let own = side as usize;
         let opposing = !side as usize;
-        self.grid.steps(stones[own], self.targets(stones, side), |step| {
-            let (from, to) = self.grid.ends(step);
-            let mut next = stones;
-            next[own] = (stones[own] - Bitboard::only(from)) | Bitboard::only(to);
-            next[opposing] = stones[opposing] - Bitboard::only(to);
-            found(step, next);
-        });
+        let (from, to) = self.grid.ends(step);
+        stones[own] = (stones[own] - Bitboard::only(from)) | Bitboard::only(to);
+        stones[opposing] = stones[opposing] - Bitboard::only(to);
+        stones
     }
 
     fn targets(self, stones: Colours<WORDS>, side: Side) -> Bitboard<WORDS> {
@@ -86,12 +111,26 @@ impl<'a, const WORDS: usize> Board<'a, WORDS> {
     /// A hash of the group as White sees it and as Black does, so that its negative has the two
     /// swapped. Only who touches whom matters to play, so it ignores where the group stands, how it
     /// is turned, and how its branches bend.
-    pub fn keys(self, group: Colours<WORDS>) -> [u64; 2] {
-        let mut labels = [[[0; 2]; 64]; WORDS];
+    pub fn keys(self, group: Colours<WORDS>) -> [Key; 2] {
+        if self.is_checked {
+            let hashes = self.hashes::<4>(group);
+            from_fn(|side| Key { hash: hashes[side], check: hashes[2 + side] })
+        } else {
+            self.hashes::<2>(group).map(|hash| Key { hash, check: 0 })
+        }
+    }
+
+    fn hashes<const HASHES: usize>(self, group: Colours<WORDS>) -> [u64; HASHES] {
+        let salts = [0, CHECK_SALT];
+        let mut labels = [[[0; HASHES]; 64]; WORDS];
         let labels = labels.as_flattened_mut();
-        let [own, opposing] = [self.seed, !self.seed].map(scramble);
-        group[0].squares().for_each(|square| labels[square] = [own, opposing]);
-        group[1].squares().for_each(|square| labels[square] = [opposing, own]);
+        for (side, stones) in group.into_iter().enumerate() {
+            let label: Label<HASHES> = from_fn(|index| {
+                let seed = self.seed ^ salts[index / 2];
+                scramble(if index % 2 == side { seed } else { !seed })
+            });
+            stones.squares().for_each(|square| labels[square] = label);
+        }
         let core = self.fold_leaves(group[0] | group[1], labels);
 
         let mut low = [usize::MAX; 2];
@@ -100,20 +139,30 @@ impl<'a, const WORDS: usize> Board<'a, WORDS> {
             low = from_fn(|i| low[i].min(place[i]));
             high = from_fn(|i| high[i].max(place[i]));
         }
-        // For each colouring, the hash of the core under each symmetry.
-        let mut hashes = [[0u64; 8]; 2];
+        let is_tabled = (0..2).all(|i| high[i] - low[i] < TABLED_SIDE);
+        // Each hash is worked out for the core under each symmetry.
+        let mut hashes = [[0u64; 8]; HASHES];
         for square in core.squares() {
             let [file, rank] = self.grid.coordinates(square);
             let across = [file - low[0], high[0] - file];
             let up = [rank - low[1], high[1] - rank];
-            let places: [u64; 8] = from_fn(|symmetry| {
+            let images: [[usize; 2]; 8] = from_fn(|symmetry| {
                 let x = across[symmetry & 1];
                 let y = up[symmetry >> 1 & 1];
-                PLACES[if symmetry < 4 { 32 * x + y } else { 32 * y + x }]
+                if symmetry < 4 { [x, y] } else { [y, x] }
             });
-            for (hashes, label) in hashes.iter_mut().zip(labels[square]) {
-                let label = scramble(label) | 1;
-                *hashes = from_fn(|i| hashes[i].wrapping_add(places[i].wrapping_mul(label)));
+            for half in 0..HASHES / 2 {
+                let places = match is_tabled {
+                    true => images.map(|[x, y]| PLACES[half][TABLED_SIDE * x + y]),
+                    false => {
+                        images.map(|[x, y]| scramble((1 << 31 | x << 16 | y) as u64 ^ salts[half]))
+                    }
+                };
+                for index in [2 * half, 2 * half + 1] {
+                    let label = scramble(labels[square][index]) | 1;
+                    let terms = places.map(|place| place.wrapping_mul(label));
+                    hashes[index] = from_fn(|i| hashes[index][i].wrapping_add(terms[i]));
+                }
             }
         }
         // A sum does not depend on the order of the symmetries, and keeps more bits than a minimum.
@@ -123,7 +172,11 @@ impl<'a, const WORDS: usize> Board<'a, WORDS> {
     /// Adds each leaf's label to its neighbour's and removes the leaf, as in the tree isomorphism test
     /// of Aho, Hopcroft and Ullman. Returns what is left: the cycles and the paths between them, or a
     /// tree's centre.
-    fn fold_leaves(self, mut core: Bitboard<WORDS>, labels: &mut [[u64; 2]]) -> Bitboard<WORDS> {
+    fn fold_leaves<const HASHES: usize>(
+        self,
+        mut core: Bitboard<WORDS>,
+        labels: &mut [Label<HASHES>],
+    ) -> Bitboard<WORDS> {
         while core.len() > 2 {
             let [a, b, c, d] = Direction::ALL.map(|towards| self.grid.sources(core, towards));
             let leaves = core - ((a & b) | (c & d) | ((a | b) & (c | d)));

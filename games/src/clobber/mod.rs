@@ -1,12 +1,16 @@
+mod board;
 mod group_values;
 mod groups;
 mod killers;
 mod node;
 mod ordering;
+mod strategy;
 mod sum;
 
+pub use self::board::{BoardValue, ClobberBoard};
 use self::group_values::GroupValues;
 use self::groups::{Board, Colours};
+pub use self::strategy::{Claim, Step, Strategy};
 pub use self::sum::learned_ordering;
 use crate::Explain;
 use crate::Packing;
@@ -75,13 +79,13 @@ impl<const WORDS: usize> Clobber<WORDS> {
         Stones { own: white, opposing: self.grid.all - white, mover: Side::White }
     }
 
-    fn board(&self, seed: u64) -> Board<'_, WORDS> {
-        Board::new(&self.grid, self.cannibal, seed)
+    fn board(&self) -> Board<'_, WORDS> {
+        Board::new(&self.grid, self.cannibal)
     }
 
     /// The mover's and the other side's stones that can ever move or be taken.
     fn live(&self, &Stones { own, opposing, .. }: &Stones<WORDS>) -> [Bitboard<WORDS>; 2] {
-        let live = self.board(0).live([own, opposing]);
+        let live = self.board().live([own, opposing]);
         [own & live, opposing & live]
     }
 
@@ -247,7 +251,7 @@ impl<const WORDS: usize> Game for Clobber<WORDS> {
 
 impl<const WORDS: usize> Prove<Clobber<WORDS>> for &Clobber<WORDS> {
     fn proof_size(&self, state: &Stones<WORDS>) -> Option<u64> {
-        Some(sum::proof_size(self.board(0), state.colours()))
+        Some(sum::proof_size(self.board(), state.colours()))
     }
 
     /// Cannibal Clobber's margin is no sum of its groups' values, so only its winner is proved.
@@ -257,7 +261,7 @@ impl<const WORDS: usize> Prove<Clobber<WORDS>> for &Clobber<WORDS> {
         _: &[GridMove],
         attempt: &mut Attempt<'_>,
     ) -> Option<Proof> {
-        let board = self.board(attempt.seed);
+        let board = self.board();
         let stones = state.colours();
         let mover = state.mover;
         let winner = if sum::mover_wins(board, stones, mover, attempt)? { mover } else { !mover };
@@ -266,18 +270,29 @@ impl<const WORDS: usize> Prove<Clobber<WORDS>> for &Clobber<WORDS> {
     }
 
     fn parts(&self, state: &Stones<WORDS>) -> Vec<Part> {
-        let board = self.board(0);
+        let board = self.board();
         let mut known = GroupValues::default();
         let part = |group: Colours<WORDS>| {
             let squares = group[0] | group[1];
             let is_small = squares.len() <= LARGEST_NAMED[usize::from(self.cannibal)];
-            let value = is_small.then(|| known.value(board, group));
+            let value = is_small.then(|| known.value(board, group, &|| false));
             Part {
                 squares: squares.squares().map(|square| self.grid.square_name(square)).collect(),
                 value: value.and_then(|value| known.values.name(value)),
             }
         };
         board.groups(state.colours()).map(part).collect()
+    }
+
+    fn as_clobber(&self, state: &Stones<WORDS>) -> Option<ClobberBoard> {
+        let colours = state.colours();
+        let owner = |square| {
+            [Side::White, Side::Black]
+                .into_iter()
+                .find(|&side| colours[side as usize].contains(square))
+        };
+        let squares = (0..self.grid.squares()).map(owner).collect();
+        Some(ClobberBoard { cannibal: self.cannibal, files: self.grid.files, squares })
     }
 }
 

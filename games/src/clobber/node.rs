@@ -1,5 +1,6 @@
 use super::groups::Colours;
 use crate::Side;
+use crate::solver::Key;
 use crate::values::Value;
 
 /// A position as the solver sees it: its large groups on the board, and the value of the rest.
@@ -15,5 +16,5 @@ pub struct Sum<const WORDS: usize> {
     /// The move that led here, as `move_number` gives it.
     pub last_move: u16,
     /// The sum of the large groups' keys, as the mover sees them.
-    pub key: u64,
+    pub key: Key,
 }

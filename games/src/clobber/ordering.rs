@@ -6,10 +6,11 @@
 
 use std::sync::LazyLock;
 
+use super::board::MOST_SQUARES;
 use super::groups::Board;
 use super::killers::Killers;
 use super::node::Sum;
-use crate::grid::{Direction, GridMove, MAX_SIDE};
+use crate::grid::{Direction, GridMove};
 use crate::random::scramble;
 use crate::values::Values;
 
@@ -21,7 +22,7 @@ const LEARNING_RATES: [f32; 2] = [0.01, 0.0015];
 /// How much faster a move's own weights learn. They must follow the part of the tree under search.
 const MOVE_RATE_FACTOR: f32 = 16.0;
 /// One more than the highest [`move_number`].
-const MOVES: usize = 4 * MAX_SIDE * MAX_SIDE + 1;
+const MOVES: usize = 4 * MOST_SQUARES + 1;
 /// The weights of the terms of [`Ordering::move_score`].
 const COST_WEIGHT: f32 = 2.0;
 const MOBILITY_WEIGHT: f32 = 0.3;
@@ -30,6 +31,12 @@ const KILLER_WEIGHT: f32 = 4.0;
 /// Numbers a move. `None` stands for any move in the sum of the small groups, and is number 0.
 pub fn move_number(step: Option<GridMove>) -> u16 {
     step.map_or(0, |step| 1 + 4 * step.from + step.direction as u16)
+}
+
+/// The inverse of [`move_number`].
+pub fn numbered_move(number: u16) -> Option<GridMove> {
+    let index = number.checked_sub(1)?;
+    Some(GridMove { from: index / 4, direction: Direction::ALL[usize::from(index % 4)] })
 }
 
 pub struct Ordering {
@@ -121,8 +128,8 @@ impl Features {
         let rest_wins = [mover, !mover].map(|side| u64::from(values.wins_moving_first(rest, side)));
         let rest_outcome = 2 * rest_wins[0] + rest_wins[1];
         let counts = [
-            [values.key(rest, mover), 0],
-            [values.key(rest, mover), size % 2],
+            [values.key(rest, mover).hash, 0],
+            [values.key(rest, mover).hash, size % 2],
             [rest_outcome, size],
             [rest_outcome, values.size(rest).ilog2().into()],
             [size, pairs],

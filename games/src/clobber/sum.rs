@@ -11,9 +11,8 @@ use super::node::Sum;
 use super::ordering::{Features, Ordering, move_number};
 use crate::Side;
 use crate::grid::Bitboard;
-use crate::random::scramble;
-use crate::solver::Attempt;
 use crate::solver::search::{self, Problem};
+use crate::solver::{Attempt, Key};
 use crate::values::Value;
 
 /// The limits on the groups that are replaced by their values. A long search can afford larger ones.
@@ -28,6 +27,7 @@ struct Limits {
 }
 
 const BRIEF: Limits = Limits { stones: [7, 4], sum: 10_000, entries: 1 << 20 };
+/// The `stones` and the `sum` of a long search are part of the format of a certificate.
 const LONG: Limits = Limits { stones: [8, 5], sum: 30_000, entries: 1 << 23 };
 
 thread_local! {
@@ -43,6 +43,20 @@ pub fn mover_wins<const WORDS: usize>(
     mover: Side,
     attempt: &mut Attempt<'_>,
 ) -> Option<bool> {
+    with_sums(board, attempt, |problem, attempt| {
+        let root = problem.reduced(stones, Value::ZERO, mover);
+        search::mover_wins(problem, &root, attempt)
+    })
+}
+
+/// Does `work` with this thread's values and ordering. In a long search, work that ends with `None` because
+/// the values have filled their memory begins again without them.
+pub fn with_sums<const WORDS: usize, T>(
+    board: Board<'_, WORDS>,
+    attempt: &mut Attempt<'_>,
+    mut work: impl FnMut(&mut Sums<'_, WORDS>, &mut Attempt<'_>) -> Option<T>,
+) -> Option<T> {
+    let board = board.for_attempt(attempt);
     let is_long = attempt.team.is_some();
     let learns = attempt.learns;
     let mut search = |learner: Option<&mut Ordering>| {
@@ -54,11 +68,9 @@ pub fn mover_wins<const WORDS: usize>(
                 if problem.is_full() {
                     *problem.known = GroupValues::default();
                 }
-                problem.large.clear();
-                let root = problem.with_groups(stones, Value::ZERO, mover);
-                let wins = search::mover_wins(problem, &root, attempt);
-                if wins.is_some() || !is_long || !problem.is_full() {
-                    return wins;
+                let result = work(problem, attempt);
+                if result.is_some() || !is_long || !problem.is_full() {
+                    return result;
                 }
             }
         })
@@ -85,13 +97,13 @@ pub fn learned_ordering() -> Vec<u8> {
 #[derive(Clone, Copy)]
 struct Group<const WORDS: usize> {
     stones: Colours<WORDS>,
-    keys: [u64; 2],
+    keys: [Key; 2],
 }
 
-struct Sums<'a, const WORDS: usize> {
-    board: Board<'a, WORDS>,
+pub struct Sums<'a, const WORDS: usize> {
+    pub board: Board<'a, WORDS>,
     limits: Limits,
-    known: &'a mut GroupValues,
+    pub known: &'a mut GroupValues,
     learner: Option<&'a mut Ordering>,
     /// The large groups of the node that is being expanded.
     parts: Vec<Group<WORDS>>,
@@ -101,24 +113,39 @@ struct Sums<'a, const WORDS: usize> {
 }
 
 impl<const WORDS: usize> Sums<'_, WORDS> {
-    /// The sum of `self.large`, the groups that `stones` form, and `rest`.
-    fn with_groups(&mut self, stones: Colours<WORDS>, mut rest: Value, mover: Side) -> Sum<WORDS> {
-        for stones in self.board.groups(stones) {
+    /// The sum of `stones` and `rest`. The order of the groups decides which of them are added to `rest`, so it
+    /// is the one that the format of a certificate fixes: by their lowest squares.
+    pub fn reduced(&mut self, stones: Colours<WORDS>, rest: Value, mover: Side) -> Sum<WORDS> {
+        let board = self.board;
+        let groups = board.grid.groups(board.live(stones));
+        self.large.clear();
+        self.with_groups(groups.map(|group| stones.map(|side| side & group)), rest, mover)
+    }
+
+    /// The sum of `self.large`, `groups` and `rest`.
+    fn with_groups(
+        &mut self,
+        groups: impl IntoIterator<Item = Colours<WORDS>>,
+        mut rest: Value,
+        mover: Side,
+    ) -> Sum<WORDS> {
+        for stones in groups {
             if let Some(sum) = self.added(rest, stones) {
                 rest = sum;
                 continue;
             }
             let keys = self.known.keys(self.board, stones);
             match self.large.iter().position(|other| other.keys[1] == keys[0]) {
-                Some(negative) => drop(self.large.swap_remove(negative)),
+                Some(negative) => drop(self.large.remove(negative)),
                 None => self.large.push(Group { stones, keys }),
             }
         }
         let stones = [Bitboard::EMPTY; 2];
-        let mut sum = Sum { stones, rest, mover, ply: 0, last_move: move_number(None), key: 0 };
+        let key = Key::default();
+        let mut sum = Sum { stones, rest, mover, ply: 0, last_move: move_number(None), key };
         for Group { stones, keys } in &self.large {
             sum.stones = [sum.stones[0] | stones[0], sum.stones[1] | stones[1]];
-            sum.key = sum.key.wrapping_add(keys[mover as usize]);
+            sum.key = sum.key.plus(keys[mover as usize]);
         }
         sum
     }
@@ -128,7 +155,7 @@ impl<const WORDS: usize> Sums<'_, WORDS> {
         if (group[0] | group[1]).len() > self.limits.stones[usize::from(self.board.cannibal)] {
             return None;
         }
-        let value = self.known.value(self.board, group);
+        let value = self.known.value(self.board, group, &|| false);
         let values = &mut self.known.values;
         let size = u64::from(values.size(rest)) * u64::from(values.size(value));
         (size <= self.limits.sum).then(|| values.sum(rest, value))
@@ -143,8 +170,8 @@ impl<const WORDS: usize> Problem for Sums<'_, WORDS> {
         is_all_small.then(|| self.known.values.wins_moving_first(sum.rest, sum.mover))
     }
 
-    fn key(&self, sum: &Sum<WORDS>) -> u64 {
-        scramble(sum.key ^ self.known.values.key(sum.rest, sum.mover))
+    fn key(&self, sum: &Sum<WORDS>) -> Key {
+        sum.key.mixed_with(self.known.values.key(sum.rest, sum.mover))
     }
 
     fn expand(
@@ -167,7 +194,7 @@ impl<const WORDS: usize> Problem for Sums<'_, WORDS> {
             board.groups(stones).map(|stones| Group { stones, keys: known.keys(board, stones) }),
         );
         self.large.clone_from(&self.parts);
-        let unmoved = self.with_groups([Bitboard::EMPTY; 2], rest, !mover);
+        let unmoved = self.with_groups([], rest, !mover);
         for index in 0..self.known.values.options(rest, mover).len() {
             let rest = self.known.values.options(rest, mover)[index];
             found(self, None, Sum { rest, ..unmoved })?;
@@ -178,7 +205,7 @@ impl<const WORDS: usize> Problem for Sums<'_, WORDS> {
                 if flow.is_continue() {
                     self.large.clone_from(&self.parts);
                     self.large.swap_remove(index);
-                    let child = self.with_groups(next, rest, !mover);
+                    let child = self.with_groups(board.groups(next), rest, !mover);
                     flow = found(self, Some(step), child);
                 }
             });

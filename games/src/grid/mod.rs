@@ -40,7 +40,7 @@ pub struct Grid<const WORDS: usize> {
     first_file: Bitboard<WORDS>,
     last_file: Bitboard<WORDS>,
     /// Each square's file and rank, to save a division.
-    coordinates: Arc<[[u8; 2]]>,
+    coordinates: Arc<[[u16; 2]]>,
     /// Where each square lands under each symmetry.
     images: Arc<[[u16; 8]]>,
     /// The Zobrist key of each square's image under each symmetry.
@@ -66,7 +66,7 @@ impl<const WORDS: usize> Grid<WORDS> {
             last_file: file(files - 1),
             coordinates: squares
                 .clone()
-                .map(|at| [at % files, at / files].map(|x| x as u8))
+                .map(|at| [at % files, at / files].map(|x| x as u16))
                 .collect(),
             keys: images.iter().map(|row| row.map(|square| scramble(square.into()))).collect(),
             images,

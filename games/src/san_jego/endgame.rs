@@ -6,8 +6,8 @@ use std::ops::ControlFlow;
 use super::{SanJego, Towers};
 use crate::grid::Bitboard;
 use crate::random::scramble;
-use crate::solver::Attempt;
 use crate::solver::search::{Problem, mover_wins};
+use crate::solver::{Attempt, Key};
 use crate::{Game, Outcome, Proof};
 
 /// Proves the result. If the budget ends once the winner is known, the margin is only a lower bound.
@@ -90,13 +90,15 @@ impl<const WORDS: usize> Problem for Leads<'_, WORDS> {
     }
 
     /// Of the towers out of play, only each side's highest matters.
-    fn key(&self, &Node { ref towers, lead, in_play, lowest, .. }: &Node<WORDS>) -> u64 {
+    fn key(&self, &Node { ref towers, lead, in_play, lowest, .. }: &Node<WORDS>) -> Key {
         let question = [lead, lowest[0], lowest[1]].map(|x| u64::from(x.cast_unsigned()));
         let question = scramble(question[0] | question[1] << 16 | question[2] << 32);
-        in_play.squares().fold(scramble(self.seed ^ question), |key, square| {
+        let seed = Key::from_salts(|salt| self.seed ^ salt);
+        let key_of = |fact: u64| seed.mixed_with(Key { hash: fact, check: fact });
+        in_play.squares().fold(key_of(question), |key, square| {
             let content =
                 2 * u64::from(towers.height(square)) + u64::from(towers.own.contains(square));
-            key.wrapping_add(scramble(self.seed ^ content << 16 ^ square as u64))
+            key.plus(key_of(content << 16 ^ square as u64))
         })
     }
 

@@ -1,12 +1,13 @@
 //! Forced wins in any game, by iterative deepening over every move, with [`Game::solve`] at each node.
 //! In Crazyhouse these are mates with a few quiet moves and then checks alone.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::ControlFlow;
 
-use super::Attempt;
 use super::search::{Problem, mover_wins};
+use super::{Attempt, Key};
 use crate::random::scramble;
-use crate::{Game, Proof, Side, Solution};
+use crate::{Game, Proof, Side, Solution, notation};
 
 /// The budgets of [`Game::solve`] at the root and at the other nodes.
 const ROOT_BUDGET: u32 = 100_000;
@@ -26,7 +27,9 @@ pub fn prove<G: Game>(game: &G, state: &G::State, attempt: &mut Attempt<'_>) -> 
     let deepest = shape.max_plies.min(u8::MAX.into()) as u16;
     for depth in 1..=deepest {
         for attacker in [mover, !mover] {
-            let problem = &mut Attack { game, attacker, seed: attempt.seed, moves: Vec::new() };
+            let is_checked = attempt.table.is_checked();
+            let problem =
+                &mut Attack { game, attacker, seed: attempt.seed, is_checked, moves: Vec::new() };
             let root = problem.node(state.clone(), mover, depth);
             if mover_wins(problem, &root, attempt)? == (attacker == mover) {
                 let exact = shape.max_margin == 0;
@@ -44,6 +47,7 @@ struct Attack<'a, G: Game> {
     game: &'a G,
     attacker: Side,
     seed: u64,
+    is_checked: bool,
     moves: Vec<G::Move>,
 }
 
@@ -52,7 +56,7 @@ struct Node<G: Game> {
     /// Where a side moves twice running, the other is given a turn in between that changes nothing.
     turn: Side,
     depth: u16,
-    key: u64,
+    key: Key,
 }
 
 impl<G: Game> Attack<'_, G> {
@@ -60,9 +64,15 @@ impl<G: Game> Attack<'_, G> {
         let question = 4 * u64::from(depth)
             + 2 * u64::from(turn == self.attacker)
             + u64::from(turn == self.game.mover(&state));
-        let key =
-            scramble(self.game.canonical(&state).0 ^ scramble(self.seed)) ^ scramble(question);
-        Node { state, turn, depth, key }
+        let (position, symmetry) = self.game.canonical(&state);
+        let hash = scramble(position ^ scramble(self.seed)) ^ scramble(question);
+        let mut check = DefaultHasher::new();
+        if self.is_checked {
+            // The game's own hash has only 64 bits, so what it stands for is hashed again.
+            let turned = self.game.transform(&state, symmetry);
+            (notation::planes(self.game, &turned), question).hash(&mut check);
+        }
+        Node { state, turn, depth, key: Key { hash, check: check.finish() } }
     }
 }
 
@@ -79,7 +89,7 @@ impl<G: Game> Problem for Attack<'_, G> {
         (outcome.is_some() || *depth == 0).then_some(succeeds == (*turn == self.attacker))
     }
 
-    fn key(&self, node: &Node<G>) -> u64 {
+    fn key(&self, node: &Node<G>) -> Key {
         node.key
     }
 

@@ -1,13 +1,15 @@
 //! Exact search, behind [`Game::prover`]. Its budget is a number of nodes, so seeded runs repeat.
 
 pub(crate) mod deepening;
+pub(crate) mod key;
 pub(crate) mod search;
-mod table;
+pub(crate) mod table;
 
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
+pub use self::key::Key;
 pub use self::table::{Entry, Table};
-use crate::{Game, Outcome, Proof, Solution};
+use crate::{ClobberBoard, Game, Outcome, Proof, Solution};
 
 /// The nodes that one unit of [`Game::solve`]'s budget buys.
 pub const NODES_PER_BUDGET: u64 = 2;
@@ -39,6 +41,11 @@ pub trait Prove<G: Game> {
     /// In a game whose positions are sums, the parts in which there is a move.
     fn parts(&self, _state: &G::State) -> Vec<Part> {
         Vec::new()
+    }
+
+    /// The position as a board of Clobber, which is what a certificate can be written for.
+    fn as_clobber(&self, _state: &G::State) -> Option<ClobberBoard> {
+        None
     }
 }
 
@@ -100,6 +107,11 @@ pub struct Part {
 impl<'a> Attempt<'a> {
     pub fn new(table: &'a Table, most_nodes: u64) -> Self {
         Self { table, nodes: 0, most_nodes, seed: 0, learns: false, team: None }
+    }
+
+    /// Whether the team has been told to stop.
+    pub fn is_stopped(&self) -> bool {
+        self.team.is_some_and(|team| team.stop.load(Ordering::Relaxed))
     }
 
     /// The budget of [`Game::solve`] that buys this attempt's nodes.

@@ -6,8 +6,8 @@
 use std::ops::ControlFlow;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::Attempt;
 use super::table::Status;
+use super::{Attempt, Key};
 
 /// Nodes between two looks at what the other threads have done.
 const POLL_INTERVAL: u64 = 64;
@@ -22,7 +22,7 @@ pub(crate) trait Problem {
     fn static_result(&mut self, node: &Self::Node) -> Option<bool>;
 
     /// Nodes with equal keys have equal results.
-    fn key(&self, node: &Self::Node) -> u64;
+    fn key(&self, node: &Self::Node) -> Key;
 
     /// Calls `found` with each child until it breaks, which it does at a child that wins for the mover.
     fn expand(
@@ -60,7 +60,7 @@ struct Search<'a, 'b, P: Problem> {
     problem: &'a mut P,
     attempt: &'a mut Attempt<'b>,
     /// The keys from the root to the node under search.
-    path: Vec<u64>,
+    path: Vec<Key>,
     /// Lists to use again, so that a node allocates nothing.
     spare: Vec<Children<P::Node>>,
 }
@@ -74,13 +74,13 @@ struct Children<N> {
 #[derive(Clone, Copy)]
 struct Open {
     index: usize,
-    key: u64,
+    key: Key,
     status: Option<Status>,
     move_score: f32,
 }
 
 impl<P: Problem> Search<'_, '_, P> {
-    fn visit(&mut self, node: &P::Node, key: u64, status: Status) -> Option<bool> {
+    fn visit(&mut self, node: &P::Node, key: Key, status: Status) -> Option<bool> {
         let table = self.attempt.table;
         let before = self.attempt.nodes;
         self.count_node()?;
@@ -152,10 +152,10 @@ impl<P: Problem> Search<'_, '_, P> {
 
     /// Returns `None` if the search must unwind, to the root or to a node that another thread has solved.
     fn count_node(&mut self) -> Option<()> {
-        let Attempt { table, nodes, most_nodes, team, .. } = &mut *self.attempt;
-        if nodes >= most_nodes || team.is_some_and(|team| team.stop.load(Relaxed)) {
+        if self.attempt.nodes >= self.attempt.most_nodes || self.attempt.is_stopped() {
             return None;
         }
+        let Attempt { table, nodes, team, .. } = &mut *self.attempt;
         *nodes += 1;
         let Some(team) = team.filter(|_| *nodes % POLL_INTERVAL == 0) else { return Some(()) };
         team.nodes.fetch_add(POLL_INTERVAL, Relaxed);

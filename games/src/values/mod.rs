@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::Side;
 use crate::random::scramble;
+use crate::solver::key::{CHECK_SALT, Key};
 
 /// A game in [`Values`]. Two in canonical form are equal games if and only if they are the same.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -18,7 +19,7 @@ pub type Options = [Vec<Value>; 2];
 struct Form {
     /// White's and Black's options, each in the order of their keys.
     options: [Box<[Value]>; 2],
-    keys: [u64; 2],
+    keys: [Key; 2],
     /// Whether White and whether Black wins by moving first.
     wins: [bool; 2],
     size: u32,
@@ -27,9 +28,11 @@ struct Form {
 /// Every game met so far, with the sums and comparisons that were worked out.
 pub struct Values {
     forms: Vec<Form>,
-    by_key: FxHashMap<u64, Value>,
+    by_key: FxHashMap<Key, Value>,
     comparisons: FxHashMap<(Value, Value), bool>,
     sums: FxHashMap<(Value, Value), Value>,
+    /// Beyond so many [`Values::entries`], sums and comparisons give up.
+    pub most_entries: usize,
 }
 
 impl Value {
@@ -39,14 +42,29 @@ impl Value {
 
 impl Default for Values {
     fn default() -> Self {
-        let (forms, by_key, comparisons, sums) = Default::default();
-        let mut values = Self { forms, by_key, comparisons, sums };
-        values.intern(Options::default());
-        values
+        Self::within(usize::MAX)
     }
 }
 
 impl Values {
+    /// Returns a store that works until it [is exhausted](Values::is_exhausted).
+    pub fn within(most_entries: usize) -> Self {
+        let (forms, by_key, comparisons, sums) = Default::default();
+        let mut values = Self { forms, by_key, comparisons, sums, most_entries };
+        values.intern(Options::default());
+        values
+    }
+
+    /// Whether the store has passed its limit. Every value that it has given since then is meaningless.
+    pub fn is_exhausted(&self) -> bool {
+        self.entries() > self.most_entries
+    }
+
+    /// Returns the game that has this key for White, if it has been met.
+    pub fn find(&self, key: Key) -> Option<Value> {
+        self.by_key.get(&key).copied()
+    }
+
     /// A measure of the memory in use.
     pub fn entries(&self) -> usize {
         8 * self.forms.len() + self.comparisons.len() + self.sums.len()
@@ -54,7 +72,7 @@ impl Values {
 
     /// A hash of the game's form as `side` sees it: Black's key of a game is White's of its negative.
     /// Unlike a [`Value`], it does not depend on what else was met.
-    pub fn key(&self, game: Value, side: Side) -> u64 {
+    pub fn key(&self, game: Value, side: Side) -> Key {
         self.form(game).keys[side as usize]
     }
 
@@ -74,7 +92,7 @@ impl Values {
     /// The disjunctive sum: the game in which each move is made in either `a` or `b`.
     pub fn sum(&mut self, a: Value, b: Value) -> Value {
         let (a, b) = if a.0 < b.0 { (a, b) } else { (b, a) };
-        if a == Value::ZERO {
+        if a == Value::ZERO || self.is_exhausted() {
             return b;
         }
         if let Some(&sum) = self.sums.get(&(a, b)) {
@@ -116,7 +134,7 @@ impl Values {
     /// Whether `a` is at least as good as `b` for `side`, in any sum.
     fn prefers(&mut self, side: Side, a: Value, b: Value) -> bool {
         let (high, low) = if side == Side::White { (a, b) } else { (b, a) };
-        if high == low {
+        if high == low || self.is_exhausted() {
             return true;
         }
         let [high_white, high_black] = self.form(high).wins;
@@ -160,19 +178,23 @@ impl Values {
         best
     }
 
-    fn intern(&mut self, mut options: Options) -> Value {
+    /// Returns the game with exactly these options, whether that is its simplest form or not.
+    pub fn intern(&mut self, mut options: Options) -> Value {
         let keys = [Side::White, Side::Black].map(|viewer| {
             let [own, other] = [viewer, !viewer].map(|side| {
                 let keys = options[side as usize].iter().map(|&option| self.key(option, viewer));
-                keys.fold(0, u64::wrapping_add)
+                keys.fold(Key::default(), Key::plus)
             });
-            scramble(scramble(own).wrapping_add(scramble(!other).rotate_left(23)))
+            let mix = |own: u64, other: u64| {
+                scramble(scramble(own).wrapping_add(scramble(!other).rotate_left(23)))
+            };
+            Key { hash: mix(own.hash, other.hash), check: mix(own.check ^ CHECK_SALT, other.check) }
         });
         if let Some(&known) = self.by_key.get(&keys[0]) {
             return known;
         }
         for side in &mut options {
-            side.sort_unstable_by_key(|&option| self.key(option, Side::White));
+            side.sort_unstable_by_key(|&option| self.key(option, Side::White).hash);
         }
         let wins = [Side::White, Side::Black].map(|side| {
             options[side as usize].iter().any(|&option| !self.wins_moving_first(option, !side))

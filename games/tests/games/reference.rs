@@ -1,6 +1,6 @@
 use std::fs::File;
 
-use sparring_formats::{book, pgn};
+use sparring_formats::{openings, pgn};
 use sparring_games::{Crazyhouse, Game, GameSpec, perft, with_game};
 
 use crate::reference_data::{file, rows};
@@ -126,7 +126,7 @@ fn every_book_loads() {
     ] {
         let Some(path) = file(name) else { continue };
         with_game!(spec.parse::<GameSpec>().unwrap(), game => {
-            let book = book::read(&game, &path, Game::parse_fen, &mut drop).unwrap();
+            let book = openings::read(&game, &path, Game::parse_fen, &mut drop).unwrap();
             assert_eq!((book.openings.len(), book.skipped), (openings, Vec::new()), "{name}");
         });
     }

@@ -40,7 +40,8 @@ pub struct Go {
 }
 
 impl Go {
-    pub fn parse(words: &[&str], mover: Side, overhead: Duration) -> Self {
+    /// `proof_size` is that of the position, for [`Clock::budget`].
+    pub fn parse(words: &[&str], mover: Side, proof_size: Option<u64>, overhead: Duration) -> Self {
         let find = |keyword: &str| words.iter().position(|word| word.eq_ignore_ascii_case(keyword));
         // A host may send a negative time once a clock has run out.
         let number = |keyword| {
@@ -61,7 +62,10 @@ impl Go {
             moves_to_go: number("movestogo").filter(|&moves| moves > 0).map(|moves| moves as u32),
         });
         let fixed_time = time("movetime").map(|time| move_budget(time, overhead));
-        let time = fixed_time.into_iter().chain(clock.map(|clock| clock.budget(overhead))).min();
+        let time = fixed_time
+            .into_iter()
+            .chain(clock.map(|clock| clock.budget(proof_size, overhead)))
+            .min();
         let counts = [
             number("nodes").map(|nodes| nodes as u32),
             number("depth").map(|depth| 1 << depth.min(MAX_DEPTH)),

@@ -12,9 +12,12 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use rand::Rng;
 use sparring_errors::{BadInput, refuse};
+use sparring_formats::book::{Book, BookText};
 use sparring_games::random::{self, Random};
+use sparring_games::solver::Prove;
 use sparring_games::{Explain, Game, GameLine};
 use sparring_onnx::Export;
+use sparring_search::Level;
 
 use self::go::Go;
 use self::options::Options;
@@ -38,6 +41,7 @@ const INFO_INTERVAL: Duration = Duration::from_millis(500);
 pub fn serve<G: Game>(
     game: &G,
     network: &Export,
+    book: Option<&BookText>,
     input: &Receiver<String>,
     output: &mut dyn Write,
     seed: u64,
@@ -45,6 +49,7 @@ pub fn serve<G: Game>(
     let options = Options::new(&game.name(), network.search);
     Session {
         network,
+        book: book.map(|text| Book::parse(game, text)).transpose()?.unwrap_or_default(),
         engine: Engine::new(game, network, options.threads(), options.hash_bytes())?,
         line: Some(GameLine { start: game.start(), moves: Vec::new() }),
         options,
@@ -67,6 +72,7 @@ fn split_command(line: &str) -> (&'static str, Vec<&str>) {
 
 struct Session<'a, G: Game> {
     network: &'a Export,
+    book: Book,
     engine: Engine<G>,
     /// This is `None` after an unreadable position, since a move for an older one would be wrong.
     line: Option<GameLine<G>>,
@@ -164,14 +170,25 @@ impl<G: Game> Session<'_, G> {
         let Some(line) = self.line.clone() else { return self.send("bestmove 0000") };
         self.engine.follow(line);
         let Engine { game, search, .. } = &self.engine;
-        let mut go = Go::parse(words, search.mover(), self.options.overhead());
+        let proof_size = game.prover().proof_size(search.position());
+        let mut go = Go::parse(words, search.mover(), proof_size, self.options.overhead());
         if go.may_hurry && game.moves(search.position()).len() == 1 {
             go.simulations = 1;
         }
-        let only =
+        let mut only: Vec<_> =
             go.moves.iter().flat_map(|text| game.parse_move(search.position(), text)).collect();
-        // A level searches without tree reuse, which would make it stronger than it is meant to be.
-        let level = self.options.level().inspect(|_| self.engine.search.forget());
+        let level = self.options.level();
+        let is_played = !go.infinite && go.simulations > 0 && only.is_empty();
+        if level.is_some_and(|level| level != Level::TOP) {
+            // A lower level searches without tree reuse, which would make it stronger than it is meant to be.
+            self.engine.search.forget();
+        } else if is_played
+            && self.options.own_book
+            && let Some(choice) = self.book.choose(game, search.position(), &mut self.random)
+        {
+            only.push(choice);
+            go.simulations = 1;
+        }
         let most = level.map_or(u32::MAX, |level| level.most_simulations(&self.engine.game));
         let simulations = go.simulations.min(most);
         let parameters = self.options.parameters;

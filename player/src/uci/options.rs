@@ -19,6 +19,7 @@ const SPINS: [(&str, u32, RangeInclusive<u32>); 6] = [
 pub struct Options {
     spins: [u32; SPINS.len()],
     pub show_wdl: bool,
+    pub own_book: bool,
     chess960: bool,
     pub parameters: Parameters,
     /// The parameters that came with the network.
@@ -31,6 +32,7 @@ impl Options {
         Self {
             spins: SPINS.map(|(_, default, _)| default),
             show_wdl: false,
+            own_book: true,
             chess960: false,
             parameters: defaults,
             defaults,
@@ -79,6 +81,7 @@ impl Options {
             ["Ponder", "UCI_ShowWDL"]
                 .map(|name| format!("option name {name} type check default false")),
         );
+        lines.push("option name OwnBook type check default true".into());
         if self.variant == Crazyhouse.name() {
             lines.push("option name UCI_Chess960 type check default false".into());
         }
@@ -106,6 +109,8 @@ impl Options {
             self.parameters.set(&name.to_lowercase(), &value)?;
         } else if name.eq_ignore_ascii_case("UCI_ShowWDL") {
             self.show_wdl = value.eq_ignore_ascii_case("true");
+        } else if name.eq_ignore_ascii_case("OwnBook") {
+            self.own_book = value.eq_ignore_ascii_case("true");
         } else if name.eq_ignore_ascii_case("UCI_Chess960") {
             self.chess960 = value.eq_ignore_ascii_case("true");
         } else if name.eq_ignore_ascii_case("UCI_Variant")

@@ -34,10 +34,14 @@ extern "C" fn sparring_call() -> usize {
                 *responder = Some(made);
                 "{}".into()
             }
-            Err(error) => serde_json::json!({ "error": error.to_string() }).to_string(),
+            Err(error) => refusal(error),
         },
     });
     let length = reply.len();
     BUFFER.set(reply.into_bytes());
     length
+}
+
+fn refusal(error: anyhow::Error) -> String {
+    serde_json::json!({ "error": error.to_string() }).to_string()
 }

@@ -1,16 +1,20 @@
 //! Answers the page with the engine, inside the browser.
 
 use anyhow::{Context, Result};
+use sparring_formats::book::{Book, BookText};
+use sparring_formats::text;
 use sparring_games::{Game, GameLine, random, with_game};
 use sparring_onnx::Export;
 use sparring_search::{Analysis, Level, Parameters, Plan};
 
+use crate::BOOK_FILE;
 use crate::engine::Engine;
 use crate::web::{Page, Task};
 
 const MEMORY_BYTES: usize = 32 << 20;
 
-/// Answers one request. A reply with an `error` field says why it could not.
+/// Answers one request, which is JSON, or else the line `book` and then the file of one. A reply with an `error`
+/// field says why it could not.
 pub type Responder = Box<dyn FnMut(&[u8]) -> String>;
 
 /// Answers with the network in the bytes of an export.
@@ -19,14 +23,23 @@ pub fn responder(file: &[u8]) -> Result<Responder> {
     with_game!(export.game.parse()?, game => {
         let mut engine = Engine::new(&game, &export, 1, MEMORY_BYTES)?;
         let mut page = Page::new(&game);
-        Ok(Box::new(move |request| {
-            page.respond(request, &mut |line, task| think(&mut engine, export.search, line, task))
+        let mut book = Book::default();
+        Ok(Box::new(move |request| match request.strip_prefix(b"book\n") {
+            Some(file) => read_book(&game, file).map(|read| book = read).map_or_else(super::refusal, |()| "{}".into()),
+            None => page.respond(request, &mut |line, task| think(&mut engine, &book, export.search, line, task)),
         }))
     })
 }
 
+/// The page of a player without a book has an empty file in its place.
+fn read_book<G: Game>(game: &G, file: &[u8]) -> Result<Book> {
+    let text = BookText { name: BOOK_FILE.into(), text: text::read_all(file)? };
+    Ok(if file.is_empty() { Book::default() } else { Book::parse(game, &text)? })
+}
+
 fn think<G: Game>(
     engine: &mut Engine<G>,
+    book: &Book,
     parameters: Parameters,
     line: &GameLine<G>,
     task: Task,
@@ -41,8 +54,12 @@ fn think<G: Game>(
         }
         Task::Evaluate(simulations) => (None, simulations, 0),
     };
-    let random = random::stream(seed, "search", &[]);
-    engine.begin(Plan::play(simulations), parameters, random, Vec::new());
+    let mut random = random::stream(seed, "search", &[]);
+    let from_book = book
+        .choose(&engine.game, engine.search.position(), &mut random)
+        .filter(|_| task.is_at_full_strength());
+    let simulations = if from_book.is_some() { 1 } else { simulations };
+    engine.begin(Plan::play(simulations), parameters, random, from_book.into_iter().collect());
     while !engine.deepen()? {}
     let choice = engine.choose(level).context("search found no move")?;
     Ok(Analysis::of(&engine.search, choice))

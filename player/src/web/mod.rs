@@ -27,6 +27,13 @@ pub enum Task {
     Evaluate(u32),
 }
 
+impl Task {
+    /// Whether it asks for the best move to play, which may then come from a book.
+    pub fn is_at_full_strength(self) -> bool {
+        matches!(self, Self::Move(None | Some(Level::TOP), _))
+    }
+}
+
 /// The FEN and the moves of a request.
 type GameText = (Option<String>, Vec<String>);
 type Think<'a, G> = &'a mut dyn FnMut(&GameLine<G>, Task) -> Result<Analysis<G>>;

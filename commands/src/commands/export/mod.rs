@@ -10,12 +10,14 @@ use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use serde::Serialize;
 use serde_json::json;
+use sparring_arena::BookChoice;
 use sparring_checkpoints::Checkpoint;
 use sparring_errors::refuse;
+use sparring_formats::book::{Book, BookText};
 use sparring_games::Game;
 use sparring_network::Folded;
 use sparring_onnx::Export;
-use sparring_player::NETWORK_FILE;
+use sparring_player::{BOOK_FILE, NETWORK_FILE};
 use sparring_storage::Seal;
 
 use self::folder::Folder;
@@ -52,6 +54,9 @@ pub struct Arguments {
     /// Export for another size of board [default: the one it was trained on]
     #[arg(long)]
     game: Option<String>,
+    /// The opening book of an engine or a page [default: a shipped player's own]
+    #[arg(long, value_name = "FILE|none")]
+    book: Option<String>,
     #[command(flatten, next_help_heading = "For --format nnue")]
     nnue: nnue::Options,
 }
@@ -63,6 +68,10 @@ pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
         refuse!("the web page only shows Sparring's own games; export an engine or ONNX");
     }
     let game = catalog.find(game.as_ref().unwrap_or(&checkpoint.description.game))?;
+    let has_book = matches!(format, Format::Engine | Format::Web);
+    if arguments.book.is_some() && !has_book {
+        refuse!("--book is for --format engine and web");
+    }
     if *format == Format::Nnue {
         return nnue::export(&game, &checkpoint, &arguments.nnue, out);
     }
@@ -74,18 +83,26 @@ pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
         );
     }
     let engine = format!("{}-engine{EXE_SUFFIX}", program.unwrap_or_default());
-    game.commands().export(&checkpoint, *format, &engine, out)
+    let book = match &arguments.book {
+        Some(name) => BookChoice::named(name),
+        None if has_book && game.to_string() == checkpoint.description.game => BookChoice::Shipped,
+        None => BookChoice::None,
+    };
+    let book = book.read(&arguments.checkpoint)?;
+    game.commands().export(&checkpoint, book.as_ref(), *format, &engine, out)
 }
 
 /// `engine` is the file name of the engine program.
 pub fn export<G: Game>(
     game: &G,
     checkpoint: &Checkpoint,
+    book: Option<&BookText>,
     format: Format,
     engine: &str,
     out: &Path,
 ) -> Result<Output> {
     checkpoint.check_plays(&game.name(), &game.shape())?;
+    book.map(|text| Book::parse(game, text)).transpose()?;
     // A signal now lets the export finish or clear up, instead of leaving half of it.
     let stop = signals::watch()?;
     let step = checkpoint.description.step;
@@ -102,6 +119,10 @@ pub fn export<G: Game>(
     } else {
         let mut folder = Folder::prepare(out)?;
         folder.write(NETWORK_FILE, &model)?;
+        // A page cannot tell a file that is missing from one that has failed to load, so it gets an empty one.
+        if book.is_some() || format == Format::Web {
+            folder.write(BOOK_FILE, book.map_or(&[], |book| book.text.as_bytes()))?;
+        }
         let next_step = if format == Format::Engine {
             reference.compare_engine(&folder.copy(&engine_program(engine)?, engine)?)?;
             format!("Give your chess program {}.", out.join(engine).display())

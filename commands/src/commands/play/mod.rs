@@ -9,7 +9,7 @@ mod web;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use sparring_arena::{Brain, Limit, Player, PlayerSpec, time_control};
+use sparring_arena::{Brain, Limit, Player, PlayerSpec, megabytes, time_control};
 use sparring_errors::refuse;
 use sparring_games::{Game, Side};
 use sparring_search::Level;
@@ -46,6 +46,12 @@ pub struct Arguments {
     /// Clocks for both sides, such as 300+2 or 30m [default: the player's tc, or none]
     #[arg(long, value_name = "SECONDS+INCREMENT", value_parser = time_control)]
     tc: Option<Limit>,
+    /// The most memory that the player's search takes [default: 1600]
+    #[arg(long, value_name = "MB", value_parser = megabytes)]
+    memory: Option<u32>,
+    /// Keep a player that thinks by time from thinking during your moves
+    #[arg(long)]
+    no_ponder: bool,
     /// Write the game to this new file [default: the next number in runs/games]
     #[arg(long, value_name = "FILE")]
     pgn: Option<PathBuf>,
@@ -92,6 +98,16 @@ pub fn run(catalog: &dyn Catalog, arguments: &Arguments, json: bool) -> Result<O
     if level.is_some() && !has_levels(&player) {
         refuse!("--level is for a network or mcts");
     }
+    if let Some(megabytes) = arguments.memory {
+        if !has_levels(&player) {
+            refuse!("--memory is for a network or mcts");
+        }
+        player.memory_bytes = (megabytes as usize) << 20;
+    }
+    // The level may yet be raised to full strength. The bare policy is not meant to be that.
+    if spec.limit != Some(Limit::Count(0)) {
+        player.take_book(spec)?;
+    }
     player.limit = spec.limit.or(control).unwrap_or(player.limit);
     player.level = level.or(player.level);
     game.commands().play(&player, arguments, json)
@@ -127,5 +143,5 @@ pub fn play<G: Game>(
     };
     record.seat(arguments.side().unwrap_or(record.human), &player.name);
     record.level = player.level.or(record.level).filter(|_| has_levels(player));
-    Session::new(game, player, record, file, json)?.play()
+    Session::new(game, player, record, file, !arguments.no_ponder, json)?.play()
 }

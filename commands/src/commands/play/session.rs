@@ -40,6 +40,8 @@ pub struct Session<'a, G: Game> {
     game: &'a G,
     agent: Box<dyn Agent<G> + 'a>,
     limit: Limit,
+    /// Whether the agent may search while the person thinks.
+    ponders: bool,
     seed: u64,
     record: Record<G>,
     file: GameFile,
@@ -64,11 +66,16 @@ impl<'a, G: Game> Session<'a, G> {
         player: &Player,
         record: Record<G>,
         file: GameFile,
+        ponders: bool,
         json: bool,
     ) -> Result<Self> {
+        let mut agent = player.agent(game, 1, &|| false)?;
+        agent.new_game(0, &record.line.position(game));
+        agent.set_level(Some(record.level.unwrap_or(Level::TOP)));
         Ok(Self {
             game,
-            agent: player.agent(game, 1, &|| false)?,
+            agent,
+            ponders,
             limit: player.limit,
             seed: random::fresh_seed(),
             viewer: if game.explainer().stands_upright() { Side::White } else { record.human },
@@ -170,17 +177,19 @@ impl<'a, G: Game> Session<'a, G> {
 
     fn make_move(&mut self, mover: Side, choice: G::Move) {
         self.record.play(mover, choice);
+        self.agent.observe(0, choice);
         self.save();
     }
 
     fn reply(&mut self, state: &G::State) -> Result<()> {
         let game = self.game;
         let screen = self.screen;
-        let Record { line, clocks, level, .. } = &self.record;
+        let Record { line, clocks, .. } = &self.record;
         let mover = game.mover(state);
         let mut shown = Instant::now();
         let mut turn = Turn::untimed(0, line, state, self.limit, self.seed);
         turn.clocks = clocks.map_or(turn.clocks, |clocks| clocks.for_search());
+        turn.is_played = true;
         let mut watch = |search: &Search<G>| {
             if let Some(best) = search.best_move().filter(|_| shown.elapsed() >= TICK) {
                 let left = clocks.map(|clocks| format!("{}  ", face(clocks.left(mover))));
@@ -194,8 +203,6 @@ impl<'a, G: Game> Session<'a, G> {
                 shown = Instant::now();
             }
         };
-        self.agent.set_level(Some(level.unwrap_or(Level::TOP)));
-        self.agent.new_game(0, state);
         let choice = ask(&mut *self.agent, &turn, &|| false, &mut watch)?;
         let value = analysis_of(&*self.agent, choice, mover).value;
         let opinion = value.map(|value| format!("  ({})", chances(game, mover, value)));
@@ -211,7 +218,7 @@ impl<'a, G: Game> Session<'a, G> {
     /// Reads until the position changes or the person leaves.
     fn take_turn(&mut self, state: &G::State) -> Result<Next> {
         loop {
-            let Some(typed) = self.read_line() else { return Ok(Next::Leave) };
+            let Some(typed) = self.read_line()? else { return Ok(Next::Leave) };
             match self.obey(state, &typed)? {
                 Next::Ask => {}
                 next => return Ok(next),
@@ -220,7 +227,7 @@ impl<'a, G: Game> Session<'a, G> {
     }
 
     /// `None` at the end of the input.
-    fn read_line(&mut self) -> Option<String> {
+    fn read_line(&mut self) -> Result<Option<String>> {
         let mut faces = self.clock_faces();
         let flagged = self.flagged();
         if let Some(side) = flagged {
@@ -230,10 +237,12 @@ impl<'a, G: Game> Session<'a, G> {
             ));
         }
         self.screen.prompt(faces.as_deref());
+        let mut is_pondering = self.ponders && flagged.is_none();
         loop {
-            match self.typed.recv_timeout(TICK) {
-                Ok(line) => return Some(line),
-                Err(RecvTimeoutError::Disconnected) => return None,
+            is_pondering = is_pondering && self.agent.ponder()?;
+            match self.typed.recv_timeout(if is_pondering { Duration::ZERO } else { TICK }) {
+                Ok(line) => return Ok(Some(line)),
+                Err(RecvTimeoutError::Disconnected) => return Ok(None),
                 Err(RecvTimeoutError::Timeout) => {}
             }
             let now = self.clock_faces();
@@ -247,7 +256,7 @@ impl<'a, G: Game> Session<'a, G> {
             }
             if self.flagged() != flagged {
                 self.screen.say("");
-                return Some(String::new());
+                return Ok(Some(String::new()));
             }
         }
     }
@@ -341,6 +350,7 @@ impl<'a, G: Game> Session<'a, G> {
             self.seed,
             &|| false,
         )?;
+        self.agent.set_level(Some(self.record.level.unwrap_or(Level::TOP)));
         let best = &analysis.lines[..HINTS.min(analysis.lines.len())];
         let table = analysis.value.map(|_| moves_table(self.game, state, best));
         self.screen.say(&format!(
@@ -357,6 +367,7 @@ impl<'a, G: Game> Session<'a, G> {
         let is_own = |&ply: &usize| self.game.mover(&line.until(ply).position(self.game)) == *human;
         let Some(ply) = (0..line.moves.len()).rev().find(is_own) else { return false };
         self.record.truncate(ply);
+        self.agent.new_game(0, &self.record.line.position(self.game));
         self.save();
         true
     }

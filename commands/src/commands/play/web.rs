@@ -7,8 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use serde_json::json;
-use sparring_arena::Player;
-use sparring_arena::analysis::analyse;
+use sparring_arena::{Player, Turn, analysis};
 use sparring_errors::bad_input;
 use sparring_games::Game;
 use sparring_player::web::{Page, Task};
@@ -70,7 +69,10 @@ pub fn serve<G: Game>(
                 let (level, seed) =
                     if let Task::Move(level, seed) = task { (level, seed) } else { (None, 0) };
                 agent.set_level(level);
-                analyse(game, &mut *agent, line, player.limit, seed, &stop)
+                let position = line.position(game);
+                let mut turn = Turn::untimed(0, line, &position, player.limit, seed);
+                turn.is_played = task.is_at_full_strength();
+                analysis::answer(game, &mut *agent, &turn, &stop)
             });
             respond(request, 200, "application/json", reply);
         }

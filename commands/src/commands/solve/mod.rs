@@ -1,20 +1,26 @@
 mod answer;
+mod boards;
+mod certificate;
+pub mod classes;
+mod progress;
 mod table;
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use indicatif::HumanCount;
 use sparring_arena::analysis::analyse;
 use sparring_arena::{Agent, Limit, Player, PlayerSpec, parse_duration};
 use sparring_errors::refuse;
 use sparring_games::solver::Prove;
 use sparring_games::{Game, GameLine};
 use sparring_search::Stop;
-use sparring_solver::{Options, Solver};
+use sparring_solver::{LongSearch, Options, Solver};
 
 use self::answer::Answer;
+use self::boards::Boards;
+use self::certificate::Certificate;
+use self::progress::Progress;
 use crate::catalog::Catalog;
 use crate::console::{self, Output};
 use crate::options::MachineOptions;
@@ -24,16 +30,28 @@ use crate::{players, positions, signals};
 const TIME_FOR_MATES: Duration = Duration::from_secs(10);
 /// How far from the root a player orders the moves.
 const ORDERED_PLIES: u32 = 3;
-/// Without a terminal, a line of progress is printed this often.
-const LOG_INTERVAL: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
 #[command(after_help = crate::options::GLOSSARY)]
 pub struct Arguments {
+    /// A GAME, or a range of boards of Clobber such as clobber:2x1..2x12
     game: String,
     /// The position, which also gives the board size; or a random layout [default: the start]
     #[arg(long, value_name = "FEN|random")]
     fen: Option<String>,
+    /// Give the outcome class and the value of a sum, such as 'XOXO|OXOX + (XXO)^4'
+    #[arg(long, conflicts_with_all = ["fen", "moves", "player", "positions"])]
+    board: Option<String>,
+    /// Do that for each line of this file
+    #[arg(long, value_name = "FILE")]
+    #[arg(conflicts_with_all = ["board", "fen", "moves", "player", "positions", "certificate"])]
+    boards: Option<PathBuf>,
+    /// The memory within which the value of such a board is worked out
+    #[arg(long, value_name = "MB", default_value_t = 256)]
+    value_memory: u32,
+    /// Write the winning strategy to this new file, for `verify`
+    #[arg(long, value_name = "FILE", conflicts_with = "positions")]
+    certificate: Option<PathBuf>,
     /// Solve every move, and list those that win
     #[arg(long)]
     moves: bool,
@@ -63,7 +81,17 @@ pub struct Arguments {
     machine: MachineOptions,
 }
 
+impl Arguments {
+    fn options(&self, threads: usize) -> Options {
+        let table_bytes = (self.memory as usize) << 20;
+        Options { threads, table_bytes, seed: self.seed, folder: self.dir.clone() }
+    }
+}
+
 pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
+    if let Some(boards) = Boards::asked_for(catalog, arguments)? {
+        return boards.solve(arguments);
+    }
     let game = positions::sized(catalog, catalog.find(&arguments.game)?, arguments.fen.as_deref())?;
     let machine = arguments.machine.resolve()?;
     let load = |spec| players::load(spec, &machine, Limit::Count(2000));
@@ -101,18 +129,16 @@ pub fn solve<G: Game>(
         );
     }
 
-    let options = Options {
-        threads,
-        table_bytes: (arguments.memory as usize) << 20,
-        seed: arguments.seed,
-        folder: arguments.dir.clone(),
-    };
+    let certificate = arguments.certificate.as_deref();
+    let claim = |path| Certificate::claim(path, game.prover().as_clobber(&state));
+    let certificate = certificate.map(claim).transpose()?;
     let progress = Progress::new();
     let watch = |nodes| {
         progress.show(nodes);
         stop()
     };
-    let mut solver = Solver::new(game, &options, &watch)?;
+    let mut solver = Solver::new(game, &arguments.options(threads), &watch)?;
+    warn_of_unchecked_results(&solver.search);
     let proof = match player {
         Some(player) => {
             let mut agent = player.agent(game, 1, &stop)?;
@@ -123,14 +149,31 @@ pub fn solve<G: Game>(
         None => solver.prove(&state)?,
     };
     let seconds = began.elapsed().as_secs_f64();
-    let nodes = solver.nodes();
+    let nodes = solver.search.nodes();
     let line = proof.map(|proof| solver.line(&state, proof)).transpose()?.unwrap_or_default();
     let has_moves = game.ending(&state).is_none();
     let moves = arguments
         .moves
         .then(|| if has_moves { solver.prove_moves(&state, proof, &line) } else { Ok(Vec::new()) });
     let answer = Answer { proof, line, moves: moves.transpose()?, nodes, seconds };
-    Ok(Output { failure: solver.save().err(), ..answer.output(game, &state) })
+    let mut output = answer.output(game, &state);
+    output.failure = solver.search.save().err();
+    if let Some(certificate) = certificate {
+        let mover = game.mover(&state);
+        let results = proof.map(|proof| vec![(mover, proof.winner == Some(mover))]);
+        certificate.write(&mut solver.search, results, &progress, &mut output);
+    }
+    Ok(output)
+}
+
+fn warn_of_unchecked_results(search: &LongSearch<'_>) {
+    if search.has_unchecked_results() {
+        console::warn(
+            "the folder has results that an earlier release proved with 64-bit keys; a new folder or a \
+             certificate rules out a false match"
+                .into(),
+        );
+    }
 }
 
 /// The moves as the player's search ranks them, or its own move first if it has no search of ours.
@@ -147,25 +190,4 @@ fn ordered<G: Game>(
         .iter()
         .map(|line| line.moves[0])
         .collect())
-}
-
-struct Progress {
-    bar: indicatif::ProgressBar,
-    logged: std::cell::Cell<Instant>,
-}
-
-impl Progress {
-    fn new() -> Self {
-        let bar = console::progress_bar(u64::MAX, "{elapsed_precise}  {human_pos} nodes");
-        Self { bar, logged: Instant::now().into() }
-    }
-
-    fn show(&self, nodes: u64) {
-        self.bar.set_position(nodes);
-        if self.bar.is_hidden() && self.logged.get().elapsed() >= LOG_INTERVAL {
-            self.logged.set(Instant::now());
-            let time = console::duration(self.bar.elapsed().as_secs_f64());
-            console::say(format!("{time}  {} nodes", HumanCount(nodes)));
-        }
-    }
 }
