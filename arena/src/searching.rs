@@ -120,7 +120,8 @@ impl<G: Game> Agent<G> for SearchAgent<'_, G> {
 
     fn think(&mut self, turn: &Turn<'_, G>, watch: Watch<'_, G>) -> Result<Reply<G::Move>> {
         let clock = turn.clocks[self.game.mover(turn.position) as usize];
-        let proof_size = || self.game.prover().proof_size(turn.position);
+        // A hint or an analysis has the whole clock each time, so it gets no more than an even share.
+        let proof_size = || self.game.prover().proof_size(turn.position).filter(|_| turn.is_played);
         let (simulations, time) = match self.limit {
             Limit::Count(simulations) => (simulations, Duration::MAX),
             Limit::MoveTime(time) => (u32::MAX, move_budget(time, MOVE_OVERHEAD)),

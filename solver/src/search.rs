@@ -14,6 +14,8 @@ use crate::folder::Folder;
 
 /// The nodes that the calling thread searches alone, before the first long search is started.
 const BRIEF_NODES: u64 = 5000;
+/// Those nodes cannot be stopped, and on a board of more squares they would take seconds.
+const LARGEST_BRIEF_BOARD: usize = 64;
 /// How often the calling thread asks whether to stop.
 pub(crate) const TICK: Duration = Duration::from_millis(10);
 /// The search recurses once for each ply, so its threads need large stacks.
@@ -88,6 +90,7 @@ impl<'a> LongSearch<'a> {
 
     /// Returns whether `mover` wins on `board`, or `None` if the search is stopped first.
     pub fn mover_wins(&mut self, board: &ClobberBoard, mover: Side) -> Result<Option<bool>> {
+        self.is_long |= board.square_count() > LARGEST_BRIEF_BOARD;
         let question = |attempt: &mut Attempt<'_>| {
             let winner = if board.mover_wins(mover, attempt)? { mover } else { !mover };
             Some(Proof { winner: Some(winner), margin: 0, exact: true, plies: 0 })

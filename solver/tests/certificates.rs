@@ -99,13 +99,10 @@ fn a_small_table_and_little_memory_for_the_checker_only_take_longer() {
     let text = certificate_with(&options, "XOXOX|OXOXO|XOXOX|OXOXO", false);
     let theorem = check(&text, 2, 4000).unwrap();
     assert!(theorem.wins == [Some(true); 2] && theorem.passes >= 4, "{theorem:?}");
-    // Whichever pass looks a claim up, it is missed.
-    let last = text.lines().rfind(|line| line.starts_with("lost")).unwrap();
-    let position = last.split(' ').take(3).collect::<Vec<_>>().join(" ") + " ";
-    let without: String =
-        text.split_inclusive('\n').filter(|line| !line.starts_with(&position)).collect();
-    let whole = check(&without, 2, usize::MAX).is_ok();
-    assert_eq!(check(&without, 2, 4000).is_ok(), whole);
+    // The first claim is the position after the winning move, and one of the passes must miss it.
+    let first = text.lines().find(|line| line.starts_with("lost")).unwrap();
+    let error = check(&text.replace(&format!("{first}\n"), ""), 2, 4000).unwrap_err();
+    assert!(format!("{error:#}").contains("not among the claims"), "{error:#}");
     assert!(check(&text, 1, 10).unwrap_err().to_string().contains("more memory"));
 }
 
