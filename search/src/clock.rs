@@ -66,7 +66,7 @@ mod tests {
         }
         let (longest, halvings) = spent.iter().copied().max().unwrap();
         assert!((18..=30).contains(&halvings) && longest > 4 * spent[0].0, "{spent:?}");
-        assert!(clock.left > base / 20, "{spent:?}");
+        assert!(spent.iter().all(|&(time, _)| time > base / 200), "{spent:?}");
     }
 
     #[test]

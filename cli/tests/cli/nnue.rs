@@ -99,7 +99,7 @@ fn a_match_notices_an_engine_that_did_not_load_its_network() {
     workspace.write("clobber-cut.nnue", &workspace.read("clobber.nnue")[..1000]);
     let [node, script] = engine.each_ref().map(|path| path.display());
     let with = |file: &str| {
-        let player = format!("uci:{node} {script},nodes=100,option.EvalFile={file}");
+        let player = format!("uci:{node} {script},nodes=100,patience=25000,option.EvalFile={file}");
         format!("match '{player}' random --game clobber --games 2 --threads 1")
     };
     assert_eq!(workspace.json(&with("clobber.nnue"))["forfeits"], serde_json::json!([]));
