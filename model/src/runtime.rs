@@ -1,8 +1,10 @@
 //! Process-wide set-up of libtorch, and moving data to a device.
 
+use std::cell::Cell;
 use std::fmt::Display;
 use std::io::Write;
 use std::ops::Range;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
@@ -66,6 +68,32 @@ pub fn is_out_of_memory(error: &impl Display) -> bool {
     OUT_OF_MEMORY.iter().any(|words| message.contains(words))
 }
 
+/// Does `work`, and returns any shortage of memory as an error.
+///
+/// In tch, even the fallible form of an operation panics if it takes a scalar: the scalar is dropped before the
+/// error is read, and its `drop` unwraps that error. Such a panic is caught here, and not printed.
+pub fn catch_out_of_memory<T>(work: impl FnOnce() -> Result<T, TchError>) -> Result<T, TchError> {
+    thread_local! {
+        static IS_CATCHING: Cell<bool> = const { Cell::new(false) };
+    }
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let print = panic::take_hook();
+        panic::set_hook(Box::new(move |panic| {
+            if !(IS_CATCHING.get() && is_out_of_memory(panic)) {
+                print(panic);
+            }
+        }));
+    });
+    let was_catching = IS_CATCHING.replace(true);
+    let result = panic::catch_unwind(AssertUnwindSafe(work));
+    IS_CATCHING.set(was_catching);
+    result.unwrap_or_else(|payload| match payload.downcast_ref::<String>() {
+        Some(message) if is_out_of_memory(message) => Err(TchError::Torch("out of memory".into())),
+        _ => panic::resume_unwind(payload),
+    })
+}
+
 pub fn warn_of_smaller_pieces(rows: usize) {
     let _ = writeln!(
         std::io::stderr(),
@@ -75,6 +103,21 @@ pub fn warn_of_smaller_pieces(rows: usize) {
 
 /// Training takes all the memory for a moment when it finds its own limit, so inference waits before giving way.
 const WAIT_FOR_MEMORY: Duration = Duration::from_millis(100);
+
+/// Work that cannot be split gives up after so many waits.
+const MOST_WAITS: usize = 30;
+
+/// Does `work` that cannot be split, and again while other threads have taken the memory for their batches. So
+/// `work` must change nothing before its last allocation.
+pub fn wait_for_memory<T>(mut work: impl FnMut() -> Result<T, TchError>) -> Result<T, TchError> {
+    for _ in 0..MOST_WAITS {
+        match catch_out_of_memory(&mut work) {
+            Err(error) if is_out_of_memory(&error) => std::thread::sleep(WAIT_FOR_MEMORY),
+            result => return result,
+        }
+    }
+    catch_out_of_memory(work)
+}
 
 /// Works through `rows` in pieces of at most `largest`, which is halved, with a warning, whenever the device
 /// runs out of memory.
@@ -87,7 +130,7 @@ pub fn in_fitting_pieces(
     let mut has_waited = false;
     while done < rows {
         let piece = (rows - done).min(largest.load(Ordering::Relaxed));
-        match work(done..done + piece) {
+        match catch_out_of_memory(|| work(done..done + piece)) {
             Ok(()) => done += piece,
             Err(error) if !has_waited && is_out_of_memory(&error) => {
                 std::thread::sleep(WAIT_FOR_MEMORY);
@@ -122,6 +165,23 @@ mod tests {
             assert!(is_out_of_memory(&TchError::Torch(message.into())), "{message}");
         }
         assert!(!is_out_of_memory(&"CUDA error: an illegal memory access was encountered"));
+    }
+
+    #[test]
+    fn an_operation_with_a_scalar_runs_out_of_memory_without_a_panic() {
+        let vast = Tensor::from_slice(&[1f32]).expand([1 << 50], false);
+        let error = catch_out_of_memory(|| vast.f_mul_scalar(2.0)).unwrap_err();
+        assert!(is_out_of_memory(&error));
+        let other = panic::catch_unwind(|| catch_out_of_memory::<()>(|| panic!("a fault")));
+        assert!(other.is_err());
+    }
+
+    #[test]
+    fn work_that_cannot_be_split_waits_out_a_shortage_but_no_other_error() {
+        let failure = |message: &str| Err(TchError::Torch(message.into()));
+        let mut results = [failure("out of memory"), Ok(1), failure("a fault"), Ok(2)].into_iter();
+        assert_eq!(wait_for_memory(|| results.next().unwrap()).unwrap(), 1);
+        assert!(wait_for_memory(|| results.next().unwrap()).is_err());
     }
 
     #[test]

@@ -17,7 +17,8 @@ use crate::device::{Launched, torch_device};
 use crate::folded::FoldedNetwork;
 use crate::layers::{self, Result};
 use crate::runtime::{
-    in_fitting_pieces, is_out_of_memory, pinned, prepare_thread, warn_of_smaller_pieces,
+    catch_out_of_memory, in_fitting_pieces, is_out_of_memory, pinned, prepare_thread,
+    warn_of_smaller_pieces,
 };
 use crate::unpacker::Unpacker;
 use crate::upload;
@@ -233,9 +234,11 @@ impl<'a> Instance<'a> {
     }
 
     fn forward(&self, rows: usize) -> Result<Heads> {
-        let planes = self.unpacker.unpack(&self.inputs.f_narrow(0, 0, rows as i64)?)?;
-        let (policy, value) = self.network.forward(&planes)?;
-        Ok([layers::by_position(&policy)?, value])
+        catch_out_of_memory(|| {
+            let planes = self.unpacker.unpack(&self.inputs.f_narrow(0, 0, rows as i64)?)?;
+            let (policy, value) = self.network.forward(&planes)?;
+            Ok([layers::by_position(&policy)?, value])
+        })
     }
 }
 

@@ -25,7 +25,7 @@ pub use self::options::ServerOptions;
 use self::queue::Queue;
 use crate::device::torch_device;
 use crate::folded;
-use crate::runtime::pinned;
+use crate::runtime::{pinned, wait_for_memory};
 
 const INSTANCES: usize = 2;
 
@@ -81,7 +81,8 @@ impl Server {
 
     /// Replaces the weights, for all that is submitted from now on. The architecture must stay.
     pub fn load(&self, network: &Folded) -> Result<()> {
-        let weights = folded::flatten(network, self.options.calibration.precision)?;
+        let precision = self.options.calibration.precision;
+        let weights = wait_for_memory(|| folded::flatten(network, precision))?;
         self.queue.publish(pinned(weights, torch_device(self.options.device))?);
         Ok(())
     }

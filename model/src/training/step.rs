@@ -22,7 +22,7 @@ use super::update::State;
 use crate::cuda::Event;
 use crate::device::{Launched, kind, torch_device};
 use crate::layers::Result;
-use crate::runtime::{is_out_of_memory, prepare_thread};
+use crate::runtime::{catch_out_of_memory, is_out_of_memory, prepare_thread};
 use crate::unpacker::Unpacker;
 use crate::{Mode, Network};
 
@@ -72,17 +72,19 @@ impl Shard {
         mode: Mode,
         settings: &TrainingSettings,
     ) -> Result<(Tensor, Tensor)> {
-        let planes = match &self.unpacker {
-            Some(unpacker) => unpacker.unpack(&targets.inputs)?,
-            None => targets.inputs.shallow_clone(),
-        };
-        let heads = targets.of_legal_moves(self.network.forward(&planes, mode)?)?;
-        let (total, losses) = targets.loss(&heads, settings)?;
-        let gradient = match &self.loss_scale {
-            Some(scale) => scale.gradient(&total, |scaled| self.network.gradient(scaled))?,
-            None => self.network.gradient(&total)?,
-        };
-        Ok((gradient, losses))
+        catch_out_of_memory(|| {
+            let planes = match &self.unpacker {
+                Some(unpacker) => unpacker.unpack(&targets.inputs)?,
+                None => targets.inputs.shallow_clone(),
+            };
+            let heads = targets.of_legal_moves(self.network.forward(&planes, mode)?)?;
+            let (total, losses) = targets.loss(&heads, settings)?;
+            let gradient = match &self.loss_scale {
+                Some(scale) => scale.gradient(&total, |scaled| self.network.gradient(scaled))?,
+                None => self.network.gradient(&total)?,
+            };
+            Ok((gradient, losses))
+        })
     }
 }
 

@@ -10,6 +10,7 @@ use sparring_network::{Algorithm, ParameterGroup};
 use tch::{Device, Kind, Tensor};
 
 use crate::layers::Result;
+use crate::runtime::wait_for_memory;
 use crate::upload;
 
 /// The optimiser's numbers on a device. They never move, so that a CUDA graph can read and write them.
@@ -103,8 +104,14 @@ impl Update {
             self.gradients[1..].iter().try_fold(first, |mut sum, part| sum.f_add_(part))?;
         drop(self.tensors.momentum.f_lerp_(&gradient, 1.0 - MOMENTUM)?);
         let change = match self.algorithm {
-            Algorithm::Adam => self.adam(&gradient)?,
-            Algorithm::Muon { rows, columns } => self.muon(&gradient, rows, columns)?,
+            Algorithm::Adam => {
+                let square = wait_for_memory(|| gradient.f_mul(&gradient))?;
+                drop(self.tensors.squares.f_lerp_(&square, 1.0 - SQUARES_DECAY)?);
+                wait_for_memory(|| self.adam())?
+            }
+            Algorithm::Muon { rows, columns } => {
+                wait_for_memory(|| self.muon(&gradient, rows, columns))?
+            }
         };
         if self.decays {
             drop(self.tensors.weights.f_mul_(&self.rates.retained)?);
@@ -113,10 +120,9 @@ impl Update {
         self.tensors.ema.f_lerp_tensor_(&weights, &self.rates.ema_share).map(drop)
     }
 
-    fn adam(&mut self, gradient: &Tensor) -> Result<Tensor> {
+    fn adam(&self) -> Result<Tensor> {
         let Rates { rate, momentum_bias, squares_bias, .. } = &self.rates;
-        let squares =
-            self.tensors.squares.f_lerp_(&gradient.f_mul(gradient)?, 1.0 - SQUARES_DECAY)?;
+        let squares = &self.tensors.squares;
         let denominator = squares.f_div(squares_bias)?.f_sqrt_()?.f_add_scalar_(ADAM_EPSILON)?;
         self.tensors.momentum.f_div(&denominator)?.f_mul_(&rate.f_div(momentum_bias)?)
     }
