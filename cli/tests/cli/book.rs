@@ -73,6 +73,9 @@ fn the_shipped_book_answers_every_line_until_the_solver_in_search_takes_over() {
     let book =
         Book::parse(&large, &shipped_book("pretrained:clobber:10x10").unwrap().unwrap()).unwrap();
     assert!(!book.moves(&large, &large.start()).is_empty());
+    for first in large.moves(&large.start()) {
+        assert!(!book.moves(&large, &large.after(&large.start(), first)).is_empty());
+    }
 }
 
 /// Returns a winning move if there is one, and else the one whose refutation takes the solver most nodes. Where
