@@ -16,6 +16,8 @@ pub struct Turn<'a, G: Game> {
     pub position: &'a G::State,
     /// White's clock comes first.
     pub clocks: [Clock; 2],
+    /// Whether the time that this move takes comes off the clock.
+    pub is_clock_running: bool,
     /// The seed differs from game to game.
     pub seed: u64,
     /// Whether the move will be played in a game. Only then does a player look into its book.

@@ -35,6 +35,7 @@ impl<'a, G: Game> Turn<'a, G> {
             line,
             position,
             clocks: [Clock { left, increment, moves_to_go: None }; 2],
+            is_clock_running: false,
             seed,
             is_played: false,
         }

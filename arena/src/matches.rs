@@ -184,6 +184,7 @@ impl<G: Game> Match<'_, G> {
                 line: &report.line,
                 position,
                 clocks: *clocks,
+                is_clock_running: on_clock,
                 seed: *seed,
                 is_played: true,
             };

@@ -4,12 +4,12 @@ use std::time::Duration;
 use anyhow::Result;
 use sparring_backend::{Backend, Encoding};
 use sparring_errors::{BadInput, refuse};
-use sparring_formats::book::{Book, BookText};
 use sparring_games::{Game, Shape};
 use sparring_search::{Level, Parameters, SearchThreads, Stop};
 use sparring_simd::Quantisation;
 
 use crate::agent::RandomAgent;
+use crate::book::PlayerBook;
 use crate::searching::{Evaluation, SearchAgent};
 use crate::uci::{EngineAgent, fingerprint};
 use crate::{Agent, BookChoice, ExternalEngine, Limit, Network, PlayerSpec, Source};
@@ -39,9 +39,7 @@ pub struct Player {
     pub level: Option<Level>,
     /// Whether int8 was asked for, in which a network plays a little differently.
     pub is_int8: bool,
-    pub book: Option<Arc<BookText>>,
-    /// Whether the book came with the network. It is then left out on another board, and not refused.
-    pub is_book_shipped: bool,
+    pub book: Option<Arc<PlayerBook>>,
     /// The most memory that one search takes.
     pub memory_bytes: usize,
 }
@@ -65,7 +63,6 @@ impl Player {
             level: None,
             is_int8: false,
             book: None,
-            is_book_shipped: false,
             memory_bytes: DEFAULT_MEGABYTES << 20,
         }
     }
@@ -92,8 +89,7 @@ impl Player {
                 Self::of_network(Network::load(source, warn)?, spec, default, gpu)
             }
         };
-        let is_full_strength =
-            player.level.map_or(player.limit.is_timed(), |level| level == Level::TOP);
+        let is_full_strength = player.level.map_or(player.limit.is_timed(), Level::is_top);
         if is_full_strength || spec.book != BookChoice::Shipped {
             player.take_book(spec)?;
         }
@@ -103,8 +99,8 @@ impl Player {
     /// Reads the book that `spec` names, or else the one that is shipped with its network.
     pub fn take_book(&mut self, spec: &PlayerSpec) -> Result<()> {
         let source = if let Source::Network(source) = &spec.source { source } else { "" };
-        self.book = spec.book.read(source)?.map(Arc::new);
-        self.is_book_shipped = spec.book == BookChoice::Shipped;
+        let is_shipped = spec.book == BookChoice::Shipped;
+        self.book = spec.book.read(source)?.map(|text| Arc::new(PlayerBook::new(text, is_shipped)));
         Ok(())
     }
 
@@ -149,6 +145,11 @@ impl Player {
         }
     }
 
+    /// Whether it uses Sparring's search, which has levels, books and a limit on memory.
+    pub fn has_own_search(&self) -> bool {
+        matches!(self.brain, Brain::Network(_) | Brain::Rollouts)
+    }
+
     pub fn network(&self) -> Option<&Network> {
         if let Brain::Network(network) = &self.brain { Some(network) } else { None }
     }
@@ -185,7 +186,7 @@ impl Player {
         let book = self
             .book
             .as_ref()
-            .map(|book| format!(",book={:08x}", crc32fast::hash(book.text.as_bytes())));
+            .map(|book| format!(",book={:08x}", crc32fast::hash(book.text.text.as_bytes())));
         brain + &self.parameters.changes() + &threads + &level + int8 + &book.unwrap_or_default()
     }
 
@@ -213,8 +214,8 @@ impl Player {
     ) -> Result<Box<dyn Agent<G> + 'a>> {
         self.check_plays(&game.name(), &game.shape())?;
         let is_own_board = self.network().is_some_and(|network| network.game == game.name());
-        let book = self.book.as_ref().filter(|_| is_own_board || !self.is_book_shipped);
-        let book = book.map(|text| Book::parse(game, text)).transpose()?.unwrap_or_default();
+        let book = self.book.as_ref().filter(|book| is_own_board || !book.is_shipped);
+        let book = book.map(|book| book.of_game(game)).transpose()?;
         let searching =
             |evaluation| Box::new(SearchAgent::new(game, evaluation, self, book, slots, stop));
         Ok(match &self.brain {

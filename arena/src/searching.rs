@@ -1,3 +1,4 @@
+use std::sync::Arc;
 use std::task::Waker;
 use std::time::{Duration, Instant};
 
@@ -33,7 +34,7 @@ pub struct SearchAgent<'a, G: Game> {
     limit: Limit,
     parameters: Parameters,
     level: Option<Level>,
-    book: Book,
+    book: Option<Arc<Book>>,
     tree_bytes: usize,
     batcher: Batcher<G>,
     /// Each slot's search, and whether it is under way.
@@ -49,7 +50,7 @@ impl<'a, G: Game> SearchAgent<'a, G> {
         game: &G,
         evaluation: Evaluation,
         player: &Player,
-        book: Book,
+        book: Option<Arc<Book>>,
         slots: usize,
         stop: Stop<'a>,
     ) -> Self {
@@ -120,8 +121,9 @@ impl<G: Game> Agent<G> for SearchAgent<'_, G> {
 
     fn think(&mut self, turn: &Turn<'_, G>, watch: Watch<'_, G>) -> Result<Reply<G::Move>> {
         let clock = turn.clocks[self.game.mover(turn.position) as usize];
-        // A hint or an analysis has the whole clock each time, so it gets no more than an even share.
-        let proof_size = || self.game.prover().proof_size(turn.position).filter(|_| turn.is_played);
+        // A clock that does not run is whole at every move, so it gives no more than an even share.
+        let proof_size =
+            || self.game.prover().proof_size(turn.position).filter(|_| turn.is_clock_running);
         let (simulations, time) = match self.limit {
             Limit::Count(simulations) => (simulations, Duration::MAX),
             Limit::MoveTime(time) => (u32::MAX, move_budget(time, MOVE_OVERHEAD)),
@@ -131,17 +133,11 @@ impl<G: Game> Agent<G> for SearchAgent<'_, G> {
         let is_alone = self.slots.len() == 1;
         let (search, under_way) = &mut self.slots[turn.slot];
         if !std::mem::replace(under_way, true) {
-            let level = self.level.unwrap_or(Level::TOP);
-            let mut simulations = simulations.min(level.most_simulations(&self.game));
-            if level != Level::TOP {
-                // A lower level does not reuse its tree, which would make it stronger.
-                search.forget();
-            } else if turn.is_played
-                && let Some(choice) = self.book.choose(&self.game, turn.position, &mut random())
-            {
-                search.restrict(vec![choice]);
-                simulations = 1;
-            }
+            let book = self.book.as_ref().filter(|_| turn.is_played);
+            let from_book =
+                book.and_then(|book| book.choose(&self.game, turn.position, &mut random()));
+            let most = self.level.unwrap_or(Level::TOP).prepare(search, from_book);
+            let simulations = simulations.min(most);
             search.begin_with(self.parameters.plan(simulations, time), self.parameters, random());
         }
         if is_alone || matches!(self.evaluation, Evaluation::Rollouts) {
@@ -159,7 +155,7 @@ impl<G: Game> Agent<G> for SearchAgent<'_, G> {
     }
 
     fn ponder(&mut self) -> Result<bool> {
-        if !self.limit.is_timed() || self.level.is_some_and(|level| level != Level::TOP) {
+        if !self.limit.is_timed() || self.level.is_some_and(|level| !level.is_top()) {
             return Ok(false);
         }
         let mut random = random::stream(random::fresh_seed(), "pondering", &[]);

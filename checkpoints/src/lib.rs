@@ -11,4 +11,4 @@ pub use checkpoint::{Checkpoint, Description};
 pub use pretrained::shipped_book;
 pub use run_facts::{STATE_FORMAT, dotted, dotted_settings, read_counters};
 pub use run_folder::{RunFolder, RunLock, Series, set_aside};
-pub use source::{load, run_of_best};
+pub use source::{load, path_of_source, run_of_best};

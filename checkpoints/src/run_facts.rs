@@ -16,16 +16,16 @@ pub fn read_counters<T: DeserializeOwned>(reader: &mut Reader) -> Result<T> {
     serde_json::from_str(&reader.frame::<String>()?).map_err(|error| reader.damaged(error))
 }
 
-/// Returns each value of `table` by its dotted key.
-pub fn dotted(table: Table) -> Table {
-    let mut settings = Table::new();
+/// Returns each value of `table` with its dotted key. A key comes twice if it is also given in quotation marks.
+pub fn dotted(table: Table) -> Vec<(String, Value)> {
+    let mut settings = Vec::new();
     for (key, value) in table {
         match value {
             Value::Table(section) => {
                 let inner = dotted(section).into_iter();
                 settings.extend(inner.map(|(name, value)| (format!("{key}.{name}"), value)));
             }
-            value => settings.extend([(key, value)]),
+            value => settings.push((key, value)),
         }
     }
     settings
@@ -33,7 +33,7 @@ pub fn dotted(table: Table) -> Table {
 
 /// Returns each setting in the `text` of a `config.toml` by its dotted key, or none if it is not TOML.
 pub fn dotted_settings(text: &str) -> Table {
-    dotted(text.parse().unwrap_or_default())
+    dotted(text.parse().unwrap_or_default()).into_iter().collect()
 }
 
 #[derive(Default, Deserialize)]

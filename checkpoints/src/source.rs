@@ -32,10 +32,15 @@ pub fn run_of_best(source: &str) -> Option<&Path> {
     Some(Path::new(folder)).filter(|folder| is_best && folder.is_dir())
 }
 
+/// Returns the file or the folder that a `source` names.
+pub fn path_of_source(source: &str) -> &Path {
+    run_of_best(source).unwrap_or(Path::new(source))
+}
+
 impl RunFolder {
     /// Returns the run that holds the checkpoint which a user calls `source`, if one does.
     pub fn of_source(source: &str) -> Result<Option<Self>> {
-        let path = run_of_best(source).unwrap_or(Path::new(source));
+        let path = path_of_source(source);
         if path.is_dir() { Self::open(path).map(Some) } else { Ok(Self::of_checkpoint(path)) }
     }
 }

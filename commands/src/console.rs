@@ -20,6 +20,14 @@ impl Output {
         Self { text: text.into(), json, failure: None }
     }
 
+    /// Adds an error to the failure, which keeps any earlier one.
+    pub fn fail(&mut self, error: anyhow::Error) {
+        self.failure = Some(match self.failure.take() {
+            Some(earlier) => anyhow::anyhow!("{earlier:#}; {error:#}"),
+            None => error,
+        });
+    }
+
     pub fn print(self, as_json: bool) -> Result<()> {
         let text = if as_json { self.json.to_string() } else { harmless(self.text.trim_end()) };
         match writeln!(io::stdout(), "{text}") {
@@ -95,4 +103,18 @@ pub fn joined(mut first: Value, second: Value) -> Value {
         fields.extend(more);
     }
     first
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_second_failure_does_not_hide_the_first() {
+        let mut output = Output::new("", Value::Null);
+        output.fail(anyhow::anyhow!("the disk is full"));
+        output.fail(anyhow::anyhow!("proof.zst was not written"));
+        let failure = output.failure.unwrap().to_string();
+        assert_eq!(failure, "the disk is full; proof.zst was not written");
+    }
 }

@@ -4,6 +4,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use sparring_games::Side;
 use sparring_training::{Machine, libtorch};
 
 /// The line for GAME is put before it when the program knows its games.
@@ -48,6 +50,15 @@ impl MachineOptions {
         }
         Ok(machine)
     }
+}
+
+/// Reads `--side`, in any case.
+pub fn side_parser() -> impl TypedValueParser<Value = Side> {
+    let side = |name: String| match name.eq_ignore_ascii_case("white") {
+        true => Side::White,
+        false => Side::Black,
+    };
+    PossibleValuesParser::new(["white", "black"]).map(side)
 }
 
 /// The extension of a file to write, which gives its format: in lower case, or nothing.

@@ -1,7 +1,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use signal_hook::consts::{SIGINT, SIGTERM};
@@ -33,6 +33,13 @@ pub fn watch() -> Result<impl Fn() -> bool + Sync> {
         })?;
     }
     Ok(move || host.as_ref().map_or(ASKED.load(Ordering::Relaxed), |host| host.is_stopped()))
+}
+
+/// Like [`watch`], but the test also becomes true once `time` has passed.
+pub fn watch_for(time: Option<Duration>) -> Result<impl Fn() -> bool + Sync> {
+    let began = Instant::now();
+    let is_signalled = watch()?;
+    Ok(move || is_signalled() || time.is_some_and(|time| began.elapsed() >= time))
 }
 
 /// Makes a write past `ulimit -f` an error that can be reported, like a full disk.

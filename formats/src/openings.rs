@@ -1,4 +1,4 @@
-//! Opening books: FEN or EPD lines, or PGN.
+//! Files of openings, from which the games of a match or a run start: FEN or EPD lines, or PGN.
 
 use std::path::Path;
 
@@ -7,7 +7,7 @@ use sparring_games::{Explain, Game, GameLine};
 
 use super::{pgn, text};
 
-pub struct Book<G: Game> {
+pub struct OpeningFile<G: Game> {
     /// There is at least one opening, and none is a finished game.
     pub openings: Vec<GameLine<G>>,
     /// Why each unusable entry was left out, with its place.
@@ -21,9 +21,9 @@ pub fn read<G: Game>(
     path: &Path,
     parse: fn(&G, &str) -> Result<G::State, BadInput>,
     warn: &mut dyn FnMut(String),
-) -> Result<Book<G>, BadInput> {
+) -> Result<OpeningFile<G>, BadInput> {
     let text = text::read(path)?;
-    let mut book = Book { openings: Vec::new(), skipped: Vec::new() };
+    let mut book = OpeningFile { openings: Vec::new(), skipped: Vec::new() };
     let mut warnings = Vec::new();
     let mut add = |line: usize, opening: Result<GameLine<G>, BadInput>| {
         let playable = opening.and_then(|opening| match game.ending(&opening.position(game)) {

@@ -140,10 +140,15 @@ impl FromStr for GameSpec {
     }
 }
 
+/// Reads a size such as `5x6` as its files and its ranks, however many they are.
+pub fn parse_size(text: &str) -> Option<[usize; 2]> {
+    let (files, ranks) = text.split_once(['x', 'X', '×'])?;
+    Some([files.trim().parse().ok()?, ranks.trim().parse().ok()?])
+}
+
 fn parse_board(size: &str) -> Result<[usize; 2], BadInput> {
-    let side = |text: &str| text.trim().parse().ok().filter(|n| (1..=MAX_SIDE).contains(n));
-    match size.split_once('x').map(|(files, ranks)| (side(files), side(ranks))) {
-        Some((Some(files), Some(ranks))) => Ok([files, ranks]),
+    match parse_size(size) {
+        Some(board @ [1..=MAX_SIDE, 1..=MAX_SIDE]) => Ok(board),
         _ => refuse!("board size '{size}' is not FILESxRANKS with 1 to {MAX_SIDE} each way"),
     }
 }

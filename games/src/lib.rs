@@ -31,7 +31,7 @@ pub mod solver;
 mod symmetry;
 mod values;
 
-pub use catalog::{GameSpec, Rules, uci_variant};
+pub use catalog::{GameSpec, Rules, parse_size, uci_variant};
 pub use clobber::{BoardValue, Claim, Clobber, ClobberBoard, Step, Strategy, learned_ordering};
 pub use connect_four::ConnectFour;
 pub use crazyhouse::Crazyhouse;

@@ -20,7 +20,6 @@ pub struct Engine<G: Game> {
     quantised: Option<SearchThreads>,
     is_exact: bool,
     tree_bytes: usize,
-    restricted: bool,
 }
 
 impl<G: Game> Engine<G> {
@@ -46,7 +45,6 @@ impl<G: Game> Engine<G> {
                 .transpose()?,
             is_exact: true,
             tree_bytes: memory.tree,
-            restricted: false,
         })
     }
 
@@ -73,20 +71,18 @@ impl<G: Game> Engine<G> {
         self.batcher.reset();
     }
 
-    /// Begins a search of the moves in `only`, or of all moves if it is empty.
-    pub fn begin(
-        &mut self,
-        plan: Plan,
-        parameters: Parameters,
-        random: Random,
-        only: Vec<G::Move>,
-    ) {
-        // The tree is dropped when this search or the last is restricted, or when the policy alone is to play.
-        if std::mem::replace(&mut self.restricted, !only.is_empty())
-            || self.restricted
-            || plan.simulations == 0
-        {
+    /// Keeps the next search to the moves in `only`, or opens it to all moves if that is empty. The tree is
+    /// dropped when that search or the last is restricted.
+    pub fn restrict(&mut self, only: Vec<G::Move>) {
+        if self.search.is_restricted() || !only.is_empty() {
             self.search.restrict(only);
+        }
+    }
+
+    pub fn begin(&mut self, plan: Plan, parameters: Parameters, random: Random) {
+        // The policy alone is to play, and not what an earlier search has found.
+        if plan.simulations == 0 {
+            self.search.forget_all_but_restriction();
         }
         self.is_exact = plan.simulations <= MOST_EXACT_SIMULATIONS;
         self.search.begin_with(plan, parameters, random);

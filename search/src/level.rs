@@ -71,6 +71,24 @@ impl Level {
         self.0 as u32
     }
 
+    pub fn is_top(self) -> bool {
+        self == Self::TOP
+    }
+
+    /// Readies `search` for a move at this level, and returns the most simulations that it may take.
+    ///
+    /// The top level plays the move `from_book`, if there is one. A lower level forgets its tree, which would
+    /// make it stronger than it is meant to be.
+    pub fn prepare<G: Game>(self, search: &mut Search<G>, from_book: Option<G::Move>) -> u32 {
+        if !self.is_top() {
+            search.forget_all_but_restriction();
+        } else if let Some(choice) = from_book {
+            search.restrict(vec![choice]);
+            return 1;
+        }
+        self.most_simulations(&search.game)
+    }
+
     pub fn most_simulations<G: Game>(self, game: &G) -> u32 {
         self.settings(game).0
     }

@@ -110,6 +110,16 @@ impl<G: Game> Search<G> {
         self.only_moves = moves;
     }
 
+    /// Like [`Search::forget`], but a restricted search stays so.
+    pub fn forget_all_but_restriction(&mut self) {
+        let moves = std::mem::take(&mut self.only_moves);
+        self.restrict(moves);
+    }
+
+    pub fn is_restricted(&self) -> bool {
+        !self.only_moves.is_empty()
+    }
+
     /// Plays a legal move, keeping what is known below it.
     pub fn play(&mut self, choice: G::Move) {
         self.game.play(&mut self.position, choice);

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -14,8 +14,8 @@ use crate::folder::Folder;
 
 /// The nodes that the calling thread searches alone, before the first long search is started.
 const BRIEF_NODES: u64 = 5000;
-/// Those nodes cannot be stopped, and on a board of more squares they would take seconds.
-const LARGEST_BRIEF_BOARD: usize = 64;
+/// On a large board those nodes would take many seconds, in which nobody is asked whether to stop.
+const BRIEF_TIME: Duration = Duration::from_secs(1);
 /// How often the calling thread asks whether to stop.
 pub(crate) const TICK: Duration = Duration::from_millis(10);
 /// The search recurses once for each ply, so its threads need large stacks.
@@ -90,7 +90,6 @@ impl<'a> LongSearch<'a> {
 
     /// Returns whether `mover` wins on `board`, or `None` if the search is stopped first.
     pub fn mover_wins(&mut self, board: &ClobberBoard, mover: Side) -> Result<Option<bool>> {
-        self.is_long |= board.square_count() > LARGEST_BRIEF_BOARD;
         let question = |attempt: &mut Attempt<'_>| {
             let winner = if board.mover_wins(mover, attempt)? { mover } else { !mover };
             Some(Proof { winner: Some(winner), margin: 0, exact: true, plies: 0 })
@@ -144,9 +143,10 @@ impl<'a> LongSearch<'a> {
     fn try_alone(&mut self, question: Question<'_>, nodes: u64) -> (Option<Proof>, bool) {
         let mut attempt = Attempt::new(&self.table, nodes.min(BRIEF_NODES));
         attempt.seed = self.seed;
+        attempt.deadline = Some(Instant::now() + BRIEF_TIME);
         let proof = question(&mut attempt);
         self.nodes += attempt.nodes;
-        self.is_long = attempt.nodes == BRIEF_NODES;
+        self.is_long = attempt.nodes == BRIEF_NODES || attempt.is_stopped();
         (proof, !self.is_long)
     }
 

@@ -28,6 +28,10 @@ fn keeps(proof: Proof, next: Proof, mover: Side) -> bool {
     score(next, mover) >= wanted && (next.exact || wanted > 0 || !proof.exact)
 }
 
+fn proof_of_ending<G: Game>(game: &G, state: &G::State) -> Option<Proof> {
+    game.ending(state).map(|outcome| Solution { outcome, plies: 0 }.into())
+}
+
 pub struct Solver<'a, G: Game> {
     game: G,
     pub search: LongSearch<'a>,
@@ -50,18 +54,16 @@ impl<'a, G: Game> Solver<'a, G> {
     /// Proves `state` within about this many `nodes`. The proof may then leave the margin open.
     pub fn prove_within(&mut self, state: &G::State, nodes: u64) -> Result<Option<Proof>> {
         let Self { game, search } = self;
-        match game.ending(state) {
-            Some(outcome) => Ok(Some(Solution { outcome, plies: 0 }.into())),
+        match proof_of_ending(game, state) {
+            Some(proof) => Ok(Some(proof)),
             None => search.prove_within(&|attempt| solver::prove(game, state, attempt), nodes),
         }
     }
 
     fn recall(&mut self, state: &G::State, nodes: u64) -> Option<Proof> {
         let Self { game, search } = self;
-        match game.ending(state) {
-            Some(outcome) => Some(Solution { outcome, plies: 0 }.into()),
-            None => search.recall(&|attempt| solver::prove(game, state, attempt), nodes),
-        }
+        proof_of_ending(game, state)
+            .or_else(|| search.recall(&|attempt| solver::prove(game, state, attempt), nodes))
     }
 
     /// Proves a position like [`Solver::prove`], but in the first `plies` plies tries the moves in the order
@@ -141,7 +143,8 @@ impl<'a, G: Game> Solver<'a, G> {
         Ok(self.best_move(state, proof, u64::MAX)?.map(|(choice, _)| choice))
     }
 
-    /// After a stop, the table still has the move by which `proof` was found, or nearly all of its proof.
+    /// After a stop, the table still has the move by which `proof` was found, or nearly all of its proof. So
+    /// this ends soon, and asks nobody whether to stop.
     fn recall_best_move(&mut self, state: &G::State, proof: Proof) -> Option<G::Move> {
         let mover = self.game.mover(state);
         let moves = self.game.moves(state);

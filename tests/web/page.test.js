@@ -123,6 +123,18 @@ for (const [name, device] of DEVICES) {
     }));
 }
 
+test("the top level plays the move of its book", () => {
+  exported("crazyhouse");
+  writeFileSync(join(root, "odd.tsv"), "fen\tbest_moves\nrnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq - 0 1\tNa3\n");
+  sparring("export ROOT/crazyhouse.run --format web --book ROOT/odd.tsv --out ROOT/with-book");
+  return visit(addressOf("with-book/index.html"), DESKTOP, async (page) => {
+    await page.selectOption("#level", "10");
+    await page.selectOption("#side", "black");
+    await hasPlies(page, 1);
+    assert.deepEqual(await history(page), ["Na3"]);
+  });
+});
+
 test("a reload, Back and Undo keep the game, the side and the level", () =>
   withPage("crazyhouse", DESKTOP, "", async (page) => {
     await page.selectOption("#side", "black");

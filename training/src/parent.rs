@@ -1,9 +1,7 @@
-use std::path::Path;
-
 use anyhow::Result;
 use sparring_arena::load_checkpoint;
-use sparring_checkpoints::{Checkpoint, RunFolder, run_of_best};
-use sparring_metrics::moment_of;
+use sparring_checkpoints::{Checkpoint, RunFolder, path_of_source};
+use sparring_metrics::{Row, moment_of};
 
 use crate::Lineage;
 
@@ -31,20 +29,36 @@ impl Parent {
     /// which may be the very thing that the user wants to leave behind.
     pub fn load(source: &str, warn: &mut dyn FnMut(String)) -> Result<Self> {
         let checkpoint = load_checkpoint(source, warn)?;
-        let run = RunFolder::of_source(source)?;
-        let gives_games = run_of_best(source).unwrap_or(Path::new(source)).is_dir();
-        let step = checkpoint.description.step;
-        let name = format!("{source} at step {step}");
-        let mut seconds = 0.0;
-        if let Some(run) = &run {
-            let (own, _) = moment_of(step, &sparring_metrics::read(run)?);
-            seconds = Lineage::of(run)?.total_seconds(own);
-        }
-        Ok(Self { checkpoint, name, run, gives_games, seconds })
+        let Some(run) = RunFolder::of_source(source)? else {
+            let name = name(source, &checkpoint);
+            return Ok(Self { name, ..Self::of_checkpoint(checkpoint) });
+        };
+        Self::in_run(source, checkpoint, &run, &sparring_metrics::read(&run)?)
+    }
+
+    /// The `checkpoint` that `source` names in a `run`, whose metrics are `rows`.
+    pub fn in_run(
+        source: &str,
+        checkpoint: Checkpoint,
+        run: &RunFolder,
+        rows: &[Row],
+    ) -> Result<Self> {
+        let (own_seconds, _) = moment_of(checkpoint.description.step, rows);
+        Ok(Self {
+            name: name(source, &checkpoint),
+            checkpoint,
+            run: Some(run.clone()),
+            gives_games: path_of_source(source).is_dir(),
+            seconds: Lineage::of(run)?.total_seconds(own_seconds),
+        })
     }
 
     /// Returns the parent's run, if it is a run of `game`.
     pub(crate) fn run_of(&self, game: &str) -> Option<&RunFolder> {
         self.run.as_ref().filter(|_| self.checkpoint.description.game == game)
     }
+}
+
+fn name(source: &str, checkpoint: &Checkpoint) -> String {
+    format!("{source} at step {}", checkpoint.description.step)
 }

@@ -1,12 +1,12 @@
 //! A child process that talks in lines and cannot outlive, block or flood its parent.
 
-use sparring_search::Stop;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::{Command, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel, sync_channel};
 use std::time::{Duration, Instant};
 
 use process_wrap::std::{ChildWrapper, CommandWrap};
+use sparring_search::Stop;
 
 use crate::Forfeit;
 

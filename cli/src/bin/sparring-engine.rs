@@ -7,7 +7,9 @@ use sparring_games::with_game;
 use sparring_player::{main_with, uci};
 
 fn main() -> ExitCode {
-    main_with(
-        |export, book, input, seed| with_game!(export.game.parse()?, game => uci::serve(&game, &export, book, input, &mut stdout(), seed)),
-    )
+    main_with(|export, book, input, seed| {
+        with_game!(export.game.parse()?, game => {
+            uci::serve(&game, &export, book, input, &mut stdout(), seed)
+        })
+    })
 }

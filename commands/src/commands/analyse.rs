@@ -47,7 +47,7 @@ impl Arguments {
 
 pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
     let player =
-        players::load(&arguments.player, &arguments.machine.resolve()?, Limit::Count(800))?;
+        players::load_analyst(&arguments.player, &arguments.machine.resolve()?, Limit::Count(800))?;
     let game = game_for(catalog, &player, arguments.game.as_deref(), arguments.position().0)?;
     game.commands().analyse(&player, arguments)
 }

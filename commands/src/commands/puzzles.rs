@@ -86,7 +86,7 @@ fn grade_file(
     game: Option<&str>,
     machine: &Machine,
 ) -> Result<Vec<Graded>> {
-    let player = players::load(player, machine, Limit::Count(200))?;
+    let player = players::load_analyst(player, machine, Limit::Count(200))?;
     let stop = signals::watch()?;
     let rules = catalog.find_if_named(game)?.or(players::trained_game(catalog, &player)?);
     // A row has room for one of Sparring's own games only; any other is taken from `rules`.

@@ -9,6 +9,7 @@ use super::group_values::GroupValues;
 use super::groups::{Board, Colours};
 use super::sum;
 use crate::Side;
+use crate::grid::chequered_owner;
 use crate::grid::{Grid, MAX_SIDE};
 use crate::solver::Attempt;
 use crate::values::Values;
@@ -69,10 +70,8 @@ impl ClobberBoard {
         if !(1..=MOST_SQUARES).contains(&files.saturating_mul(ranks)) {
             refuse!("a board has 1 to {MOST_SQUARES} squares, and {files}x{ranks} does not");
         }
-        let owner =
-            |sum: usize| Some(if sum.is_multiple_of(2) { Side::Black } else { Side::White });
-        let rows = (0..ranks).rev().map(|rank| (0..files).map(|file| owner(file + rank)).collect());
-        Self::lay_out(vec![rows.collect()], cannibal)
+        let row = |rank| (0..files).map(|file| Some(chequered_owner(file, rank))).collect();
+        Self::lay_out(vec![(0..ranks).rev().map(row).collect()], cannibal)
     }
 
     /// Puts the parts one below the other. A wide one is turned upright, unless it stands alone and its

@@ -85,7 +85,7 @@ impl GroupValues {
     /// Whether the groups and their values together have passed the limit of the store. See
     /// [`Values::is_exhausted`].
     pub fn is_exhausted(&self) -> bool {
-        self.entries() > self.values.most_entries
+        !self.values.has_room_beside(self.by_key.len())
     }
 
     fn recent<const WORDS: usize>(
@@ -94,10 +94,14 @@ impl GroupValues {
         group: Colours<WORDS>,
     ) -> &mut Recent {
         let board_hash = board.seed ^ (2 * board.grid.files as u64 + u64::from(board.is_checked));
-        let squares = Key::from_salts(|salt| {
+        let hash = |salt: u64| {
             let words = group.iter().flat_map(|side| side.0);
             words.fold(scramble(board_hash ^ salt), |hash, word| scramble(hash ^ word))
-        });
+        };
+        let squares = match board.is_checked {
+            true => Key::from_salts(hash),
+            false => Key { hash: hash(0), check: 0 },
+        };
         let recent = &mut self.recent[(squares.hash >> (64 - RECENT_BITS)) as usize];
         if recent.squares != squares {
             *recent = Recent { squares, keys: board.keys(group), value: None };
@@ -112,7 +116,7 @@ impl GroupValues {
         stop: &dyn Fn() -> bool,
     ) -> Value {
         if stop() {
-            self.values.most_entries = 0;
+            self.values.give_up();
         }
         if self.is_exhausted() {
             return Value::ZERO;

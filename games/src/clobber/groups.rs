@@ -11,6 +11,11 @@ use crate::solver::key::{CHECK_SALT, Key};
 /// White's stones and Black's.
 pub type Colours<const WORDS: usize> = [Bitboard<WORDS>; 2];
 
+/// The side whose stone is on `square`.
+pub fn owner<const WORDS: usize>(stones: Colours<WORDS>, square: usize) -> Option<Side> {
+    [Side::White, Side::Black].into_iter().find(|&side| stones[side as usize].contains(square))
+}
+
 /// The side of the largest bounding box whose places are looked up, and not worked out.
 const TABLED_SIDE: usize = 32;
 

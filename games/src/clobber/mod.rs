@@ -286,12 +286,7 @@ impl<const WORDS: usize> Prove<Clobber<WORDS>> for &Clobber<WORDS> {
 
     fn as_clobber(&self, state: &Stones<WORDS>) -> Option<ClobberBoard> {
         let colours = state.colours();
-        let owner = |square| {
-            [Side::White, Side::Black]
-                .into_iter()
-                .find(|&side| colours[side as usize].contains(square))
-        };
-        let squares = (0..self.grid.squares()).map(owner).collect();
+        let squares = (0..self.grid.squares()).map(|at| groups::owner(colours, at)).collect();
         Some(ClobberBoard { cannibal: self.cannibal, files: self.grid.files, squares })
     }
 }

@@ -92,9 +92,7 @@ impl<const WORDS: usize> Strategy<WORDS> {
     /// Answers every move of a claim. Returns `None` if the attempt is stopped.
     pub fn prove(&self, claim: &Claim<WORDS>, attempt: &mut Attempt<'_>) -> Option<Step<WORDS>> {
         let &Claim { stones, rest } = claim;
-        let owner = |square| {
-            [White, Black].into_iter().find(|&side| stones[side as usize].contains(square))
-        };
+        let owner = |square| super::groups::owner(stones, square);
         let line =
             format!("lost {} {rest}", write_rows(self.grid.files, self.grid.squares(), owner));
         let mut moves = Vec::new();

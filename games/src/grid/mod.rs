@@ -47,6 +47,11 @@ pub struct Grid<const WORDS: usize> {
     keys: Arc<[[u64; 8]]>,
 }
 
+/// Who has a square in the usual layout, where a1 is black and colours alternate.
+pub(crate) fn chequered_owner(file: usize, rank: usize) -> Side {
+    if (file + rank).is_multiple_of(2) { Side::Black } else { Side::White }
+}
+
 impl<const WORDS: usize> Grid<WORDS> {
     /// # Panics
     /// If the board is empty, or has more than `64 * WORDS` squares.
@@ -210,9 +215,10 @@ impl<const WORDS: usize> Grid<WORDS> {
         self.square_name(from) + &self.square_name(to)
     }
 
-    /// White's squares in the usual layout, where a1 is black and colours alternate.
+    /// White's squares in the usual layout.
     pub(crate) fn chequered(&self) -> Bitboard<WORDS> {
-        self.all.squares().filter(|at| (at % self.files + at / self.files) % 2 == 1).collect()
+        let owner = |square| chequered_owner(square % self.files, square / self.files);
+        self.all.squares().filter(|&square| owner(square) == Side::White).collect()
     }
 
     /// A random half of the squares; an odd one goes either way.

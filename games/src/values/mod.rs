@@ -32,7 +32,8 @@ pub struct Values {
     comparisons: FxHashMap<(Value, Value), bool>,
     sums: FxHashMap<(Value, Value), Value>,
     /// Beyond so many [`Values::entries`], sums and comparisons give up.
-    pub most_entries: usize,
+    most_entries: usize,
+    has_given_up: bool,
 }
 
 impl Value {
@@ -50,14 +51,26 @@ impl Values {
     /// Returns a store that works until it [is exhausted](Values::is_exhausted).
     pub fn within(most_entries: usize) -> Self {
         let (forms, by_key, comparisons, sums) = Default::default();
-        let mut values = Self { forms, by_key, comparisons, sums, most_entries };
+        let mut values =
+            Self { forms, by_key, comparisons, sums, most_entries, has_given_up: false };
         values.intern(Options::default());
         values
     }
 
-    /// Whether the store has passed its limit. Every value that it has given since then is meaningless.
+    /// Whether the store has passed its limit or given up. Every value that it has given since then is
+    /// meaningless.
     pub fn is_exhausted(&self) -> bool {
-        self.entries() > self.most_entries
+        !self.has_room_beside(0)
+    }
+
+    /// Whether the store still works if so many `entries` of another count towards its limit.
+    pub fn has_room_beside(&self, entries: usize) -> bool {
+        !self.has_given_up && self.entries() + entries <= self.most_entries
+    }
+
+    /// Ends all work, as if the limit had been passed.
+    pub fn give_up(&mut self) {
+        self.has_given_up = true;
     }
 
     /// Returns the game that has this key for White, if it has been met.

@@ -175,30 +175,19 @@ impl<G: Game> Session<'_, G> {
         if go.may_hurry && game.moves(search.position()).len() == 1 {
             go.simulations = 1;
         }
-        let mut only: Vec<_> =
+        let only: Vec<_> =
             go.moves.iter().flat_map(|text| game.parse_move(search.position(), text)).collect();
-        let level = self.options.level();
         let is_played = !go.infinite && go.simulations > 0 && only.is_empty();
-        if level.is_some_and(|level| level != Level::TOP) {
-            // A lower level searches without tree reuse, which would make it stronger than it is meant to be.
-            self.engine.search.forget();
-        } else if is_played
-            && self.options.own_book
-            && let Some(choice) = self.book.choose(game, search.position(), &mut self.random)
-        {
-            only.push(choice);
-            go.simulations = 1;
-        }
-        let most = level.map_or(u32::MAX, |level| level.most_simulations(&self.engine.game));
-        let simulations = go.simulations.min(most);
+        let from_book = match is_played && self.options.own_book {
+            true => self.book.choose(game, search.position(), &mut self.random),
+            false => None,
+        };
+        self.engine.restrict(only);
+        let level = self.options.level().unwrap_or(Level::TOP);
+        let simulations = go.simulations.min(level.prepare(&mut self.engine.search, from_book));
         let parameters = self.options.parameters;
         let plan = parameters.plan(simulations, go.time.unwrap_or(Duration::MAX));
-        self.engine.begin(
-            plan,
-            parameters,
-            random::stream(self.random.random(), "search", &[]),
-            only,
-        );
+        self.engine.begin(plan, parameters, random::stream(self.random.random(), "search", &[]));
 
         let mut clock_began = began;
         let mut reported = began;

@@ -7,6 +7,7 @@ mod responder;
 use std::cell::RefCell;
 
 use self::responder::Responder;
+use crate::web::refusal;
 
 thread_local! {
     static BUFFER: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
@@ -34,14 +35,10 @@ extern "C" fn sparring_call() -> usize {
                 *responder = Some(made);
                 "{}".into()
             }
-            Err(error) => refusal(error),
+            Err(error) => refusal(&error),
         },
     });
     let length = reply.len();
     BUFFER.set(reply.into_bytes());
     length
-}
-
-fn refusal(error: anyhow::Error) -> String {
-    serde_json::json!({ "error": error.to_string() }).to_string()
 }

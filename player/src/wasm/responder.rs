@@ -9,7 +9,7 @@ use sparring_search::{Analysis, Level, Parameters, Plan};
 
 use crate::BOOK_FILE;
 use crate::engine::Engine;
-use crate::web::{Page, Task};
+use crate::web::{Page, Task, refusal};
 
 const MEMORY_BYTES: usize = 32 << 20;
 
@@ -25,8 +25,16 @@ pub fn responder(file: &[u8]) -> Result<Responder> {
         let mut page = Page::new(&game);
         let mut book = Book::default();
         Ok(Box::new(move |request| match request.strip_prefix(b"book\n") {
-            Some(file) => read_book(&game, file).map(|read| book = read).map_or_else(super::refusal, |()| "{}".into()),
-            None => page.respond(request, &mut |line, task| think(&mut engine, &book, export.search, line, task)),
+            Some(file) => match read_book(&game, file) {
+                Ok(read) => {
+                    book = read;
+                    "{}".into()
+                }
+                Err(error) => refusal(&error),
+            },
+            None => page.respond(request, &mut |line, task| {
+                think(&mut engine, &book, export.search, line, task)
+            }),
         }))
     })
 }
@@ -47,19 +55,20 @@ fn think<G: Game>(
     // Each search starts afresh: a weak opponent must not inherit the tree of a hint.
     engine.follow(line.clone());
     engine.forget();
-    let (level, simulations, seed) = match task {
-        Task::Move(level, seed) => {
-            let most = level.unwrap_or(Level::TOP).most_simulations(&engine.game);
-            (level, most.min(Level::SIMULATIONS), seed)
-        }
-        Task::Evaluate(simulations) => (None, simulations, 0),
+    let (level, seed) = match task {
+        Task::Move(level, seed) => (level, seed),
+        Task::Evaluate(_) => (None, 0),
     };
     let mut random = random::stream(seed, "search", &[]);
-    let from_book = book
-        .choose(&engine.game, engine.search.position(), &mut random)
-        .filter(|_| task.is_at_full_strength());
-    let simulations = if from_book.is_some() { 1 } else { simulations };
-    engine.begin(Plan::play(simulations), parameters, random, from_book.into_iter().collect());
+    let simulations = match task {
+        Task::Move(..) => {
+            let from_book = book.choose(&engine.game, engine.search.position(), &mut random);
+            let most = level.unwrap_or(Level::TOP).prepare(&mut engine.search, from_book);
+            most.min(Level::SIMULATIONS)
+        }
+        Task::Evaluate(simulations) => simulations,
+    };
+    engine.begin(Plan::play(simulations), parameters, random);
     while !engine.deepen()? {}
     let choice = engine.choose(level).context("search found no move")?;
     Ok(Analysis::of(&engine.search, choice))

@@ -27,11 +27,9 @@ pub enum Task {
     Evaluate(u32),
 }
 
-impl Task {
-    /// Whether it asks for the best move to play, which may then come from a book.
-    pub fn is_at_full_strength(self) -> bool {
-        matches!(self, Self::Move(None | Some(Level::TOP), _))
-    }
+/// The reply to a request that has failed.
+pub fn refusal(error: &anyhow::Error) -> String {
+    json!({ "error": error.to_string() }).to_string()
 }
 
 /// The FEN and the moves of a request.
@@ -88,8 +86,7 @@ impl<G: Game> Page<G> {
 
     /// A reply with an `error` field says why the request could not be answered.
     pub fn respond(&mut self, request: &[u8], think: Think<'_, G>) -> String {
-        let reply = self.answer(request, think);
-        reply.unwrap_or_else(|error| json!({ "error": error.to_string() })).to_string()
+        self.answer(request, think).map_or_else(|error| refusal(&error), |reply| reply.to_string())
     }
 
     fn answer(&mut self, request: &[u8], think: Think<'_, G>) -> Result<Value> {

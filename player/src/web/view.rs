@@ -10,7 +10,10 @@ use super::{Request, paste};
 /// Each move of `line` with its names, its side and its number.
 pub fn named<G: Game>(game: &G, line: &GameLine<G>) -> Vec<Value> {
     let moves = line.moves.iter().zip(line.numbered(game));
-    let describe = |(&choice, NumberedMove { number, side, san }): (&G::Move, NumberedMove)| json!({ "uci": game.uci(choice), "san": san, "side": side, "number": number.to_string() });
+    let describe = |(&choice, numbered): (&G::Move, NumberedMove)| {
+        let NumberedMove { number, side, san } = numbered;
+        json!({ "uci": game.uci(choice), "san": san, "side": side, "number": number.to_string() })
+    };
     moves.map(describe).collect()
 }
 

@@ -211,3 +211,16 @@ fn converted(current: &Value, value: Value) -> Result<Value, &'static str> {
         _ => Err("text in quotes"),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_in_quotation_marks_does_not_hide_the_same_key_in_its_section() {
+        let text = "'training.batch' = 64\n[training]\nbatch = 'many'\n";
+        let entries = parse_entries(text, Path::new("mine.toml")).unwrap();
+        let keys: Vec<_> = entries.iter().map(|entry| entry.key.as_str()).collect();
+        assert_eq!(keys, ["training.batch"; 2]);
+    }
+}

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use sparring_formats::book::{Book, BookText};
+use sparring_formats::text;
 use sparring_games::Game;
 use sparring_storage::Destination;
 
@@ -29,8 +30,12 @@ impl BookFile {
         })?;
         let mut text = earlier.unwrap_or(HEADER.into());
         let has_rows = text.trim_end().lines().count() > 1;
-        let book =
-            if has_rows { Book::parse(game, &BookText::read(path)?)? } else { Book::default() };
+        let book = if has_rows {
+            let name = path.display().to_string();
+            Book::parse(game, &BookText { name, text: text::read_all(text.as_bytes())? })?
+        } else {
+            Book::default()
+        };
         if !text.ends_with('\n') {
             text.push('\n');
         }

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use serde_json::json;
-use sparring_arena::{Brain, Limit, Player, PlayerSpec, parse_duration};
+use sparring_arena::{Limit, Player, PlayerSpec, parse_duration};
 use sparring_errors::refuse;
 use sparring_games::{Game, Side};
 
@@ -18,7 +18,7 @@ use self::file::BookFile;
 use self::queue::{Queue, Reached};
 use self::study::Analyst;
 use crate::console::{self, Output};
-use crate::options::MachineOptions;
+use crate::options::{MachineOptions, side_parser};
 use crate::{Catalog, players, signals};
 
 const SIMULATIONS: u32 = 10_000;
@@ -39,19 +39,18 @@ pub struct Arguments {
     #[arg(long)]
     game: Option<String>,
     /// The side that the book is for [default: both]
-    #[arg(long, value_parser = ["white", "black"], ignore_case = true)]
-    side: Option<String>,
+    #[arg(long, value_parser = side_parser(), ignore_case = true)]
+    side: Option<Side>,
     #[command(flatten)]
     machine: MachineOptions,
 }
 
 pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
     let machine = arguments.machine.resolve()?;
-    let mut player = players::load(&arguments.player, &machine, Limit::Count(SIMULATIONS))?;
-    if !matches!(player.brain, Brain::Network(_) | Brain::Rollouts) {
+    let player = players::load_analyst(&arguments.player, &machine, Limit::Count(SIMULATIONS))?;
+    if !player.has_own_search() {
         refuse!("a book is built by a network or mcts");
     }
-    player.book = None;
     let game = players::choose_game(catalog, arguments.game.as_deref(), &[&player])?;
     game.commands().build_book(&player, machine.threads, arguments)
 }
@@ -63,17 +62,14 @@ pub fn build<G: Game>(
     arguments: &Arguments,
 ) -> Result<Output> {
     let began = Instant::now();
-    let is_signalled = signals::watch()?;
-    let is_over = || is_signalled() || began.elapsed() >= arguments.time;
+    let is_over = signals::watch_for(Some(arguments.time))?;
     let mut file = BookFile::open(game, &arguments.out)?;
     let before = file.book.positions();
     let watch = |_| is_over();
     let mut analyst = Analyst::new(game, player, threads, &is_over, &watch)?;
 
     let mut queue = Queue::<G>::new();
-    let is_wanted = |side: &Side| {
-        arguments.side.as_ref().is_none_or(|name| name.eq_ignore_ascii_case(&side.to_string()))
-    };
+    let is_wanted = |&side: &Side| arguments.side.is_none_or(|wanted| wanted == side);
     for side in [Side::White, Side::Black].into_iter().filter(is_wanted) {
         queue.push(Reached { state: game.start(), side, ply: 0, surprise: 0.0 });
     }

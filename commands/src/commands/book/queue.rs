@@ -1,10 +1,9 @@
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::BTreeMap;
 
 use sparring_games::{Game, Side};
 
-/// The queue is cut to half of this when it gets here, since the unlikely half would never be reached.
-const LONGEST_QUEUE: usize = 1 << 20;
+/// Beyond this many positions the least likely is dropped, since it would never be reached.
+const LONGEST_QUEUE: usize = 1 << 19;
 
 /// A position that a game with the book may reach.
 pub struct Reached<G: Game> {
@@ -18,31 +17,29 @@ pub struct Reached<G: Game> {
 
 /// Hands out the positions in the order of their chances.
 pub struct Queue<G: Game> {
-    /// The bits of a number that is not negative are in the same order as the number.
-    order: BinaryHeap<Reverse<(u32, usize)>>,
-    waiting: Vec<Option<Reached<G>>>,
+    /// The key is the surprise, and then the order of arrival. The bits of a number that is not negative are in
+    /// the same order as the number.
+    waiting: BTreeMap<(u32, u64), Reached<G>>,
+    arrivals: u64,
     /// Whether any position has been dropped for lack of room.
     pub is_cut: bool,
 }
 
 impl<G: Game> Queue<G> {
-    pub fn push(&mut self, reached: Reached<G>) {
-        if self.waiting.len() == LONGEST_QUEUE {
-            let likeliest: Vec<_> =
-                std::iter::from_fn(|| self.pop()).take(LONGEST_QUEUE / 2).collect();
-            *self = Self { is_cut: self.is_cut || !self.order.is_empty(), ..Self::new() };
-            likeliest.into_iter().for_each(|reached| self.push(reached));
-        }
-        self.order.push(Reverse((reached.surprise.to_bits(), self.waiting.len())));
-        self.waiting.push(Some(reached));
+    pub fn new() -> Self {
+        Self { waiting: BTreeMap::new(), arrivals: 0, is_cut: false }
     }
 
-    pub fn new() -> Self {
-        Self { order: BinaryHeap::new(), waiting: Vec::new(), is_cut: false }
+    pub fn push(&mut self, reached: Reached<G>) {
+        self.waiting.insert((reached.surprise.to_bits(), self.arrivals), reached);
+        self.arrivals += 1;
+        if self.waiting.len() > LONGEST_QUEUE {
+            self.waiting.pop_last();
+            self.is_cut = true;
+        }
     }
 
     pub fn pop(&mut self) -> Option<Reached<G>> {
-        let Reverse((_, index)) = self.order.pop()?;
-        self.waiting[index].take()
+        self.waiting.pop_first().map(|(_, reached)| reached)
     }
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use sparring_arena::analysis::{analyse, proved_result};
 use sparring_arena::{Agent, Limit, Player};
 use sparring_games::solver::Prove;
-use sparring_games::{Game, GameLine, Proof};
+use sparring_games::{Game, GameLine, Proof, Side};
 use sparring_search::{Analysis, Line, Stop};
 use sparring_solver::{Options, Solver};
 
@@ -32,6 +32,18 @@ pub struct Entry<G: Game> {
 pub fn needs_a_book<G: Game>(game: &G, state: &G::State) -> bool {
     game.prover().proof_size(state).is_none_or(|size| size > SMALL_PROOF)
         && game.ending(state).is_none()
+}
+
+/// Returns the search's best move, and those that are about as good.
+fn best_moves<G: Game>(analysis: &Analysis<G>, mover: Side) -> Vec<G::Move> {
+    let advantage = |line: &Line<G::Move>| Some(line.value?.seen_by(mover).advantage());
+    let best = &analysis.lines[0];
+    let least = advantage(best).map(|best| best - TOLERANCE);
+    let is_rival = |line: &&Line<G::Move>| {
+        analysis.proof.is_none() && 2 * line.visits >= best.visits && advantage(line) >= least
+    };
+    let rivals = analysis.lines.iter().take(MOST_MOVES).skip(1).filter(is_rival);
+    std::iter::once(analysis.best).chain(rivals.map(|line| line.moves[0])).collect()
 }
 
 pub struct Analyst<'a, G: Game> {
@@ -68,45 +80,35 @@ impl<'a, G: Game> Analyst<'a, G> {
     /// stopped gives `None`.
     pub fn study(&mut self, state: &G::State, ply: u32) -> Result<Option<Entry<G>>> {
         let mover = self.game.mover(state);
-        let is_won = |proof: &Proof| proof.winner == Some(mover);
-        let mut proof = self.prove(state)?;
-        let mut moves = Vec::new();
-        if let Some(won) = proof.filter(is_won) {
-            moves.extend(self.solver.proved_move(state, won)?);
-            let others = if ply < VARIED_PLIES { self.search(state)?.lines } else { Vec::new() };
-            for choice in others.iter().take(MOST_MOVES).map(|line| line.moves[0]) {
-                let is_wanted = moves.len() < MOST_MOVES && !moves.contains(&choice);
-                // Where margins count, a move is only as good if it wins by as much.
-                let is_as_good = |next: Proof| is_won(&next) && next.margin >= won.margin;
-                if is_wanted && self.prove(&self.game.after(state, choice))?.is_some_and(is_as_good)
-                {
-                    moves.push(choice);
-                }
+        let (moves, proof) = match self.prove(state)? {
+            Some(won) if won.winner == Some(mover) => {
+                (self.winning_moves(state, won, ply)?, Some(won))
             }
-        } else {
-            let analysis = self.search(state)?;
-            let advantage = |line: &Line<G::Move>| Some(line.value?.seen_by(mover).advantage());
-            let best = &analysis.lines[0];
-            let is_rival = |line: &&Line<G::Move>| {
-                let least = advantage(best).map(|best| best - TOLERANCE);
-                analysis.proof.is_none()
-                    && 2 * line.visits >= best.visits
-                    && advantage(line) >= least
-            };
-            moves.push(analysis.best);
-            moves.extend(
-                analysis
-                    .lines
-                    .iter()
-                    .take(MOST_MOVES)
-                    .skip(1)
-                    .filter(is_rival)
-                    .map(|line| line.moves[0]),
-            );
-            proof = proof.or(analysis.proof);
-        }
+            proof => {
+                let analysis = self.search(state)?;
+                (best_moves(&analysis, mover), proof.or(analysis.proof))
+            }
+        };
         let result = proof.map(|proof| proved_result(proof, mover));
         Ok((!(self.stop)()).then_some(Entry { moves, result }))
+    }
+
+    /// Returns the solver's move, and early in the game any that the search likes and that is proved as good.
+    fn winning_moves(&mut self, state: &G::State, won: Proof, ply: u32) -> Result<Vec<G::Move>> {
+        let mut moves = Vec::from_iter(self.solver.proved_move(state, won)?);
+        if ply >= VARIED_PLIES {
+            return Ok(moves);
+        }
+        // Where margins count, a move is only as good if it wins by as much.
+        let is_as_good = |next: Proof| next.winner == won.winner && next.margin >= won.margin;
+        for line in self.search(state)?.lines.iter().take(MOST_MOVES) {
+            let choice = line.moves[0];
+            let is_wanted = moves.len() < MOST_MOVES && !moves.contains(&choice);
+            if is_wanted && self.prove(&self.game.after(state, choice))?.is_some_and(is_as_good) {
+                moves.push(choice);
+            }
+        }
+        Ok(moves)
     }
 
     /// Returns each of the opponent's moves with its chance.

@@ -66,8 +66,9 @@ pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
     let began = Instant::now();
     let stop = &signals::watch()?;
     let run = RunFolder::open(&arguments.run)?;
-    let parent = Parent::load(&arguments.run.to_string_lossy(), &mut console::warn)?;
-    let newest = parent.checkpoint.clone();
+    let newest = run.read_newest_checkpoint(&mut console::warn)?;
+    let rows = sparring_metrics::read(&run)?;
+    let parent = Parent::in_run(&arguments.run.to_string_lossy(), newest.clone(), &run, &rows)?;
     let game = &catalog.find(&newest.description.game)?;
     let machine = &arguments.machine.resolve()?;
     let mut out = claim(&arguments.run, arguments.out.as_deref())?;
@@ -75,7 +76,7 @@ pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
 
     let environment = game.environment();
     let starts = if run.has_random_layouts()? { Starts::Random } else { Starts::Standard };
-    let plies = lately(&sparring_metrics::read(&run)?, |row| row.game_length);
+    let plies = lately(&rows, |row| row.game_length);
     let duels = Duels {
         venue: environment.venue(&starts)?,
         plies: plies.unwrap_or(environment.shape().squares() as f64),

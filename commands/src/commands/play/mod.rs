@@ -9,7 +9,7 @@ mod web;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use sparring_arena::{Brain, Limit, Player, PlayerSpec, megabytes, time_control};
+use sparring_arena::{Limit, Player, PlayerSpec, megabytes, time_control};
 use sparring_errors::refuse;
 use sparring_games::{Game, Side};
 use sparring_search::Level;
@@ -20,7 +20,7 @@ use self::record::Record;
 use self::session::Session;
 use crate::catalog::Catalog;
 use crate::console::Output;
-use crate::options::MachineOptions;
+use crate::options::{MachineOptions, side_parser};
 use crate::players::{self, game_for, game_of_entry, replay};
 use crate::positions;
 
@@ -41,8 +41,8 @@ pub struct Arguments {
     #[arg(long, alias = "start", value_name = "FEN|random")]
     fen: Option<String>,
     /// The side that you play [default: white]
-    #[arg(long, value_parser = ["white", "black"], ignore_case = true)]
-    side: Option<String>,
+    #[arg(long, value_parser = side_parser(), ignore_case = true)]
+    side: Option<Side>,
     /// Clocks for both sides, such as 300+2 or 30m [default: the player's tc, or none]
     #[arg(long, value_name = "SECONDS+INCREMENT", value_parser = time_control)]
     tc: Option<Limit>,
@@ -69,11 +69,6 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    fn side(&self) -> Option<Side> {
-        let is_white = self.side.as_ref()?.eq_ignore_ascii_case("white");
-        Some(if is_white { Side::White } else { Side::Black })
-    }
-
     fn resumed(&self) -> Result<Option<PathBuf>> {
         self.resume.clone().map(|path| path.map_or_else(file::newest, Ok)).transpose()
     }
@@ -95,26 +90,22 @@ pub fn run(catalog: &dyn Catalog, arguments: &Arguments, json: bool) -> Result<O
         Some(entry) => game_of_entry(catalog, &player, game.as_deref(), entry)?,
         None => game_for(catalog, &player, game.as_deref(), fen.as_deref())?,
     };
-    if level.is_some() && !has_levels(&player) {
+    if level.is_some() && !player.has_own_search() {
         refuse!("--level is for a network or mcts");
     }
     if let Some(megabytes) = arguments.memory {
-        if !has_levels(&player) {
+        if !player.has_own_search() {
             refuse!("--memory is for a network or mcts");
         }
         player.memory_bytes = (megabytes as usize) << 20;
     }
     // The level may yet be raised to full strength. The bare policy is not meant to be that.
-    if spec.limit != Some(Limit::Count(0)) {
+    if player.book.is_none() && spec.limit != Some(Limit::Count(0)) {
         player.take_book(spec)?;
     }
     player.limit = spec.limit.or(control).unwrap_or(player.limit);
     player.level = level.or(player.level);
     game.commands().play(&player, arguments, json)
-}
-
-fn has_levels(player: &Player) -> bool {
-    matches!(player.brain, Brain::Network(_) | Brain::Rollouts)
 }
 
 pub fn play<G: Game>(
@@ -141,7 +132,7 @@ pub fn play<G: Game>(
             (Record::new(start, clocks), GameFile::new(arguments.pgn.as_deref())?)
         }
     };
-    record.seat(arguments.side().unwrap_or(record.human), &player.name);
-    record.level = player.level.or(record.level).filter(|_| has_levels(player));
+    record.seat(arguments.side.unwrap_or(record.human), &player.name);
+    record.level = player.level.or(record.level).filter(|_| player.has_own_search());
     Session::new(game, player, record, file, !arguments.no_ponder, json)?.play()
 }

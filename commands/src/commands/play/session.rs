@@ -189,6 +189,7 @@ impl<'a, G: Game> Session<'a, G> {
         let mut shown = Instant::now();
         let mut turn = Turn::untimed(0, line, state, self.limit, self.seed);
         turn.clocks = clocks.map_or(turn.clocks, |clocks| clocks.for_search());
+        turn.is_clock_running = clocks.is_some();
         turn.is_played = true;
         let mut watch = |search: &Search<G>| {
             if let Some(best) = search.best_move().filter(|_| shown.elapsed() >= TICK) {

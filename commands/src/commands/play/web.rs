@@ -14,8 +14,8 @@ use sparring_player::web::{Page, Task};
 use sparring_search::{Level, Stop};
 use tiny_http::{HTTPVersion, Header, Method, Request, Response, Server};
 
+use super::Arguments;
 use super::screen::Screen;
-use super::{Arguments, has_levels};
 use crate::console::Output;
 use crate::{page, signals};
 
@@ -42,7 +42,7 @@ pub fn serve<G: Game>(
 
     let mut query = form_urlencoded::Serializer::new(String::new());
     query.extend_pairs(arguments.fen.as_ref().map(|_| ("fen", game.fen(start))));
-    query.extend_pairs(arguments.side().map(|side| ("side", side.to_string().to_lowercase())));
+    query.extend_pairs(arguments.side.map(|side| ("side", side.to_string().to_lowercase())));
     let url = format!("http://127.0.0.1:{port}/?{}", query.finish());
     let url = url.trim_end_matches('?');
     Screen::new(json).say(&format!("Play at {url}\nCtrl-C ends the server."));
@@ -52,7 +52,7 @@ pub fn serve<G: Game>(
     }
 
     // The page takes its first level from this attribute, and has none to choose if it is empty.
-    let level = has_levels(player).then(|| player.level.unwrap_or(Level::TOP).to_string());
+    let level = player.has_own_search().then(|| player.level.unwrap_or(Level::TOP).to_string());
     let (received, requests) = channel();
     let (searches, waiting) = channel();
     std::thread::scope(|scope| {
@@ -71,7 +71,7 @@ pub fn serve<G: Game>(
                 agent.set_level(level);
                 let position = line.position(game);
                 let mut turn = Turn::untimed(0, line, &position, player.limit, seed);
-                turn.is_played = task.is_at_full_strength();
+                turn.is_played = matches!(task, Task::Move(..));
                 analysis::answer(game, &mut *agent, &turn, &stop)
             });
             respond(request, 200, "application/json", reply);

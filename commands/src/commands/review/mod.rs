@@ -107,7 +107,7 @@ pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
         puzzles.as_ref().map(|path| puzzles::SEAL.claim(path, "a table of an earlier review"));
     let table = table.transpose()?;
     let claimed = out.as_deref().map(Out::claim).transpose()?;
-    let player = players::load(player, &machine.resolve()?, Limit::Count(SIMULATIONS))?;
+    let player = players::load_analyst(player, &machine.resolve()?, Limit::Count(SIMULATIONS))?;
     let stop = signals::watch()?;
     let mut reviews = Vec::new();
     let mut skipped = Vec::new();

@@ -7,7 +7,7 @@ use anyhow::Result;
 use indicatif::HumanCount;
 use sparring_errors::{BadInput, refuse};
 use sparring_formats::text;
-use sparring_games::{ClobberBoard, GameSpec};
+use sparring_games::{ClobberBoard, GameSpec, parse_size};
 
 use super::Arguments;
 use crate::Catalog;
@@ -30,49 +30,69 @@ pub struct Named {
     pub board: ClobberBoard,
 }
 
-impl Boards {
-    /// Returns `None` if the command is about a position of a game.
-    pub fn asked_for(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Option<Self>> {
-        let Arguments { game, board, boards, .. } = arguments;
-        let (name, sizes) = game.split_once(':').unwrap_or((game, ""));
-        // A board that is too long to play on may still be solved.
-        let is_range = sizes.contains("..")
-            || (game.parse::<GameSpec>().is_err()
-                && parse_size(sizes).is_some_and(|[files, ranks]| files.min(ranks) > 0));
-        if !is_range && board.is_none() && boards.is_none() {
-            return Ok(None);
-        }
-        let rules = catalog.find(name)?.rules();
-        if rules != "clobber" && rules != "cannibal" {
-            if board.is_none() && boards.is_none() && !sizes.contains("..") {
-                return Ok(None);
-            }
-            refuse!(
-                "--board, --boards and ranges of sizes are for clobber and cannibal, not {rules}"
-            );
-        }
-        let Arguments { fen, moves, player, positions, .. } = arguments;
+/// Where a command line has its boards.
+#[derive(Clone, Copy)]
+enum Source<'a> {
+    Text(&'a str),
+    File(&'a Path),
+    Range(&'a str),
+    /// A size that is too large to play on, which may still be solved.
+    Rectangle(&'a str),
+}
+
+impl<'a> Source<'a> {
+    fn of(arguments: &'a Arguments) -> Result<Option<Self>, BadInput> {
+        let Arguments { game, board, boards, fen, moves, player, positions, .. } = arguments;
+        let sizes = game.split_once(':').map_or("", |(_, sizes)| sizes);
+        let is_size = parse_size(sizes).is_some_and(|size| !size.contains(&0));
+        let of_options = board.as_deref().map(Self::Text).or(boards.as_deref().map(Self::File));
+        let of_game = if sizes.contains("..") {
+            Self::Range(sizes)
+        } else if is_size && game.parse::<GameSpec>().is_err() {
+            Self::Rectangle(sizes)
+        } else {
+            return Ok(of_options);
+        };
         let is_about_moves = fen.is_some() || *moves || player.is_some() || positions.is_some();
-        if is_range && (is_about_moves || board.is_some() || boards.is_some()) {
+        if is_about_moves || of_options.is_some() {
             refuse!(
                 "{game} takes none of --fen, --moves, --player, --positions, --board and --boards"
             );
         }
-        let list = match (board, boards) {
-            (Some(text), _) => family(&rules, text).map_err(|error| error.at("--board"))?,
-            (_, Some(path)) => read(&rules, path)?,
-            _ => rectangles(&rules, sizes).map_err(|error| error.at(game))?,
-        };
-        let is_table = boards.is_some()
-            || sizes.contains("..")
-            || board.as_deref().is_some_and(|text| split_family(text).is_some());
-        Ok(Some(Self { rules, list, is_table, is_family: boards.is_none() }))
+        Ok(Some(of_game))
     }
 }
 
-fn parse_size(text: &str) -> Option<[usize; 2]> {
-    let (files, ranks) = text.split_once(['x', 'X', '×'])?;
-    Some([files.trim().parse().ok()?, ranks.trim().parse().ok()?])
+impl Boards {
+    /// Returns `None` if the command is about a position of a game.
+    pub fn asked_for(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Option<Self>> {
+        let game = &arguments.game;
+        let name = game.split_once(':').map_or(game.as_str(), |(name, _)| name);
+        let rules = catalog.find(name)?.rules();
+        if rules != "clobber" && rules != "cannibal" {
+            if arguments.board.is_some() || arguments.boards.is_some() || game.contains("..") {
+                refuse!(
+                    "--board, --boards and ranges of sizes are for clobber and cannibal, not {rules}"
+                );
+            }
+            return Ok(None);
+        }
+        let Some(source) = Source::of(arguments)? else { return Ok(None) };
+        let list = match source {
+            Source::Text(text) => family(&rules, text).map_err(|error| error.at("--board"))?,
+            Source::File(path) => read(&rules, path)?,
+            Source::Range(sizes) | Source::Rectangle(sizes) => {
+                rectangles(&rules, sizes).map_err(|error| error.at(game))?
+            }
+        };
+        let is_table = match source {
+            Source::Text(text) => split_family(text).is_some(),
+            Source::File(_) | Source::Range(_) => true,
+            Source::Rectangle(_) => false,
+        };
+        let is_family = !matches!(source, Source::File(_));
+        Ok(Some(Self { rules, list, is_table, is_family }))
+    }
 }
 
 /// The chequered boards of every size from one to another, such as `2x1..3x8`.

@@ -47,9 +47,11 @@ impl Certificate {
                 output.text += &format!(
                     "\nWrote {path} in {seconds:.3} s: {size}. `sparring verify` checks it."
                 );
-                output.json["certificate"] = json!({ "file": path, "positions": positions, "bytes": bytes, "seconds": seconds });
+                output.json["certificate"] = json!({
+                    "file": path, "positions": positions, "bytes": bytes, "seconds": seconds,
+                });
             }
-            Err(error) => output.failure = Some(error),
+            Err(error) => output.fail(error),
         }
     }
 

@@ -33,7 +33,6 @@ struct Solved<'a> {
 impl Boards {
     /// All the boards share one table, and so one folder.
     pub fn solve(&self, arguments: &Arguments) -> Result<Output> {
-        let began = Instant::now();
         let threads = arguments.machine.resolve()?.threads;
         let only = self.list.first().filter(|_| !self.is_table).map(|named| named.board.clone());
         let certificate = arguments
@@ -41,13 +40,9 @@ impl Boards {
             .as_deref()
             .map(|path| Certificate::claim(path, only))
             .transpose()?;
-        let is_signalled = signals::watch()?;
-        let stop = || is_signalled() || arguments.time.is_some_and(|time| began.elapsed() >= time);
+        let stop = signals::watch_for(arguments.time)?;
         let progress = Progress::new();
-        let watch = |nodes| {
-            progress.show(nodes);
-            stop()
-        };
+        let watch = progress.watch(&stop);
         let mut search = LongSearch::new(&self.rules, &arguments.options(threads), &watch)?;
         warn_of_unchecked_results(&search);
 

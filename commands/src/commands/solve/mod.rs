@@ -94,7 +94,7 @@ pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
     }
     let game = positions::sized(catalog, catalog.find(&arguments.game)?, arguments.fen.as_deref())?;
     let machine = arguments.machine.resolve()?;
-    let load = |spec| players::load(spec, &machine, Limit::Count(2000));
+    let load = |spec| players::load_analyst(spec, &machine, Limit::Count(2000));
     let player = arguments.player.as_ref().map(load).transpose()?;
     player.iter().try_for_each(|player| players::check_plays(player, &game))?;
     game.commands().solve(player.as_ref(), machine.threads, arguments)
@@ -115,9 +115,7 @@ pub fn solve<G: Game>(
         );
     }
     let began = Instant::now();
-    let is_signalled = signals::watch()?;
-    let time = arguments.time.or(finds_only_mates.then_some(TIME_FOR_MATES));
-    let stop = || is_signalled() || time.is_some_and(|time| began.elapsed() >= time);
+    let stop = signals::watch_for(arguments.time.or(finds_only_mates.then_some(TIME_FOR_MATES)))?;
     if let Some((count, out)) = arguments.positions.zip(arguments.out.as_deref()) {
         return table::write(
             game,
@@ -133,10 +131,7 @@ pub fn solve<G: Game>(
     let claim = |path| Certificate::claim(path, game.prover().as_clobber(&state));
     let certificate = certificate.map(claim).transpose()?;
     let progress = Progress::new();
-    let watch = |nodes| {
-        progress.show(nodes);
-        stop()
-    };
+    let watch = progress.watch(&stop);
     let mut solver = Solver::new(game, &arguments.options(threads), &watch)?;
     warn_of_unchecked_results(&solver.search);
     let proof = match player {

@@ -2,6 +2,7 @@ use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanCount, ProgressBar};
+use sparring_search::Stop;
 
 use crate::console;
 
@@ -24,7 +25,15 @@ impl Progress {
         self.bar.set_message(unit);
     }
 
-    pub fn show(&self, count: u64) {
+    /// Returns what a long search calls with its count, to learn whether to stop.
+    pub fn watch(&self, stop: Stop<'_>) -> impl Fn(u64) -> bool {
+        move |count| {
+            self.show(count);
+            stop()
+        }
+    }
+
+    fn show(&self, count: u64) {
         self.bar.set_position(count);
         if self.bar.is_hidden() && self.logged.get().elapsed() >= LOG_INTERVAL {
             self.logged.set(Instant::now());
