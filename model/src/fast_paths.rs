@@ -3,7 +3,7 @@
 use anyhow::Result;
 use sparring_backend::{Verdict, first_line, relative_error};
 
-use crate::runtime::is_out_of_memory;
+use crate::memory::is_out_of_memory;
 
 /// Timing is noisy, so a path is taken to be slower only below this share of the speed without it.
 const SLOWER: f64 = 0.93;

@@ -10,7 +10,8 @@ use tch::{Kind, Tensor};
 use crate::device::torch_device;
 use crate::folded::FoldedNetwork;
 use crate::layers::{self, Result};
-use crate::runtime::{in_fitting_pieces, prepare_thread};
+use crate::memory::in_fitting_pieces;
+use crate::runtime::prepare_thread;
 use crate::upload;
 
 // These limits fall when memory runs out, and are shared by all networks. On a CPU, a larger batch would fall

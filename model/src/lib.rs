@@ -12,6 +12,7 @@ mod folded;
 mod golden;
 mod inference;
 mod layers;
+mod memory;
 mod network;
 mod runtime;
 mod server;

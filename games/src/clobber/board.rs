@@ -9,8 +9,7 @@ use super::group_values::GroupValues;
 use super::groups::{Board, Colours};
 use super::sum;
 use crate::Side;
-use crate::grid::chequered_owner;
-use crate::grid::{Grid, MAX_SIDE};
+use crate::grid::{Grid, MAX_SIDE, chequered_owner};
 use crate::solver::Attempt;
 use crate::values::Values;
 

@@ -16,10 +16,10 @@ use crate::cuda::{Event, Graph, Stream, copy_async, with_cudnn_benchmark};
 use crate::device::{Launched, torch_device};
 use crate::folded::FoldedNetwork;
 use crate::layers::{self, Result};
-use crate::runtime::{
-    catch_out_of_memory, in_fitting_pieces, is_out_of_memory, pinned, prepare_thread,
-    warn_of_smaller_pieces,
+use crate::memory::{
+    catch_out_of_memory, in_fitting_pieces, is_out_of_memory, warn_of_smaller_pieces,
 };
+use crate::runtime::{pinned, prepare_thread};
 use crate::unpacker::Unpacker;
 use crate::upload;
 

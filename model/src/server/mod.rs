@@ -25,7 +25,8 @@ pub use self::options::ServerOptions;
 use self::queue::Queue;
 use crate::device::torch_device;
 use crate::folded;
-use crate::runtime::{pinned, wait_for_memory};
+use crate::memory::wait_for_memory;
+use crate::runtime::pinned;
 
 const INSTANCES: usize = 2;
 

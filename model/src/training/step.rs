@@ -22,7 +22,8 @@ use super::update::State;
 use crate::cuda::Event;
 use crate::device::{Launched, kind, torch_device};
 use crate::layers::Result;
-use crate::runtime::{catch_out_of_memory, is_out_of_memory, prepare_thread};
+use crate::memory::{catch_out_of_memory, is_out_of_memory};
+use crate::runtime::prepare_thread;
 use crate::unpacker::Unpacker;
 use crate::{Mode, Network};
 

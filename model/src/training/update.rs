@@ -10,7 +10,7 @@ use sparring_network::{Algorithm, ParameterGroup};
 use tch::{Device, Kind, Tensor};
 
 use crate::layers::Result;
-use crate::runtime::wait_for_memory;
+use crate::memory::wait_for_memory;
 use crate::upload;
 
 /// The optimiser's numbers on a device. They never move, so that a CUDA graph can read and write them.

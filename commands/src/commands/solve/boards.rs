@@ -67,10 +67,15 @@ impl Boards {
     /// Returns `None` if the command is about a position of a game.
     pub fn asked_for(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Option<Self>> {
         let game = &arguments.game;
+        let is_asked =
+            arguments.board.is_some() || arguments.boards.is_some() || game.contains("..");
+        if !is_asked && catalog.find(game).is_ok() {
+            return Ok(None);
+        }
         let name = game.split_once(':').map_or(game.as_str(), |(name, _)| name);
         let rules = catalog.find(name)?.rules();
         if rules != "clobber" && rules != "cannibal" {
-            if arguments.board.is_some() || arguments.boards.is_some() || game.contains("..") {
+            if is_asked {
                 refuse!(
                     "--board, --boards and ranges of sizes are for clobber and cannibal, not {rules}"
                 );
