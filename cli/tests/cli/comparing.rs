@@ -79,7 +79,7 @@ fn a_sweep_resumes_and_gives_one_table() {
     let workspace = Workspace::new();
     workspace.write("set.tsv", "fen\tbest_moves\npPpp w\tb1a1\n");
     let sweep = format!(
-        "sweep clobber:4x4 default few:selfplay.simulations=4 --dir sweep --time 300ms --seeds 2 \
+        "sweep clobber:4x4 default few:selfplay.simulations=4 --dir sweep --time 1s --seeds 2 \
          --games 16 --puzzles set.tsv {}",
         TINY.trim_start_matches("--seed 1")
     );

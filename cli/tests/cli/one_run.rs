@@ -113,7 +113,8 @@ fn a_learner_grows_whatever_its_workers_need_for_self_play() {
 #[test]
 fn the_runs_of_a_sweep_have_one_parent_and_one_machine() {
     let workspace = Workspace::trained("clobber:4x4", 10);
-    let sweep = "--from run --dir sweep --time 200ms --seeds 1 --games 4";
+    // On a busy machine a shorter run may take no step, and then it cannot be rated.
+    let sweep = "--from run --dir sweep --time 2s --seeds 1 --games 4";
     workspace.json(&format!("sweep clobber:4x4 a {sweep} --threads 2"));
     workspace.json("train --dir run --games 40 --set training.learning_rate=0.002");
     workspace.refuses(&format!("sweep clobber:4x4 a b {sweep} --threads 1"), "cpu with 2 threads");
