@@ -9,7 +9,7 @@ use sparring_storage::Seal;
 use crate::board::Board;
 use crate::features::{self, Scaling, View};
 use crate::labels::{Labels, expected_score};
-use crate::student::{FIRST, SECOND, STRIP, WEIGHT_SCALE, WIDTH};
+use crate::student::{ACTIVATION_SCALE, FIRST, SECOND, STRIP, WEIGHT_SCALE, WIDTH};
 use crate::variant::with_game;
 use crate::{Student, Variant, factors};
 
@@ -25,8 +25,6 @@ const BUCKETS: usize = 8;
 /// The inputs of a layer are padded to a multiple of this.
 const PADDING: usize = 32;
 
-/// An activation of 1 is this integer.
-const ACTIVATION_SCALE: f32 = 127.0;
 /// The engine divides the output by this, to get its internal units.
 const OUTPUT_SCALE: f32 = 16.0;
 
@@ -104,7 +102,7 @@ impl Nnue {
             Layer::hidden(&head.second_bias, second_weights),
             Layer::new(&[head.output_bias], output_weights, per_logit / ACTIVATION_SCALE),
         ];
-        let bias = accumulator_integers(strips.iter().map(|strip| strip.rows[strip.bias_row()].0));
+        let bias = accumulator_integers(strips.iter().map(|strip| strip.bias().0));
         Self { variant: *variant, bias, weights, linear, layers }
     }
 

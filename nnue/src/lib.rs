@@ -8,6 +8,7 @@ mod board;
 mod factors;
 mod features;
 mod file;
+mod filters;
 mod folder;
 mod labelling;
 mod labels;

@@ -1,5 +1,7 @@
 //! The NNUE in floating point, and its forward pass in the plainest form.
 
+use std::collections::HashMap;
+
 use bytemuck::{Pod, Zeroable};
 use rand::Rng;
 use serde::{Deserialize, Serialize};
@@ -7,7 +9,7 @@ use sparring_games::{Symmetry, random};
 
 use crate::board::Board;
 use crate::features::{self, MOST_FEATURES, Scaling, View};
-use crate::{Cost, Variant, factors};
+use crate::{Cost, Variant, factors, filters};
 
 /// The engine fixes the sizes of the layers: two accumulators of this width, then 16, 32 and 1.
 pub const WIDTH: usize = 512;
@@ -16,6 +18,8 @@ pub const SECOND: usize = 32;
 /// The accumulator is cut into strips of this many channels, which are trained independently.
 pub const STRIP: usize = 32;
 
+/// The engine stores an activation of 1 as this integer, and the accumulator's weights in the same steps.
+pub const ACTIVATION_SCALE: f32 = 127.0;
 /// The engine stores a hidden layer's weights as multiples of one over this number, in a signed byte.
 pub const WEIGHT_SCALE: f32 = 64.0;
 pub const WEIGHT_LIMIT: f32 = 127.0 / WEIGHT_SCALE;
@@ -92,13 +96,19 @@ impl Strip {
         self.bias_row() + 1 + side * FIRST + output
     }
 
-    /// Returns the weights of a feature of a mirrored view.
+    /// Returns the accumulator's bias, as the engine will have it.
+    #[inline(always)]
+    pub fn bias(&self) -> Row {
+        self.rows[self.bias_row()].rounded_for_accumulator()
+    }
+
+    /// Returns the weights of a feature of a mirrored view, as the engine will have them.
     pub fn feature(&self, variant: Variant, king: usize, feature: usize) -> Row {
         let mut sum = Row::zeroed();
         for row in factors::rows(variant, king, feature) {
             sum.add(&self.rows[row]);
         }
-        sum
+        sum.rounded_for_accumulator()
     }
 }
 
@@ -114,6 +124,12 @@ impl Head {
 }
 
 impl Row {
+    /// The channels of a filter all round the same way, so their errors would add up unless it learns with them.
+    #[inline(always)]
+    pub fn rounded_for_accumulator(self) -> Self {
+        Self(self.0.map(|weight| (weight * ACTIVATION_SCALE).round_ties_even() / ACTIVATION_SCALE))
+    }
+
     fn add(&mut self, other: &Self) {
         for channel in 0..STRIP {
             self.0[channel] += other.0[channel];
@@ -138,18 +154,18 @@ impl Student {
     pub fn new(variant: Variant) -> Self {
         let random = &mut random::stream(0, "student", &[]);
         let mut within = |limit: f32| random.random_range(-1.0..1.0) * limit;
+        let mut shared = HashMap::new();
         let mut strips = Vec::new();
         for first_channel in (0..WIDTH).step_by(STRIP) {
             let mut strip = Strip { rows: vec![Row::zeroed(); Strip::row_count(variant)] };
-            for (feature, row) in strip.rows[..features::block_size(variant)].iter_mut().enumerate()
-            {
-                for (channel, weight) in (first_channel..).zip(&mut row.0) {
-                    *weight = within(initial_spread(variant, feature, channel));
+            for (row, weights) in strip.rows.iter_mut().enumerate() {
+                for (channel, weight) in (first_channel..).zip(&mut weights.0) {
+                    let drawn = within(initial_spread(variant, row, channel));
+                    *weight = match filters::shared_weight(variant, channel, row) {
+                        Some(index) => *shared.entry(index).or_insert(drawn),
+                        None => drawn,
+                    };
                 }
-            }
-            let first_layer = strip.first_layer_row(0, 0);
-            for row in &mut strip.rows[first_layer..] {
-                row.0.fill_with(|| within(0.05));
             }
             strips.push(strip);
         }
@@ -172,7 +188,7 @@ impl Student {
             let View { king, features } = factors::mirrored(*variant, view);
             linear[side] = features.iter().map(|&it| head.linear[usize::from(it)]).sum();
             for strip in strips {
-                let mut accumulator = strip.rows[strip.bias_row()];
+                let mut accumulator = strip.bias();
                 for &feature in &features {
                     accumulator.add(&strip.feature(*variant, king, feature.into()));
                 }
@@ -192,18 +208,16 @@ impl Student {
     }
 }
 
-/// Returns how far from zero a feature's weight in a channel starts at most. Clobber is a sum of local
-/// fights, and is learned much faster if each channel starts on one square and its neighbours.
-fn initial_spread(variant: Variant, feature: usize, channel: usize) -> f32 {
-    if variant == Variant::Crazyhouse {
+/// Returns how far from zero a channel's weight in a row of its strip starts at most.
+fn initial_spread(variant: Variant, row: usize, channel: usize) -> f32 {
+    let is_first_layer = row > factors::row_count(variant);
+    let is_feature = row < features::block_size(variant);
+    if is_first_layer || (is_feature && variant == Variant::Crazyhouse) {
         return 0.05;
     }
-    let [files, _] = variant.size();
-    let square = feature % variant.squares();
-    let centre = channel % variant.squares();
-    let distance =
-        (square / files).abs_diff(centre / files) + (square % files).abs_diff(centre % files);
-    if distance <= 1 { 0.5 } else { 0.0 }
+    // A Clobber filter starts on its centre and the four squares beside it.
+    let [files, ranks] = filters::offset(variant, channel, row);
+    if is_feature && files.abs() + ranks.abs() <= 1 { 0.5 } else { 0.0 }
 }
 
 #[inline(always)]

@@ -3,6 +3,7 @@
 mod adam;
 mod batch;
 mod head;
+mod sharing;
 mod strip;
 #[cfg(test)]
 mod tests;
@@ -22,11 +23,8 @@ use self::batch::{Batch, Drawn};
 use self::trainer::Trainer;
 use self::window::Window;
 use crate::labels::{Labels, Shard};
-use crate::{Folder, Student};
+use crate::{Folder, Student, Variant};
 
-const BATCH: usize = 8192;
-/// The learning rate rises to this over the first steps, and falls in a straight line to zero at the end.
-const LEARNING_RATE: f32 = 2e-3;
 const WARM_UP_STEPS: u32 = 100;
 const WEIGHT_DECAY: f32 = 0.05;
 /// The held-out error is measured on about this many labels.
@@ -34,6 +32,32 @@ const HELD_OUT_LABELS: usize = 50_000;
 /// The student is measured and saved this many times, and at least once a minute.
 const SAVES: u32 = 5;
 const MOST_SAVE_INTERVAL: Duration = Duration::from_secs(60);
+
+/// The size of a step.
+#[derive(Clone, Copy)]
+struct Pace {
+    batch: usize,
+    /// The learning rate rises to this over the first steps, and falls in a straight line to zero at the end.
+    learning_rate: f32,
+}
+
+impl Pace {
+    /// A Crazyhouse step adds up the weights for each square of the king, which only a large batch pays for.
+    /// Clobber's filters have few weights, and a position gives each of them many gradients.
+    fn of(variant: Variant) -> Self {
+        match variant {
+            Variant::Crazyhouse => Self { batch: 8192, learning_rate: 2e-3 },
+            Variant::Clobber | Variant::Clobber10 => Self { batch: 512, learning_rate: 12e-3 },
+        }
+    }
+
+    /// `share_done` is the share of the time that has passed.
+    fn step(self, count: u32, share_done: f32) -> Step {
+        let warmth = count.min(WARM_UP_STEPS) as f32 / WARM_UP_STEPS as f32;
+        let learning_rate = self.learning_rate * warmth * (1.0 - share_done).max(0.0);
+        Step { count, learning_rate, weight_decay: WEIGHT_DECAY }
+    }
+}
 
 /// How far training has come. The errors are mean differences from the teacher's expected score.
 #[derive(Clone, Copy, Debug)]
@@ -55,9 +79,10 @@ pub fn train(
     let began = Instant::now();
     let time = end.saturating_duration_since(began);
     let held_out = held_out_batches(folder)?;
+    let pace = Pace::of(folder.variant);
     let mut trainer = Trainer::new(student);
     let mut window = Window::new(folder)?;
-    let mut batch = window.draw(BATCH)?;
+    let mut batch = window.draw(pace.batch)?;
     let mut steps = 0;
     let mut samples = 0;
     student.history.labels = folder.cost()?;
@@ -68,9 +93,9 @@ pub fn train(
         let mut error = 0.0;
         while samples == samples_before || (Instant::now() < next_save && !stop()) {
             steps += 1;
-            let step = schedule(steps, began.elapsed().div_duration_f32(time));
+            let step = pace.step(steps, began.elapsed().div_duration_f32(time));
             let (sum, next) =
-                rayon::join(|| trainer.step(student, &batch, step), || window.draw(BATCH));
+                rayon::join(|| trainer.step(student, &batch, step), || window.draw(pace.batch));
             error += sum;
             samples += batch.samples.len() as u64;
             batch = next?;
@@ -87,13 +112,6 @@ pub fn train(
     }
 }
 
-/// `share_done` is the share of the time that has passed.
-fn schedule(count: u32, share_done: f32) -> Step {
-    let warmth = count.min(WARM_UP_STEPS) as f32 / WARM_UP_STEPS as f32;
-    let learning_rate = LEARNING_RATE * warmth * (1.0 - share_done).max(0.0);
-    Step { count, learning_rate, weight_decay: WEIGHT_DECAY }
-}
-
 fn held_out_batches(folder: &Folder) -> Result<Vec<Batch>> {
     let mut shards = Vec::new();
     let mut count = 0;
@@ -106,7 +124,8 @@ fn held_out_batches(folder: &Folder) -> Result<Vec<Batch>> {
         shards.push(labels);
     }
     let drawn: Vec<_> = shards.iter().flat_map(unchanged).collect();
-    Ok(drawn.chunks(BATCH).map(|drawn| Batch::new(folder.variant, drawn)).collect())
+    let batches = drawn.chunks(Pace::of(folder.variant).batch);
+    Ok(batches.map(|drawn| Batch::new(folder.variant, drawn)).collect())
 }
 
 /// Yields all of `labels`, under no symmetry.

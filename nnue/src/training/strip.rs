@@ -40,7 +40,7 @@ impl StripTrainer {
     #[inline(always)]
     pub fn forward(&mut self, vectors: Vectors<impl Isa>, strip: &Strip, batch: &Batch) {
         let by_channel = first_layer(strip).map(|rows| transposed(&rows));
-        let bias = strip.rows[strip.bias_row()];
+        let bias = strip.bias();
         self.activations.clear();
         self.first_sums.clear();
         self.first_sums.resize(batch.samples.len(), [0.0; FIRST]);
@@ -50,7 +50,7 @@ impl StripTrainer {
                 for row in factors::rows(self.variant, views[0].king.into(), feature) {
                     vectors.add(&mut sum.0, &strip.rows[row].0);
                 }
-                *weights = sum;
+                *weights = sum.rounded_for_accumulator();
             }
             for view in views {
                 let mut accumulator = bias;

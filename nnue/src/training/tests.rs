@@ -3,9 +3,9 @@ use sparring_games::Game;
 use super::*;
 use crate::file::random_positions;
 use crate::labels::expected_score;
-use crate::student::{STRIP, WEIGHT_SCALE};
+use crate::student::{ACTIVATION_SCALE, STRIP, WEIGHT_SCALE};
 use crate::variant::with_game;
-use crate::{Cost, Nnue, Variant};
+use crate::{Cost, Nnue};
 
 /// A student of two strips is quick, and still adds several up.
 fn narrow_student(variant: Variant) -> Student {
@@ -46,20 +46,24 @@ fn every_layer_has_the_gradient_of_the_plain_forward_pass() {
         let head = trainer.forward(&student, &batch).gradient;
         trainer.backward(&mut student, &batch, None);
 
-        // A hidden layer's weights are rounded, so nothing smaller than their step would show.
-        let check = |gradient: f32, weight: &dyn Fn(&mut Student) -> &mut f32| {
+        // The weights are rounded, so each is changed by a whole number of its steps.
+        let hidden_step = 1.0 / WEIGHT_SCALE;
+        let accumulator_step = 2.0 / ACTIVATION_SCALE;
+        let check = |gradient: f32, step: f32, weight: &dyn Fn(&mut Student) -> &mut f32| {
             let [lower, higher] = [-1.0, 1.0].map(|sign| {
                 let mut changed = student.clone();
-                *weight(&mut changed) += sign / WEIGHT_SCALE;
+                *weight(&mut changed) += sign * step;
                 loss(&changed, &labels)
             });
-            let slope = (higher - lower) as f32 * WEIGHT_SCALE / 2.0;
+            let slope = (higher - lower) as f32 / (2.0 * step);
             assert!((slope / gradient - 1.0).abs() < 0.15, "{variant:?}: {slope}, not {gradient}");
         };
         let mut start = 0;
         for size in [16, 16 * 32, 32, 32, 1, head.linear.len()] {
             let index = start + steepest(&head.weights()[start..start + size]);
-            check(head.weights()[index], &|student| &mut student.head.weights_mut()[index]);
+            check(head.weights()[index], hidden_step, &|student| {
+                &mut student.head.weights_mut()[index]
+            });
             start += size;
         }
         let gradients: &[f32] = bytemuck::cast_slice(&trainer.strips[1].gradient);
@@ -69,7 +73,10 @@ fn every_layer_has_the_gradient_of_the_plain_forward_pass() {
             [0, bias / 12, bias / 2, bias * 5 / 6, bias, bias + 1, bias + 17, bias + 33].windows(2)
         {
             let index = rows[0] * STRIP + steepest(&gradients[rows[0] * STRIP..rows[1] * STRIP]);
-            check(gradients[index], &|it| &mut it.strips[1].rows[index / STRIP].0[index % STRIP]);
+            let step = if rows[0] > bias { hidden_step } else { accumulator_step };
+            check(gradients[index], step, &|it| {
+                &mut it.strips[1].rows[index / STRIP].0[index % STRIP]
+            });
         }
     }
 }
@@ -82,13 +89,48 @@ fn a_student_fits_its_labels_and_survives_its_files() {
         let mut trainer = Trainer::new(&student);
         let before = trainer.forward(&student, &batch).error;
         for count in 1..=200 {
-            trainer.step(&mut student, &batch, schedule(count, 0.0));
+            trainer.step(&mut student, &batch, Pace::of(variant).step(count, 0.0));
         }
         let stored = Student::parse(&student.to_bytes().unwrap(), "".as_ref()).unwrap();
         let after = trainer.forward(&stored, &batch).error;
         assert!(after < before / 2.0, "{variant:?}: from {before} to {after}");
         Nnue::new(&stored).unwrap();
     }
+}
+
+#[test]
+fn a_filter_learns_everywhere_what_one_corner_has_shown_it() {
+    let variant = Variant::Clobber10;
+    let mut labels = Labels::new(variant);
+    with_game!(variant, game => {
+        let corner = game.parse_fen("10/10/10/10/10/10/10/10/10/Pp8 w").unwrap();
+        labels.push(&game.diagram(&corner), 1.0);
+    });
+    let before = narrow_student(variant);
+    let mut student = before.clone();
+    let step = Step { count: 1, learning_rate: 0.01, weight_decay: 0.0 };
+    Trainer::new(&student).step(&mut student, &batch_of(variant, &labels), step);
+
+    // No stone was near the centres of these channels, which are e5 and f6.
+    let changes = |centre: usize| {
+        [centre - 1, centre, centre + 1, 100 + centre - 1, 100 + centre, 100 + centre + 1].map(
+            |row| {
+                let weight = |student: &Student| student.strips[1].rows[row].0[centre - STRIP];
+                weight(&student) - weight(&before)
+            },
+        )
+    };
+    assert!(changes(44).iter().any(|change| change.abs() > 0.005), "{:?}", changes(44));
+    assert_eq!(changes(44), changes(55));
+
+    // The first layer adds up a hundred such changes, so each must be small.
+    let first_layer = |student: &Student| {
+        let strip = &student.strips[1];
+        strip.rows[strip.first_layer_row(0, 0)..].iter().flat_map(|row| row.0).collect::<Vec<_>>()
+    };
+    let pairs = first_layer(&student).into_iter().zip(first_layer(&before));
+    let largest = pairs.map(|(after, before)| (after - before).abs()).fold(0.0, f32::max);
+    assert!(largest > 0.0 && largest < step.learning_rate / 10.0, "{largest}");
 }
 
 #[test]

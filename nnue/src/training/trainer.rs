@@ -6,6 +6,7 @@ use rten_simd::{Isa, SimdOp};
 use super::adam::{Adam, Step};
 use super::batch::Batch;
 use super::head::{HeadPass, Totals};
+use super::sharing::Sharing;
 use super::strip::StripTrainer;
 use super::vectors::Vectors;
 use crate::Student;
@@ -18,6 +19,7 @@ const HEAD_CHUNK: usize = 256;
 /// The optimiser's state for a student, and the buffers of its passes.
 pub struct Trainer {
     pub strips: Vec<StripTrainer>,
+    sharing: Option<Sharing>,
     head_adam: Adam,
     first_gradients: Vec<[f32; FIRST]>,
 }
@@ -26,6 +28,7 @@ impl Trainer {
     pub fn new(student: &Student) -> Self {
         Self {
             strips: student.strips.iter().map(|_| StripTrainer::new(student.variant)).collect(),
+            sharing: Sharing::new(student),
             head_adam: Adam::new(student.head.weights().len()),
             first_gradients: Vec::new(),
         }
@@ -56,7 +59,11 @@ impl Trainer {
     /// Learns from `batch`, and returns the sum of its errors before that.
     pub fn step(&mut self, student: &mut Student, batch: &Batch, step: Step) -> f32 {
         let Totals { mut gradient, error } = self.forward(student, batch);
-        self.backward(student, batch, Some(step));
+        // A shared weight needs the gradients of all strips, so then none is updated on the way.
+        self.backward(student, batch, self.sharing.is_none().then_some(step));
+        if let Some(sharing) = &mut self.sharing {
+            sharing.update(&mut student.strips, &mut self.strips, step);
+        }
         let limit = output_limit(student.variant);
         let head = &mut student.head;
         let step = Step { weight_decay: 0.0, ..step };
