@@ -25,7 +25,7 @@ pub use examine::{Answer, examine};
 pub use matches::{Ending, GameReport, Match};
 pub use network::Network;
 pub use openings::{Openings, random_layout};
-pub use player::{Brain, Player};
+pub use player::{Brain, Player, Role};
 pub use puzzles::Puzzles;
 pub use rating::load_checkpoint;
 pub use spec::{ExternalEngine, Limit, PlayerSpec, Source, megabytes, time_control};

@@ -28,6 +28,17 @@ pub enum Brain {
     Engine(ExternalEngine),
 }
 
+/// What a player is loaded for. That decides whether it gets its shipped book, which takes time to read.
+#[derive(Clone, Copy, Debug)]
+pub enum Role {
+    /// It judges positions, and plays no game.
+    Analyst,
+    /// It plays at the strength that it was given.
+    Competitor,
+    /// It plays a person, who may raise its level during the game.
+    Partner,
+}
+
 #[derive(Clone)]
 pub struct Player {
     pub name: String,
@@ -75,6 +86,7 @@ impl Player {
     /// evaluates on the `gpu` if there is one.
     pub fn load(
         spec: &PlayerSpec,
+        role: Role,
         default: Limit,
         gpu: Option<&dyn Backend>,
         warn: &mut dyn FnMut(String),
@@ -89,19 +101,18 @@ impl Player {
                 Self::of_network(Network::load(source, warn)?, spec, default, gpu)
             }
         };
-        let is_full_strength = player.level.map_or(player.limit.is_timed(), Level::is_top);
-        if is_full_strength || spec.book != BookChoice::Shipped {
-            player.take_book(spec)?;
+        let may_reach_full_strength = match role {
+            Role::Analyst => false,
+            Role::Competitor => player.level.map_or(player.limit.is_timed(), Level::is_top),
+            Role::Partner => player.limit != Limit::Count(0),
+        };
+        let is_shipped = spec.book == BookChoice::Shipped;
+        if may_reach_full_strength || !is_shipped {
+            let source = if let Source::Network(source) = &spec.source { source } else { "" };
+            let text = spec.book.read(source)?;
+            player.book = text.map(|text| Arc::new(PlayerBook::new(text, is_shipped)));
         }
         Ok(player)
-    }
-
-    /// Reads the book that `spec` names, or else the one that is shipped with its network.
-    pub fn take_book(&mut self, spec: &PlayerSpec) -> Result<()> {
-        let source = if let Source::Network(source) = &spec.source { source } else { "" };
-        let is_shipped = spec.book == BookChoice::Shipped;
-        self.book = spec.book.read(source)?.map(|text| Arc::new(PlayerBook::new(text, is_shipped)));
-        Ok(())
     }
 
     /// Makes the player that `spec` describes, with `network` in place of the one that it names.

@@ -134,10 +134,9 @@ impl<G: Game> Agent<G> for SearchAgent<'_, G> {
         let (search, under_way) = &mut self.slots[turn.slot];
         if !std::mem::replace(under_way, true) {
             let book = self.book.as_ref().filter(|_| turn.is_played);
-            let from_book =
-                book.and_then(|book| book.choose(&self.game, turn.position, &mut random()));
-            let most = self.level.unwrap_or(Level::TOP).prepare(search, from_book);
-            let simulations = simulations.min(most);
+            let book = |game: &G, position: &G::State| book?.choose(game, position, &mut random());
+            let level = self.level.unwrap_or(Level::TOP);
+            let simulations = level.prepare(search, simulations, Vec::new(), book);
             search.begin_with(self.parameters.plan(simulations, time), self.parameters, random());
         }
         if is_alone || matches!(self.evaluation, Evaluation::Rollouts) {

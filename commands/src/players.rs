@@ -1,7 +1,7 @@
 //! The players that the command line names, and the game that they are to play.
 
 use anyhow::Result;
-use sparring_arena::{BookChoice, Limit, Player, PlayerSpec};
+use sparring_arena::{Limit, Player, PlayerSpec, Role};
 use sparring_errors::{BadInput, refuse};
 use sparring_formats::pgn::Entry;
 use sparring_games::{Game, GameLine};
@@ -10,17 +10,9 @@ use sparring_training::Machine;
 use crate::{AnyGame, Catalog, console, positions};
 
 /// A network that is given no limit gets `default`.
-pub fn load(spec: &PlayerSpec, machine: &Machine, default: Limit) -> Result<Player> {
-    Player::load(spec, default, machine.backend_for_players()?.as_deref(), &mut console::warn)
-}
-
-/// Loads a player that plays no game, and so is spared the time of reading its shipped book.
-pub fn load_analyst(spec: &PlayerSpec, machine: &Machine, default: Limit) -> Result<Player> {
-    let mut spec = spec.clone();
-    if spec.book == BookChoice::Shipped {
-        spec.book = BookChoice::None;
-    }
-    load(&spec, machine, default)
+pub fn load(spec: &PlayerSpec, role: Role, machine: &Machine, default: Limit) -> Result<Player> {
+    let gpu = machine.backend_for_players()?;
+    Player::load(spec, role, default, gpu.as_deref(), &mut console::warn)
 }
 
 /// Returns the game that the player's network was trained on, if it has a network.

@@ -4,11 +4,12 @@ use std::cell::Cell;
 use std::fmt::Display;
 use std::io::Write;
 use std::ops::Range;
-use std::panic::{self, AssertUnwindSafe};
+use std::panic;
 use std::sync::Once;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
+use sparring_search::catch_panic;
 use tch::TchError;
 
 /// How libtorch's allocators, cuBLAS and cuDNN say that memory has run out. cuDNN finds no engine when none of
@@ -29,7 +30,8 @@ pub fn is_out_of_memory(error: &impl Display) -> bool {
 /// Does `work`, and returns any shortage of memory as an error.
 ///
 /// In tch, even the fallible form of an operation panics if it takes a scalar: the scalar is dropped before the
-/// error is read, and its `drop` unwraps that error. Such a panic is caught here, and not printed.
+/// error is read, and its `drop` unwraps that error. So a panic becomes an error here, and one
+/// for want of memory is not printed.
 pub fn catch_out_of_memory<T>(work: impl FnOnce() -> Result<T, TchError>) -> Result<T, TchError> {
     thread_local! {
         static IS_CATCHING: Cell<bool> = const { Cell::new(false) };
@@ -44,12 +46,9 @@ pub fn catch_out_of_memory<T>(work: impl FnOnce() -> Result<T, TchError>) -> Res
         }));
     });
     let was_catching = IS_CATCHING.replace(true);
-    let result = panic::catch_unwind(AssertUnwindSafe(work));
+    let result = catch_panic(|| Ok(work()));
     IS_CATCHING.set(was_catching);
-    result.unwrap_or_else(|payload| match payload.downcast_ref::<String>() {
-        Some(message) if is_out_of_memory(message) => Err(TchError::Torch("out of memory".into())),
-        _ => panic::resume_unwind(payload),
-    })
+    result.unwrap_or_else(|panic| Err(TchError::Torch(panic.to_string())))
 }
 
 pub fn warn_of_smaller_pieces(rows: usize) {
@@ -132,8 +131,8 @@ mod tests {
         let vast = Tensor::from_slice(&[1f32]).expand([1 << 50], false);
         let error = catch_out_of_memory(|| vast.f_mul_scalar(2.0)).unwrap_err();
         assert!(is_out_of_memory(&error));
-        let other = panic::catch_unwind(|| catch_out_of_memory::<()>(|| panic!("a fault")));
-        assert!(other.is_err());
+        let other = catch_out_of_memory::<()>(|| panic!("a fault")).unwrap_err();
+        assert!(!is_out_of_memory(&other) && other.to_string().contains("a fault"));
     }
 
     #[test]

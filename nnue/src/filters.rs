@@ -5,7 +5,7 @@
 //! and each run of channels that covers the board is one *filter*. The weights that a filter has in the same
 //! place start equal, and learn from the sum of their gradients as well as from their own.
 
-use crate::student::FIRST;
+use crate::student::{FIRST, RowKind, Strip};
 use crate::{Variant, factors};
 
 /// A filter shares the weights of the squares up to this many files and ranks from its centre.
@@ -17,13 +17,13 @@ const FILTER_WEIGHTS: usize = STONE_WEIGHTS + 1 + 2 * FIRST;
 
 /// Returns which shared weight a channel has in a row of its strip, if any.
 pub fn shared_weight(variant: Variant, channel: usize, row: usize) -> Option<usize> {
-    if variant == Variant::Crazyhouse {
+    if !variant.has_filters() {
         return None;
     }
     let squares = variant.squares();
-    let within_filter = match row.checked_sub(factors::row_count(variant)) {
-        Some(later_row) => STONE_WEIGHTS + later_row,
-        None => {
+    let within_filter = match Strip::row_kind(variant, row) {
+        RowKind::Bias | RowKind::FirstLayer => STONE_WEIGHTS + row - factors::row_count(variant),
+        RowKind::Feature | RowKind::Refinement => {
             let [files, ranks] = offset(variant, channel, row);
             let place = |offset: isize| REACH.checked_add_signed(offset).filter(|&at| at < SPAN);
             (row / squares * SPAN + place(ranks)?) * SPAN + place(files)?

@@ -1,5 +1,6 @@
 //! The NNUE in floating point, and its forward pass in the plainest form.
 
+use std::cmp::Ordering;
 use std::collections::HashMap;
 
 use bytemuck::{Pod, Zeroable};
@@ -68,6 +69,17 @@ pub struct Strip {
     pub rows: Vec<Row>,
 }
 
+/// What a row of a strip holds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum RowKind {
+    /// These are a feature's own weights. They come first, so the row has the feature's number.
+    Feature,
+    /// These are added to a feature's own weights, for some squares of the king.
+    Refinement,
+    Bias,
+    FirstLayer,
+}
+
 /// All that follows the products of the first layer, and the linear term.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(C)]
@@ -85,6 +97,15 @@ pub struct Head {
 impl Strip {
     pub fn row_count(variant: Variant) -> usize {
         factors::row_count(variant) + 1 + 2 * FIRST
+    }
+
+    pub fn row_kind(variant: Variant, row: usize) -> RowKind {
+        match row.cmp(&factors::row_count(variant)) {
+            Ordering::Less if row < features::block_size(variant) => RowKind::Feature,
+            Ordering::Less => RowKind::Refinement,
+            Ordering::Equal => RowKind::Bias,
+            Ordering::Greater => RowKind::FirstLayer,
+        }
     }
 
     pub fn bias_row(&self) -> usize {
@@ -160,7 +181,8 @@ impl Student {
             let mut strip = Strip { rows: vec![Row::zeroed(); Strip::row_count(variant)] };
             for (row, weights) in strip.rows.iter_mut().enumerate() {
                 for (channel, weight) in (first_channel..).zip(&mut weights.0) {
-                    let drawn = within(initial_spread(variant, row, channel));
+                    let Some(spread) = initial_spread(variant, row, channel) else { continue };
+                    let drawn = within(spread);
                     *weight = match filters::shared_weight(variant, channel, row) {
                         Some(index) => *shared.entry(index).or_insert(drawn),
                         None => drawn,
@@ -208,16 +230,17 @@ impl Student {
     }
 }
 
-/// Returns how far from zero a channel's weight in a row of its strip starts at most.
-fn initial_spread(variant: Variant, row: usize, channel: usize) -> f32 {
-    let is_first_layer = row > factors::row_count(variant);
-    let is_feature = row < features::block_size(variant);
-    if is_first_layer || (is_feature && variant == Variant::Crazyhouse) {
-        return 0.05;
+/// Returns how far from zero a channel's weight in a row of its strip starts at most, unless it starts at zero.
+fn initial_spread(variant: Variant, row: usize, channel: usize) -> Option<f32> {
+    match Strip::row_kind(variant, row) {
+        // A filter starts on its centre and the four squares beside it.
+        RowKind::Feature if variant.has_filters() => {
+            let [files, ranks] = filters::offset(variant, channel, row);
+            (files.abs() + ranks.abs() <= 1).then_some(0.5)
+        }
+        RowKind::Feature | RowKind::FirstLayer => Some(0.05),
+        RowKind::Refinement | RowKind::Bias => None,
     }
-    // A Clobber filter starts on its centre and the four squares beside it.
-    let [files, ranks] = filters::offset(variant, channel, row);
-    if is_feature && files.abs() + ranks.abs() <= 1 { 0.5 } else { 0.0 }
 }
 
 #[inline(always)]

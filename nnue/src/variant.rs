@@ -67,6 +67,11 @@ impl Variant {
         self.size().iter().product()
     }
 
+    /// Whether its student shares weights across the board, as [filters](crate::filters).
+    pub(crate) fn has_filters(self) -> bool {
+        self != Self::Crazyhouse
+    }
+
     /// The symmetries under which a position is trained on. A Crazyhouse student needs none, because
     /// its weights are [mirrored](crate::factors).
     pub(crate) fn symmetries(self) -> &'static [Symmetry] {

@@ -71,19 +71,7 @@ impl<G: Game> Engine<G> {
         self.batcher.reset();
     }
 
-    /// Keeps the next search to the moves in `only`, or opens it to all moves if that is empty. The tree is
-    /// dropped when that search or the last is restricted.
-    pub fn restrict(&mut self, only: Vec<G::Move>) {
-        if self.search.is_restricted() || !only.is_empty() {
-            self.search.restrict(only);
-        }
-    }
-
     pub fn begin(&mut self, plan: Plan, parameters: Parameters, random: Random) {
-        // The policy alone is to play, and not what an earlier search has found.
-        if plan.simulations == 0 {
-            self.search.forget_all_but_restriction();
-        }
         self.is_exact = plan.simulations <= MOST_EXACT_SIMULATIONS;
         self.search.begin_with(plan, parameters, random);
     }

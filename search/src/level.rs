@@ -75,22 +75,30 @@ impl Level {
         self == Self::TOP
     }
 
-    /// Readies `search` for a move at this level, and returns the most simulations that it may take.
+    /// Readies `search` for a move at this level, and returns how many of the `simulations` it may take. The
+    /// move is one of `only`, unless that is empty.
     ///
-    /// The top level plays the move `from_book`, if there is one. A lower level forgets its tree, which would
-    /// make it stronger than it is meant to be.
-    pub fn prepare<G: Game>(self, search: &mut Search<G>, from_book: Option<G::Move>) -> u32 {
-        if !self.is_top() {
-            search.forget_all_but_restriction();
-        } else if let Some(choice) = from_book {
-            search.restrict(vec![choice]);
-            return 1;
+    /// With a free choice, the top level plays the move that its `book` has for the position. A lower level and
+    /// the bare policy forget the tree, which would make them stronger than they are meant to be.
+    pub fn prepare<G: Game>(
+        self,
+        search: &mut Search<G>,
+        simulations: u32,
+        only: Vec<G::Move>,
+        book: impl FnOnce(&G, &G::State) -> Option<G::Move>,
+    ) -> u32 {
+        if !self.is_top() || simulations == 0 {
+            search.forget();
         }
-        self.most_simulations(&search.game)
-    }
-
-    pub fn most_simulations<G: Game>(self, game: &G) -> u32 {
-        self.settings(game).0
+        if self.is_top()
+            && only.is_empty()
+            && let Some(choice) = book(&search.game, search.position())
+        {
+            search.restrict(vec![choice]);
+            return simulations.min(1);
+        }
+        search.restrict(only);
+        simulations.min(self.settings(&search.game).0)
     }
 
     fn settings<G: Game>(self, game: &G) -> (u32, f64) {

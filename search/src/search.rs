@@ -104,20 +104,13 @@ impl<G: Game> Search<G> {
         self.tree.reset(self.game.mover(&self.position));
     }
 
-    /// Searches these legal moves alone, until the position changes.
+    /// Searches these legal moves alone until the position changes, or all moves if there are none. A change
+    /// of the moves drops the tree.
     pub fn restrict(&mut self, moves: Vec<G::Move>) {
-        self.forget();
-        self.only_moves = moves;
-    }
-
-    /// Like [`Search::forget`], but a restricted search stays so.
-    pub fn forget_all_but_restriction(&mut self) {
-        let moves = std::mem::take(&mut self.only_moves);
-        self.restrict(moves);
-    }
-
-    pub fn is_restricted(&self) -> bool {
-        !self.only_moves.is_empty()
+        if moves != self.only_moves {
+            self.forget();
+            self.only_moves = moves;
+        }
     }
 
     /// Plays a legal move, keeping what is known below it.

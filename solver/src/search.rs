@@ -14,7 +14,7 @@ use crate::folder::Folder;
 
 /// The nodes that the calling thread searches alone, before the first long search is started.
 const BRIEF_NODES: u64 = 5000;
-/// On a large board those nodes would take many seconds, in which nobody is asked whether to stop.
+/// On a large board those nodes take many seconds. After this long, they too can be stopped.
 const BRIEF_TIME: Duration = Duration::from_secs(1);
 /// How often the calling thread asks whether to stop.
 pub(crate) const TICK: Duration = Duration::from_millis(10);
@@ -141,12 +141,16 @@ impl<'a> LongSearch<'a> {
 
     /// Returns the proof, and whether more search within `nodes` would add nothing.
     fn try_alone(&mut self, question: Question<'_>, nodes: u64) -> (Option<Proof>, bool) {
+        let Self { watch, nodes: before, .. } = *self;
+        let began = Instant::now();
+        let stop = || began.elapsed() >= BRIEF_TIME && watch(before);
         let mut attempt = Attempt::new(&self.table, nodes.min(BRIEF_NODES));
         attempt.seed = self.seed;
-        attempt.deadline = Some(Instant::now() + BRIEF_TIME);
+        attempt.stop = Some(&stop);
         let proof = question(&mut attempt);
         self.nodes += attempt.nodes;
-        self.is_long = attempt.nodes == BRIEF_NODES || attempt.is_stopped();
+        self.is_stopped = attempt.is_stopped();
+        self.is_long = attempt.nodes == BRIEF_NODES;
         (proof, !self.is_long)
     }
 

@@ -1,3 +1,5 @@
+use std::fmt::Display;
+
 use anyhow::Result;
 use sparring_arena::load_checkpoint;
 use sparring_checkpoints::{Checkpoint, RunFolder, path_of_source};
@@ -29,26 +31,22 @@ impl Parent {
     /// which may be the very thing that the user wants to leave behind.
     pub fn load(source: &str, warn: &mut dyn FnMut(String)) -> Result<Self> {
         let checkpoint = load_checkpoint(source, warn)?;
-        let Some(run) = RunFolder::of_source(source)? else {
-            let name = name(source, &checkpoint);
-            return Ok(Self { name, ..Self::of_checkpoint(checkpoint) });
+        let name = name(source, &checkpoint);
+        let parent = match RunFolder::of_source(source)? {
+            Some(run) => Self::in_run(checkpoint, &run, &sparring_metrics::read(&run)?)?,
+            None => Self::of_checkpoint(checkpoint),
         };
-        Self::in_run(source, checkpoint, &run, &sparring_metrics::read(&run)?)
+        Ok(Self { name, gives_games: path_of_source(source).is_dir(), ..parent })
     }
 
-    /// The `checkpoint` that `source` names in a `run`, whose metrics are `rows`.
-    pub fn in_run(
-        source: &str,
-        checkpoint: Checkpoint,
-        run: &RunFolder,
-        rows: &[Row],
-    ) -> Result<Self> {
+    /// Makes a parent of a `checkpoint` of a `run`, with the run's games. `rows` are the run's metrics.
+    pub fn in_run(checkpoint: Checkpoint, run: &RunFolder, rows: &[Row]) -> Result<Self> {
         let (own_seconds, _) = moment_of(checkpoint.description.step, rows);
         Ok(Self {
-            name: name(source, &checkpoint),
+            name: name(run.root().display(), &checkpoint),
             checkpoint,
             run: Some(run.clone()),
-            gives_games: path_of_source(source).is_dir(),
+            gives_games: true,
             seconds: Lineage::of(run)?.total_seconds(own_seconds),
         })
     }
@@ -59,6 +57,6 @@ impl Parent {
     }
 }
 
-fn name(source: &str, checkpoint: &Checkpoint) -> String {
+fn name(source: impl Display, checkpoint: &Checkpoint) -> String {
     format!("{source} at step {}", checkpoint.description.step)
 }

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::Stdio;
 
-use sparring_arena::{Limit, Player, Turn, analysis};
+use sparring_arena::{Limit, Player, Role, Turn, analysis};
 use sparring_checkpoints::shipped_book;
 use sparring_formats::book::{Book, BookText};
 use sparring_games::solver::{self, Attempt, Prove, Table};
@@ -101,7 +101,7 @@ fn most_stubborn_move<G: Game>(game: &G, position: &G::State) -> G::Move {
 fn level_10_wins_as_black_on_5x6_against_the_most_stubborn_play() {
     let game = Clobber::<1>::new("clobber".parse().unwrap());
     let spec = "pretrained:clobber,level=10".parse().unwrap();
-    let player = Player::load(&spec, Limit::Count(0), None, &mut drop).unwrap();
+    let player = Player::load(&spec, Role::Competitor, Limit::Count(0), None, &mut drop).unwrap();
     let mut agent = player.agent(&game, 1, &|| false).unwrap();
     let step = if std::env::var_os("SPARRING_LONG").is_some() { 1 } else { 25 };
     for (seed, first) in (0..).zip(game.moves(&game.start())).step_by(step) {

@@ -1,7 +1,7 @@
 use anyhow::Result;
 use serde_json::json;
 use sparring_arena::analysis::{self, proved_result};
-use sparring_arena::{Limit, Player, PlayerSpec};
+use sparring_arena::{Limit, Player, PlayerSpec, Role};
 use sparring_games::{Game, GameLine, Side, random};
 use sparring_search::{Line, Proof, Wdl};
 
@@ -46,8 +46,12 @@ impl Arguments {
 }
 
 pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
-    let player =
-        players::load_analyst(&arguments.player, &arguments.machine.resolve()?, Limit::Count(800))?;
+    let player = players::load(
+        &arguments.player,
+        Role::Analyst,
+        &arguments.machine.resolve()?,
+        Limit::Count(800),
+    )?;
     let game = game_for(catalog, &player, arguments.game.as_deref(), arguments.position().0)?;
     game.commands().analyse(&player, arguments)
 }

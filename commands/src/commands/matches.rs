@@ -5,7 +5,7 @@ use std::time::Instant;
 use anyhow::Result;
 use serde_json::json;
 use sparring_arena::stats::{Sprt, Verdict};
-use sparring_arena::{Ending, GameReport, Limit, Match, Player, PlayerSpec, Tally};
+use sparring_arena::{Ending, GameReport, Limit, Match, Player, PlayerSpec, Role, Tally};
 use sparring_formats::pgn::{self, Tags};
 use sparring_games::{Game, Side};
 use sparring_training::thread_pool;
@@ -52,7 +52,7 @@ pub struct Arguments {
 
 pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
     let machine = arguments.machine.resolve()?;
-    let load = |spec| players::load(spec, &machine, Limit::Count(200));
+    let load = |spec| players::load(spec, Role::Competitor, &machine, Limit::Count(200));
     let first = load(&arguments.first)?;
     let second = load(&arguments.second)?;
     let game = choose_game(catalog, arguments.game.as_deref(), &[&first, &second])?;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use serde::Serialize;
 use serde_json::json;
-use sparring_arena::{Answer, Limit, Player, PlayerSpec, examine};
+use sparring_arena::{Answer, Limit, Player, PlayerSpec, Role, examine};
 use sparring_errors::{BadInput, refuse};
 use sparring_formats::puzzles::{self, Puzzle};
 use sparring_games::Game;
@@ -86,7 +86,7 @@ fn grade_file(
     game: Option<&str>,
     machine: &Machine,
 ) -> Result<Vec<Graded>> {
-    let player = players::load_analyst(player, machine, Limit::Count(200))?;
+    let player = players::load(player, Role::Analyst, machine, Limit::Count(200))?;
     let stop = signals::watch()?;
     let rules = catalog.find_if_named(game)?.or(players::trained_game(catalog, &player)?);
     // A row has room for one of Sparring's own games only; any other is taken from `rules`.

@@ -6,7 +6,6 @@ pub(crate) mod search;
 pub(crate) mod table;
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::time::Instant;
 
 pub use self::key::Key;
 pub use self::table::{Entry, Table};
@@ -74,7 +73,6 @@ pub fn prove<G: Game>(game: &G, state: &G::State, attempt: &mut Attempt<'_>) -> 
 }
 
 /// One thread's search, with its table and its budget.
-#[derive(Debug)]
 pub struct Attempt<'a> {
     pub table: &'a Table,
     /// The nodes searched so far.
@@ -87,8 +85,8 @@ pub struct Attempt<'a> {
     pub learns: bool,
     /// The threads that share a long search. A game may spend more on its caches when there is a team.
     pub team: Option<&'a Team>,
-    /// When the search is stopped, whatever nodes are left. Play and self-play have none, so they repeat.
-    pub deadline: Option<Instant>,
+    /// This is asked at every node whether to stop. Play and self-play have none, so they repeat.
+    pub stop: Option<&'a dyn Fn() -> bool>,
 }
 
 /// What the threads of a long search share besides the table.
@@ -109,13 +107,13 @@ pub struct Part {
 
 impl<'a> Attempt<'a> {
     pub fn new(table: &'a Table, most_nodes: u64) -> Self {
-        Self { table, nodes: 0, most_nodes, seed: 0, learns: false, team: None, deadline: None }
+        Self { table, nodes: 0, most_nodes, seed: 0, learns: false, team: None, stop: None }
     }
 
-    /// Whether the team has been told to stop, or the deadline has passed.
+    /// Whether the team or this attempt has been told to stop.
     pub fn is_stopped(&self) -> bool {
         self.team.is_some_and(|team| team.stop.load(Ordering::Relaxed))
-            || self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+            || self.stop.is_some_and(|stop| stop())
     }
 
     /// The budget of [`Game::solve`] that buys this attempt's nodes.

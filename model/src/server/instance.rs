@@ -114,14 +114,15 @@ impl<'a> Instance<'a> {
     }
 
     fn warm_up_at(&mut self, size: usize, stream: Option<&Stream>) -> Result<()> {
+        let forward = || catch_out_of_memory(|| self.forward(size));
         if self.options.cudnn_benchmark && size >= self.options.calibration.batch {
-            drop(with_cudnn_benchmark(|| self.forward(size))?);
+            drop(with_cudnn_benchmark(forward)?);
         } else {
-            drop(self.forward(size)?);
+            drop(forward()?);
         }
         if self.options.graphs {
             let stream = stream.ok_or(tch::TchError::Torch("it needs streams".into()))?;
-            let graph = Graph::capture(self.options.device, stream, || self.forward(size))?;
+            let graph = Graph::capture(self.options.device, stream, forward)?;
             self.graphs.push(graph);
         }
         Ok(())
@@ -234,11 +235,9 @@ impl<'a> Instance<'a> {
     }
 
     fn forward(&self, rows: usize) -> Result<Heads> {
-        catch_out_of_memory(|| {
-            let planes = self.unpacker.unpack(&self.inputs.f_narrow(0, 0, rows as i64)?)?;
-            let (policy, value) = self.network.forward(&planes)?;
-            Ok([layers::by_position(&policy)?, value])
-        })
+        let planes = self.unpacker.unpack(&self.inputs.f_narrow(0, 0, rows as i64)?)?;
+        let (policy, value) = self.network.forward(&planes)?;
+        Ok([layers::by_position(&policy)?, value])
     }
 }
 

@@ -13,7 +13,7 @@ mod window;
 
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use cpu_time::ProcessTime;
 use sparring_games::Symmetry;
 use sparring_search::Stop;
@@ -22,7 +22,7 @@ use self::adam::Step;
 use self::batch::{Batch, Drawn};
 use self::trainer::Trainer;
 use self::window::Window;
-use crate::labels::{Labels, Shard};
+use crate::labels::{Labels, Shard, expected_score};
 use crate::{Folder, Student, Variant};
 
 const WARM_UP_STEPS: u32 = 100;
@@ -32,6 +32,9 @@ const HELD_OUT_LABELS: usize = 50_000;
 /// The student is measured and saved this many times, and at least once a minute.
 const SAVES: u32 = 5;
 const MOST_SAVE_INTERVAL: Duration = Duration::from_secs(60);
+/// After this many steps, a student must have less than this share of the error of the best constant.
+const JUDGED_STEPS: u32 = 1000;
+const MOST_ERROR_SHARE: f32 = 0.97;
 
 /// The size of a step.
 #[derive(Clone, Copy)]
@@ -69,6 +72,7 @@ pub struct Progress {
 }
 
 /// Trains `student` until `end`, on the threads of the current pool, and saves it in `folder` as it goes.
+/// A student that has learned nothing is an error, and is not saved.
 pub fn train(
     folder: &Folder,
     student: &mut Student,
@@ -79,6 +83,7 @@ pub fn train(
     let began = Instant::now();
     let time = end.saturating_duration_since(began);
     let held_out = held_out_batches(folder)?;
+    let constant_error = constant_error(&held_out);
     let pace = Pace::of(folder.variant);
     let mut trainer = Trainer::new(student);
     let mut window = Window::new(folder)?;
@@ -101,6 +106,11 @@ pub fn train(
             batch = next?;
         }
         let held_out_error = mean_error(&mut trainer, student, &held_out);
+        ensure!(
+            steps < JUDGED_STEPS || held_out_error < MOST_ERROR_SHARE * constant_error,
+            "the student has learned nothing: its held-out error is {held_out_error:.4}, and a constant's \
+             is {constant_error:.4}; try again, unless the checkpoint is too young to tell positions apart"
+        );
         student.history.held_out_error = Some(held_out_error);
         student.history.training_seconds += processor_time.try_elapsed()?.as_secs_f64();
         folder.save(student)?;
@@ -141,4 +151,13 @@ fn mean_error(trainer: &mut Trainer, student: &Student, batches: &[Batch]) -> f3
     let sum: f32 = batches.iter().map(|batch| trainer.forward(student, batch).error).sum();
     let count: usize = batches.iter().map(|batch| batch.samples.len()).sum();
     sum / count.max(1) as f32
+}
+
+/// Returns the mean error of the best constant, which is the median of the scores.
+fn constant_error(batches: &[Batch]) -> f32 {
+    let samples = batches.iter().flat_map(|batch| &batch.samples);
+    let mut scores: Vec<f32> = samples.map(|sample| expected_score(sample.logit)).collect();
+    scores.sort_by(f32::total_cmp);
+    let Some(median) = scores.get(scores.len() / 2) else { return f32::INFINITY };
+    scores.iter().map(|score| (score - median).abs()).sum::<f32>() / scores.len() as f32
 }

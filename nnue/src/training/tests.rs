@@ -1,8 +1,9 @@
+use std::sync::atomic::{AtomicU32, Ordering};
+
 use sparring_games::Game;
 
 use super::*;
 use crate::file::random_positions;
-use crate::labels::expected_score;
 use crate::student::{ACTIVATION_SCALE, STRIP, WEIGHT_SCALE};
 use crate::variant::with_game;
 use crate::{Cost, Nnue};
@@ -156,5 +157,31 @@ fn an_epoch_draws_each_label_of_many_shards_once_and_none_that_is_held_out() {
         let mut drawn: Vec<f32> = (0..SHARDS).map(draw).collect();
         drawn.sort_by(f32::total_cmp);
         assert_eq!(drawn, expected);
+    }
+}
+
+#[test]
+fn a_student_that_is_no_better_than_a_constant_is_refused_and_not_saved() {
+    let variant = Variant::Clobber;
+    let labelled = |scores: [f32; 2]| {
+        let mut labels = Labels::new(variant);
+        with_game!(variant, game => {
+            for (fen, score) in ["5/5/5/5/5/PpP2 w", "5/5/5/5/5/Pp3 w"].into_iter().zip(scores) {
+                labels.push(&game.diagram(&game.parse_fen(fen).unwrap()), score);
+            }
+        });
+        labels
+    };
+    for (training, has_learned) in [([0.2, 0.8], true), ([0.5, 0.5], false)] {
+        let directory = tempfile::tempdir().unwrap();
+        let first = Some(narrow_student(variant));
+        let (folder, mut student) = Folder::open(directory.path(), variant, 0, first).unwrap();
+        folder.add_shard(Cost::default(), &labelled([0.2, 0.8]), &labelled(training)).unwrap();
+        let steps = AtomicU32::new(0);
+        let stop = || steps.fetch_add(1, Ordering::Relaxed) >= JUDGED_STEPS;
+        let end = Instant::now() + Duration::from_secs(3600);
+        let result = train(&folder, &mut student, end, &stop, &mut drop);
+        let saved = Folder::student_in(directory.path()).unwrap().history.held_out_error;
+        assert_eq!([result.is_ok(), saved.is_some()], [has_learned; 2], "{result:?}");
     }
 }

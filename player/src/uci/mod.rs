@@ -177,14 +177,12 @@ impl<G: Game> Session<'_, G> {
         }
         let only: Vec<_> =
             go.moves.iter().flat_map(|text| game.parse_move(search.position(), text)).collect();
-        let is_played = !go.infinite && go.simulations > 0 && only.is_empty();
-        let from_book = match is_played && self.options.own_book {
-            true => self.book.choose(game, search.position(), &mut self.random),
-            false => None,
+        let has_book = self.options.own_book && !go.infinite && go.simulations > 0;
+        let book = |game: &G, position: &G::State| {
+            has_book.then(|| self.book.choose(game, position, &mut self.random))?
         };
-        self.engine.restrict(only);
         let level = self.options.level().unwrap_or(Level::TOP);
-        let simulations = go.simulations.min(level.prepare(&mut self.engine.search, from_book));
+        let simulations = level.prepare(&mut self.engine.search, go.simulations, only, book);
         let parameters = self.options.parameters;
         let plan = parameters.plan(simulations, go.time.unwrap_or(Duration::MAX));
         self.engine.begin(plan, parameters, random::stream(self.random.random(), "search", &[]));

@@ -55,18 +55,15 @@ fn think<G: Game>(
     // Each search starts afresh: a weak opponent must not inherit the tree of a hint.
     engine.follow(line.clone());
     engine.forget();
-    let (level, seed) = match task {
-        Task::Move(level, seed) => (level, seed),
-        Task::Evaluate(_) => (None, 0),
-    };
-    let mut random = random::stream(seed, "search", &[]);
-    let simulations = match task {
-        Task::Move(..) => {
-            let from_book = book.choose(&engine.game, engine.search.position(), &mut random);
-            let most = level.unwrap_or(Level::TOP).prepare(&mut engine.search, from_book);
-            most.min(Level::SIMULATIONS)
+    let (level, simulations, random) = match task {
+        Task::Move(level, seed) => {
+            let mut random = random::stream(seed, "search", &[]);
+            let book = |game: &G, position: &G::State| book.choose(game, position, &mut random);
+            let strength = level.unwrap_or(Level::TOP);
+            let search = &mut engine.search;
+            (level, strength.prepare(search, Level::SIMULATIONS, Vec::new(), book), random)
         }
-        Task::Evaluate(simulations) => simulations,
+        Task::Evaluate(simulations) => (None, simulations, random::stream(0, "search", &[])),
     };
     engine.begin(Plan::play(simulations), parameters, random);
     while !engine.deepen()? {}

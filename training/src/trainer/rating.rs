@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use sparring_arena::rating::{self, Budget, LiveRating, Measured};
-use sparring_arena::{Limit, Player};
+use sparring_arena::{Limit, Player, Role};
 use sparring_checkpoints::RunFolder;
 use sparring_formats::text;
 use sparring_records::Record;
@@ -52,8 +52,8 @@ impl Rating {
             let mut load = || {
                 let gpu = job.machine.backend_for_players()?;
                 let default = Limit::Count(rating::SIMULATIONS);
-                let player =
-                    Player::load(&settings.opponent.parse()?, default, gpu.as_deref(), warn)?;
+                let spec = settings.opponent.parse()?;
+                let player = Player::load(&spec, Role::Competitor, default, gpu.as_deref(), warn)?;
                 live.venue.admit(&player).map(|()| player)
             };
             match load().context("run.opponent") {

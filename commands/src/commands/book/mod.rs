@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use serde_json::json;
-use sparring_arena::{Limit, Player, PlayerSpec, parse_duration};
+use sparring_arena::{Limit, Player, PlayerSpec, Role, parse_duration};
 use sparring_errors::refuse;
 use sparring_games::{Game, Side};
 
@@ -47,7 +47,8 @@ pub struct Arguments {
 
 pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
     let machine = arguments.machine.resolve()?;
-    let player = players::load_analyst(&arguments.player, &machine, Limit::Count(SIMULATIONS))?;
+    let player =
+        players::load(&arguments.player, Role::Analyst, &machine, Limit::Count(SIMULATIONS))?;
     if !player.has_own_search() {
         refuse!("a book is built by a network or mcts");
     }

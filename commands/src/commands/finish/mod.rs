@@ -68,7 +68,7 @@ pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
     let run = RunFolder::open(&arguments.run)?;
     let newest = run.read_newest_checkpoint(&mut console::warn)?;
     let rows = sparring_metrics::read(&run)?;
-    let parent = Parent::in_run(&arguments.run.to_string_lossy(), newest.clone(), &run, &rows)?;
+    let parent = Parent::in_run(newest.clone(), &run, &rows)?;
     let game = &catalog.find(&newest.description.game)?;
     let machine = &arguments.machine.resolve()?;
     let mut out = claim(&arguments.run, arguments.out.as_deref())?;

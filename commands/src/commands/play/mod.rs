@@ -9,7 +9,7 @@ mod web;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use sparring_arena::{Limit, Player, PlayerSpec, megabytes, time_control};
+use sparring_arena::{Limit, Player, PlayerSpec, Role, megabytes, time_control};
 use sparring_errors::refuse;
 use sparring_games::{Game, Side};
 use sparring_search::Level;
@@ -85,7 +85,7 @@ pub fn run(catalog: &dyn Catalog, arguments: &Arguments, json: bool) -> Result<O
     let has_level = level.is_some() || *web || was_levelled;
     let default = Limit::Count(if has_level { Level::SIMULATIONS } else { SIMULATIONS });
     let default = control.unwrap_or(default);
-    let mut player = players::load(spec, &machine.resolve()?, default)?;
+    let mut player = players::load(spec, Role::Partner, &machine.resolve()?, default)?;
     let game = match &resumed {
         Some(entry) => game_of_entry(catalog, &player, game.as_deref(), entry)?,
         None => game_for(catalog, &player, game.as_deref(), fen.as_deref())?,
@@ -98,10 +98,6 @@ pub fn run(catalog: &dyn Catalog, arguments: &Arguments, json: bool) -> Result<O
             refuse!("--memory is for a network or mcts");
         }
         player.memory_bytes = (megabytes as usize) << 20;
-    }
-    // The level may yet be raised to full strength. The bare policy is not meant to be that.
-    if player.book.is_none() && spec.limit != Some(Limit::Count(0)) {
-        player.take_book(spec)?;
     }
     player.limit = spec.limit.or(control).unwrap_or(player.limit);
     player.level = level.or(player.level);

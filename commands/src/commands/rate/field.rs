@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use sparring_arena::rating::{self, network_of, search_of};
-use sparring_arena::{Limit, Network, Player, PlayerSpec, Source};
+use sparring_arena::{Limit, Network, Player, PlayerSpec, Role, Source};
 use sparring_checkpoints::{RunFolder, Series, run_of_best};
 use sparring_errors::refuse;
 use sparring_metrics::moment_of;
@@ -52,7 +52,7 @@ impl Field {
             match run.filter(|_| folder.is_some()) {
                 Some(run) => field.add_run(run, spec, machine)?,
                 None => {
-                    let player = players::load(spec, machine, DEFAULT_LIMIT)?;
+                    let player = players::load(spec, Role::Competitor, machine, DEFAULT_LIMIT)?;
                     field.entries.push(Entry { player, origin: None });
                 }
             }

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use serde_json::json;
 use sparring_arena::analysis::analyse;
-use sparring_arena::{Limit, Player, PlayerSpec};
+use sparring_arena::{Limit, Player, PlayerSpec, Role};
 use sparring_errors::{BadInput, refuse};
 use sparring_formats::pgn::{self, Entry};
 use sparring_formats::text;
@@ -107,7 +107,8 @@ pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
         puzzles.as_ref().map(|path| puzzles::SEAL.claim(path, "a table of an earlier review"));
     let table = table.transpose()?;
     let claimed = out.as_deref().map(Out::claim).transpose()?;
-    let player = players::load_analyst(player, &machine.resolve()?, Limit::Count(SIMULATIONS))?;
+    let player =
+        players::load(player, Role::Analyst, &machine.resolve()?, Limit::Count(SIMULATIONS))?;
     let stop = signals::watch()?;
     let mut reviews = Vec::new();
     let mut skipped = Vec::new();

@@ -41,9 +41,9 @@ enum Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    fn of(arguments: &'a Arguments) -> Result<Option<Self>, BadInput> {
+    /// `sizes` is what follows the colon in the name of the game.
+    fn of(arguments: &'a Arguments, sizes: &'a str) -> Result<Option<Self>, BadInput> {
         let Arguments { game, board, boards, fen, moves, player, positions, .. } = arguments;
-        let sizes = game.split_once(':').map_or("", |(_, sizes)| sizes);
         let is_size = parse_size(sizes).is_some_and(|size| !size.contains(&0));
         let of_options = board.as_deref().map(Self::Text).or(boards.as_deref().map(Self::File));
         let of_game = if sizes.contains("..") {
@@ -67,22 +67,19 @@ impl Boards {
     /// Returns `None` if the command is about a position of a game.
     pub fn asked_for(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Option<Self>> {
         let game = &arguments.game;
-        let is_asked =
-            arguments.board.is_some() || arguments.boards.is_some() || game.contains("..");
-        if !is_asked && catalog.find(game).is_ok() {
-            return Ok(None);
-        }
-        let name = game.split_once(':').map_or(game.as_str(), |(name, _)| name);
-        let rules = catalog.find(name)?.rules();
-        if rules != "clobber" && rules != "cannibal" {
-            if is_asked {
+        let (name, sizes) = game.split_once(':').unwrap_or((game, ""));
+        let rules = catalog.find(name).map(|game| game.rules());
+        if !matches!(rules.as_deref(), Ok("clobber" | "cannibal")) {
+            if arguments.board.is_some() || arguments.boards.is_some() || sizes.contains("..") {
                 refuse!(
-                    "--board, --boards and ranges of sizes are for clobber and cannibal, not {rules}"
+                    "--board, --boards and ranges of sizes are for clobber and cannibal, not {}",
+                    rules?
                 );
             }
             return Ok(None);
         }
-        let Some(source) = Source::of(arguments)? else { return Ok(None) };
+        let rules = rules?;
+        let Some(source) = Source::of(arguments, sizes)? else { return Ok(None) };
         let list = match source {
             Source::Text(text) => family(&rules, text).map_err(|error| error.at("--board"))?,
             Source::File(path) => read(&rules, path)?,

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use sparring_arena::analysis::analyse;
-use sparring_arena::{Agent, Limit, Player, PlayerSpec, parse_duration};
+use sparring_arena::{Agent, Limit, Player, PlayerSpec, Role, parse_duration};
 use sparring_errors::refuse;
 use sparring_games::solver::Prove;
 use sparring_games::{Game, GameLine};
@@ -94,7 +94,7 @@ pub fn run(catalog: &dyn Catalog, arguments: &Arguments) -> Result<Output> {
     }
     let game = positions::sized(catalog, catalog.find(&arguments.game)?, arguments.fen.as_deref())?;
     let machine = arguments.machine.resolve()?;
-    let load = |spec| players::load_analyst(spec, &machine, Limit::Count(2000));
+    let load = |spec| players::load(spec, Role::Analyst, &machine, Limit::Count(2000));
     let player = arguments.player.as_ref().map(load).transpose()?;
     player.iter().try_for_each(|player| players::check_plays(player, &game))?;
     game.commands().solve(player.as_ref(), machine.threads, arguments)
