@@ -21,20 +21,42 @@ enum Hardware {
     Gpu,
 }
 
-impl Hardware {
-    /// Whether a run starts with fewer simulations and samples. On a large board the value is
-    /// learned from many games, of which a CPU plays few.
-    fn starts_light(self, shape: &Shape) -> bool {
-        self != Self::Gpu && !shape.has_many_move_types() && shape.squares() >= LARGE_BOARD
-    }
+/// The kinds of game that have defaults of their own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Kind {
+    /// A small board on which a move is a square, as in Connect Four. Its value is learned from results, so
+    /// a CPU plays as many games as it can.
+    Placement,
+    SmallBoard,
+    /// Here too the value takes many games to learn, and each is long.
+    LargeBoard,
+    /// A game with many types of move, such as Crazyhouse.
+    Pieces,
+}
 
+impl Kind {
+    fn of(shape: &Shape) -> Self {
+        if shape.has_many_move_types() {
+            Self::Pieces
+        } else if shape.squares() >= LARGE_BOARD {
+            Self::LargeBoard
+        } else if shape.move_planes == 1 {
+            Self::Placement
+        } else {
+            Self::SmallBoard
+        }
+    }
+}
+
+impl Hardware {
     fn network(self, shape: &Shape) -> Architecture {
-        let (blocks, channels) = match (self, shape.has_many_move_types(), shape.squares()) {
-            (Self::Cpu, false, _) => (6, 32),
-            (Self::Cpu, true, _) => (3, 48),
-            (Self::Gpu, false, ..=36) => (6, 64),
-            (Self::Gpu, false, _) => (8, 96),
-            (Self::Gpu, true, _) => (10, 128),
+        let (blocks, channels) = match (self, Kind::of(shape)) {
+            (Self::Cpu, Kind::Placement) => (3, 32),
+            (Self::Cpu, Kind::Pieces) => (3, 48),
+            (Self::Cpu, _) => (6, 32),
+            (Self::Gpu, Kind::Pieces) => (10, 128),
+            (Self::Gpu, _) if shape.squares() <= 36 => (6, 64),
+            (Self::Gpu, _) => (8, 96),
         };
         let mut architecture = Architecture::new(shape, blocks, channels);
         architecture.soft_policy_head = true;
@@ -48,12 +70,13 @@ impl Hardware {
 
     /// The slower the network, the more the solver can do in the time of one evaluation.
     fn selfplay(self, shape: &Shape) -> sparring_selfplay::SelfPlayConfig {
-        let (simulations, solver_budget) = match (self, shape.has_many_move_types()) {
-            _ if self.starts_light(shape) => (8, 128),
-            (Self::Cpu, false) => (16, 48),
-            (Self::Cpu, true) => (16, 25),
-            (Self::Gpu, false) => (32, 32),
-            (Self::Gpu, true) => (32, 12),
+        let (simulations, solver_budget) = match (self, Kind::of(shape)) {
+            (Self::Cpu, Kind::Placement) => (8, 48),
+            (Self::Cpu, Kind::SmallBoard) => (16, 48),
+            (Self::Cpu, Kind::LargeBoard) => (8, 128),
+            (Self::Cpu, Kind::Pieces) => (16, 25),
+            (Self::Gpu, Kind::Pieces) => (32, 12),
+            (Self::Gpu, _) => (32, 32),
         };
         let mut config = sparring_selfplay::SelfPlayConfig::new(shape, simulations);
         config.parameters.solver_budget = Some(solver_budget);
@@ -73,6 +96,25 @@ impl Hardware {
         let affordable = memory_limit()
             .map_or(wanted, |bytes| (REPLAY_MEMORY_SHARE * bytes) as usize / BYTES_PER_POSITION);
         ReplaySettings { min_window, max_window: wanted.min(affordable) }
+    }
+
+    fn training(self, shape: &Shape, threads: usize) -> TrainingSettings {
+        let mut training =
+            TrainingSettings { batch: self.training_batch(threads), ..TrainingSettings::default() };
+        if shape.squares() >= LARGE_BOARD {
+            training.value_weight = 6.0;
+        }
+        match (self, Kind::of(shape)) {
+            (Self::Cpu, Kind::Placement) => {
+                training.learning_rate = 0.015;
+                training.value_weight = 4.0;
+                training.td_lambda = 0.95;
+            }
+            (Self::Cpu, Kind::LargeBoard) => training.samples_per_position = 2.0,
+            (Self::Cpu, Kind::SmallBoard | Kind::Pieces) => {}
+            (Self::Gpu, _) => training.decay_steps = 1500,
+        }
+        training
     }
 
     /// Small batches learn more from each position, until the fixed cost of a pass outweighs that.
@@ -100,7 +142,6 @@ impl Config {
 
     fn defaults_on(game: &dyn Environment, hardware: Hardware, threads: usize, seed: u64) -> Self {
         let shape = game.shape();
-        let usual = TrainingSettings::default();
         Self {
             version: VERSION,
             game: game.name(),
@@ -109,17 +150,7 @@ impl Config {
             data: String::new(),
             network: hardware.network(&shape),
             selfplay: hardware.selfplay(&shape),
-            training: TrainingSettings {
-                batch: hardware.training_batch(threads),
-                samples_per_position: if hardware.starts_light(&shape) {
-                    2.0
-                } else {
-                    usual.samples_per_position
-                },
-                decay_steps: if hardware == Hardware::Gpu { 1500 } else { usual.decay_steps },
-                value_weight: if shape.squares() >= LARGE_BOARD { 6.0 } else { usual.value_weight },
-                ..usual
-            },
+            training: hardware.training(&shape, threads),
             replay: hardware.replay(),
             growth: GrowthSettings { network: true, simulations: true, board: true },
             run: RunSettings {
@@ -132,6 +163,26 @@ impl Config {
             },
             store: StoreSettings::default(),
             chosen: Default::default(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use sparring_games::with_game;
+
+    use super::*;
+
+    #[test]
+    fn each_built_in_game_has_the_defaults_that_were_measured_on_its_kind() {
+        for (name, kind) in [
+            ("connect-four", Kind::Placement),
+            ("clobber", Kind::SmallBoard),
+            ("san-jego", Kind::SmallBoard),
+            ("clobber:10x10", Kind::LargeBoard),
+            ("crazyhouse", Kind::Pieces),
+        ] {
+            assert_eq!(with_game!(name.parse().unwrap(), game => Kind::of(&game.shape())), kind);
         }
     }
 }
