@@ -14,11 +14,11 @@ fn each_change_is_recorded_once_and_a_fork_counts_its_parents_time() {
     let changes: Vec<_> = changes.map(|it| json!([it["setting"], it["from"], it["to"]])).collect();
     let expected = [
         json!(["network", "2 blocks of 8", "2 blocks of 16"]),
-        json!(["training.td_lambda", "0.9", "0.5"]),
+        json!(["training.td_lambda", "0.95", "0.5"]),
     ];
     assert_eq!(changes, expected);
     workspace.json("report run");
-    assert!(workspace.text("run/report.html").contains("<td>0.9</td><td>0.5</td>"));
+    assert!(workspace.text("run/report.html").contains("<td>0.95</td><td>0.5</td>"));
 
     let child = workspace.json("train connect-four --dir child --from run --games 30");
     let grandchild = workspace.json("train connect-four --dir grandchild --from child --games 0");
