@@ -81,8 +81,9 @@ impl Playing {
         setup.play(&mut *source, Duration::ZERO, &mut Work::default())?;
         setup.play(&mut *source, time / 8, &mut Work::default())?;
         let before = source.report().usage;
-        let mut work = Work::default();
-        setup.play(&mut *source, time / 2, &mut work)?;
+        let positions = |usage: &[Usage]| usage.iter().map(|it| it.positions).sum::<u64>();
+        let has_worked = |now: &Report| positions(&now.usage) > positions(&before);
+        let work = setup.play_until(&mut *source, time / 2, has_worked)?;
         let after = source.report();
         drop(source);
         raw.time(time / 8)?;

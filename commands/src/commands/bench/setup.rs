@@ -1,6 +1,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use sparring_backend::Report;
 use sparring_cluster::Progress;
 use sparring_network::Weights;
 use sparring_records::Record;
@@ -15,6 +16,8 @@ use super::rate::Rate;
 
 /// Search alone is measured with at most this many games at once.
 const MOST_GAMES_ALONE: usize = 512;
+/// A measurement waits at most this long for the network, which a small solved board may never ask.
+const LONGEST_OVERTIME: Duration = Duration::from_secs(10);
 
 /// A new run's settings and network on one machine.
 pub struct Setup {
@@ -74,6 +77,25 @@ impl Setup {
             })?;
         }
         Ok(())
+    }
+
+    /// Plays on a pipeline for `time`, and then until its device `has_worked`. On a loaded host, all the
+    /// simulations of a short time may use answers from before it.
+    pub fn play_until(
+        &self,
+        source: &mut dyn GameSource,
+        time: Duration,
+        has_worked: impl Fn(&Report) -> bool,
+    ) -> Result<Work> {
+        let mut work = Work::default();
+        self.play(source, time, &mut work)?;
+        let overtime = Instant::now();
+        while (work.counts.evaluations == 0 || !has_worked(&source.report()))
+            && overtime.elapsed() < LONGEST_OVERTIME
+        {
+            self.play(source, Duration::ZERO, &mut work)?;
+        }
+        Ok(work)
     }
 
     /// Simulations a second on one core, with an evaluator that costs nothing, and some finished games.

@@ -65,8 +65,7 @@ pub fn measure(
     let mut source = setup.source(under_way);
     setup.play(&mut *source, time / 16, &mut Work::default())?;
     let before = gpu.busy();
-    let mut alone = Work::default();
-    setup.play(&mut *source, time * 3 / 16, &mut alone)?;
+    let alone = setup.play_until(&mut *source, time * 3 / 16, |_| gpu.busy() > before)?;
     let busy_alone = (gpu.busy() - before).as_secs_f64() / alone.moves.seconds;
     drop(source);
 
