@@ -8,7 +8,7 @@ use rten_simd::Isa;
 use super::adam::{Adam, Step};
 use super::batch::Batch;
 use super::vectors::Vectors;
-use crate::student::{FIRST, Row, STRIP, Strip, WEIGHT_LIMIT, rounded};
+use crate::student::{ACTIVATION_SCALE, FIRST, Row, STRIP, Strip, WEIGHT_LIMIT, rounded};
 use crate::{Variant, factors, features};
 
 /// The optimiser's state for a strip, and its buffers.
@@ -50,7 +50,8 @@ impl StripTrainer {
                 for row in factors::rows(self.variant, views[0].king.into(), feature) {
                     vectors.add(&mut sum.0, &strip.rows[row].0);
                 }
-                *weights = sum.rounded_for_accumulator();
+                vectors.round(&mut sum.0, ACTIVATION_SCALE);
+                *weights = sum;
             }
             for view in views {
                 let mut accumulator = bias;

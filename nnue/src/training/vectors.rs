@@ -1,7 +1,7 @@
 //! Arithmetic on short arrays, in the vectors of a CPU. The compiler does not find these reliably by itself.
 
 use rten_simd::Isa;
-use rten_simd::ops::{BitOps, NumOps};
+use rten_simd::ops::{BitOps, FloatOps, NumOps};
 
 /// The length of every array must be a multiple of 16, which is the widest vector.
 #[derive(Clone, Copy)]
@@ -23,6 +23,16 @@ impl<I: Isa> Vectors<I> {
             let result =
                 ops.mul_add(ops.splat(factor), ops.load(&values[at..]), ops.load(&sum[at..]));
             ops.store(result, &mut sum[at..]);
+        }
+    }
+
+    /// Rounds each value to the nearest multiple of one over `scale`.
+    #[inline(always)]
+    pub fn round<const N: usize>(self, values: &mut [f32; N], scale: f32) {
+        let ops = self.0.f32();
+        for at in (0..N).step_by(ops.len()) {
+            let steps = ops.round_ties_even(ops.mul(ops.load(&values[at..]), ops.splat(scale)));
+            ops.store(ops.mul(steps, ops.splat(scale.recip())), &mut values[at..]);
         }
     }
 
