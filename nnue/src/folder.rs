@@ -44,7 +44,8 @@ impl Folder {
         if !file.exists() {
             let mut student = first.unwrap_or_else(|| Student::new(variant));
             let inherited = student.history.all_labels();
-            student.history = History { teacher, inherited, ..History::default() };
+            let samples = student.history.samples;
+            student.history = History { teacher, inherited, samples, ..History::default() };
             folder.save(&student)?;
             return Ok((folder, student));
         }

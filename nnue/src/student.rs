@@ -48,6 +48,8 @@ pub struct History {
     pub inherited: Cost,
     /// The labels in its own folder, when it was last trained.
     pub labels: Cost,
+    /// The samples that it has been trained on, with those of the students that it was started from.
+    pub samples: u64,
     /// The processor time spent on training in that folder, in seconds.
     pub training_seconds: f64,
     /// The mean difference from the teacher's expected score, on games that were never trained on.

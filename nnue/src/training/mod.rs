@@ -3,6 +3,7 @@
 mod adam;
 mod batch;
 mod head;
+mod pace;
 mod sharing;
 mod strip;
 #[cfg(test)]
@@ -18,15 +19,13 @@ use cpu_time::ProcessTime;
 use sparring_games::Symmetry;
 use sparring_search::Stop;
 
-use self::adam::Step;
 use self::batch::{Batch, Drawn};
+use self::pace::Pace;
 use self::trainer::Trainer;
 use self::window::Window;
 use crate::labels::{Labels, Shard, expected_score};
-use crate::{Folder, Student, Variant};
+use crate::{Folder, Student};
 
-const WARM_UP_STEPS: u32 = 100;
-const WEIGHT_DECAY: f32 = 0.05;
 /// The held-out error is measured on about this many labels.
 const HELD_OUT_LABELS: usize = 50_000;
 /// The student is measured and saved this many times, and at least once a minute.
@@ -35,32 +34,6 @@ const MOST_SAVE_INTERVAL: Duration = Duration::from_secs(60);
 /// After this many steps, a student must have less than this share of the error of the best constant.
 const JUDGED_STEPS: u32 = 1000;
 const MOST_ERROR_SHARE: f32 = 0.97;
-
-/// The size of a step.
-#[derive(Clone, Copy)]
-struct Pace {
-    batch: usize,
-    /// The learning rate rises to this over the first steps, and falls in a straight line to zero at the end.
-    learning_rate: f32,
-}
-
-impl Pace {
-    /// A Crazyhouse step adds up the weights for each square of the king, which only a large batch pays for.
-    /// Clobber's filters have few weights, and a position gives each of them many gradients.
-    fn of(variant: Variant) -> Self {
-        match variant {
-            Variant::Crazyhouse => Self { batch: 8192, learning_rate: 2e-3 },
-            Variant::Clobber | Variant::Clobber10 => Self { batch: 512, learning_rate: 12e-3 },
-        }
-    }
-
-    /// `share_done` is the share of the time that has passed.
-    fn step(self, count: u32, share_done: f32) -> Step {
-        let warmth = count.min(WARM_UP_STEPS) as f32 / WARM_UP_STEPS as f32;
-        let learning_rate = self.learning_rate * warmth * (1.0 - share_done).max(0.0);
-        Step { count, learning_rate, weight_decay: WEIGHT_DECAY }
-    }
-}
 
 /// How far training has come. The errors are mean differences from the teacher's expected score.
 #[derive(Clone, Copy, Debug)]
@@ -82,15 +55,16 @@ pub fn train(
 ) -> Result<()> {
     let began = Instant::now();
     let time = end.saturating_duration_since(began);
-    let held_out = held_out_batches(folder)?;
+    student.history.labels = folder.cost()?;
+    let earlier_samples = student.history.samples;
+    let pace = Pace::new(folder.variant, &student.history);
+    let held_out = held_out_batches(folder, pace.batch)?;
     let constant_error = constant_error(&held_out);
-    let pace = Pace::of(folder.variant);
     let mut trainer = Trainer::new(student);
     let mut window = Window::new(folder)?;
     let mut batch = window.draw(pace.batch)?;
     let mut steps = 0;
     let mut samples = 0;
-    student.history.labels = folder.cost()?;
     loop {
         let processor_time = ProcessTime::try_now()?;
         let next_save = end.min(Instant::now() + MOST_SAVE_INTERVAL.min(time / SAVES));
@@ -111,6 +85,7 @@ pub fn train(
             "the student has learned nothing: its held-out error is {held_out_error:.4}, and a constant's \
              is {constant_error:.4}; try again, unless the checkpoint is too young to tell positions apart"
         );
+        student.history.samples = earlier_samples.saturating_add(samples);
         student.history.held_out_error = Some(held_out_error);
         student.history.training_seconds += processor_time.try_elapsed()?.as_secs_f64();
         folder.save(student)?;
@@ -122,7 +97,7 @@ pub fn train(
     }
 }
 
-fn held_out_batches(folder: &Folder) -> Result<Vec<Batch>> {
+fn held_out_batches(folder: &Folder, size: usize) -> Result<Vec<Batch>> {
     let mut shards = Vec::new();
     let mut count = 0;
     for path in folder.shards()? {
@@ -134,8 +109,7 @@ fn held_out_batches(folder: &Folder) -> Result<Vec<Batch>> {
         shards.push(labels);
     }
     let drawn: Vec<_> = shards.iter().flat_map(unchanged).collect();
-    let batches = drawn.chunks(Pace::of(folder.variant).batch);
-    Ok(batches.map(|drawn| Batch::new(folder.variant, drawn)).collect())
+    Ok(drawn.chunks(size).map(|drawn| Batch::new(folder.variant, drawn)).collect())
 }
 
 /// Yields all of `labels`, under no symmetry.

@@ -2,11 +2,12 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use sparring_games::Game;
 
+use super::adam::Step;
 use super::*;
 use crate::file::random_positions;
 use crate::student::{ACTIVATION_SCALE, STRIP, WEIGHT_SCALE};
 use crate::variant::with_game;
-use crate::{Cost, Nnue};
+use crate::{Cost, Nnue, Variant};
 
 /// A student of two strips is quick, and still adds several up.
 fn narrow_student(variant: Variant) -> Student {
@@ -89,8 +90,9 @@ fn a_student_fits_its_labels_and_survives_its_files() {
         let mut student = narrow_student(variant);
         let mut trainer = Trainer::new(&student);
         let before = trainer.forward(&student, &batch).error;
+        let pace = Pace::new(variant, &student.history);
         for count in 1..=200 {
-            trainer.step(&mut student, &batch, Pace::of(variant).step(count, 0.0));
+            trainer.step(&mut student, &batch, pace.step(count, 0.0));
         }
         let stored = Student::parse(&student.to_bytes().unwrap(), "".as_ref()).unwrap();
         let after = trainer.forward(&stored, &batch).error;
@@ -183,5 +185,20 @@ fn a_student_that_is_no_better_than_a_constant_is_refused_and_not_saved() {
         let result = train(&folder, &mut student, end, &stop, &mut drop);
         let saved = Folder::student_in(directory.path()).unwrap().history.held_out_error;
         assert_eq!([result.is_ok(), saved.is_some()], [has_learned; 2], "{result:?}");
+    }
+}
+
+#[test]
+fn a_student_counts_its_samples_across_calls_and_folders() {
+    let variant = Variant::Clobber;
+    let labels = positions(variant);
+    let mut student = narrow_student(variant);
+    for call in 1..=2 {
+        let directory = tempfile::tempdir().unwrap();
+        let (folder, mut copy) = Folder::open(directory.path(), variant, 0, Some(student)).unwrap();
+        folder.add_shard(Cost::default(), &labels, &labels).unwrap();
+        train(&folder, &mut copy, Instant::now(), &|| false, &mut drop).unwrap();
+        student = Folder::student_in(directory.path()).unwrap();
+        assert_eq!(student.history.samples, call * labels.len() as u64);
     }
 }
