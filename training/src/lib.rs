@@ -30,5 +30,5 @@ pub use replay::Replay;
 pub use settings::{Config, GrowthSettings, Node, Overrides, ReplaySettings, RunSettings};
 pub use sparring_backend::TrainingSettings;
 pub use state::saved_accounts;
-pub use trainer::{TimedRun, time_run};
+pub use trainer::{LONGEST_OVERTIME, TimedRun, time_run};
 pub use worker::run_worker;

@@ -31,7 +31,7 @@ use sparring_search::{GameFailure, Stop, catch_panic};
 
 use self::journal::Journal;
 use self::rating::Rating;
-pub use self::timed::{TimedRun, time_run};
+pub use self::timed::{LONGEST_OVERTIME, TimedRun, time_run};
 use crate::imported::ImportedGames;
 use crate::saves::Saves;
 use crate::sources::{GameSource, Request, SelfPlay};

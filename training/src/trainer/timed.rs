@@ -9,8 +9,9 @@ use super::Trainer;
 use crate::sources::{self, Held};
 use crate::{Environment, TrainingEvent, TrainingJob};
 
-/// How long a run goes on past its time for the sake of a first training step.
-const LONGEST_OVERTIME: Duration = Duration::from_secs(10);
+/// A measurement goes on at most this long past its time, to see a first evaluation or training step.
+/// It cannot wait for ever, because a small solved board may never ask the network.
+pub const LONGEST_OVERTIME: Duration = Duration::from_secs(10);
 
 /// What a run did from the start of self-play until it was stopped.
 #[derive(Clone, Debug)]

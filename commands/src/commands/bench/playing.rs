@@ -63,10 +63,10 @@ impl Playing {
         let mut alone = alone.map(|alone| (alone, alone.source(&[]), Work::default()));
         while work.counts.simulations == 0 || began.elapsed() < time {
             let turn = Instant::now();
-            setup.play(&mut *source, Duration::ZERO, &mut work)?;
+            setup.take_turn(&mut *source, &mut work)?;
             raw.time(turn.elapsed() / 2)?;
             if let Some((alone, source, work)) = &mut alone {
-                alone.play(&mut **source, Duration::ZERO, work)?;
+                alone.take_turn(&mut **source, work)?;
             }
         }
         let speed_up = alone.map(|(.., alone)| work.moves.per_second() / alone.moves.per_second());
@@ -78,12 +78,14 @@ impl Playing {
         raw.time(time / 8)?;
         let mut source = setup.source(under_way);
         // The first request only starts the pipeline, however long that takes.
-        setup.play(&mut *source, Duration::ZERO, &mut Work::default())?;
-        setup.play(&mut *source, time / 8, &mut Work::default())?;
+        setup.warm_up(&mut *source, Duration::ZERO)?;
+        setup.warm_up(&mut *source, time / 8)?;
         let before = source.report().usage;
         let positions = |usage: &[Usage]| usage.iter().map(|it| it.positions).sum::<u64>();
-        let has_worked = |now: &Report| positions(&now.usage) > positions(&before);
-        let work = setup.play_until(&mut *source, time / 2, has_worked)?;
+        let has_worked = |work: &Work, now: &Report| {
+            work.counts.evaluations > 0 && positions(&now.usage) > positions(&before)
+        };
+        let work = setup.play(&mut *source, time / 2, has_worked)?;
         let after = source.report();
         drop(source);
         raw.time(time / 8)?;

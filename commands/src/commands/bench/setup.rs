@@ -10,14 +10,12 @@ use sparring_selfplay::{
     Generation, Lockstep, Pace, Parallelism, Played, SelfPlayConfig, Starts, Unfinished,
 };
 use sparring_training::sources::{self, GameSource, Held, Request, SelfPlay};
-use sparring_training::{Config, Environment, Machine, Overrides, thread_pool};
+use sparring_training::{Config, Environment, LONGEST_OVERTIME, Machine, Overrides, thread_pool};
 
 use super::rate::Rate;
 
 /// Search alone is measured with at most this many games at once.
 const MOST_GAMES_ALONE: usize = 512;
-/// A measurement waits at most this long for the network, which a small solved board may never ask.
-const LONGEST_OVERTIME: Duration = Duration::from_secs(10);
 
 /// A new run's settings and network on one machine.
 pub struct Setup {
@@ -58,8 +56,8 @@ impl Setup {
         Held { unfinished: copies.cloned().collect(), ..Held::default() }
     }
 
-    /// Plays as an old run does, for `time` or until there has been a simulation, and adds that to `work`.
-    pub fn play(&self, source: &mut dyn GameSource, time: Duration, work: &mut Work) -> Result<()> {
+    /// Asks `source` once for games, as an old run does, and adds what it did to `work`.
+    pub fn take_turn(&self, source: &mut dyn GameSource, work: &mut Work) -> Result<()> {
         let mut request = Request {
             progress: Progress { positions: u64::MAX, ..Progress::default() },
             weights: &|| Ok(self.weights.clone()),
@@ -67,35 +65,37 @@ impl Setup {
             stop: &|| false,
             tell: &mut |_| {},
         };
-        let began = Instant::now();
-        let before = work.counts.simulations;
-        while work.counts.simulations == before || began.elapsed() < time {
-            work.moves.time(|| {
-                let played = source.next_games(&mut request)?.played;
-                work.counts += played.counts;
-                Ok(played.moves)
-            })?;
-        }
-        Ok(())
+        work.moves.time(|| {
+            let played = source.next_games(&mut request)?.played;
+            work.counts += played.counts;
+            Ok(played.moves)
+        })
     }
 
-    /// Plays on a pipeline for `time`, and then until its device `has_worked`. On a loaded host, all the
-    /// simulations of a short time may use answers from before it.
-    pub fn play_until(
+    /// Plays on a pipeline for `time`, and at least one simulation. It goes into overtime until the device
+    /// `has_worked`, because on a loaded host all the simulations of a short time may use answers from before it.
+    pub fn play(
         &self,
         source: &mut dyn GameSource,
         time: Duration,
-        has_worked: impl Fn(&Report) -> bool,
+        has_worked: impl Fn(&Work, &Report) -> bool,
     ) -> Result<Work> {
+        let began = Instant::now();
         let mut work = Work::default();
-        self.play(source, time, &mut work)?;
-        let overtime = Instant::now();
-        while (work.counts.evaluations == 0 || !has_worked(&source.report()))
-            && overtime.elapsed() < LONGEST_OVERTIME
-        {
-            self.play(source, Duration::ZERO, &mut work)?;
+        loop {
+            self.take_turn(source, &mut work)?;
+            let Some(overtime) = began.elapsed().checked_sub(time) else { continue };
+            if work.counts.simulations > 0
+                && (overtime >= LONGEST_OVERTIME || has_worked(&work, &source.report()))
+            {
+                return Ok(work);
+            }
         }
-        Ok(work)
+    }
+
+    /// Plays on a pipeline for `time`, and at least one simulation, without measuring it.
+    pub fn warm_up(&self, source: &mut dyn GameSource, time: Duration) -> Result<()> {
+        self.play(source, time, |_, _| true).map(drop)
     }
 
     /// Simulations a second on one core, with an evaluator that costs nothing, and some finished games.

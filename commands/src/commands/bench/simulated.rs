@@ -63,9 +63,10 @@ pub fn measure(
     let setup = Setup::new(game, &real.machine.with_simulated(gpu.clone()), &overrides)?;
 
     let mut source = setup.source(under_way);
-    setup.play(&mut *source, time / 16, &mut Work::default())?;
+    setup.warm_up(&mut *source, time / 16)?;
     let before = gpu.busy();
-    let alone = setup.play_until(&mut *source, time * 3 / 16, |_| gpu.busy() > before)?;
+    let has_worked = |work: &Work, _: &_| work.counts.evaluations > 0 && gpu.busy() > before;
+    let alone = setup.play(&mut *source, time * 3 / 16, has_worked)?;
     let busy_alone = (gpu.busy() - before).as_secs_f64() / alone.moves.seconds;
     drop(source);
 
