@@ -189,13 +189,13 @@ fn accumulator_integers(rows: impl Iterator<Item = [f32; STRIP]>) -> [i16; WIDTH
 impl Layer {
     /// A weight of 1 becomes the integer `scale`.
     fn new(bias: &[f32], weights: impl Iterator<Item = Vec<f32>>, scale: f32) -> Self {
-        let integers = |row: Vec<f32>| row.iter().map(|it| (it * scale).round() as i8).collect();
+        let integer = |weight: f32| (weight * scale).round_ties_even() as i8;
         Self {
             bias: bias
                 .iter()
                 .map(|bias| (bias * scale * ACTIVATION_SCALE).round() as i32)
                 .collect(),
-            weights: weights.map(integers).collect(),
+            weights: weights.map(|row| row.into_iter().map(integer).collect()).collect(),
         }
     }
 

@@ -164,7 +164,7 @@ impl Row {
 /// with these, so that it learns to make up for the rounding.
 #[inline(always)]
 pub fn rounded(weight: f32) -> f32 {
-    (weight * WEIGHT_SCALE).round() / WEIGHT_SCALE
+    (weight * WEIGHT_SCALE).round_ties_even() / WEIGHT_SCALE
 }
 
 /// The activation of every layer.

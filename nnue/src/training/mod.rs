@@ -56,7 +56,6 @@ pub fn train(
     let began = Instant::now();
     let time = end.saturating_duration_since(began);
     student.history.labels = folder.cost()?;
-    let earlier_samples = student.history.samples;
     let pace = Pace::new(folder.variant, &student.history);
     let held_out = held_out_batches(folder, pace.batch)?;
     let constant_error = constant_error(&held_out);
@@ -85,11 +84,12 @@ pub fn train(
             "the student has learned nothing: its held-out error is {held_out_error:.4}, and a constant's \
              is {constant_error:.4}; try again, unless the checkpoint is too young to tell positions apart"
         );
-        student.history.samples = earlier_samples.saturating_add(samples);
+        let added = samples - samples_before;
+        student.history.samples = student.history.samples.saturating_add(added);
         student.history.held_out_error = Some(held_out_error);
         student.history.training_seconds += processor_time.try_elapsed()?.as_secs_f64();
         folder.save(student)?;
-        let training_error = error / (samples - samples_before) as f32;
+        let training_error = error / added as f32;
         report(Progress { samples, training_error, held_out_error });
         if Instant::now() >= end || stop() {
             return Ok(());

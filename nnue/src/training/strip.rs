@@ -8,7 +8,7 @@ use rten_simd::Isa;
 use super::adam::{Adam, Step};
 use super::batch::Batch;
 use super::vectors::Vectors;
-use crate::student::{ACTIVATION_SCALE, FIRST, Row, STRIP, Strip, WEIGHT_LIMIT, rounded};
+use crate::student::{ACTIVATION_SCALE, FIRST, Row, STRIP, Strip, WEIGHT_LIMIT, WEIGHT_SCALE};
 use crate::{Variant, factors, features};
 
 /// The optimiser's state for a strip, and its buffers.
@@ -39,7 +39,7 @@ impl StripTrainer {
 
     #[inline(always)]
     pub fn forward(&mut self, vectors: Vectors<impl Isa>, strip: &Strip, batch: &Batch) {
-        let by_channel = first_layer(strip).map(|rows| transposed(&rows));
+        let by_channel = first_layer(vectors, strip).map(|rows| transposed(&rows));
         let bias = strip.bias();
         self.activations.clear();
         self.first_sums.clear();
@@ -85,7 +85,7 @@ impl StripTrainer {
         batch: &Batch,
         first_gradients: &[[f32; FIRST]],
     ) {
-        let weights = first_layer(strip);
+        let weights = first_layer(vectors, strip);
         let mut weight_gradients = [[Row::zeroed(); FIRST]; 2];
         let mut bias_gradient = Row::zeroed();
         let mut activations = self.activations.iter();
@@ -128,9 +128,15 @@ impl StripTrainer {
 }
 
 /// Returns the rounded weights of the first layer, by side and output.
-fn first_layer(strip: &Strip) -> [[Row; FIRST]; 2] {
-    let row = |side, output| Row(strip.rows[strip.first_layer_row(side, output)].0.map(rounded));
-    std::array::from_fn(|side| std::array::from_fn(|output| row(side, output)))
+#[inline(always)]
+fn first_layer(vectors: Vectors<impl Isa>, strip: &Strip) -> [[Row; FIRST]; 2] {
+    let mut weights = [[Row::zeroed(); FIRST]; 2];
+    let rows = weights.as_flattened_mut();
+    rows.copy_from_slice(&strip.rows[strip.first_layer_row(0, 0)..]);
+    for row in rows {
+        vectors.round(&mut row.0, WEIGHT_SCALE);
+    }
+    weights
 }
 
 fn transposed(rows: &[Row; FIRST]) -> [[f32; FIRST]; STRIP] {
