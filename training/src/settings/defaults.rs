@@ -25,7 +25,7 @@ enum Hardware {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Kind {
     /// A small board on which a move is a square, as in Connect Four. Its value is learned from results, so
-    /// a CPU plays as many games as it can.
+    /// a CPU searches little and plays more games.
     Placement,
     SmallBoard,
     /// Here too the value takes many games to learn, and each is long.
@@ -51,7 +51,6 @@ impl Kind {
 impl Hardware {
     fn network(self, shape: &Shape) -> Architecture {
         let (blocks, channels) = match (self, Kind::of(shape)) {
-            (Self::Cpu, Kind::Placement) => (3, 32),
             (Self::Cpu, Kind::Pieces) => (3, 48),
             (Self::Cpu, _) => (6, 32),
             (Self::Gpu, Kind::Pieces) => (10, 128),
