@@ -79,10 +79,13 @@ struct LimitedCpuAllocator final : c10::Allocator {
   static inline std::atomic<size_t> limit, used;
 
   c10::DataPtr allocate(size_t bytes) override {
-    TORCH_CHECK(used + bytes <= limit, "out of memory: tensors may take ", limit.load(), " bytes");
+    // The check and the count are one step, or two threads could pass the limit together.
+    size_t before = used;
+    do {
+      TORCH_CHECK(before + bytes <= limit, "out of memory: tensors may take ", limit.load(), " bytes");
+    } while (!used.compare_exchange_weak(before, before + bytes));
     auto* block = static_cast<char*>(c10::alloc_cpu(header + bytes));
     *reinterpret_cast<size_t*>(block) = bytes;
-    used += bytes;
     return {block + header, block + header, release, c10::Device(c10::kCPU)};
   }
 

@@ -5,8 +5,8 @@ use std::fmt::Display;
 use std::io::Write;
 use std::ops::Range;
 use std::panic;
-use std::sync::Once;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Once, PoisonError, RwLock};
 use std::time::Duration;
 
 use sparring_search::catch_panic;
@@ -64,16 +64,23 @@ const WAIT_FOR_MEMORY: Duration = Duration::from_millis(100);
 /// Work that cannot be split gives up after so many waits.
 const MOST_WAITS: usize = 30;
 
-/// Does `work` that cannot be split, and again while other threads have taken the memory for their batches. So
-/// `work` must change nothing before its last allocation.
+/// Inference holds this for reading while it works on a piece. Its threads can keep the memory full between them
+/// for any length of time, so work that cannot be split pauses them by holding it for writing.
+static INFERENCE: RwLock<()> = RwLock::new(());
+
+/// Does `work` that cannot be split. If memory is short, it tries again while inference is paused. So `work` must
+/// be safe to repeat, and must not wait for other threads.
 pub fn wait_for_memory<T>(mut work: impl FnMut() -> Result<T, TchError>) -> Result<T, TchError> {
+    let mut result = catch_out_of_memory(&mut work);
     for _ in 0..MOST_WAITS {
-        match catch_out_of_memory(&mut work) {
-            Err(error) if is_out_of_memory(&error) => std::thread::sleep(WAIT_FOR_MEMORY),
-            result => return result,
+        if !result.as_ref().is_err_and(is_out_of_memory) {
+            break;
         }
+        std::thread::sleep(WAIT_FOR_MEMORY);
+        let _paused = INFERENCE.write().unwrap_or_else(PoisonError::into_inner);
+        result = catch_out_of_memory(&mut work);
     }
-    catch_out_of_memory(work)
+    result
 }
 
 /// Works through `rows` in pieces of at most `largest`, which is halved, with a warning, whenever the device
@@ -87,7 +94,14 @@ pub fn in_fitting_pieces(
     let mut has_waited = false;
     while done < rows {
         let piece = (rows - done).min(largest.load(Ordering::Relaxed));
-        match catch_out_of_memory(|| work(done..done + piece)) {
+        let attempt = || work(done..done + piece);
+        let result = if piece == 1 && has_waited {
+            wait_for_memory(attempt)
+        } else {
+            let _working = INFERENCE.read().unwrap_or_else(PoisonError::into_inner);
+            catch_out_of_memory(attempt)
+        };
+        match result {
             Ok(()) => done += piece,
             Err(error) if !has_waited && is_out_of_memory(&error) => {
                 std::thread::sleep(WAIT_FOR_MEMORY);
@@ -108,6 +122,9 @@ pub fn in_fitting_pieces(
 
 #[cfg(test)]
 mod tests {
+    use std::sync::atomic::AtomicBool;
+    use std::sync::{Barrier, Mutex};
+
     use tch::Tensor;
 
     use super::*;
@@ -141,6 +158,43 @@ mod tests {
         let mut results = [failure("out of memory"), Ok(1), failure("a fault"), Ok(2)].into_iter();
         assert_eq!(wait_for_memory(|| results.next().unwrap()).unwrap(), 1);
         assert!(wait_for_memory(|| results.next().unwrap()).is_err());
+    }
+
+    #[test]
+    fn work_that_cannot_be_split_gets_the_memory_that_inference_would_never_let_go() {
+        let memory = Mutex::new(());
+        let has_begun = Barrier::new(2);
+        let is_done = AtomicBool::new(false);
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                in_fitting_pieces(usize::MAX, &AtomicUsize::new(2), |rows| {
+                    let _taken = memory.lock().unwrap();
+                    if rows.start == 0 {
+                        has_begun.wait();
+                    }
+                    std::thread::sleep(Duration::from_millis(20));
+                    match is_done.load(Ordering::Relaxed) {
+                        true => Err(TchError::Torch("the test is over".into())),
+                        false => Ok(()),
+                    }
+                })
+            });
+            has_begun.wait();
+            let take = || memory.try_lock().map_err(|_| TchError::Torch("out of memory".into()));
+            let result = wait_for_memory(|| take().map(drop));
+            is_done.store(true, Ordering::Relaxed);
+            result.unwrap();
+        });
+    }
+
+    #[test]
+    fn a_single_position_waits_out_a_longer_shortage() {
+        let mut shortages = 3;
+        let work = |_| {
+            shortages -= 1;
+            if shortages < 0 { Ok(()) } else { Err(TchError::Torch("out of memory".into())) }
+        };
+        in_fitting_pieces(1, &AtomicUsize::new(1), work).unwrap();
     }
 
     #[test]

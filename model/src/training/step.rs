@@ -22,7 +22,7 @@ use super::update::State;
 use crate::cuda::Event;
 use crate::device::{Launched, kind, torch_device};
 use crate::layers::Result;
-use crate::memory::{catch_out_of_memory, is_out_of_memory};
+use crate::memory::{catch_out_of_memory, is_out_of_memory, wait_for_memory};
 use crate::runtime::prepare_thread;
 use crate::unpacker::Unpacker;
 use crate::{Mode, Network};
@@ -31,6 +31,8 @@ use crate::{Mode, Network};
 const EVALUATIONS_PER_SAMPLE: usize = 3;
 /// A pipelined batch is drawn in chunks of this many positions, so that many threads can share the work.
 const CHUNK: usize = 32;
+/// Batch norm needs two positions, so a micro-batch of that size waits for memory instead of being halved.
+const LEAST_MICRO_BATCH: usize = 2;
 
 /// How a network is to be trained.
 #[derive(Clone)]
@@ -213,10 +215,9 @@ impl LibtorchOptimiser {
         // The last gradient's memory may be needed for this one.
         self.gradient = Tensor::new();
         let (gradients, losses) = loop {
+            let can_halve = self.micro_batch_size() > LEAST_MICRO_BATCH;
             match self.gradients(step, draw) {
-                Err(error) if is_out_of_memory(&error) && self.micro_batch_size() > 2 => {
-                    self.micro_batches *= 2
-                }
+                Err(error) if can_halve && is_out_of_memory(&error) => self.micro_batches *= 2,
                 result => break result?,
             }
         };
@@ -236,7 +237,10 @@ impl LibtorchOptimiser {
         let of_shard = |(index, shard): (usize, &mut Shard)| {
             let random = &mut step.random(Some(index));
             let mode = if index == 0 { Mode::Train } else { Mode::TrainShard };
-            let of_part = |part| shard.gradient(&draw(part, size, random)?, mode, &settings);
+            let of_part = |part| {
+                let mut attempt = || shard.gradient(&draw(part, size, random)?, mode, &settings);
+                if size > LEAST_MICRO_BATCH { attempt() } else { wait_for_memory(attempt) }
+            };
             mean((0..micro_batches).map(of_part))
         };
         let results: Result<Vec<_>> = match &mut self.shards[..] {
