@@ -5,10 +5,11 @@ use std::fmt::Display;
 use std::io::Write;
 use std::ops::Range;
 use std::panic;
+use std::sync::Once;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Once, PoisonError, RwLock};
 use std::time::Duration;
 
+use parking_lot::RwLock;
 use sparring_search::catch_panic;
 use tch::TchError;
 
@@ -65,7 +66,8 @@ const WAIT_FOR_MEMORY: Duration = Duration::from_millis(100);
 const MOST_WAITS: usize = 30;
 
 /// Inference holds this for reading while it works on a piece. Its threads can keep the memory full between them
-/// for any length of time, so work that cannot be split pauses them by holding it for writing.
+/// for any length of time, so work that cannot be split pauses them by holding it for writing. The
+/// standard library's lock will not do, because a reader that comes straight back starves its writer.
 static INFERENCE: RwLock<()> = RwLock::new(());
 
 /// Does `work` that cannot be split. If memory is short, it tries again while inference is paused. So `work` must
@@ -77,7 +79,7 @@ pub fn wait_for_memory<T>(mut work: impl FnMut() -> Result<T, TchError>) -> Resu
             break;
         }
         std::thread::sleep(WAIT_FOR_MEMORY);
-        let _paused = INFERENCE.write().unwrap_or_else(PoisonError::into_inner);
+        let _paused = INFERENCE.write();
         result = catch_out_of_memory(&mut work);
     }
     result
@@ -98,7 +100,7 @@ pub fn in_fitting_pieces(
         let result = if piece == 1 && has_waited {
             wait_for_memory(attempt)
         } else {
-            let _working = INFERENCE.read().unwrap_or_else(PoisonError::into_inner);
+            let _working = INFERENCE.read();
             catch_out_of_memory(attempt)
         };
         match result {
