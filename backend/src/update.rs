@@ -1,12 +1,12 @@
-//! The optimiser's step: Muon for the trunk's convolutions, and AdamW for the rest.
+//! The optimiser's step: Muon for the matrices, and AdamW for the scales and biases.
 //!
-//! With a gradient `g`, the momentum is `m ← β₁·m + (1 − β₁)·g`, and each weight becomes
+//! With a gradient `g`, the moments are `m ← β₁·m + (1 − β₁)·g` and `v ← β₂·v + (1 − β₂)·g²`, and each weight becomes
 //! `retained · w − rate · u`.
 //!
-//! - AdamW (Loshchilov and Hutter, 2019) keeps `v ← β₂·v + (1 − β₂)·g²`, and has `u = m̂ / (√v̂ + ε)`.
-//! - Muon (Jordan et al., 2024) takes each matrix's Nesterov momentum `X = β₁·m + (1 − β₁)·g` at a norm
-//!   of 1, and makes it nearly orthogonal by steps of `X ← a·X + (b·G + c·G²)·X`, where `G = X·Xᵀ`. Then
-//!   `u = muon_scale · X`.
+//! - AdamW (Loshchilov and Hutter, 2019) has `u = m̂ / (√v̂ + ε)`.
+//! - Muon (Jordan et al., 2024) starts from a matrix's Nesterov momentum. As in Muon² (Liu et al., 2026), that is
+//!   first scaled as Adam would: `X = (β₁·m + (1 − β₁)·g) / (√v̂ + ε)`. It takes `X` at a norm of 1, and makes it nearly
+//!   orthogonal by steps of `X ← a·X + (b·G + c·G²)·X`, where `G = X·Xᵀ`. Then `u = muon_scale · X`.
 //!
 //! Both ignore the gradient's scale and bound their steps, so the shards' gradients are summed, and
 //! neither averaged nor clipped.

@@ -89,15 +89,17 @@ impl Architecture {
         self.parameter_groups().last().map_or(0, |group| group.range.end)
     }
 
-    /// Assigns Muon to the hidden convolutions and AdamW to the rest, as Jordan et al. (2024) advise.
+    /// Assigns Muon to the matrices and AdamW to the vectors.
+    ///
+    /// The linear layers need Muon most. Their inputs are all positive, so AdamW's step would move a whole row one
+    /// way, and swing its output by the rate times the sum of the inputs.
     pub fn parameter_groups(&self) -> Vec<ParameterGroup> {
         let mut groups: Vec<ParameterGroup> = Vec::new();
         for Parameter { kind, shape, range, .. } in self.parameters() {
             let (algorithm, decays) = match kind {
-                ParameterKind::Trunk => {
+                ParameterKind::Trunk | ParameterKind::Matrix => {
                     (Algorithm::Muon { rows: shape[0], columns: range.len() / shape[0] }, true)
                 }
-                ParameterKind::Matrix => (Algorithm::Adam, true),
                 ParameterKind::Scale | ParameterKind::Bias => (Algorithm::Adam, false),
                 ParameterKind::Mean | ParameterKind::Variance => break,
             };

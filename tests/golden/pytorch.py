@@ -3,6 +3,7 @@
 Needs torch 2.9 or later. The tests read only the JSON.
 """
 
+import functools
 import json
 import math
 
@@ -13,7 +14,7 @@ from torch.nn import functional
 UNTRIED, PADDING, NO_UTILITY = -1.0, -2.0, -32.768
 # The trainable tensors of one bottleneck block of four channels, in the order of storage.
 TRUNK = [(2, 4), (2, 18), (2, 18), (2, 18), (2, 18), (4, 2)]
-OTHER_MATRICES = 36 + 4 + 4 + 64 + 32
+MATRICES = [*TRUNK, (4, 9), (1, 4), (1, 4), (8, 8), (4, 8)]
 VECTORS = 2 * (2 + 8 + 4 + 4) + 1 + 1 + 8 + 4
 
 
@@ -79,26 +80,38 @@ def loss() -> dict[str, list[float]]:
     }
 
 
+class ScaledMuon(torch.optim.Muon):
+    """PyTorch's Muon, whose gradient is the Nesterov momentum over Adam's denominator."""
+
+    def __init__(self, matrices: list[Tensor]) -> None:
+        super().__init__(matrices, weight_decay=0.5, momentum=0, adjust_lr_fn="match_rms_adamw")
+        self.matrices = matrices
+        self.moments = torch.optim.Adam(matrices, lr=0, betas=(0.9, 0.99))
+        self.register_step_pre_hook(lambda *_: self.scale_gradients())
+
+    def scale_gradients(self) -> None:
+        self.moments.step()
+        for matrix in self.matrices:
+            state = self.moments.state[matrix]
+            squares = state["exp_avg_sq"] / (1 - 0.99 ** state["step"])
+            matrix.grad = (0.9 * state["exp_avg"] + 0.1 * matrix.grad) / (squares.sqrt() + 1e-8)
+
+
 def steps(*, muon: bool) -> list[list[float]]:
     """How far the weights are from their start after each of two steps."""
-    shapes = [*TRUNK, (OTHER_MATRICES,), (VECTORS,)]
+    shapes = [*MATRICES, (VECTORS,)]
     sizes = [math.prod(shape) for shape in shapes]
 
     def split(flat: Tensor) -> list[Tensor]:
         return [p.view(shape).clone() for p, shape in zip(flat.split(sizes), shapes, strict=True)]
 
     start = wave(sum(sizes), 0.5)
-    *trunk, matrices, vectors = weights = [part.requires_grad_() for part in split(start)]
-    groups = [
-        {"params": [matrices] if muon else [*trunk, matrices], "weight_decay": 0.5},
-        {"params": [vectors], "weight_decay": 0.0},
+    *matrices, vectors = weights = [part.requires_grad_() for part in split(start)]
+    adam = functools.partial(torch.optim.AdamW, betas=(0.9, 0.99))
+    optimisers = [
+        ScaledMuon(matrices) if muon else adam(matrices, weight_decay=0.5),
+        adam([vectors], weight_decay=0.0),
     ]
-    optimisers = [torch.optim.AdamW(groups, betas=(0.9, 0.99))]
-    if muon:
-        scale = "match_rms_adamw"
-        optimisers.append(
-            torch.optim.Muon(trunk, weight_decay=0.5, momentum=0.9, adjust_lr_fn=scale)
-        )
     changes = []
     for step in range(2):
         for weight, gradient in zip(weights, split(wave(sum(sizes), step + 1)), strict=True):

@@ -226,8 +226,9 @@ fn imported_games_are_filtered_counted_and_learned() {
     workspace.refuses("import games.pgn --out none --min-rating 2000", "no game could be imported");
     assert!(!workspace.path("none").exists());
 
+    let often = "--set training.samples_per_position=9";
     let output =
-        workspace.run(&format!("train crazyhouse --data imported --games 1 {TINY} --json"));
+        workspace.run(&format!("train crazyhouse --data imported --games 1 {TINY} {often} --json"));
     assert!(stderr(&output).contains("going on by self-play"));
     let status = result(output);
     assert_eq!((&status["held_out_accuracy"], &status["games"]), (&json!(1.0), &json!(1)));

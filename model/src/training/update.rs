@@ -103,12 +103,11 @@ impl Update {
         let gradient =
             self.gradients[1..].iter().try_fold(first, |mut sum, part| sum.f_add_(part))?;
         drop(self.tensors.momentum.f_lerp_(&gradient, 1.0 - MOMENTUM)?);
+        let square = wait_for_memory(|| gradient.f_mul(&gradient))?;
+        drop(self.tensors.squares.f_lerp_(&square, 1.0 - SQUARES_DECAY)?);
+        drop(square);
         let change = match self.algorithm {
-            Algorithm::Adam => {
-                let square = wait_for_memory(|| gradient.f_mul(&gradient))?;
-                drop(self.tensors.squares.f_lerp_(&square, 1.0 - SQUARES_DECAY)?);
-                wait_for_memory(|| self.adam())?
-            }
+            Algorithm::Adam => wait_for_memory(|| self.adam())?,
             Algorithm::Muon { rows, columns } => {
                 wait_for_memory(|| self.muon(&gradient, rows, columns))?
             }
@@ -120,19 +119,24 @@ impl Update {
         self.tensors.ema.f_lerp_tensor_(&weights, &self.rates.ema_share).map(drop)
     }
 
+    /// Returns `√v̂ + ε`.
+    fn denominator(&self) -> Result<Tensor> {
+        let mut squares = self.tensors.squares.f_div(&self.rates.squares_bias)?;
+        squares.f_sqrt_()?.f_add_scalar_(ADAM_EPSILON)
+    }
+
     fn adam(&self) -> Result<Tensor> {
-        let Rates { rate, momentum_bias, squares_bias, .. } = &self.rates;
-        let squares = &self.tensors.squares;
-        let denominator = squares.f_div(squares_bias)?.f_sqrt_()?.f_add_scalar_(ADAM_EPSILON)?;
-        self.tensors.momentum.f_div(&denominator)?.f_mul_(&rate.f_div(momentum_bias)?)
+        let Rates { rate, momentum_bias, .. } = &self.rates;
+        self.tensors.momentum.f_div(&self.denominator()?)?.f_mul_(&rate.f_div(momentum_bias)?)
     }
 
     fn muon(&self, gradient: &Tensor, rows: usize, columns: usize) -> Result<Tensor> {
         let matrices = [-1, rows as i64, columns as i64];
-        let nesterov = gradient.f_lerp(&self.tensors.momentum, MOMENTUM)?;
-        let nesterov = nesterov.f_view([-1, (rows * columns) as i64])?;
-        let norms = nesterov.f_norm_scalaropt_dim(2.0, [1], true)?.f_add_scalar_(MUON_EPSILON)?;
-        let mut update = nesterov.f_div(&norms)?.f_to_kind(self.kind)?.f_view(matrices)?;
+        let mut nesterov = gradient.f_lerp(&self.tensors.momentum, MOMENTUM)?;
+        let scaled =
+            nesterov.f_div_(&self.denominator()?)?.f_view([-1, (rows * columns) as i64])?;
+        let norms = scaled.f_norm_scalaropt_dim(2.0, [1], true)?.f_add_scalar_(MUON_EPSILON)?;
+        let mut update = scaled.f_div(&norms)?.f_to_kind(self.kind)?.f_view(matrices)?;
         let [a, b, c] = NEWTON_SCHULZ;
         for _ in 0..NEWTON_SCHULZ_STEPS {
             let gram = update.f_bmm(&update.f_transpose(1, 2)?)?;

@@ -125,16 +125,21 @@ fn update_group(
     rates: Rates,
 ) {
     move_towards(momentum, &direction, (1.0 - MOMENTUM) as f32);
+    for (v, g) in squares.iter_mut().zip(&direction) {
+        *v += (1.0 - SQUARES_DECAY) as f32 * (g * g - *v);
+    }
+    let denominators =
+        squares.iter().map(|v| (v / rates.squares_bias).sqrt() + ADAM_EPSILON as f32);
     let rate = match group.algorithm {
         Algorithm::Adam => {
-            for ((g, v), m) in direction.iter_mut().zip(squares).zip(momentum) {
-                *v += (1.0 - SQUARES_DECAY) as f32 * (*g * *g - *v);
-                *g = *m / ((*v / rates.squares_bias).sqrt() + ADAM_EPSILON as f32);
+            for ((u, m), denominator) in direction.iter_mut().zip(momentum).zip(denominators) {
+                *u = *m / denominator;
             }
             rates.rate / rates.momentum_bias
         }
         Algorithm::Muon { rows, columns } => {
             move_towards(&mut direction, momentum, MOMENTUM as f32);
+            direction.iter_mut().zip(denominators).for_each(|(x, denominator)| *x /= denominator);
             for matrix in direction.chunks_exact_mut(rows * columns) {
                 Orthogonalise { matrix, columns }.dispatch();
             }
