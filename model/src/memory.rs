@@ -96,26 +96,28 @@ pub fn in_fitting_pieces(
     let mut has_waited = false;
     while done < rows {
         let piece = (rows - done).min(largest.load(Ordering::Relaxed));
-        let attempt = || work(done..done + piece);
-        let result = if piece == 1 && has_waited {
-            wait_for_memory(attempt)
-        } else {
+        let mut attempt = || work(done..done + piece);
+        let result = {
             let _working = INFERENCE.read();
-            catch_out_of_memory(attempt)
+            catch_out_of_memory(&mut attempt)
         };
         match result {
             Ok(()) => done += piece,
-            Err(error) if !has_waited && is_out_of_memory(&error) => {
+            Err(error) if !is_out_of_memory(&error) => return Err(error),
+            Err(_) if !has_waited => {
                 std::thread::sleep(WAIT_FOR_MEMORY);
                 has_waited = true;
                 continue;
             }
-            Err(error) if piece > 1 && is_out_of_memory(&error) => {
+            Err(_) if piece > 1 => {
                 let half = piece / 2;
                 largest.fetch_min(half, Ordering::Relaxed);
                 warn_of_smaller_pieces(half);
             }
-            Err(error) => return Err(error),
+            Err(_) => {
+                wait_for_memory(attempt)?;
+                done += piece;
+            }
         }
         has_waited = false;
     }

@@ -10,7 +10,8 @@ use crate::trace::{Layer, LayerKind};
 pub enum ParameterKind {
     /// The weight of any convolution but the stem.
     Trunk,
-    /// The weight of the stem or of a linear layer.
+    /// The weight of the stem or of a linear layer. It is trained as the trunk's are, and is a kind of its own
+    /// only because stored networks have it after them.
     Matrix,
     /// Batch norm's γ.
     Scale,

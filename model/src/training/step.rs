@@ -215,15 +215,20 @@ impl LibtorchOptimiser {
         // The last gradient's memory may be needed for this one.
         self.gradient = Tensor::new();
         let (gradients, losses) = loop {
-            let can_halve = self.micro_batch_size() > LEAST_MICRO_BATCH;
             match self.gradients(step, draw) {
-                Err(error) if can_halve && is_out_of_memory(&error) => self.micro_batches *= 2,
+                Err(error) if self.can_halve() && is_out_of_memory(&error) => {
+                    self.micro_batches *= 2;
+                }
                 result => break result?,
             }
         };
         self.state.update(&gradients)?;
         self.gradient = gradients[0].shallow_clone();
         Ok(losses)
+    }
+
+    fn can_halve(&self) -> bool {
+        self.micro_batch_size() > LEAST_MICRO_BATCH
     }
 
     /// Returns each shard's gradient, and the mean losses.
@@ -233,13 +238,14 @@ impl LibtorchOptimiser {
         draw: &MicroBatches<'_>,
     ) -> Result<(Vec<Tensor>, Tensor)> {
         let size = self.micro_batch_size();
+        let can_halve = self.can_halve();
         let Self { setup: Setup { settings, .. }, micro_batches, .. } = *self;
         let of_shard = |(index, shard): (usize, &mut Shard)| {
             let random = &mut step.random(Some(index));
             let mode = if index == 0 { Mode::Train } else { Mode::TrainShard };
             let of_part = |part| {
                 let mut attempt = || shard.gradient(&draw(part, size, random)?, mode, &settings);
-                if size > LEAST_MICRO_BATCH { attempt() } else { wait_for_memory(attempt) }
+                if can_halve { attempt() } else { wait_for_memory(attempt) }
             };
             mean((0..micro_batches).map(of_part))
         };

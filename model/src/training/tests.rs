@@ -63,12 +63,14 @@ fn a_wrong_rate_loss_or_optimiser_is_told_from_the_right_one() {
 }
 
 #[test]
-fn f16_with_loss_scaling_takes_the_steps_of_f32() {
+fn bf16_and_f16_with_loss_scaling_take_the_steps_of_f32() {
     let game = &san_jego("3x3");
     let start = Snapshot::fresh(Weights::for_checks(small_network(game)));
     let learner = |precision| Setup { precision, ..setup(game) }.learner(&start).unwrap();
-    let error = error(game, [Precision::F16, Precision::F32].map(learner));
-    assert!(error > 1e-5 && error < TOLERANCE / 2.0, "{error}");
+    for precision in [Precision::Bf16, Precision::F16] {
+        let error = error(game, [precision, Precision::F32].map(learner));
+        assert!(error > 1e-5 && error < TOLERANCE / 2.0, "{precision:?}: {error}");
+    }
 }
 
 #[test]
