@@ -4,7 +4,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use sparring_backend::{Backend, EvaluatorFactory};
 use sparring_checkpoints::Checkpoint;
-use sparring_network::Folded;
+use sparring_network::{Folded, Weights};
 use sparring_onnx::Export;
 use sparring_search::Parameters;
 use sparring_simd::Quantisation;
@@ -37,7 +37,12 @@ impl Network {
     }
 
     pub fn of_checkpoint(Checkpoint { description, weights, search, .. }: &Checkpoint) -> Self {
-        Self::new(description.game.clone(), Folded::new(weights), *search, weights.fingerprint())
+        Self { search: *search, ..Self::of_weights(description.game.clone(), weights) }
+    }
+
+    /// Makes a network that searches with the default parameters.
+    pub fn of_weights(game: String, weights: &Weights) -> Self {
+        Self::new(game, Folded::new(weights), Parameters::PLAY, weights.fingerprint())
     }
 
     fn new(game: String, layers: Folded, search: Parameters, fingerprint: u32) -> Self {

@@ -197,13 +197,13 @@ impl RunFolder {
         Ok(())
     }
 
-    /// Deletes the checkpoints that a run has too many of. Those of the `best` steps stay. So do the pinned
+    /// Deletes the checkpoints that a run has too many of. Those of the `needed` steps stay. So do the pinned
     /// ones, which do not count.
-    pub fn thin_checkpoints(&self, best: &[u64]) -> Result<()> {
+    pub fn thin_checkpoints(&self, needed: &[u64]) -> Result<()> {
         let pinned = self.numbers(Series::Pins)?;
         let mut steps = self.numbers(Series::Checkpoints)?;
         steps.retain(|step| !pinned.contains(step));
-        let surplus = thinning::surplus(steps, best);
+        let surplus = thinning::surplus(steps, needed);
         surplus.into_iter().try_for_each(|step| self.remove(Series::Checkpoints, step))
     }
 

@@ -1,14 +1,14 @@
 const MOST_KEPT: usize = 24;
 const NEWEST_KEPT: usize = 3;
 
-/// The checkpoints to delete, given their steps in order. The first, the newest and the `best`
+/// The checkpoints to delete, given their steps in order. The first, the newest and the `needed`
 /// stay, and the rest end up evenly spaced in the square root of the step: closer where strength
 /// changes faster.
-pub fn surplus(mut steps: Vec<u64>, best: &[u64]) -> Vec<u64> {
+pub fn surplus(mut steps: Vec<u64>, needed: &[u64]) -> Vec<u64> {
     let mut surplus = Vec::new();
     while steps.len() > MOST_KEPT {
         let gap = |at: &usize| (steps[at + 1] as f64).sqrt() - (steps[at - 1] as f64).sqrt();
-        let free = (1..steps.len() - NEWEST_KEPT).filter(|&at| !best.contains(&steps[at]));
+        let free = (1..steps.len() - NEWEST_KEPT).filter(|&at| !needed.contains(&steps[at]));
         let Some(crowded) = free.min_by(|a, b| gap(a).total_cmp(&gap(b))) else { break };
         surplus.push(steps.remove(crowded));
     }

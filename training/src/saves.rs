@@ -95,7 +95,8 @@ impl Saves {
         }
         self.oldest_needed = counters.segments.front().map_or(0, |segment| segment.0);
         let best = best_checkpoint(&self.run, &Ledger::of_run(&self.run, &self.game)?, &mut drop)?;
-        self.run.thin_checkpoints(best.map(|best| best.description.step).as_slice())?;
+        let needed = [best.map(|best| best.description.step), counters.trial.map(|it| it.step)];
+        self.run.thin_checkpoints(&needed.into_iter().flatten().collect::<Vec<_>>())?;
         self.last = Instant::now();
         Ok(())
     }

@@ -46,6 +46,10 @@ pub struct Counters {
     pub chosen: Option<BTreeSet<String>>,
     #[serde(flatten)]
     pub lineage: Lineage,
+    /// The last growth of the network, until it is known to have paid.
+    pub trial: Option<Trial>,
+    /// A growth that did not pay is not tried again before this age.
+    pub retry_age: u64,
     pub generations: u64,
     /// Samples that the positions so far have earned and training has not yet drawn.
     pub samples_owed: f64,
@@ -66,6 +70,17 @@ impl Counters {
     pub fn age(&self) -> u64 {
         self.inherited_positions.saturating_add(self.positions + self.imported_positions)
     }
+}
+
+/// A grown network trains until `end_age`, and then plays the network that it grew from.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Trial {
+    /// The step of the last checkpoint before the growth. That checkpoint is kept until the trial ends.
+    pub step: u64,
+    pub end_age: u64,
+    /// The games of the match so far, and the grown network's points from them.
+    pub games: u64,
+    pub points: f64,
 }
 
 /// Self-play games that are not in the replay buffer yet.

@@ -90,7 +90,7 @@ fn root_moves_follow_the_simulations_and_what_was_set_stays() {
     workspace.json("train --dir deep --games 0");
     assert_eq!(setting(&workspace, "deep", "selfplay.root_moves"), "6");
 
-    write_aged(&workspace, "aged.safetensors", 2_500_000);
+    write_aged(&workspace, "aged.safetensors", 4_800_000);
     let first = "--from aged.safetensors --set selfplay.root_moves=4 --set growth.network=false";
     for arguments in [first, ""] {
         workspace.json(&format!("train crazyhouse --dir run --store store --games 0 {arguments}"));
@@ -102,9 +102,13 @@ fn root_moves_follow_the_simulations_and_what_was_set_stays() {
 #[test]
 fn a_learner_grows_whatever_its_workers_need_for_self_play() {
     let workspace = Workspace::new();
-    write_aged(&workspace, "aged.safetensors", 1_500_000);
+    write_aged(&workspace, "aged.safetensors", 1 << 30);
+    // A network grows only before a step, and these games earn one without any worker.
+    let games = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/v2/imported.games");
+    std::fs::copy(games, workspace.path("imported.games")).unwrap();
     let said = stderr(&succeeded(workspace.run(
-        "train crazyhouse --from aged.safetensors --store store --games 0 \
+        "train crazyhouse --from aged.safetensors --store store --games 0 --data imported.games \
+         --set replay.min_window=10 --set training.batch=8 \
          --set selfplay.simulations=100000 --set run.batch=65536",
     )));
     assert!(said.contains("growing the network from") && !said.contains("not growing"), "{said}");

@@ -14,19 +14,19 @@ use sparring_training::{Parent, TrainingEvent, TrainingJob};
 
 use crate::job;
 
-const SMALL: &str = "seed=1 training.batch=32 run.batch=16 selfplay.simulations=8 \
+pub const SMALL: &str = "seed=1 training.batch=32 run.batch=16 selfplay.simulations=8 \
     selfplay.solver_budget=1 run.rating_share=0 replay.min_window=200";
 
-fn clobber(name: &str) -> Clobber<1> {
+pub fn clobber(name: &str) -> Clobber<1> {
     Clobber::new(name.parse().unwrap())
 }
 
-fn newest(run: &Path) -> Checkpoint {
+pub fn newest(run: &Path) -> Checkpoint {
     sparring_checkpoints::load(run.to_str().unwrap(), &mut drop).unwrap()
 }
 
 /// Returns the notes.
-fn train(game: &Clobber<1>, job: &TrainingJob) -> String {
+pub fn train(game: &dyn sparring_training::Environment, job: &TrainingJob) -> String {
     let mut notes = String::new();
     let mut tell = |event: TrainingEvent<'_>| {
         if let TrainingEvent::Note(note) = event {
@@ -122,43 +122,6 @@ fn another_architecture_is_taught_by_the_old_run() {
     let student = newest(&job.folder);
     let taught = divergence(game, [&teacher, &student]);
     assert!(student.description.games == 0 && taught < untaught / 2.0, "{untaught} {taught}");
-}
-
-#[test]
-fn a_run_grows_at_the_same_game_however_it_is_stopped() {
-    let game = &clobber("clobber:4x4");
-    let mut old = trained(game, tempfile::tempdir().unwrap().path(), 0);
-    let settings = format!("{SMALL} growth.simulations=true");
-    // A board of 16 squares ages a sixteenth as fast.
-    for (age, note) in [(24_000_000, "to 6 blocks of 48"), (40_000_000, "32 simulations")] {
-        old.age = age - 60;
-        let [whole, stopped, _] = [("cpu", &[30][..]), ("cpu", &[3, 20, 30]), ("cpu:0,1", &[30])]
-            .map(|(device, stops)| {
-                let folder = tempfile::tempdir().unwrap();
-                let mut notes = String::new();
-                for &games in stops {
-                    let mut job = job(folder.path(), device, Some(games), &settings);
-                    job.from = Some(Parent::of_checkpoint(old.clone()));
-                    notes += &train(game, &job);
-                }
-                assert_eq!(notes.matches(note).count(), 1, "{notes}");
-                newest(folder.path())
-            });
-        assert_eq!((whole.weights.architecture.channels, &whole), (48, &stopped));
-    }
-}
-
-#[test]
-fn a_size_that_the_user_gives_does_not_grow() {
-    let folder = tempfile::tempdir().unwrap();
-    let game = &clobber("clobber:4x4");
-    let mut old = trained(game, &folder.path().join("old"), 0);
-    old.age = 1 << 40;
-    let settings = format!("{SMALL} network.channels=24");
-    let mut job = job(&folder.path().join("new"), "cpu", Some(1), &settings);
-    job.from = Some(Parent::of_checkpoint(old));
-    assert!(!train(game, &job).contains("simulations"));
-    assert_eq!(newest(&job.folder).weights.architecture.to_string(), "1 block of 24");
 }
 
 #[test]

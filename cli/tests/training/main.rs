@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod continuing;
+mod growing;
 mod learning;
 mod pipelined;
 mod random_changes;

@@ -51,7 +51,7 @@ impl Kind {
 impl Hardware {
     fn network(self, shape: &Shape) -> Architecture {
         let (blocks, channels) = match (self, Kind::of(shape)) {
-            (Self::Cpu, Kind::Pieces) => (3, 48),
+            (Self::Cpu, Kind::Pieces) => (2, 32),
             (Self::Cpu, _) => (6, 32),
             (Self::Gpu, Kind::Pieces) => (10, 128),
             (Self::Gpu, _) if shape.squares() <= 36 => (6, 64),

@@ -2,6 +2,8 @@
 //!
 //! A small network and a short search learn fastest at first, and level off soonest.
 
+use std::iter::successors;
+
 use serde::{Deserialize, Serialize};
 use sparring_games::Shape;
 use sparring_network::Architecture;
@@ -9,21 +11,17 @@ use sparring_selfplay::SelfPlayConfig;
 
 use super::Config;
 
-/// Each entry is an age, and the blocks and channels from that age on.
-const NETWORKS: [(u64, (usize, usize)); 5] = [
-    (1_500_000, (6, 48)),
-    (4_000_000, (6, 64)),
-    (12_000_000, (8, 96)),
-    (35_000_000, (10, 128)),
-    (120_000_000, (15, 192)),
-];
-/// From this age on, pointwise blocks become residual ones.
-const WIDER_KERNELS: u64 = 4_000_000;
-/// Each entry is an age, and the simulations from that age on.
-const SIMULATIONS: [(u64, u32); 4] =
-    [(600_000, 16), (2_500_000, 32), (20_000_000, 64), (80_000_000, 128)];
+/// A network is due to grow once it has learned from so many positions for each of its weights.
+const POSITIONS_PER_WEIGHT: u64 = 100;
+/// A network grows deeper while it has more channels than this for each block, and otherwise wider.
+const CHANNELS_PER_BLOCK: usize = 12;
+/// From this width on, pointwise blocks become residual ones.
+const WIDER_KERNELS: usize = 64;
+/// From this age on a run searches at least so many simulations. They double whenever it is eight times as old.
+const FIRST_RISE: (f64, u32) = (600_000.0, 16);
+const MOST_SIMULATIONS: u32 = 1024;
 
-/// What a run may raise as it ages. It never lowers anything.
+/// What a run may raise as it ages.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct GrowthSettings {
     pub network: bool,
@@ -34,35 +32,31 @@ pub struct GrowthSettings {
 }
 
 impl GrowthSettings {
-    /// The age at which a small network first grows.
-    pub fn first_age(shape: &Shape) -> u64 {
-        (NETWORKS[0].0 as f64 / pace(shape)) as u64
+    /// The age from which `network` is due to grow.
+    pub fn due_age(network: Architecture) -> u64 {
+        POSITIONS_PER_WEIGHT * network.size() as u64
     }
 }
 
-impl Config {
-    /// What the `current` network should be at `age`.
-    pub(crate) fn architecture_at(
-        &self,
-        age: u64,
-        shape: &Shape,
-        current: Architecture,
-    ) -> Architecture {
-        let mut grown = current;
-        let age = if self.growth.network { pace(shape) * age as f64 } else { 0.0 };
-        if let Some((blocks, channels)) = stage(&NETWORKS, age) {
-            grown.blocks = blocks.max(grown.blocks);
-            grown.channels = channels.max(grown.channels);
-        }
-        if age >= WIDER_KERNELS as f64 {
-            grown.block = grown.block.widened();
-        }
-        grown
-    }
+/// Returns the next larger network, of up to about twice the weights, or `None` if that would pass the limits.
+pub(crate) fn next_size(network: Architecture) -> Option<Architecture> {
+    let Architecture { blocks, channels, block, .. } = network;
+    let larger = if channels >= WIDER_KERNELS && block.widened() != block {
+        Architecture { block: block.widened(), ..network }
+    } else if channels > CHANNELS_PER_BLOCK * blocks {
+        Architecture { blocks: blocks + blocks.div_ceil(2), ..network }
+    } else {
+        // Vector instructions work best on multiples of 16 channels, and a GPU on those of 32.
+        let unit = if channels < 96 { 16 } else { 32 };
+        Architecture { channels: (channels + 1).next_multiple_of(unit), ..network }
+    };
+    larger.check_limits().is_ok().then_some(larger)
+}
 
+impl Config {
     pub(crate) fn selfplay_at(&self, age: u64, shape: &Shape) -> SelfPlayConfig {
         let mut grown = self.selfplay;
-        let due = stage(&SIMULATIONS, pace(shape) * age as f64).filter(|_| self.growth.simulations);
+        let due = simulations_at(pace(shape) * age as f64).filter(|_| self.growth.simulations);
         if let Some(simulations) = due.filter(|&due| due > grown.simulations) {
             grown.simulations = simulations;
             grown.root_moves = self.root_moves_for(simulations, shape);
@@ -79,14 +73,17 @@ impl Config {
     }
 }
 
-/// A board below 8×8 gives positions more cheaply, and they say less, so it ages more slowly.
+/// A board below 8×8 gives positions more cheaply, and they say less, so its simulations rise later.
 fn pace(shape: &Shape) -> f64 {
     (shape.squares() as f64 / 64.0).min(1.0).powi(2)
 }
 
-/// Returns the last stage that a run of this `age` has reached.
-fn stage<T: Copy>(stages: &[(u64, T)], age: f64) -> Option<T> {
-    stages.iter().rfind(|&&(from, _)| age >= from as f64).map(|&(_, stage)| stage)
+/// The fewest simulations for a run of this `age`, unless it is too young to have any.
+fn simulations_at(age: f64) -> Option<u32> {
+    let rises = successors(Some(FIRST_RISE), |&(from, simulations)| {
+        (simulations < MOST_SIMULATIONS).then_some((8.0 * from, 2 * simulations))
+    });
+    rises.take_while(|&(from, _)| age >= from).last().map(|(_, simulations)| simulations)
 }
 
 #[cfg(test)]
@@ -97,13 +94,29 @@ mod tests {
     use crate::{Machine, Overrides};
 
     #[test]
+    fn a_network_grows_in_small_steps_to_the_limits() {
+        let first =
+            Config::defaults(&Crazyhouse, &Machine::new("cpu", Some(1)).unwrap(), 1).network;
+        let sizes: Vec<_> = successors(Some(first), |&size| next_size(size)).collect();
+        for pair in sizes.windows(2) {
+            pair[0].check_grows_into(&pair[1]).unwrap();
+            let ratio = pair[1].size() as f64 / pair[0].size() as f64;
+            assert!((1.1..2.25).contains(&ratio), "{} to {}", pair[0], pair[1]);
+        }
+        assert_eq!(sizes.last().unwrap().channels, Architecture::MAX_CHANNELS);
+    }
+
+    #[test]
     fn crazyhouse_searches_deeper_before_it_searches_wider() {
         let settings = Config::defaults(&Crazyhouse, &Machine::new("cpu", Some(1)).unwrap(), 1);
         let search = |age| {
             let grown = settings.selfplay_at(age, &Crazyhouse.shape());
             (grown.simulations, grown.root_moves)
         };
-        assert_eq!([0, 2_500_000, 20_000_000].map(search), [(16, 8), (32, 8), (64, 16)]);
+        assert_eq!(
+            [4_799_999, 4_800_000, 38_400_000, u64::MAX].map(search),
+            [(16, 8), (32, 8), (64, 16), (1024, 16)]
+        );
     }
 
     #[test]
@@ -118,7 +131,7 @@ mod tests {
         assert_eq!(root_moves("simulations=128", 0), 16);
         assert_eq!(root_moves("simulations=6", 0), 3);
         assert_eq!(root_moves("root_moves=4 simulations=128", 0), 4);
-        assert_eq!(root_moves("root_moves=4", 20_000_000), 4);
-        assert_eq!(root_moves("root_moves=8", 20_000_000), 8);
+        assert_eq!(root_moves("root_moves=4", 40_000_000), 4);
+        assert_eq!(root_moves("root_moves=8", 40_000_000), 8);
     }
 }

@@ -28,7 +28,7 @@ impl Config {
     }
 
     /// These settings, then those that the run last had, as `saved` by [`Config::to_file`], then what
-    /// the user has since changed in the run's own file. `warn` hears if the file lacks any.
+    /// the user has since changed in the run's own file. These settings hold the trained network. `warn` hears if the file lacks any.
     pub(crate) fn with_run_file(
         self,
         path: &Path,
@@ -62,6 +62,10 @@ impl Config {
             ));
         }
         entries.extend(own);
+        // The network may have changed since the file was written, so only an edit overrules its layers.
+        entries.retain(|entry| {
+            saved.is_none() || !entry.key.starts_with("network.") || is_edited(entry)
+        });
         self.with_entries(entries)?.with_choices(edits, shape)
     }
 }

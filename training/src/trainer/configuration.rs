@@ -11,7 +11,7 @@ use sparring_network::Architecture;
 
 use super::{inheritance, sizing};
 use crate::event::Tell;
-use crate::state::Counters;
+use crate::state::{self, Counters};
 use crate::{Config, Environment, TrainingEvent, TrainingJob};
 
 pub fn resolve(
@@ -84,9 +84,11 @@ fn has_saved(run: &RunFolder) -> Result<bool> {
     Ok(!run.numbers(Series::States)?.is_empty())
 }
 
-/// Reads the newest checkpoint's architecture. Damage is reported later, when the run is restored.
+/// Reads the architecture of the newest whole save. Damage is reported later, when the run is restored.
 fn architecture_of(run: &RunFolder) -> Option<Architecture> {
-    run.read_newest_checkpoint(&mut drop).ok().map(|newest| newest.weights.architecture)
+    let read = |&save: &u64| state::read(&run.path(Series::States, save)).ok();
+    let newest = run.numbers(Series::States).ok()?.iter().rev().find_map(read)?;
+    Some(newest.optimiser.architecture)
 }
 
 /// The settings of a run that has saved, whose network is `trained`, laid over `settings`.
@@ -111,7 +113,7 @@ fn stored(
     Ok(settings)
 }
 
-/// The run's file has the sizes with which the last call began, and the network may have grown since.
+/// The same command resumes a run, so it may name the first size of a network that has grown since.
 fn keep_growth(settings: &mut Config, trained: Option<Architecture>) {
     let Some(trained) = trained.filter(|_| settings.growth.network) else { return };
     let network = &mut settings.network;

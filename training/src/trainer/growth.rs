@@ -2,40 +2,61 @@
 
 use anyhow::Result;
 use sparring_backend::{Backend, Learner, Snapshot};
+use sparring_metrics::Activity;
 
 use super::Trainer;
-use crate::Config;
+use crate::settings::next_size;
+use crate::state::Trial;
+use crate::{Config, GrowthSettings};
 
 impl Trainer<'_> {
-    /// Does what the run's age has made due. Self-play starts again when games are next wanted.
-    pub(super) fn grow(&mut self) -> Result<()> {
-        let age = self.counters.age();
-        let shape = &self.selfplay.game.shape();
-        let config = self.settings.selfplay_at(age, shape);
-        if config != self.selfplay.config {
-            let before = std::mem::replace(&mut self.selfplay.config, config).simulations;
-            self.leave_the_devices()?;
-            let simulations = config.simulations;
-            let seconds = self.journal.seconds();
-            self.counters.lineage.note(seconds, "selfplay.simulations", before, simulations);
-            self.journal.note(format!("searching {simulations} simulations a move from now on"));
-        }
-        let old = self.learner.architecture;
-        let new = self.settings.architecture_at(age, shape, old);
-        if new == old {
+    /// Takes the simulations that the run's age has made due. Self-play starts again when games are next wanted.
+    pub(super) fn raise_simulations(&mut self) -> Result<()> {
+        let config = self.settings.selfplay_at(self.counters.age(), &self.encoding.shape);
+        if config == self.selfplay.config {
             return Ok(());
         }
+        let before = std::mem::replace(&mut self.selfplay.config, config).simulations;
+        self.leave_the_devices()?;
+        let simulations = config.simulations;
+        let seconds = self.journal.seconds();
+        self.counters.lineage.note(seconds, "selfplay.simulations", before, simulations);
+        self.journal.note(format!("searching {simulations} simulations a move from now on"));
+        Ok(())
+    }
+
+    /// Grows the network on trial, if that is due. A step must follow before the next save, which would otherwise
+    /// replace the checkpoint that the trial needs.
+    pub(super) fn grow_network(&mut self) -> Result<()> {
+        let age = self.counters.age();
+        let is_waiting = self.counters.trial.is_some() || age < self.counters.retry_age;
+        if !self.settings.growth.network || is_waiting || age < self.due_age {
+            return Ok(());
+        }
+        let old = self.learner.architecture;
+        let Some(new) = next_size(old) else { return Ok(()) };
         let grown = Config { network: new, ..self.settings.clone() };
+        let shape = &self.encoding.shape;
         if let Err(error) = grown.check_memory(&self.job.machine, shape, self.job.node()) {
             self.settings.growth.network = false;
             self.journal.warn(format!("not growing the network to {new}: {error}"));
             return Ok(());
         }
-        self.leave_the_devices()?;
+        self.timed(Activity::Saving, Self::save)?;
+        self.counters.trial = Some(Trial::begin(self.learner.steps, age));
         self.journal.note(format!("growing the network from {old} to {new}"));
-        self.counters.lineage.note(self.journal.seconds(), "network", old, new);
         let snapshot = self.learner.snapshot()?.grown(new, grown.seed);
-        self.train_from(&snapshot)
+        self.change_size(&snapshot)
+    }
+
+    /// Goes on with a network of another size, and records that.
+    pub(super) fn change_size(&mut self, snapshot: &Snapshot) -> Result<()> {
+        self.leave_the_devices()?;
+        let old = self.learner.architecture;
+        let new = snapshot.architecture;
+        self.counters.lineage.note(self.journal.seconds(), "network", old, new);
+        self.due_age = GrowthSettings::due_age(new);
+        self.train_from(snapshot)
     }
 
     /// Goes on with another network, for which the devices are calibrated and their fast paths tried afresh.
@@ -64,7 +85,7 @@ impl Trainer<'_> {
     }
 
     /// Stops self-play and rating, since testing a GPU's fast paths needs the devices to be idle.
-    fn leave_the_devices(&mut self) -> Result<()> {
+    pub(super) fn leave_the_devices(&mut self) -> Result<()> {
         self.rating.restart();
         self.source.pause(&self.selfplay)
     }

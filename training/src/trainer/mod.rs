@@ -17,6 +17,7 @@ mod small_board;
 mod starts;
 mod teacher;
 mod timed;
+mod trial;
 mod workers;
 
 use std::collections::VecDeque;
@@ -77,6 +78,8 @@ struct Trainer<'a> {
     waiting: VecDeque<Record>,
     buffer: Box<dyn Replay>,
     learner: Learner,
+    /// The age from which the learner's network is due to grow.
+    due_age: u64,
 
     counters: Counters,
     /// Whether the state may be saved. It may not during [`Trainer::without_saving_on_error`].
@@ -102,12 +105,16 @@ impl Trainer<'_> {
     /// Learns from the games at hand. Returns whether more are wanted.
     fn learn(&mut self) -> Result<bool> {
         while !(self.stop)() {
-            self.without_saving_on_error(Self::grow)?;
+            self.without_saving_on_error(Self::raise_simulations)?;
             self.do_periodic_work()?;
-            if self.counters.samples_owed >= self.settings.training.batch as f64
+            let age = self.counters.age();
+            if let Some(trial) = self.counters.trial.filter(|trial| age >= trial.end_age) {
+                self.without_saving_on_error(|trainer| trainer.judge_growth(trial))?;
+            } else if self.counters.samples_owed >= self.settings.training.batch as f64
                 && self.buffer.positions() >= self.least_positions()
             {
                 self.without_saving_on_error(|trainer| {
+                    trainer.grow_network()?;
                     trainer.timed(Activity::Training, Self::step)
                 })?;
             } else if self.counters.positions_to_distil > 0 {

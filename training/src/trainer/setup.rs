@@ -20,7 +20,7 @@ use crate::imported::ImportedGames;
 use crate::saves::Saves;
 use crate::sources::{self, Held, SelfPlay};
 use crate::state::{Counters, State};
-use crate::{Compute, Config, Environment, Replay, TrainingEvent, TrainingJob};
+use crate::{Compute, Config, Environment, GrowthSettings, Replay, TrainingEvent, TrainingJob};
 
 /// All that the user has given, once it has been checked.
 struct Inputs {
@@ -109,6 +109,7 @@ impl<'a> Trainer<'a> {
             source: sources::self_play(selfplay.clone(), held.clone()),
             waiting: pending.finished,
             teacher: None,
+            due_age: GrowthSettings::due_age(learner.architecture),
             may_save: true,
             job,
             began,
@@ -168,6 +169,10 @@ fn restore(
     let due = small_board::games_due(game, job, settings);
     counters.small_board_games = if is_new { due } else { due.min(counters.small_board_games) };
     counters.lineage.note(counters.seconds, "network", optimiser.architecture, settings.network);
+    // A network that the user has chosen is not on trial.
+    if !settings.growth.network || settings.network != optimiser.architecture {
+        counters.trial = None;
+    }
     let mut optimiser = fit_network(game, optimiser, settings, tell)?;
     if counters.trained_with.replace(settings.training) != Some(settings.training) {
         optimiser = optimiser.restarted();

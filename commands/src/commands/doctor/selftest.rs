@@ -179,8 +179,8 @@ impl SelfTest<'_> {
     fn growth(&self) -> Result<String> {
         let game = &self.main_game;
         let young = self.newest(&folder_of(game))?;
-        let age = GrowthSettings::first_age(&game.environment().shape()) - POSITIONS as u64 / 6;
         let small = young.weights.architecture;
+        let age = GrowthSettings::due_age(small) - POSITIONS as u64 / 6;
         Checkpoint { age, ..young }.write(&self.session.path("aged.safetensors"))?;
         let options = format!(
             "--from aged.safetensors --games {} {SMALL_NETWORK} --set growth.network=true",
