@@ -13,9 +13,9 @@ use crate::stats::Elo;
 const LATE: f64 = 0.9;
 const EARLIER: f64 = 0.6;
 const AROUND: f64 = 0.1;
-/// The width of a 99% interval over that of a 95% one. The newest checkpoint is compared with many, so a loss
-/// must be significant at 99%.
-const STRICTNESS: f64 = 1.32;
+/// The width of a 99.9% interval over that of a 95% one. A run is tested at every save, and against many
+/// checkpoints, so a loss at a lower confidence would often be found by chance.
+const STRICTNESS: f64 = 1.68;
 /// A run is flat if the interval of its gain contains 0 and lies within this many Elo of it.
 const FLAT: f64 = 100.0;
 /// If at least this share of the pairs of games end level, the openings decide them and the players do not.
@@ -63,9 +63,9 @@ impl Trend {
             &those(&|step| distance(step) <= AROUND || step == since),
         )?;
 
+        let highest = |gain: Elo| gain.elo + STRICTNESS * (gain.high - gain.elo);
         // The clearest loss against a checkpoint from step `first` on.
         let fall = |first: u64| {
-            let highest = |gain: Elo| gain.elo + STRICTNESS * (gain.high - gain.elo);
             let trends =
                 earlier.iter().filter(|rated| rated.0 >= first).filter_map(|&(since, then)| {
                     let gain =
@@ -78,7 +78,8 @@ impl Trend {
         let overall = |direction| Self { direction, gain, since };
         let rise = (gain.low > 0.0).then_some(overall(Direction::Rising));
         Some(fall(since).or(rise).or_else(|| fall(0)).unwrap_or(overall(match gain {
-            Elo { high: ..0.0, .. } => Direction::Falling,
+            _ if highest(gain) < 0.0 => Direction::Falling,
+            Elo { high: ..0.0, .. } => Direction::Unknown,
             Elo { low, high, .. } if low <= -FLAT || FLAT <= high => Direction::Unknown,
             _ if is_hidden => Direction::Hidden,
             _ => Direction::Flat,
