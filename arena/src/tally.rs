@@ -30,11 +30,16 @@ impl Tally {
         self.wins + self.draws + self.losses
     }
 
+    /// A win counts 1, and a draw ½.
+    pub fn points(&self) -> f64 {
+        self.wins as f64 + self.draws as f64 / 2.0
+    }
+
     pub fn score(&self) -> f64 {
         if self.games() == 0 {
             return 0.5;
         }
-        (self.wins as f64 + self.draws as f64 / 2.0) / self.games() as f64
+        self.points() / self.games() as f64
     }
 
     pub fn elo(&self) -> Elo {

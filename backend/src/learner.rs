@@ -58,6 +58,8 @@ pub struct StepStatistics {
 /// A network in training.
 pub struct Learner {
     pub architecture: Architecture,
+    /// The number of weights, which is too slow to work out from the architecture at every step.
+    pub size: usize,
     pub steps: u64,
     pub precision: Precision,
     pub fast_paths: Vec<Verdict>,
@@ -80,6 +82,7 @@ impl Learner {
         let fast_paths = Vec::new();
         Self {
             architecture,
+            size: architecture.size(),
             steps,
             precision,
             fast_paths,

@@ -23,6 +23,8 @@ pub struct Change {
     pub setting: String,
     pub from: String,
     pub to: String,
+    /// A grown network's share of the points against the one before it, once its trial has ended.
+    pub trial_score: Option<f64>,
 }
 
 impl Lineage {
@@ -44,10 +46,18 @@ impl Lineage {
         from: impl ToString,
         to: impl ToString,
     ) {
-        let change =
-            Change { seconds, setting: setting.into(), from: from.to_string(), to: to.to_string() };
-        if change.from != change.to {
-            self.changes.push(change);
+        let from = from.to_string();
+        let to = to.to_string();
+        if from != to {
+            let setting = setting.into();
+            self.changes.push(Change { seconds, setting, from, to, trial_score: None });
+        }
+    }
+
+    /// Adds the `score` of a trial to the growth that it judged, which is the last change of the network.
+    pub(crate) fn note_trial(&mut self, score: f64) {
+        if let Some(growth) = self.changes.iter_mut().rfind(|change| change.setting == "network") {
+            growth.trial_score = Some(score);
         }
     }
 }

@@ -10,32 +10,9 @@ use sparring_games::{Clobber, Game};
 use sparring_model::Inference;
 use sparring_network::{Architecture, BlockType, Folded, Weights};
 use sparring_search::Evaluator;
-use sparring_training::{Parent, TrainingEvent, TrainingJob};
+use sparring_training::{Parent, TrainingEvent};
 
-use crate::job;
-
-pub const SMALL: &str = "seed=1 training.batch=32 run.batch=16 selfplay.simulations=8 \
-    selfplay.solver_budget=1 run.rating_share=0 replay.min_window=200";
-
-pub fn clobber(name: &str) -> Clobber<1> {
-    Clobber::new(name.parse().unwrap())
-}
-
-pub fn newest(run: &Path) -> Checkpoint {
-    sparring_checkpoints::load(run.to_str().unwrap(), &mut drop).unwrap()
-}
-
-/// Returns the notes.
-pub fn train(game: &dyn sparring_training::Environment, job: &TrainingJob) -> String {
-    let mut notes = String::new();
-    let mut tell = |event: TrainingEvent<'_>| {
-        if let TrainingEvent::Note(note) = event {
-            notes += &note;
-        }
-    };
-    job.run(game, &|| false, &mut tell).unwrap();
-    notes
-}
+use crate::{SMALL, clobber, job, newest, train};
 
 fn trained(game: &Clobber<1>, folder: &Path, games: u64) -> Checkpoint {
     let settings = format!("{SMALL} network.blocks=1 network.channels=16");

@@ -8,15 +8,14 @@ use sparring_games::ConnectFour;
 use sparring_network::{Architecture, Weights};
 use sparring_training::{Environment, GrowthSettings, Lineage, Machine, Parent, TrainingJob};
 
-use crate::continuing::{SMALL, clobber, newest, train};
-use crate::job;
+use crate::{SMALL, clobber, job, newest, train};
 
 /// Makes an untrained network that is so small that its trial is short, and nearly due to grow.
 fn nearly_due(game: &dyn Environment) -> Checkpoint {
     let architecture =
         Architecture { soft_policy_head: true, ..Architecture::new(&game.shape(), 1, 2) };
     let description = Description { game: game.name(), step: 0, games: 0, positions: 0 };
-    let age = GrowthSettings::due_age(architecture) - 60;
+    let age = GrowthSettings::due_age(architecture.size()) - 60;
     Checkpoint { age, ..Checkpoint::new(description, Weights::initial(architecture, 1)) }
 }
 
@@ -94,6 +93,8 @@ fn growth_that_does_not_pay_is_taken_back_and_not_tried_again_at_once() {
         let changes = Lineage::of(&RunFolder::open(run).unwrap()).unwrap().changes;
         let sizes: Vec<_> = changes.iter().map(|change| change.to.as_str()).collect();
         assert_eq!(sizes, ["1 block of 16", "1 block of 2"]);
+        assert!(changes[0].trial_score.is_some_and(|score| score <= 0.5), "{changes:?}");
+        assert_eq!(changes[1].trial_score, None);
     }
 }
 

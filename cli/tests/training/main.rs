@@ -12,11 +12,15 @@ mod tic_tac_toe;
 use std::path::Path;
 
 use sparring_backend::{Device, Driver, Encoding, Precision};
+use sparring_checkpoints::Checkpoint;
 use sparring_formats::pgn;
 use sparring_games::{Clobber, Game, GameLine, Outcome};
 use sparring_model::Libtorch;
 use sparring_network::BlockType;
-use sparring_training::{Config, Machine, TrainingJob};
+use sparring_training::{Config, Environment, Machine, TrainingEvent, TrainingJob};
+
+const SMALL: &str = "seed=1 training.batch=32 run.batch=16 selfplay.simulations=8 \
+    selfplay.solver_budget=1 run.rating_share=0 replay.min_window=200";
 
 /// `settings` are assignments with spaces between them.
 fn job(folder: &Path, device: &str, games: Option<u64>, settings: &str) -> TrainingJob {
@@ -25,6 +29,26 @@ fn job(folder: &Path, device: &str, games: Option<u64>, settings: &str) -> Train
     job.overrides.assignments = settings.split_whitespace().map(String::from).collect();
     job.games = games;
     job
+}
+
+fn clobber(name: &str) -> Clobber<1> {
+    Clobber::new(name.parse().unwrap())
+}
+
+fn newest(run: &Path) -> Checkpoint {
+    sparring_checkpoints::load(run.to_str().unwrap(), &mut drop).unwrap()
+}
+
+/// Returns the notes.
+fn train(game: &dyn Environment, job: &TrainingJob) -> String {
+    let mut notes = String::new();
+    let mut tell = |event: TrainingEvent<'_>| {
+        if let TrainingEvent::Note(note) = event {
+            notes += &note;
+        }
+    };
+    job.run(game, &|| false, &mut tell).unwrap();
+    notes
 }
 
 /// oneDNN's kernels differ with the board's height. A CPU without bf16 emulates it, slowly and with

@@ -32,9 +32,9 @@ pub struct GrowthSettings {
 }
 
 impl GrowthSettings {
-    /// The age from which `network` is due to grow.
-    pub fn due_age(network: Architecture) -> u64 {
-        POSITIONS_PER_WEIGHT * network.size() as u64
+    /// The age from which a network with this many `weights` is due to grow.
+    pub fn due_age(weights: usize) -> u64 {
+        POSITIONS_PER_WEIGHT * weights as u64
     }
 }
 

@@ -27,8 +27,9 @@ impl Config {
         atomic::write(path, with_comments_of(&new, &old).as_bytes())
     }
 
-    /// These settings, then those that the run last had, as `saved` by [`Config::to_file`], then what
-    /// the user has since changed in the run's own file. These settings hold the trained network. `warn` hears if the file lacks any.
+    /// Lays two things over these settings, which hold the trained network: the settings that the run last had,
+    /// as `saved` by [`Config::to_file`], and then what the user has since changed in the run's own file.
+    /// `warn` hears if that file lacks any.
     pub(crate) fn with_run_file(
         self,
         path: &Path,

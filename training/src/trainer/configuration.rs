@@ -53,8 +53,8 @@ pub fn resolve(
         // The run's file has no way to say "as many as the simulations".
         settings.selfplay.parameters.solver_budget.get_or_insert(config.selfplay.simulations);
         settings.infer_choices(game)?;
+        keep_growth(&mut settings, trained);
     }
-    keep_growth(&mut settings, trained);
     settings = settings.with_presets(&job.presets)?.with_overrides(&job.overrides, shape)?;
     keep_growth(&mut settings, trained);
     if let Some(parent) = &job.from {
@@ -84,7 +84,8 @@ fn has_saved(run: &RunFolder) -> Result<bool> {
     Ok(!run.numbers(Series::States)?.is_empty())
 }
 
-/// Reads the architecture of the newest whole save. Damage is reported later, when the run is restored.
+/// Reads the architecture of the newest whole save. The run is not locked yet, so the rest of the state cannot
+/// be relied on: it is read again when the run is restored, and any damage is reported then.
 fn architecture_of(run: &RunFolder) -> Option<Architecture> {
     let read = |&save: &u64| state::read(&run.path(Series::States, save)).ok();
     let newest = run.numbers(Series::States).ok()?.iter().rev().find_map(read)?;

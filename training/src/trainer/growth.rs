@@ -30,7 +30,8 @@ impl Trainer<'_> {
     pub(super) fn grow_network(&mut self) -> Result<()> {
         let age = self.counters.age();
         let is_waiting = self.counters.trial.is_some() || age < self.counters.retry_age;
-        if !self.settings.growth.network || is_waiting || age < self.due_age {
+        let is_due = age >= GrowthSettings::due_age(self.learner.size);
+        if !self.settings.growth.network || is_waiting || !is_due {
             return Ok(());
         }
         let old = self.learner.architecture;
@@ -55,7 +56,6 @@ impl Trainer<'_> {
         let old = self.learner.architecture;
         let new = snapshot.architecture;
         self.counters.lineage.note(self.journal.seconds(), "network", old, new);
-        self.due_age = GrowthSettings::due_age(new);
         self.train_from(snapshot)
     }
 

@@ -78,8 +78,6 @@ struct Trainer<'a> {
     waiting: VecDeque<Record>,
     buffer: Box<dyn Replay>,
     learner: Learner,
-    /// The age from which the learner's network is due to grow.
-    due_age: u64,
 
     counters: Counters,
     /// Whether the state may be saved. It may not during [`Trainer::without_saving_on_error`].

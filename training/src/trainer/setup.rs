@@ -20,7 +20,7 @@ use crate::imported::ImportedGames;
 use crate::saves::Saves;
 use crate::sources::{self, Held, SelfPlay};
 use crate::state::{Counters, State};
-use crate::{Compute, Config, Environment, GrowthSettings, Replay, TrainingEvent, TrainingJob};
+use crate::{Compute, Config, Environment, Replay, TrainingEvent, TrainingJob};
 
 /// All that the user has given, once it has been checked.
 struct Inputs {
@@ -109,7 +109,6 @@ impl<'a> Trainer<'a> {
             source: sources::self_play(selfplay.clone(), held.clone()),
             waiting: pending.finished,
             teacher: None,
-            due_age: GrowthSettings::due_age(learner.architecture),
             may_save: true,
             job,
             began,

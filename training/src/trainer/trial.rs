@@ -65,7 +65,7 @@ impl Trainer<'_> {
         let tally = self.rating.live.venue.play(players, games, seed, &compute.pool, self.stop)?;
         if !(self.stop)() {
             trial.games += games;
-            trial.points += tally.wins as f64 + tally.draws as f64 / 2.0;
+            trial.points += tally.points();
             self.counters.trial = Some(trial);
         }
         Ok(())
@@ -74,6 +74,7 @@ impl Trainer<'_> {
     fn end_trial(&mut self, trial: Trial, smaller: Weights) -> Result<()> {
         self.counters.trial = None;
         let score = trial.points / trial.games as f64;
+        self.counters.lineage.note_trial(score);
         let result = format!(
             "the grown network scores {:.1}% in {} games against the one before it",
             100.0 * score,

@@ -73,6 +73,7 @@ pub fn run(catalog: &dyn Catalog, devices: Option<String>) -> Result<Output> {
     }
     step("resuming", &|| test.resuming());
     step("growth", &|| test.growth());
+    step("the trial of a growth", &|| test.trial());
     step("--from", &|| test.starting_from_a_checkpoint());
     step("the teacher", &|| test.teacher());
     step("a timed match", &|| test.timed_match());
@@ -180,7 +181,7 @@ impl SelfTest<'_> {
         let game = &self.main_game;
         let young = self.newest(&folder_of(game))?;
         let small = young.weights.architecture;
-        let age = GrowthSettings::due_age(small) - POSITIONS as u64 / 6;
+        let age = GrowthSettings::due_age(small.size()) - POSITIONS as u64 / 6;
         Checkpoint { age, ..young }.write(&self.session.path("aged.safetensors"))?;
         let options = format!(
             "--from aged.safetensors --games {} {SMALL_NETWORK} --set growth.network=true",
@@ -190,6 +191,23 @@ impl SelfTest<'_> {
         let grown = self.newest("grown")?.weights.architecture;
         ensure!(grown.size() > small.size(), "the network is still {small}");
         Ok(format!("{}; {}", trained.note("growing")?, self.check_learned(game, "grown")?))
+    }
+
+    /// A trial lasts in proportion to the weights, so this one starts from a tiny network that is due to grow.
+    fn trial(&self) -> Result<String> {
+        let game = &self.main_game;
+        let trained = self.newest(&folder_of(game))?;
+        let tiny = Architecture { blocks: 1, channels: 2, ..trained.weights.architecture };
+        let age = GrowthSettings::due_age(tiny.size());
+        let parent = Checkpoint { age, weights: Weights::initial(tiny, 1), ..trained };
+        parent.write(&self.session.path("tiny.safetensors"))?;
+        let options = format!(
+            "--from tiny.safetensors --games {} --set network.channels=2 --set growth.network=true",
+            games_of(game.environment()) * age as usize / POSITIONS
+        );
+        let tried = self.train(game, "tried", &options)?;
+        let verdict = tried.note("against the one before it")?;
+        Ok(format!("{verdict}; {}", self.check_outputs(game, "tried")?))
     }
 
     /// On a GPU the network grows at once, to the size that suits the machine.

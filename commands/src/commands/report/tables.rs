@@ -17,9 +17,10 @@ pub fn workers(run: &History) -> Result<String> {
 }
 
 pub fn changes(run: &History) -> String {
-    let line = |Change { seconds, setting, from, to }: &Change| {
+    let line = |Change { seconds, setting, from, to, trial_score }: &Change| {
         let time = console::duration(run.lineage.total_seconds(*seconds));
-        row("td", [&*time, setting, from, to])
+        let score = trial_score.map(console::percent).unwrap_or_default();
+        row("td", [&*time, setting, from, to, &score])
     };
     let lines: String = run.lineage.changes.iter().map(line).collect();
     if lines.is_empty() {
@@ -28,7 +29,7 @@ pub fn changes(run: &History) -> String {
     format!(
         "<h2>Changes in {}</h2><p class=\"quiet\">The charts mark them with dashed lines.</p><table>{}{lines}</table>",
         escape(&run.name),
-        row("th", ["at", "setting", "from", "to"])
+        row("th", ["at", "setting", "from", "to", "score on trial"])
     )
 }
 
