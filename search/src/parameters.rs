@@ -87,7 +87,7 @@ parameters! {
     noise_weight: f64 = 0.0, 0.25, 0.0..=1.0;
     /// The Dirichlet noise's α, times the number of moves.
     noise_concentration: f64 = 10.0, 10.0, 0.01..=1000.0;
-    /// What [`Game::solve`](sparring_games::Game::solve) may spend at a leaf. `None` makes it the
+    /// What [`Game::solve`](sparring_games::Game::solve) may spend on a position. `None` makes it the
     /// number of simulations. A run's settings always give a number.
     solver_budget: Option<u32> = None, None, 0.0..=100_000.0;
 }

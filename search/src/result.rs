@@ -186,7 +186,8 @@ impl<G: Game> Search<G> {
         let edge = &self.tree.edges(ROOT)[index];
         let child = edge.child().map(|id| &self.tree.nodes[id]).filter(|child| child.visits > 0);
         let path = std::iter::successors(Some(edge), |edge| {
-            let id = edge.child()?;
+            // The moves below such a node were chosen before its result was known, and may give that away.
+            let id = edge.child().filter(|&id| !self.tree.is_solved_by_solver(id))?;
             Some(&self.tree.edges(id)[self.best_edge(id)?]).filter(|next| next.child().is_some())
         });
         let proof = child.and_then(|child| child.bounds.proof());

@@ -6,7 +6,7 @@ use sparring_games::{Game, Side, Symmetry};
 use crate::child::ChildStats;
 use crate::gumbel::{self, Sigma};
 use crate::halving::Halving;
-use crate::solver::{RootMoves, Solver};
+use crate::solver::{Budgets, RootMoves, Solver};
 use crate::tree::{NodeId, ROOT, Stage, Tree};
 use crate::{Parameters, Plan, SelectionRule, Value, Wdl, prefetch, puct};
 
@@ -39,6 +39,7 @@ pub struct Search<G: Game> {
     pub(crate) parameters: Parameters,
     pub(crate) halving: Halving,
     pub(crate) solver: Solver,
+    budgets: Budgets,
     pub(crate) root_moves: RootMoves,
     pub(crate) position: G::State,
     only_moves: Vec<G::Move>,
@@ -61,6 +62,7 @@ impl<G: Game> Search<G> {
             parameters: Parameters::PLAY,
             halving: Halving::default(),
             solver: Solver::default(),
+            budgets: Budgets::default(),
             root_moves: RootMoves::default(),
             leaf: position.clone(),
             position,
@@ -148,6 +150,7 @@ impl<G: Game> Search<G> {
         }
         self.parameters = parameters;
         self.solver.is_for_self_play = plan.is_self_play;
+        self.budgets = Budgets::new(&self.game, &self.position, plan);
         self.plan = plan;
         self.random = random;
         self.root_prepared = false;
@@ -256,13 +259,34 @@ impl<G: Game> Search<G> {
             id = self.tree.child(id, index, self.game.mover(&self.leaf));
             match self.tree.nodes[id].stage {
                 Stage::Awaiting => return SearchStep::Blocked,
-                Stage::Evaluated | Stage::Ranked => self.tree.rank(id, self.policy_temperature()),
+                Stage::Evaluated | Stage::Ranked => {
+                    if self.solve_again(id) {
+                        self.simulations += 1;
+                        self.tree.back_up(id, false);
+                        return SearchStep::Simulated;
+                    }
+                    self.tree.rank(id, self.policy_temperature());
+                }
                 Stage::Unexpanded => {
                     self.simulations += 1;
                     return self.reach_leaf(id, announce);
                 }
             }
         }
+    }
+
+    /// Tries the solver again on a node that a simulation has reached, if its visits have earned a larger budget.
+    /// Returns whether that has solved it.
+    fn solve_again(&mut self, id: NodeId) -> bool {
+        let node = &self.tree.nodes[id];
+        // Pending simulations count, or a batch of them would skip the number at which a try is due.
+        let visits = node.visits.saturating_add(node.virtual_visits.into());
+        let Some(budget) = self.budgets.again(visits) else { return false };
+        self.game.legal_moves(&self.leaf, &mut self.leaf_moves);
+        let proof = self.solver.known(&self.game, &self.leaf, &self.leaf_moves, budget);
+        let Some(proof) = proof.filter(|proof| proof.exact) else { return false };
+        self.tree.solve(id, proof);
+        true
     }
 
     /// A search without simulations plays the network's policy as it is, at temperature 1.
@@ -310,7 +334,7 @@ impl<G: Game> Search<G> {
         // The root is searched whenever it has a move: a host may play on after a repetition.
         if (id != ROOT || self.leaf_moves.is_empty())
             && let Some(proof) =
-                self.solver.known(game, &self.leaf, &self.leaf_moves, self.plan.solver_budget)
+                self.solver.known(game, &self.leaf, &self.leaf_moves, self.budgets.leaf)
         {
             self.tree.solve(id, proof);
             // With only the winner known, search goes on for the margin.

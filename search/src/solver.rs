@@ -3,11 +3,18 @@
 use sparring_games::solver::{Attempt, NODES_PER_BUDGET, Prove, Table};
 use sparring_games::{Game, Proof, Solution};
 
+use crate::Plan;
+
 /// The solver works in slices of this many nodes, a few milliseconds each, so that the clock is looked at.
 pub const SLICE: u64 = 256;
 /// Self-play has many games at once, so each gets a small table.
 const SELF_PLAY_TABLE_BYTES: usize = 32 << 10;
 const PLAY_TABLE_BYTES: usize = 2 << 20;
+
+/// In play, a leaf gets at most this budget for a short win.
+const LEAF_BUDGET: u32 = 8;
+/// A node is tried again whenever its visits reach a power of this number, with a budget as many times larger.
+const RETRY_FACTOR: u32 = 4;
 
 /// Keeps what it has proved from move to move. No two games share one, so seeded runs repeat.
 #[derive(Debug, Default)]
@@ -58,6 +65,35 @@ impl Solver {
         let proof = game.prover().prove(state, legal, &mut attempt);
         self.nodes += attempt.nodes.max(1);
         proof
+    }
+}
+
+/// What the solver may spend on a node below the root.
+///
+/// Most leaves are never visited again, so in play a leaf gets little, and a node gets more as its visits grow.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Budgets {
+    pub leaf: u32,
+    most: u32,
+}
+
+impl Budgets {
+    /// Self-play has too few visits for a second try, and a solver that can estimate a proof's size wastes little.
+    /// Both get their whole budget at the leaf.
+    pub fn new<G: Game>(game: &G, position: &G::State, plan: Plan) -> Self {
+        let most = plan.solver_budget;
+        let is_at_once = plan.is_self_play || game.prover().proof_size(position).is_some();
+        Self { leaf: if is_at_once { most } else { most.min(LEAF_BUDGET) }, most }
+    }
+
+    /// Returns the budget of another try, if one is due at a node with so many `visits`.
+    pub fn again(self, visits: u32) -> Option<u32> {
+        let earned = self.leaf.saturating_mul(visits);
+        let last_budget = earned / RETRY_FACTOR;
+        let is_due = visits >= RETRY_FACTOR
+            && last_budget < self.most
+            && visits == RETRY_FACTOR.pow(visits.ilog(RETRY_FACTOR));
+        is_due.then(|| earned.min(self.most))
     }
 }
 

@@ -281,9 +281,21 @@ impl<M: Copy> Tree<M> {
         }
     }
 
-    /// Sets a node's bounds to the minimax of its children's, and returns whether they changed.
+    /// Narrows a node's bounds to the minimax of its children's, and returns whether they changed.
     pub fn update_bounds(&mut self, id: NodeId) -> bool {
-        let Node { mover, edge_count, bounds: before, .. } = self.nodes[id];
+        let before = self.nodes[id].bounds;
+        // The solver may have proved more of this node than of its children.
+        self.nodes[id].bounds = self.minimax_of_children(id).and(before);
+        self.nodes[id].bounds != before
+    }
+
+    /// Whether the solver has solved a node whose children do not show how.
+    pub fn is_solved_by_solver(&self, id: NodeId) -> bool {
+        self.nodes[id].bounds.is_solved() && !self.minimax_of_children(id).is_solved()
+    }
+
+    fn minimax_of_children(&self, id: NodeId) -> Bounds {
+        let Node { mover, edge_count, .. } = self.nodes[id];
         let mut best = (-self.best_score, Reverse(u16::MAX));
         let mut upper = -self.best_score;
         let mut children = 0;
@@ -297,10 +309,7 @@ impl<M: Copy> Tree<M> {
         let (lower, Reverse(shortest)) = best;
         let upper = if children < edge_count { self.best_score } else { upper };
         let plies = if lower > 0 { shortest } else { longest };
-        // The solver may have proved more of this node than of its children.
-        self.nodes[id].bounds =
-            Bounds::new(mover, lower, upper, plies.saturating_add(1)).and(before);
-        self.nodes[id].bounds != before
+        Bounds::new(mover, lower, upper, plies.saturating_add(1))
     }
 
     /// Sets `value = (network value + Σ visits · child's value) / (1 + Σ visits)`, which is the usual mean

@@ -1,9 +1,87 @@
 //! How search uses a game's solver.
 
-use sparring_games::{Clobber, Crazyhouse, Game, GameSpec, Side, random, with_game};
+use sparring_games::{
+    Clobber, Crazyhouse, Game, GameSpec, Outcome, Shape, Side, Solution, random, with_game,
+};
 use sparring_search::{Batcher, Plan, Search, Uniform};
 
-use crate::searched;
+use crate::{GUMBEL, searched};
+
+/// A game with one move in every position, which is its ply. The solver finds a win at the fifth, given this budget.
+#[derive(Clone)]
+struct Corridor {
+    budget_needed: u32,
+}
+
+impl Game for Corridor {
+    type State = u32;
+    type Move = ();
+
+    fn name(&self) -> String {
+        "corridor".into()
+    }
+
+    fn shape(&self) -> Shape {
+        let planes = &["byte"; 4];
+        Shape { files: 1, ranks: 1, planes, move_planes: 1, max_margin: 0, max_plies: 1000 }
+    }
+
+    fn start(&self) -> u32 {
+        0
+    }
+
+    fn mover(&self, ply: &u32) -> Side {
+        if ply.is_multiple_of(2) { Side::White } else { Side::Black }
+    }
+
+    fn legal_moves(&self, _: &u32, moves: &mut Vec<()>) {
+        *moves = vec![()];
+    }
+
+    fn outcome(&self, _: &u32, _: &[()]) -> Option<Outcome> {
+        None
+    }
+
+    fn play(&self, ply: &mut u32, (): ()) {
+        *ply += 1;
+    }
+
+    fn solve(&self, ply: &u32, _: &[()], budget: u32) -> Option<Solution> {
+        let win = Solution { outcome: Outcome::win(Side::White), plies: 900 };
+        (*ply == 5 && budget >= self.budget_needed).then_some(win)
+    }
+
+    fn encode(&self, ply: &u32, planes: &mut [u8]) {
+        planes.copy_from_slice(&ply.to_le_bytes());
+    }
+
+    fn action(&self, _: &u32, (): ()) -> u16 {
+        0
+    }
+}
+
+#[test]
+fn in_play_a_node_earns_the_solvers_budget_by_its_visits() {
+    let simulations_to_prove = |budget_needed, plan| {
+        let search = searched(&Corridor { budget_needed }, 0, plan, &mut Uniform);
+        search.proof().map(|_| search.simulations())
+    };
+    let play = Plan { solver_budget: 200, ..Plan::play(300) };
+    assert_eq!(
+        [8, 9, 32, 33, 128, 129, 200, 201].map(|needed| simulations_to_prove(needed, play)),
+        [Some(5), Some(9), Some(9), Some(21), Some(21), Some(69), Some(69), None]
+    );
+    let self_play = Plan { rule: GUMBEL, is_self_play: true, ..play };
+    assert_eq!(simulations_to_prove(200, self_play), Some(5));
+}
+
+#[test]
+fn a_line_ends_where_the_solver_took_over_from_the_tree() {
+    let search = searched(&Corridor { budget_needed: 100 }, 0, Plan::play(300), &mut Uniform);
+    let line = &search.lines()[0];
+    assert_eq!(line.moves.len(), 5);
+    assert_eq!(line.proof.map(|proof| proof.plies), Some(905));
+}
 
 #[test]
 fn a_move_can_be_named_long_before_the_solver_has_tried_them_all() {
