@@ -51,8 +51,8 @@ impl Kind {
 impl Hardware {
     fn network(self, shape: &Shape) -> Architecture {
         let (blocks, channels) = match (self, Kind::of(shape)) {
-            (Self::Cpu, Kind::Pieces) => (2, 32),
-            (Self::Cpu, _) => (6, 32),
+            (Self::Cpu, Kind::Pieces | Kind::LargeBoard) => (3, 32),
+            (Self::Cpu, Kind::Placement | Kind::SmallBoard) => (6, 32),
             (Self::Gpu, Kind::Pieces) => (10, 128),
             (Self::Gpu, _) if shape.squares() <= 36 => (6, 64),
             (Self::Gpu, _) => (8, 96),
@@ -110,7 +110,12 @@ impl Hardware {
                 training.td_lambda = 0.95;
             }
             (Self::Cpu, Kind::LargeBoard) => training.samples_per_position = 2.0,
-            (Self::Cpu, Kind::SmallBoard | Kind::Pieces) => {}
+            (Self::Cpu, Kind::Pieces) => {
+                training.samples_per_position = 2.0;
+                training.value_weight = 16.0;
+                training.move_value_weight = 4.0;
+            }
+            (Self::Cpu, Kind::SmallBoard) => {}
             (Self::Gpu, _) => training.decay_steps = 1500,
         }
         training
