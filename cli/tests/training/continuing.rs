@@ -10,7 +10,7 @@ use sparring_games::{Clobber, Game};
 use sparring_model::Inference;
 use sparring_network::{Architecture, BlockType, Folded, Weights};
 use sparring_search::Evaluator;
-use sparring_training::{Parent, TrainingEvent};
+use sparring_training::Parent;
 
 use crate::{SMALL, clobber, job, newest, train};
 
