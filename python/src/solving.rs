@@ -28,7 +28,7 @@ pub fn solve<G: Game>(
     let mover = game.mover(state);
     let options = Options { threads: request.threads, ..Options::default() };
     let seconds =
-        request.seconds.or(game.prover().proof_size(state).is_none().then_some(SECONDS_FOR_MATES));
+        request.seconds.or(game.prover().finds_only_short_wins().then_some(SECONDS_FOR_MATES));
     let watch =
         |_| stop() || seconds.is_some_and(|seconds| began.elapsed().as_secs_f64() >= seconds);
     let mut solver = Solver::new(game, &options, &watch)?;

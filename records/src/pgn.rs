@@ -63,7 +63,7 @@ fn to_pgn<G: Game>(game: &G, record: &Record, round: u64) -> Result<String> {
 /// The length of the mate by which the winner of a proved `value` wins from `state`, if the game's solver
 /// finds it again. Only a game whose solver looks for nothing but mates has them.
 fn mate_plies<G: Game>(game: &G, state: &G::State, value: Value) -> Option<u16> {
-    if game.prover().proof_size(state).is_some() {
+    if !game.prover().finds_only_short_wins() {
         return None;
     }
     let ended = game.ending(state).map(|outcome| Solution { outcome, plies: 0 });

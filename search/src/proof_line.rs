@@ -21,9 +21,10 @@ impl<G: Game> Search<G> {
         line.moves.iter().for_each(|&choice| game.play(&mut state, choice));
         let mut overall = Attempt::new(&self.solver.table, 2 * SLICE);
         while game.ending(&state).is_none() && line.moves.len() < game.shape().max_plies {
-            let moves = match game.prover().proof_size(&state) {
-                Some(_) => self.proved_move(&state, winner, &mut overall).into_iter().collect(),
-                None => self.solution(&state, winner),
+            let moves = if game.prover().finds_only_short_wins() {
+                self.solution(&state, winner)
+            } else {
+                self.proved_move(&state, winner, &mut overall).into_iter().collect()
             };
             if moves.is_empty() {
                 return;

@@ -118,7 +118,7 @@ impl<G: Game> Search<G> {
             return false;
         }
         self.root_moves.offered += SLICE;
-        if self.game.prover().proof_size(&self.position).is_none() {
+        if self.game.prover().finds_only_short_wins() {
             return false;
         }
         self.tree.all_stats(ROOT, &mut self.children);

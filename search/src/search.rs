@@ -6,7 +6,7 @@ use sparring_games::{Game, Side, Symmetry};
 use crate::child::ChildStats;
 use crate::gumbel::{self, Sigma};
 use crate::halving::Halving;
-use crate::solver::{Budgets, RootMoves, Solver};
+use crate::solver::{RootMoves, Solver, leaf_budget, retry_budget};
 use crate::tree::{NodeId, ROOT, Stage, Tree};
 use crate::{Parameters, Plan, SelectionRule, Value, Wdl, prefetch, puct};
 
@@ -39,7 +39,6 @@ pub struct Search<G: Game> {
     pub(crate) parameters: Parameters,
     pub(crate) halving: Halving,
     pub(crate) solver: Solver,
-    budgets: Budgets,
     pub(crate) root_moves: RootMoves,
     pub(crate) position: G::State,
     only_moves: Vec<G::Move>,
@@ -62,7 +61,6 @@ impl<G: Game> Search<G> {
             parameters: Parameters::PLAY,
             halving: Halving::default(),
             solver: Solver::default(),
-            budgets: Budgets::default(),
             root_moves: RootMoves::default(),
             leaf: position.clone(),
             position,
@@ -150,7 +148,6 @@ impl<G: Game> Search<G> {
         }
         self.parameters = parameters;
         self.solver.is_for_self_play = plan.is_self_play;
-        self.budgets = Budgets::new(&self.game, &self.position, plan);
         self.plan = plan;
         self.random = random;
         self.root_prepared = false;
@@ -256,11 +253,13 @@ impl<G: Game> Search<G> {
         loop {
             let Some(index) = self.select(id) else { return SearchStep::Done };
             self.game.play(&mut self.leaf, self.tree.edges(id)[index].choice);
+            // The solver has already tried each move of the root with its whole budget.
+            let is_root_move = id == ROOT;
             id = self.tree.child(id, index, self.game.mover(&self.leaf));
             match self.tree.nodes[id].stage {
                 Stage::Awaiting => return SearchStep::Blocked,
                 Stage::Evaluated | Stage::Ranked => {
-                    if self.solve_again(id) {
+                    if !is_root_move && self.solve_again(id) {
                         self.simulations += 1;
                         self.tree.back_up(id, false);
                         return SearchStep::Simulated;
@@ -281,7 +280,7 @@ impl<G: Game> Search<G> {
         let node = &self.tree.nodes[id];
         // Pending simulations count, or a batch of them would skip the number at which a try is due.
         let visits = node.visits.saturating_add(node.virtual_visits.into());
-        let Some(budget) = self.budgets.again(visits) else { return false };
+        let Some(budget) = retry_budget(&self.game, self.plan, visits) else { return false };
         self.game.legal_moves(&self.leaf, &mut self.leaf_moves);
         let proof = self.solver.known(&self.game, &self.leaf, &self.leaf_moves, budget);
         let Some(proof) = proof.filter(|proof| proof.exact) else { return false };
@@ -334,7 +333,7 @@ impl<G: Game> Search<G> {
         // The root is searched whenever it has a move: a host may play on after a repetition.
         if (id != ROOT || self.leaf_moves.is_empty())
             && let Some(proof) =
-                self.solver.known(game, &self.leaf, &self.leaf_moves, self.budgets.leaf)
+                self.solver.known(game, &self.leaf, &self.leaf_moves, leaf_budget(game, self.plan))
         {
             self.tree.solve(id, proof);
             // With only the winner known, search goes on for the margin.

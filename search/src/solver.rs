@@ -68,33 +68,27 @@ impl Solver {
     }
 }
 
-/// What the solver may spend on a node below the root.
+/// What the solver may spend on a new leaf.
 ///
-/// Most leaves are never visited again, so in play a leaf gets little, and a node gets more as its visits grow.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Budgets {
-    pub leaf: u32,
-    most: u32,
+/// Most leaves are never visited again, so in play a leaf gets little, and [more as its visits grow](retry_budget).
+/// Self-play has too few visits for a second try, and a solver that can estimate a proof's size wastes little. Both
+/// get their whole budget at once.
+pub fn leaf_budget<G: Game>(game: &G, plan: Plan) -> u32 {
+    if !plan.is_self_play && game.prover().finds_only_short_wins() {
+        plan.solver_budget.min(LEAF_BUDGET)
+    } else {
+        plan.solver_budget
+    }
 }
 
-impl Budgets {
-    /// Self-play has too few visits for a second try, and a solver that can estimate a proof's size wastes little.
-    /// Both get their whole budget at the leaf.
-    pub fn new<G: Game>(game: &G, position: &G::State, plan: Plan) -> Self {
-        let most = plan.solver_budget;
-        let is_at_once = plan.is_self_play || game.prover().proof_size(position).is_some();
-        Self { leaf: if is_at_once { most } else { most.min(LEAF_BUDGET) }, most }
-    }
-
-    /// Returns the budget of another try, if one is due at a node with so many `visits`.
-    pub fn again(self, visits: u32) -> Option<u32> {
-        let earned = self.leaf.saturating_mul(visits);
-        let last_budget = earned / RETRY_FACTOR;
-        let is_due = visits >= RETRY_FACTOR
-            && last_budget < self.most
-            && visits == RETRY_FACTOR.pow(visits.ilog(RETRY_FACTOR));
-        is_due.then(|| earned.min(self.most))
-    }
+/// Returns the budget of another try, if one is due at a node with so many `visits`.
+pub fn retry_budget<G: Game>(game: &G, plan: Plan, visits: u32) -> Option<u32> {
+    let earned = leaf_budget(game, plan).saturating_mul(visits);
+    let last_budget = earned / RETRY_FACTOR;
+    let is_due = visits >= RETRY_FACTOR
+        && last_budget < plan.solver_budget
+        && visits == RETRY_FACTOR.pow(visits.ilog(RETRY_FACTOR));
+    is_due.then(|| earned.min(plan.solver_budget))
 }
 
 /// How far the solver's work on the root's moves has come in one search.

@@ -41,7 +41,7 @@ impl<'a, G: Game> Solver<'a, G> {
     /// See [`LongSearch::new`].
     pub fn new(game: &G, options: &Options, watch: &'a dyn Fn(u64) -> bool) -> Result<Self> {
         let mut search = LongSearch::new(&game.name(), options, watch)?;
-        search.is_long = game.prover().proof_size(&game.start()).is_none();
+        search.is_long = game.prover().finds_only_short_wins();
         Ok(Self { game: game.clone(), search })
     }
 

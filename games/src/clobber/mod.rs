@@ -250,6 +250,10 @@ impl<const WORDS: usize> Game for Clobber<WORDS> {
 }
 
 impl<const WORDS: usize> Prove<Clobber<WORDS>> for &Clobber<WORDS> {
+    fn finds_only_short_wins(&self) -> bool {
+        false
+    }
+
     fn proof_size(&self, state: &Stones<WORDS>) -> Option<u64> {
         Some(sum::proof_size(self.board(), state.colours()))
     }

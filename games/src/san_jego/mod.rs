@@ -271,6 +271,10 @@ impl<const WORDS: usize> Game for SanJego<WORDS> {
 }
 
 impl<const WORDS: usize> Prove<SanJego<WORDS>> for &SanJego<WORDS> {
+    fn finds_only_short_wins(&self) -> bool {
+        false
+    }
+
     /// The estimate is exponential in the pairs of neighbours in play, fitted to positions from random play.
     fn proof_size(&self, state: &Towers<WORDS>) -> Option<u64> {
         let per_pair = if self.opposing_only { 12 } else { 16 };

@@ -19,6 +19,11 @@ const MOST_NODES: u64 = 10_000;
 /// How a game proves results. Some games search whole positions to their end, with a table. The others
 /// only look for short wins, as Crazyhouse does for mates by checks.
 pub trait Prove<G: Game> {
+    /// Whether this solver only looks for short wins. If not, it must give [`Prove::proof_size`].
+    fn finds_only_short_wins(&self) -> bool {
+        true
+    }
+
     /// About how many nodes a proof needs. It is `None` in a game that only looks for short wins.
     fn proof_size(&self, _state: &G::State) -> Option<u64> {
         None
@@ -66,9 +71,10 @@ impl<G: Game> Prove<G> for BySolving<'_, G> {
 /// Proves a position of any game, as far as the attempt's nodes reach. In a game that only looks for
 /// short wins, this deepens over every move.
 pub fn prove<G: Game>(game: &G, state: &G::State, attempt: &mut Attempt<'_>) -> Option<Proof> {
-    match game.prover().proof_size(state) {
-        Some(_) => game.prover().prove(state, &game.moves(state), attempt),
-        None => deepening::prove(game, state, attempt),
+    if game.prover().finds_only_short_wins() {
+        deepening::prove(game, state, attempt)
+    } else {
+        game.prover().prove(state, &game.moves(state), attempt)
     }
 }
 

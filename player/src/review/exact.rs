@@ -44,9 +44,11 @@ impl Exact {
 
     /// Whether `side` is proved to win after a move from a position that has been proved.
     pub fn recall<G: Game>(&mut self, game: &G, state: &G::State, side: Side) -> bool {
-        let ended = game.ending(state).map(|outcome| outcome.winner);
-        ended.or_else(|| game.prover().proof_size(state).and_then(|_| self.prove(game, state)))
-            == Some(Some(side))
+        match game.ending(state) {
+            Some(outcome) => outcome.winner == Some(side),
+            None if game.prover().finds_only_short_wins() => false,
+            None => self.prove(game, state) == Some(Some(side)),
+        }
     }
 
     fn prove<G: Game>(&mut self, game: &G, state: &G::State) -> Option<Option<Side>> {

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use sparring_games::solver::Prove;
 use sparring_games::{Diagram, Game, Side};
 
 /// The plies of a mate in two moves.
@@ -22,10 +21,6 @@ pub struct Mate {
     pub winner: Side,
     /// The winner needs at most this many plies.
     pub plies: u16,
-}
-
-pub fn solves_only_mates<G: Game>(game: &G, state: &G::State) -> bool {
-    game.prover().proof_size(state).is_none()
 }
 
 /// What the game's own solver finds in an unfinished position.

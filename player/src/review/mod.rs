@@ -16,12 +16,13 @@ mod worth;
 use anyhow::Result;
 use serde::Serialize;
 use sparring_errors::{BadInput, refuse};
+use sparring_games::solver::Prove;
 use sparring_games::{Game, GameLine, Outcome, Side};
 use sparring_search::{Analysis, Value};
 
 pub use self::alternatives::as_good_as;
 use self::exact::Exact;
-use self::mates::{DeepMates, Mate, SHORT_MATE_PLIES, solves_only_mates};
+use self::mates::{DeepMates, Mate, SHORT_MATE_PLIES};
 pub use self::report::Review;
 pub use self::worth::Worth;
 
@@ -179,7 +180,7 @@ impl<G: Game> Reviewer<G> {
         let state = line.position(&self.game);
         if let Some(outcome) = self.game.ending(&state) {
             let mut worth = Worth::proved(outcome.winner, outcome.margin.into());
-            let is_mate = outcome.winner.is_some() && solves_only_mates(&self.game, &state);
+            let is_mate = outcome.winner.is_some() && self.game.prover().finds_only_short_wins();
             worth.mate_plies = is_mate.then_some(0);
             return Ok((worth, Vec::new()));
         }
@@ -206,7 +207,7 @@ impl<G: Game> Reviewer<G> {
         let mut proved = analysis.proof.map(|proof| proof.winner);
         let mut mating_move = None;
         let mut mate = None;
-        if solves_only_mates(game, &state) {
+        if game.prover().finds_only_short_wins() {
             let short = mates::short(game, &state);
             mating_move = short.map(|(choice, _)| choice);
             let found = [
@@ -234,7 +235,7 @@ impl<G: Game> Reviewer<G> {
     /// Returns `worth`, or a mate by `winner` that only a deep search of `state` finds. That is costly, so
     /// it is for positions next to one in which `winner` is known to mate.
     fn deepened(&mut self, worth: Worth, state: &G::State, winner: Side) -> Worth {
-        if worth.is_proved || !solves_only_mates(&self.game, state) {
+        if worth.is_proved || !self.game.prover().finds_only_short_wins() {
             return worth;
         }
         self.deep_mates.find(&self.game, state, winner).map_or(worth, Worth::from)
@@ -299,7 +300,7 @@ impl<G: Game> Reviewer<G> {
         let Some(&favourite) = others.first() else {
             return Ok(Verdict { before: after.a_ply_earlier(), ..sound });
         };
-        let allows_mate = solves_only_mates(&self.game, &here.state)
+        let allows_mate = self.game.prover().finds_only_short_wins()
             && after.is_won_by(!side)
             && self.leads_to_short_mate(&here.state, played, !side);
         let (rival, fault) = if let Some(mate) = here.mating_move {

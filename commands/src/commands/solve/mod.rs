@@ -107,7 +107,7 @@ pub fn solve<G: Game>(
     arguments: &Arguments,
 ) -> Result<Output> {
     let state = positions::start(game, arguments.fen.as_deref())?;
-    let finds_only_mates = game.prover().proof_size(&state).is_none();
+    let finds_only_mates = game.prover().finds_only_short_wins();
     if finds_only_mates && (player.is_some() || arguments.positions.is_some()) {
         refuse!(
             "--player and --positions need a solver that can refute any move, and {} has none",
