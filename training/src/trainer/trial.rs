@@ -33,18 +33,27 @@ impl Trial {
 }
 
 impl Trainer<'_> {
-    /// Plays the next round of the match, or gives the verdict once that is over.
-    pub(super) fn judge_growth(&mut self, trial: Trial) -> Result<()> {
+    /// Plays the rest of the match against the checkpoint of this `step`, and gives the verdict, unless the run is
+    /// stopped first.
+    pub(super) fn judge_growth(&mut self, step: u64) -> Result<()> {
         let warn = &mut |warning| self.journal.warn(warning);
-        let Some(smaller) = self.saves.run.read_checkpoint(trial.step, warn)? else {
+        let Some(smaller) = self.saves.run.read_checkpoint(step, warn)? else {
             self.journal.warn("keeping the grown network, since the one before it is lost".into());
             self.counters.trial = None;
             return Ok(());
         };
-        if trial.games >= GAMES {
-            return self.end_trial(trial, smaller.weights);
+        while let Some(trial) = self.counters.trial.filter(|_| !(self.stop)()) {
+            if trial.games >= GAMES {
+                return self
+                    .without_saving_on_error(|trainer| trainer.end_trial(trial, smaller.weights));
+            }
+            self.without_saving_on_error(|trainer| {
+                trainer
+                    .timed(Activity::Rating, |trainer| trainer.play_round(trial, &smaller.weights))
+            })?;
+            self.do_periodic_work()?;
         }
-        self.timed(Activity::Rating, |trainer| trainer.play_round(trial, &smaller.weights))
+        Ok(())
     }
 
     /// A round that is stopped does not count, and is played again on resuming.
