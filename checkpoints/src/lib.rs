@@ -8,7 +8,7 @@ mod source;
 mod thinning;
 
 pub use checkpoint::{Checkpoint, Description};
-pub use pretrained::shipped_book;
+pub use pretrained::{shipped_book, shipped_player};
 pub use run_facts::{STATE_FORMAT, dotted, dotted_settings, read_counters};
 pub use run_folder::{RunFolder, RunLock, Series, set_aside};
 pub use source::{load, path_of_source, run_of_best};

@@ -23,7 +23,7 @@ const BOOKS: [(&str, &[u8]); 2] = [
     ("clobber:10x10", include_bytes!("../pretrained/clobber-10x10.book.zst")),
 ];
 
-pub fn load(game: &str) -> Result<Checkpoint> {
+pub fn shipped_player(game: &str) -> Result<Checkpoint> {
     let source = format!("pretrained:{game}");
     let wanted = game.parse::<GameSpec>().map_err(|error| error.at(&source))?;
     let Some((_, bytes)) = PLAYERS.iter().find(|(name, _)| name.parse() == Ok(wanted)) else {

@@ -20,7 +20,7 @@ pub fn load(source: &str, warn: &mut dyn FnMut(String)) -> Result<Checkpoint> {
         return Checkpoint::read(path);
     }
     if let Some(game) = source.to_lowercase().strip_prefix("pretrained:") {
-        return pretrained::load(game);
+        return pretrained::shipped_player(game);
     }
     refuse!("there is no run folder or checkpoint file '{source}'")
 }

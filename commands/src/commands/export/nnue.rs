@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use serde_json::json;
 use sparring_arena::parse_duration;
-use sparring_checkpoints::Checkpoint;
+use sparring_checkpoints::{Checkpoint, shipped_player};
 use sparring_errors::refuse;
 use sparring_nnue::{Folder, Nnue, Progress, SEAL, Student, Teacher, Variant};
 use sparring_search::{Stop, lock};
@@ -75,9 +75,9 @@ pub fn export(
     }
 
     let stop = signals::watch()?;
-    let fingerprint = checkpoint.weights.fingerprint();
-    let shipped = if options.asks_for_work() { None } else { Student::shipped(variant)? };
-    let student = match shipped.filter(|student| student.history.teacher == fingerprint) {
+    let shipped =
+        if options.asks_for_work() { None } else { shipped_student(variant, checkpoint)? };
+    let student = match shipped {
         Some(student) => student,
         None => Distillation { game, variant, checkpoint, machine: &machine, began, stop: &stop }
             .run(options, out)?,
@@ -102,6 +102,13 @@ pub fn export(
         "positions": labels.positions, "labelling_core_seconds": labels.seconds, "held_out_error": error,
     });
     Ok(Output::new(text, json))
+}
+
+/// Returns the shipped student if `checkpoint` is the shipped player. An earlier player may have taught it.
+fn shipped_student(variant: Variant, checkpoint: &Checkpoint) -> Result<Option<Student>> {
+    let Some(student) = Student::shipped(variant)? else { return Ok(None) };
+    let player = shipped_player(&variant.game().to_string())?;
+    Ok((player.weights.fingerprint() == checkpoint.weights.fingerprint()).then_some(student))
 }
 
 struct Distillation<'a> {
