@@ -46,8 +46,9 @@ pub struct Counters {
     pub chosen: Option<BTreeSet<String>>,
     #[serde(flatten)]
     pub lineage: Lineage,
-    /// The last growth of the network, until it is known to have paid.
     pub trial: Option<Trial>,
+    /// The last network that was found to have levelled off, and so may grow.
+    pub levelled_off: Option<Architecture>,
     /// A growth that did not pay is not tried again before this age.
     pub retry_age: u64,
     pub generations: u64,
@@ -72,13 +73,14 @@ impl Counters {
     }
 }
 
-/// A grown network trains until `end_age`, and then plays the network that it grew from.
+/// The network trains until `end_age`, and then plays the one that it was when the trial began. That shows whether it
+/// still gains at its size or, if it has grown in between, whether that has paid.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Trial {
-    /// The step of the last checkpoint before the growth. That checkpoint is kept until the trial ends.
+    /// The step at which the trial began. Its checkpoint is kept until the trial ends.
     pub step: u64,
     pub end_age: u64,
-    /// The games of the match so far, and the grown network's points from them.
+    /// The games of the match so far, and the newer network's points from them.
     pub games: u64,
     pub points: f64,
 }

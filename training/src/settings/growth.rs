@@ -11,7 +11,7 @@ use sparring_selfplay::SelfPlayConfig;
 
 use super::Config;
 
-/// A network is due to grow once it has learned from so many positions for each of its weights.
+/// A network grows no sooner than it has learned from so many positions for each of its weights.
 const POSITIONS_PER_WEIGHT: u64 = 100;
 /// A network grows deeper while it has more channels than this for each block, and otherwise wider.
 const CHANNELS_PER_BLOCK: usize = 12;
@@ -32,7 +32,7 @@ pub struct GrowthSettings {
 }
 
 impl GrowthSettings {
-    /// The age from which a network with this many `weights` is due to grow.
+    /// The age from which a network with this many `weights` may grow.
     pub fn due_age(weights: usize) -> u64 {
         POSITIONS_PER_WEIGHT * weights as u64
     }

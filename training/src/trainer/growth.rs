@@ -5,6 +5,7 @@ use sparring_backend::{Backend, Learner, Snapshot};
 use sparring_metrics::Activity;
 
 use super::Trainer;
+use super::trial::growth_costs_speed;
 use crate::settings::next_size;
 use crate::state::Trial;
 use crate::{Config, GrowthSettings};
@@ -25,8 +26,8 @@ impl Trainer<'_> {
         Ok(())
     }
 
-    /// Grows the network on trial, if that is due. A step must follow before the next save, which would otherwise
-    /// replace the checkpoint that the trial needs.
+    /// Begins a trial, if one is due: of a larger network, or first of whether this one still gains. A step must
+    /// follow before the next save, which would otherwise replace the checkpoint that the trial needs.
     pub(super) fn grow_network(&mut self) -> Result<()> {
         let age = self.counters.age();
         let is_waiting = self.counters.trial.is_some() || age < self.counters.retry_age;
@@ -45,6 +46,9 @@ impl Trainer<'_> {
         }
         self.timed(Activity::Saving, Self::save)?;
         self.counters.trial = Some(Trial::begin(self.learner.steps, age));
+        if growth_costs_speed(old) && self.counters.levelled_off != Some(old) {
+            return Ok(());
+        }
         self.journal.note(format!("growing the network from {old} to {new}"));
         let snapshot = self.learner.snapshot()?.grown(new, grown.seed);
         self.change_size(&snapshot)

@@ -107,7 +107,7 @@ impl Trainer<'_> {
             self.do_periodic_work()?;
             let age = self.counters.age();
             if let Some(trial) = self.counters.trial.filter(|trial| age >= trial.end_age) {
-                self.judge_growth(trial.step)?;
+                self.judge_trial(trial.step)?;
             } else if self.counters.samples_owed >= self.settings.training.batch as f64
                 && self.buffer.positions() >= self.least_positions()
             {

@@ -1,7 +1,7 @@
-//! Finds out whether growing the network has paid, and takes the growth back if it has not.
+//! Finds out whether the network has levelled off, and whether growing it has paid.
 //!
-//! The grown network trains for a while, and then plays the one that it grew from, which searches further
-//! because it is faster. Speed is reckoned from the weights and not by a clock, so that a seeded run repeats.
+//! Both are matches against an earlier checkpoint, which searches further if it is smaller and so faster. Speed is
+//! reckoned from the weights and not by a clock, so that a seeded run repeats.
 
 use anyhow::Result;
 use rand::Rng;
@@ -16,59 +16,100 @@ use crate::state::Trial;
 
 /// A trial ends when the run is so many times as old as at its start.
 const TRIAL_AGE: f64 = 1.5;
-/// After a trial that failed, the next waits until the run is so many times as old.
+/// After a growth that was taken back, the next waits until the run is so many times as old.
 const RETRY_AGE: u64 = 2;
-const GAMES: u64 = 400;
+/// A network that scores more against its earlier self gains over 50 Elo in a doubling of its age.
+const STILL_GAINING: f64 = 0.54;
 /// The match is played in short rounds, so that the run can be saved and stopped between them.
 const ROUND_GAMES_PER_THREAD: u64 = 8;
-const SIMULATIONS: u32 = 64;
 /// The rules, the search and the solver take about as long for a simulation as this many weights do.
 const WEIGHTS_OF_SEARCH: usize = 75_000;
 
+#[derive(Clone, Copy)]
+struct Match {
+    games: u64,
+    /// The simulations of the newer network.
+    simulations: u32,
+}
+
+impl Match {
+    const OF_A_GROWTH: Self = Self { games: 400, simulations: 64 };
+    /// The gain to be seen is small, so the same work is spread over more games.
+    const OF_ONE_SIZE: Self = Self { games: 1600, simulations: 16 };
+
+    /// How far `network` searches against the `newer` one.
+    ///
+    /// A doubling of the search is worth more in these quick games than under a real clock, and a grown network has
+    /// yet to fill its new weights. So the faster network gets only the square root of its advantage in speed.
+    fn simulations_of(self, network: Architecture, newer: Architecture) -> u32 {
+        let work = |network: Architecture| (network.size() + WEIGHTS_OF_SEARCH) as f64;
+        (f64::from(self.simulations) * (work(newer) / work(network)).sqrt()).round() as u32
+    }
+}
+
+/// Whether `network` takes most of a simulation's time. One that takes less gains many weights for little speed,
+/// and so need not level off before it grows.
+pub(super) fn growth_costs_speed(network: Architecture) -> bool {
+    network.size() > WEIGHTS_OF_SEARCH
+}
+
 impl Trial {
-    /// Begins the trial of a network that grows after this `step`, at this `age`.
+    /// Begins a trial after this `step`, at this `age`.
     pub(super) fn begin(step: u64, age: u64) -> Self {
         Self { step, end_age: (TRIAL_AGE * age as f64) as u64, games: 0, points: 0.0 }
+    }
+
+    fn score(self) -> f64 {
+        self.points / self.games as f64
+    }
+
+    fn result(self) -> String {
+        format!("{:.1}% in {} games", 100.0 * self.score(), self.games)
     }
 }
 
 impl Trainer<'_> {
     /// Plays the rest of the match against the checkpoint of this `step`, and gives the verdict, unless the run is
     /// stopped first.
-    pub(super) fn judge_growth(&mut self, step: u64) -> Result<()> {
+    pub(super) fn judge_trial(&mut self, step: u64) -> Result<()> {
         let warn = &mut |warning| self.journal.warn(warning);
-        let Some(smaller) = self.saves.run.read_checkpoint(step, warn)? else {
-            self.journal.warn("keeping the grown network, since the one before it is lost".into());
+        let Some(earlier) = self.saves.run.read_checkpoint(step, warn)? else {
+            self.journal.warn(format!(
+                "ending the network's trial, since its opponent of step {step} is lost"
+            ));
             self.counters.trial = None;
             return Ok(());
         };
+        let has_grown = earlier.weights.architecture != self.learner.architecture;
+        let terms = if has_grown { Match::OF_A_GROWTH } else { Match::OF_ONE_SIZE };
         while let Some(trial) = self.counters.trial.filter(|_| !(self.stop)()) {
-            if trial.games >= GAMES {
-                return self
-                    .without_saving_on_error(|trainer| trainer.end_trial(trial, smaller.weights));
+            if trial.games < terms.games {
+                let play = |trainer: &mut Self| trainer.play_round(trial, terms, &earlier.weights);
+                self.without_saving_on_error(|trainer| trainer.timed(Activity::Rating, play))?;
+                self.do_periodic_work()?;
+            } else if has_grown {
+                let judge = |trainer: &mut Self| trainer.judge_growth(trial, earlier.weights);
+                return self.without_saving_on_error(judge);
+            } else {
+                self.judge_progress(trial);
             }
-            self.without_saving_on_error(|trainer| {
-                trainer
-                    .timed(Activity::Rating, |trainer| trainer.play_round(trial, &smaller.weights))
-            })?;
-            self.do_periodic_work()?;
         }
         Ok(())
     }
 
     /// A round that is stopped does not count, and is played again on resuming.
-    fn play_round(&mut self, mut trial: Trial, smaller: &Weights) -> Result<()> {
+    fn play_round(&mut self, mut trial: Trial, terms: Match, earlier: &Weights) -> Result<()> {
         // A match needs the whole thread pool.
         self.leave_the_devices()?;
-        let grown = self.learner.ema_weights()?;
+        let newer = self.learner.ema_weights()?;
         let compute = &self.selfplay.compute;
         let player = |weights: &Weights| {
             let network = Network::of_weights(self.selfplay.game.name(), weights);
-            let simulations = simulations(weights.architecture, grown.architecture);
+            let simulations = terms.simulations_of(weights.architecture, newer.architecture);
             let brain = Brain::Network(network.on(&*compute.backend));
             Player::new(&weights.architecture.to_string(), brain, Limit::Count(simulations))
         };
-        let players = [&player(&grown), &player(smaller)];
+        let players = [&player(&newer), &player(earlier)];
         let seed = random::stream(self.settings.seed, "trial", &[trial.step, trial.games]).random();
         let games = ROUND_GAMES_PER_THREAD * self.job.machine.threads as u64;
         let tally = self.rating.live.venue.play(players, games, seed, &compute.pool, self.stop)?;
@@ -80,16 +121,24 @@ impl Trainer<'_> {
         Ok(())
     }
 
-    fn end_trial(&mut self, trial: Trial, smaller: Weights) -> Result<()> {
+    fn judge_progress(&mut self, trial: Trial) {
         self.counters.trial = None;
-        let score = trial.points / trial.games as f64;
-        self.counters.lineage.note_trial(score);
-        let result = format!(
-            "the grown network scores {:.1}% in {} games against the one before it",
-            100.0 * score,
-            trial.games
-        );
-        if score > 0.5 {
+        let result =
+            format!("the network scores {} against itself at step {}", trial.result(), trial.step);
+        if trial.score() > STILL_GAINING {
+            self.journal.note(format!("{result}; it still gains, and keeps its size"));
+        } else {
+            self.journal.note(format!("{result}; it has levelled off"));
+            self.counters.levelled_off = Some(self.learner.architecture);
+        }
+    }
+
+    fn judge_growth(&mut self, trial: Trial, smaller: Weights) -> Result<()> {
+        self.counters.trial = None;
+        self.counters.lineage.note_trial(trial.score());
+        let result =
+            format!("the grown network scores {} against the one before it", trial.result());
+        if trial.score() > 0.5 {
             self.journal.note(format!("{result}; keeping it"));
             return Ok(());
         }
@@ -100,26 +149,50 @@ impl Trainer<'_> {
     }
 }
 
-/// How far `network` searches in a match against the `grown` one.
-///
-/// A doubling of the search is worth more in these quick games than under a real clock, and a grown network has
-/// yet to fill its new weights. So the faster network gets only the square root of its advantage in speed.
-fn simulations(network: Architecture, grown: Architecture) -> u32 {
-    let work = |network: Architecture| (network.size() + WEIGHTS_OF_SEARCH) as f64;
-    (f64::from(SIMULATIONS) * (work(grown) / work(network)).sqrt()).round() as u32
-}
-
 #[cfg(test)]
 mod tests {
-    use sparring_games::{Crazyhouse, Game};
+    use std::time::Instant;
+
+    use sparring_checkpoints::{Checkpoint, Description};
+    use sparring_games::{ConnectFour, Crazyhouse, Game};
 
     use super::*;
+    use crate::{GrowthSettings, Machine, Parent, TrainingJob};
 
     #[test]
     fn a_network_of_a_quarter_of_the_work_searches_twice_as_far() {
         let [smaller, grown] =
             [16, 64].map(|blocks| Architecture::new(&Crazyhouse.shape(), blocks, 512));
-        assert_eq!(simulations(grown, grown), 64);
-        assert!(simulations(smaller, grown).abs_diff(128) <= 2);
+        assert_eq!(Match::OF_A_GROWTH.simulations_of(grown, grown), 64);
+        assert!(Match::OF_A_GROWTH.simulations_of(smaller, grown).abs_diff(128) <= 2);
+    }
+
+    /// A trial of so large a network lasts for millions of positions, so this test plays only its last round.
+    #[test]
+    fn a_large_network_grows_only_once_it_has_levelled_off() {
+        let game = ConnectFour::default();
+        let first = Architecture::new(&game.shape(), 6, 32);
+        let description = Description { game: game.name(), step: 0, games: 0, positions: 0 };
+        let untrained = Checkpoint::new(description, Weights::initial(first, 1));
+        let parent = Checkpoint { age: GrowthSettings::due_age(2 * first.size()), ..untrained };
+        let folder = tempfile::tempdir().unwrap();
+        let mut job = TrainingJob::new(folder.path(), Machine::new("cpu", Some(1)).unwrap());
+        job.from = Some(Parent::of_checkpoint(parent));
+        let tell = &mut |_: crate::TrainingEvent<'_>| {};
+        let mut trainer = Trainer::open(&game, &job, Instant::now(), &|| false, tell).unwrap();
+        let size = trainer.learner.size;
+
+        for score in [0.56, 0.56, 0.52] {
+            trainer.grow_network().unwrap();
+            assert_eq!(trainer.learner.size, size);
+            let games = Match::OF_ONE_SIZE.games - 1;
+            let trial = trainer.counters.trial.as_mut().unwrap();
+            trial.games = games;
+            trial.points = score * games as f64;
+            trainer.judge_trial(0).unwrap();
+            assert_eq!(trainer.counters.trial, None);
+        }
+        trainer.grow_network().unwrap();
+        assert!(trainer.learner.size > size && trainer.counters.trial.is_some());
     }
 }
