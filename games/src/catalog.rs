@@ -93,8 +93,8 @@ impl GameSpec {
         if self.board == DEFAULT_BOARD { self.name.into() } else { self.to_string() }
     }
 
-    pub(crate) fn on_default_board(self) -> Self {
-        Self { board: DEFAULT_BOARD, ..self }
+    pub(crate) fn on_board(self, board: [usize; 2]) -> Self {
+        Self { board, ..self }
     }
 
     /// The same rules on the board that `text`, a FEN or EPD line, shows.

@@ -116,7 +116,7 @@ fn a_large_board_is_learned_on_a_small_one_first_however_the_run_is_stopped() {
                 job.run(game, &stop, &mut |_| {}).unwrap();
                 assert!(first_save.exists() && newest(folder.path()).description.games == 0);
             }
-            assert_eq!(train(game, &job).contains("learning clobber:5x6 first"), change.is_empty());
+            assert_eq!(train(game, &job).contains("learning clobber:7x7 first"), change.is_empty());
             assert!(!first_save.exists());
             newest(folder.path())
         });

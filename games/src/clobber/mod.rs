@@ -39,6 +39,8 @@ const PLANES: &[&str] = &[
 
 /// A board of at least this many squares is learned faster by training on a smaller one first.
 const LARGE_BOARD: usize = 64;
+/// Here a game soon reaches the part that decides it, and still falls into groups as on a large board.
+const SMALLER_BOARD: [usize; 2] = [7, 7];
 /// The most stones of a group whose value is worked out for display, in Clobber and in Cannibal Clobber.
 const LARGEST_NAMED: [usize; 2] = [10, 6];
 
@@ -142,7 +144,7 @@ impl<const WORDS: usize> Game for Clobber<WORDS> {
     }
 
     fn smaller(&self) -> Option<Self> {
-        (self.grid.squares() >= LARGE_BOARD).then(|| Self::new(self.spec.on_default_board()))
+        (self.grid.squares() >= LARGE_BOARD).then(|| Self::new(self.spec.on_board(SMALLER_BOARD)))
     }
 
     fn mover(&self, state: &Self::State) -> Side {

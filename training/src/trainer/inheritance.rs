@@ -17,7 +17,7 @@ use crate::state::{Counters, Pending, State};
 use crate::{Config, Environment, Parent, Replay, TrainingEvent, TrainingJob};
 
 /// On another board or under other rules a network has much to learn, so it counts as young.
-pub const MOST_AGE_FROM_ANOTHER_GAME: u64 = 50_000;
+const MOST_AGE_FROM_ANOTHER_GAME: u64 = 50_000;
 /// The teacher labels one position for every so many that it was trained on.
 const DISTILLATION_DIVISOR: u64 = 3;
 /// The first step waits for the replay window of the inherited age over this, up to `replay.min_window`.
