@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use rand::seq::IndexedRandom;
 
+use crate::solver::Prove;
 use crate::{Game, Packing, PlaneKind, Symmetry, notation, random};
 
 const SOLVER_BUDGET: u32 = 32;
@@ -134,6 +135,11 @@ fn check_key<G: Game>(game: &G, state: &G::State, views: &mut HashMap<u64, View>
 }
 
 fn check_solver<G: Game>(game: &G, state: &G::State) {
+    assert_eq!(
+        game.prover().finds_only_short_wins(),
+        game.prover().proof_size(state).is_none(),
+        "a solver gives a proof's size unless it only finds short wins"
+    );
     let moves = game.moves(state);
     let Some(solution) = game.solve(state, &moves, SOLVER_BUDGET) else { return };
     let known = moves.iter().filter_map(|&choice| {
