@@ -27,6 +27,10 @@ struct Stored {
 }
 
 impl Student {
+    pub fn is_shipped(variant: Variant) -> bool {
+        SHIPPED.iter().any(|(shipped, _)| *shipped == variant)
+    }
+
     /// Returns the student of the shipped player of `variant`, if there is one.
     pub fn shipped(variant: Variant) -> Result<Option<Self>> {
         let name = format!("the student of pretrained:{}", variant.game());

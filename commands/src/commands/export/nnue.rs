@@ -106,9 +106,14 @@ pub fn export(
 
 /// Returns the shipped student if `checkpoint` is the shipped player. An earlier player may have taught it.
 fn shipped_student(variant: Variant, checkpoint: &Checkpoint) -> Result<Option<Student>> {
-    let Some(student) = Student::shipped(variant)? else { return Ok(None) };
+    if !Student::is_shipped(variant) {
+        return Ok(None);
+    }
     let player = shipped_player(&variant.game().to_string())?;
-    Ok((player.weights.fingerprint() == checkpoint.weights.fingerprint()).then_some(student))
+    if player.weights.fingerprint() != checkpoint.weights.fingerprint() {
+        return Ok(None);
+    }
+    Student::shipped(variant)
 }
 
 struct Distillation<'a> {
