@@ -1,6 +1,7 @@
 //! What `72f8b2d` stored still opens, whole.
 
 use serde_json::Value;
+use sparring_checkpoints::Checkpoint;
 
 use crate::workspace::{Workspace, result, stderr, succeeded};
 
@@ -41,6 +42,17 @@ fn runs_resume_and_hand_on_their_settings() {
     }
     let learned = workspace.json("train --dir learner --store store --games 42");
     assert_eq!([&learned["games_taken"], &learned["games_set_aside"]], [12, 0]);
+}
+
+#[test]
+fn a_run_that_stopped_on_its_small_board_keeps_what_it_learned() {
+    let workspace = fixtures();
+    let weights = |path| Checkpoint::read(&workspace.path(path)).unwrap().weights.values;
+    let learned = weights("small/small-board/checkpoints/step-00000002.safetensors");
+    let first = "small/checkpoints/step-00000000.safetensors";
+    assert_ne!(weights(first), learned);
+    workspace.json("train --dir small --games 1");
+    assert_eq!(weights(first), learned);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 //! Games there are short and cheap to evaluate, fewer of their positions are too early to judge, and no weight
 //! depends on the board's size. They are a run of their own in a subfolder, so they resume as any run does.
 
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -31,14 +32,14 @@ impl Trainer<'_> {
         let small = &*game.smaller().context("this game has no smaller board")?;
         let small_run = self.saves.run.small_board();
         self.free_the_device(&self.learner.snapshot()?)?;
-        // A stored run may have begun on another small board. What it learned there is taken as it stands.
-        let is_on_another_board = small_run
-            .read_newest_checkpoint(&mut drop)
-            .is_ok_and(|checkpoint| checkpoint.description.game != small.name());
-        if !is_on_another_board {
-            self.play_small_board(small)?;
-        }
-        let learned = small_run.read_newest_checkpoint(&mut drop)?;
+        let learned = match small_run.read_newest_checkpoint(&mut drop) {
+            // A stored run may have begun on another small board. What it learned there is taken as it stands.
+            Ok(stored) if stored.description.game != small.name() => stored,
+            _ => {
+                self.play_small_board(small, small_run.root())?;
+                small_run.read_newest_checkpoint(&mut drop)?
+            }
+        };
         // Nearly all that it has learned carries over, and a young run's learning rate and search would undo that.
         let age = learned.age;
         self.counters.inherited_positions = age;
@@ -60,10 +61,9 @@ impl Trainer<'_> {
         Ok(std::fs::remove_dir_all(small_run.root())?)
     }
 
-    fn play_small_board(&mut self, small: &dyn Environment) -> Result<()> {
+    fn play_small_board(&mut self, small: &dyn Environment, folder: &Path) -> Result<()> {
         let Self { job, stop, .. } = *self;
-        let mut small_job =
-            TrainingJob::new(self.saves.run.small_board().root(), job.machine.clone());
+        let mut small_job = TrainingJob::new(folder, job.machine.clone());
         let due = self.counters.small_board_games;
         small_job.games = Some(job.games.map_or(due, |games| games.min(due)));
         // Earlier calls count, so that a run which is stopped and resumed divides its time as any other.
