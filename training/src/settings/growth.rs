@@ -13,6 +13,8 @@ use super::Config;
 
 /// A network grows no sooner than it has learned from so many positions for each of its weights.
 const POSITIONS_PER_WEIGHT: u64 = 100;
+/// The rules, the search and the solver take about as long for a simulation as this many weights do.
+pub(crate) const WEIGHTS_OF_SEARCH: usize = 75_000;
 /// A network grows deeper while it has more channels than this for each block, and otherwise wider.
 const CHANNELS_PER_BLOCK: usize = 12;
 /// From this width on, pointwise blocks become residual ones.
@@ -36,6 +38,12 @@ impl GrowthSettings {
     pub fn due_age(weights: usize) -> u64 {
         POSITIONS_PER_WEIGHT * weights as u64
     }
+}
+
+/// Whether `network` takes most of a simulation's time. One that takes less gains many weights for little speed,
+/// and so need not level off before it grows.
+pub(crate) fn growth_costs_speed(network: Architecture) -> bool {
+    network.size() > WEIGHTS_OF_SEARCH
 }
 
 /// Returns the next larger network, of up to about twice the weights, or `None` if that would pass the limits.

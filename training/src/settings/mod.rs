@@ -19,7 +19,7 @@ use sparring_errors::{BadInput, bad_input, refuse};
 use sparring_network::Architecture;
 
 pub use self::growth::GrowthSettings;
-pub(crate) use self::growth::next_size;
+pub(crate) use self::growth::{WEIGHTS_OF_SEARCH, growth_costs_speed, next_size};
 pub use self::layers::Overrides;
 pub use self::memory::Node;
 use crate::machine::{Arithmetic, Compute, Machine};

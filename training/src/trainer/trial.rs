@@ -12,6 +12,7 @@ use sparring_metrics::Activity;
 use sparring_network::{Architecture, Weights};
 
 use super::Trainer;
+use crate::settings::WEIGHTS_OF_SEARCH;
 use crate::state::Trial;
 
 /// A trial ends when the run is so many times as old as at its start.
@@ -22,8 +23,6 @@ const RETRY_AGE: u64 = 2;
 const STILL_GAINING: f64 = 0.54;
 /// The match is played in short rounds, so that the run can be saved and stopped between them.
 const ROUND_GAMES_PER_THREAD: u64 = 8;
-/// The rules, the search and the solver take about as long for a simulation as this many weights do.
-const WEIGHTS_OF_SEARCH: usize = 75_000;
 
 #[derive(Clone, Copy)]
 struct Match {
@@ -45,12 +44,6 @@ impl Match {
         let work = |network: Architecture| (network.size() + WEIGHTS_OF_SEARCH) as f64;
         (f64::from(self.simulations) * (work(newer) / work(network)).sqrt()).round() as u32
     }
-}
-
-/// Whether `network` takes most of a simulation's time. One that takes less gains many weights for little speed,
-/// and so need not level off before it grows.
-pub(super) fn growth_costs_speed(network: Architecture) -> bool {
-    network.size() > WEIGHTS_OF_SEARCH
 }
 
 impl Trial {
@@ -87,12 +80,14 @@ impl Trainer<'_> {
                 let play = |trainer: &mut Self| trainer.play_round(trial, terms, &earlier.weights);
                 self.without_saving_on_error(|trainer| trainer.timed(Activity::Rating, play))?;
                 self.do_periodic_work()?;
-            } else if has_grown {
+                continue;
+            }
+            self.counters.trial = None;
+            if has_grown {
                 let judge = |trainer: &mut Self| trainer.judge_growth(trial, earlier.weights);
                 return self.without_saving_on_error(judge);
-            } else {
-                self.judge_progress(trial);
             }
+            self.judge_progress(trial);
         }
         Ok(())
     }
@@ -122,7 +117,6 @@ impl Trainer<'_> {
     }
 
     fn judge_progress(&mut self, trial: Trial) {
-        self.counters.trial = None;
         let result =
             format!("the network scores {} against itself at step {}", trial.result(), trial.step);
         if trial.score() > STILL_GAINING {
@@ -134,7 +128,6 @@ impl Trainer<'_> {
     }
 
     fn judge_growth(&mut self, trial: Trial, smaller: Weights) -> Result<()> {
-        self.counters.trial = None;
         self.counters.lineage.note_trial(trial.score());
         let result =
             format!("the grown network scores {} against the one before it", trial.result());
@@ -183,7 +176,7 @@ mod tests {
         let size = trainer.learner.size;
 
         for score in [0.56, 0.56, 0.52] {
-            trainer.grow_network().unwrap();
+            trainer.begin_trial().unwrap();
             assert_eq!(trainer.learner.size, size);
             let games = Match::OF_ONE_SIZE.games - 1;
             let trial = trainer.counters.trial.as_mut().unwrap();
@@ -192,7 +185,7 @@ mod tests {
             trainer.judge_trial(0).unwrap();
             assert_eq!(trainer.counters.trial, None);
         }
-        trainer.grow_network().unwrap();
+        trainer.begin_trial().unwrap();
         assert!(trainer.learner.size > size && trainer.counters.trial.is_some());
     }
 }
