@@ -26,16 +26,19 @@ struct Stored {
     strips: Vec<Vec<i16>>,
 }
 
+fn shipped_bytes(variant: Variant) -> Option<&'static [u8]> {
+    SHIPPED.iter().find(|(shipped, _)| *shipped == variant).map(|&(_, bytes)| bytes)
+}
+
 impl Student {
     pub fn is_shipped(variant: Variant) -> bool {
-        SHIPPED.iter().any(|(shipped, _)| *shipped == variant)
+        shipped_bytes(variant).is_some()
     }
 
     /// Returns the student of the shipped player of `variant`, if there is one.
     pub fn shipped(variant: Variant) -> Result<Option<Self>> {
         let name = format!("the student of pretrained:{}", variant.game());
-        let found = SHIPPED.iter().find(|(shipped, _)| *shipped == variant);
-        found.map(|&(_, bytes)| Self::parse(bytes, name.as_ref())).transpose()
+        shipped_bytes(variant).map(|bytes| Self::parse(bytes, name.as_ref())).transpose()
     }
 
     pub fn to_bytes(&self) -> Result<Vec<u8>> {

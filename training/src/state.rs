@@ -49,7 +49,7 @@ pub struct Counters {
     pub trial: Option<Trial>,
     /// The last network that was found to have levelled off, and so may grow.
     pub levelled_off: Option<Architecture>,
-    /// A growth that did not pay is not tried again before this age.
+    /// No trial begins before this age, which is set by a start from a finished network or by a growth that did not pay.
     pub retry_age: u64,
     pub generations: u64,
     /// Samples that the positions so far have earned and training has not yet drawn.

@@ -27,7 +27,7 @@ impl Trainer<'_> {
 
     /// Begins a trial, if one is due: of a larger network, or first of whether this one still gains. A step must
     /// follow before the next save, which would otherwise replace the checkpoint that the trial needs.
-    pub(super) fn begin_trial(&mut self) -> Result<()> {
+    pub(super) fn begin_trial_if_due(&mut self) -> Result<()> {
         let age = self.counters.age();
         let is_waiting = self.counters.trial.is_some() || age < self.counters.retry_age;
         let is_due = age >= GrowthSettings::due_age(self.learner.size);
@@ -37,7 +37,7 @@ impl Trainer<'_> {
         let old = self.learner.architecture;
         let Some(new) = next_size(old) else { return Ok(()) };
         if growth_costs_speed(old) && self.counters.levelled_off != Some(old) {
-            return self.save_opponent();
+            return self.begin_trial();
         }
         let grown = Config { network: new, ..self.settings.clone() };
         let shape = &self.encoding.shape;
@@ -46,14 +46,14 @@ impl Trainer<'_> {
             self.journal.warn(format!("not growing the network to {new}: {error}"));
             return Ok(());
         }
-        self.save_opponent()?;
+        self.begin_trial()?;
         self.journal.note(format!("growing the network from {old} to {new}"));
         let snapshot = self.learner.snapshot()?.grown(new, grown.seed);
         self.change_size(&snapshot)
     }
 
-    /// Saves the network as it is now, and sets the age at which the run plays against it.
-    fn save_opponent(&mut self) -> Result<()> {
+    /// Saves the network as it is now, to be the opponent at the end of the trial.
+    fn begin_trial(&mut self) -> Result<()> {
         self.timed(Activity::Saving, Self::save)?;
         self.counters.trial = Some(Trial::begin(self.learner.steps, self.counters.age()));
         Ok(())

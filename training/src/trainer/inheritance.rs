@@ -58,6 +58,10 @@ pub fn first_state(
     let is_same_game = from.description.game == game.name();
     let age = if is_same_game { from.age } else { from.age.min(MOST_AGE_FROM_ANOTHER_GAME) };
     counters.inherited_positions = age;
+    if from.is_finished {
+        // An annealed network would beat one that still gains, so trials wait until training has undone the annealing.
+        counters.retry_age = age.saturating_add(settings.replay.window(age) as u64);
+    }
     counters.lineage.parent = Some(parent.name.clone());
     counters.lineage.inherited_seconds = parent.seconds;
     if let Some(run) = parent.run_of(&game.name()).filter(|_| parent.gives_games) {

@@ -112,7 +112,7 @@ impl Trainer<'_> {
                 && self.buffer.positions() >= self.least_positions()
             {
                 self.without_saving_on_error(|trainer| {
-                    trainer.begin_trial()?;
+                    trainer.begin_trial_if_due()?;
                     trainer.timed(Activity::Training, Self::step)
                 })?;
             } else if self.counters.positions_to_distil > 0 {

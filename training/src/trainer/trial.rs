@@ -75,21 +75,21 @@ impl Trainer<'_> {
         };
         let has_grown = earlier.weights.architecture != self.learner.architecture;
         let terms = if has_grown { Match::OF_A_GROWTH } else { Match::OF_ONE_SIZE };
-        while let Some(trial) = self.counters.trial.filter(|_| !(self.stop)()) {
-            if trial.games < terms.games {
-                let play = |trainer: &mut Self| trainer.play_round(trial, terms, &earlier.weights);
-                self.without_saving_on_error(|trainer| trainer.timed(Activity::Rating, play))?;
-                self.do_periodic_work()?;
-                continue;
+        while let Some(trial) = self.counters.trial.filter(|trial| trial.games < terms.games) {
+            if (self.stop)() {
+                return Ok(());
             }
-            self.counters.trial = None;
-            if has_grown {
-                let judge = |trainer: &mut Self| trainer.judge_growth(trial, earlier.weights);
-                return self.without_saving_on_error(judge);
-            }
-            self.judge_progress(trial);
+            let play = |trainer: &mut Self| trainer.play_round(trial, terms, &earlier.weights);
+            self.without_saving_on_error(|trainer| trainer.timed(Activity::Rating, play))?;
+            self.do_periodic_work()?;
         }
-        Ok(())
+        let Some(trial) = self.counters.trial.take() else { return Ok(()) };
+        if has_grown {
+            self.without_saving_on_error(|trainer| trainer.judge_growth(trial, earlier.weights))
+        } else {
+            self.judge_progress(trial);
+            Ok(())
+        }
     }
 
     /// A round that is stopped does not count, and is played again on resuming.
@@ -167,7 +167,8 @@ mod tests {
         let first = Architecture::new(&game.shape(), 6, 32);
         let description = Description { game: game.name(), step: 0, games: 0, positions: 0 };
         let untrained = Checkpoint::new(description, Weights::initial(first, 1));
-        let parent = Checkpoint { age: GrowthSettings::due_age(2 * first.size()), ..untrained };
+        let age = GrowthSettings::due_age(2 * first.size());
+        let parent = Checkpoint { age, is_finished: true, ..untrained };
         let folder = tempfile::tempdir().unwrap();
         let mut job = TrainingJob::new(folder.path(), Machine::new("cpu", Some(1)).unwrap());
         job.from = Some(Parent::of_checkpoint(parent));
@@ -175,8 +176,12 @@ mod tests {
         let mut trainer = Trainer::open(&game, &job, Instant::now(), &|| false, tell).unwrap();
         let size = trainer.learner.size;
 
+        trainer.begin_trial_if_due().unwrap();
+        assert_eq!(trainer.counters.trial, None, "a finished parent is no fair opponent");
+        trainer.counters.positions = age;
+
         for score in [0.56, 0.56, 0.52] {
-            trainer.begin_trial().unwrap();
+            trainer.begin_trial_if_due().unwrap();
             assert_eq!(trainer.learner.size, size);
             let games = Match::OF_ONE_SIZE.games - 1;
             let trial = trainer.counters.trial.as_mut().unwrap();
@@ -185,7 +190,7 @@ mod tests {
             trainer.judge_trial(0).unwrap();
             assert_eq!(trainer.counters.trial, None);
         }
-        trainer.begin_trial().unwrap();
+        trainer.begin_trial_if_due().unwrap();
         assert!(trainer.learner.size > size && trainer.counters.trial.is_some());
     }
 }
