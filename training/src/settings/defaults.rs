@@ -23,7 +23,7 @@ enum Hardware {
 
 /// The kinds of game that have defaults of their own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Kind {
+pub(super) enum Kind {
     /// A small board on which a move is a square, as in Connect Four. Its value is learned from results, so
     /// a CPU searches little and plays more games.
     Placement,
@@ -35,7 +35,7 @@ enum Kind {
 }
 
 impl Kind {
-    fn of(shape: &Shape) -> Self {
+    pub(super) fn of(shape: &Shape) -> Self {
         if shape.has_many_move_types() {
             Self::Pieces
         } else if shape.squares() >= LARGE_BOARD {

@@ -10,6 +10,7 @@ use sparring_network::Architecture;
 use sparring_selfplay::SelfPlayConfig;
 
 use super::Config;
+use super::defaults::Kind;
 
 /// A network grows no sooner than it has learned from so many positions for each of its weights.
 const POSITIONS_PER_WEIGHT: u64 = 100;
@@ -19,8 +20,8 @@ pub(crate) const WEIGHTS_OF_SEARCH: usize = 75_000;
 const CHANNELS_PER_BLOCK: usize = 12;
 /// From this width on, pointwise blocks become residual ones.
 const WIDER_KERNELS: usize = 64;
-/// From this age on a run searches at least so many simulations. They double whenever it is eight times as old.
-const FIRST_RISE: (f64, u32) = (600_000.0, 16);
+/// The simulations first rise at this age, and then double whenever the run is eight times as old.
+const AGE_OF_FIRST_RISE: f64 = 600_000.0;
 const MOST_SIMULATIONS: u32 = 1024;
 
 /// What a run may raise as it ages.
@@ -64,7 +65,7 @@ pub(crate) fn next_size(network: Architecture) -> Option<Architecture> {
 impl Config {
     pub(crate) fn selfplay_at(&self, age: u64, shape: &Shape) -> SelfPlayConfig {
         let mut grown = self.selfplay;
-        let due = simulations_at(pace(shape) * age as f64).filter(|_| self.growth.simulations);
+        let due = simulations_at(age, shape).filter(|_| self.growth.simulations);
         if let Some(simulations) = due.filter(|&due| due > grown.simulations) {
             grown.simulations = simulations;
             grown.root_moves = self.root_moves_for(simulations, shape);
@@ -86,9 +87,16 @@ fn pace(shape: &Shape) -> f64 {
     (shape.squares() as f64 / 64.0).min(1.0).powi(2)
 }
 
+/// A placement game learns its value from results, which by this age a short search spoils with its mistakes.
+fn simulations_of_first_rise(shape: &Shape) -> u32 {
+    if Kind::of(shape) == Kind::Placement { 64 } else { 16 }
+}
+
 /// The fewest simulations for a run of this `age`, unless it is too young to have any.
-fn simulations_at(age: f64) -> Option<u32> {
-    let rises = successors(Some(FIRST_RISE), |&(from, simulations)| {
+fn simulations_at(age: u64, shape: &Shape) -> Option<u32> {
+    let age = pace(shape) * age as f64;
+    let first_rise = (AGE_OF_FIRST_RISE, simulations_of_first_rise(shape));
+    let rises = successors(Some(first_rise), |&(from, simulations)| {
         (simulations < MOST_SIMULATIONS).then_some((8.0 * from, 2 * simulations))
     });
     rises.take_while(|&(from, _)| age >= from).last().map(|(_, simulations)| simulations)
@@ -96,7 +104,7 @@ fn simulations_at(age: f64) -> Option<u32> {
 
 #[cfg(test)]
 mod tests {
-    use sparring_games::{Crazyhouse, Game};
+    use sparring_games::{ConnectFour, Crazyhouse, Game};
 
     use super::*;
     use crate::{Machine, Overrides};
@@ -125,6 +133,14 @@ mod tests {
             [4_799_999, 4_800_000, 38_400_000, u64::MAX].map(search),
             [(16, 8), (32, 8), (64, 16), (1024, 16)]
         );
+    }
+
+    #[test]
+    fn a_placement_game_goes_from_a_short_search_to_a_long_one_at_once() {
+        let game = ConnectFour::default();
+        let settings = Config::defaults(&game, &Machine::new("cpu", Some(1)).unwrap(), 1);
+        let simulations = |age| settings.selfplay_at(age, &game.shape()).simulations;
+        assert_eq!([1_390_000, 1_400_000, 11_200_000].map(simulations), [8, 64, 128]);
     }
 
     #[test]
