@@ -14,16 +14,21 @@ const LEAST_POLICY_KL: f64 = 0.05;
 enum Cause {
     Overfitting,
     ShallowSearch,
+    /// The network may be too small, but the run measures that by itself, and more precisely than its ratings do.
+    SlowGain,
     SmallNetwork,
 }
 
 impl Cause {
-    /// Takes the held-out value loss over the training loss, and the policy's KL divergence.
-    fn of(loss_ratio: Option<f64>, policy_kl: Option<f64>) -> Self {
+    /// Takes the held-out value loss over the training loss, the policy's KL divergence, and whether the run
+    /// grows its own network.
+    fn of(loss_ratio: Option<f64>, policy_kl: Option<f64>, grows: bool) -> Self {
         if loss_ratio.is_some_and(|ratio| ratio > OVERFITTING) {
             Self::Overfitting
         } else if policy_kl.is_some_and(|divergence| divergence < LEAST_POLICY_KL) {
             Self::ShallowSearch
+        } else if grows {
+            Self::SlowGain
         } else {
             Self::SmallNetwork
         }
@@ -54,11 +59,15 @@ fn remedy(run: &History) -> String {
     let held_out = lately(&run.metrics, |row| row.held_out_value_loss);
     let loss_ratio =
         held_out.zip(lately(&run.metrics, |row| row.value_loss)).map(|(new, seen)| new / seen);
-    let setting = |key: &str| {
-        let entry = run.settings.iter().find(|(name, _)| name == key);
-        entry.and_then(|(_, value)| value.parse::<f64>().ok()).unwrap_or(0.0)
-    };
-    let (cause, change) = match Cause::of(loss_ratio, lately(&run.metrics, |row| row.policy_kl)) {
+    let policy_kl = lately(&run.metrics, |row| row.policy_kl);
+    let grows = run.setting("growth.network") == Some("true");
+    let setting = |key| run.setting(key).and_then(|value| value.parse::<f64>().ok()).unwrap_or(0.0);
+    let (cause, change) = match Cause::of(loss_ratio, policy_kl, grows) {
+        Cause::SlowGain => {
+            return "Search still corrects the policy, so the gain may only be too slow for the ratings to show. \
+                    Let the run go on: it grows its network once that has levelled off."
+                .into();
+        }
         Cause::Overfitting => (
             "The network does much better on the games that it has learned from than on new ones",
             format!(
@@ -92,8 +101,13 @@ mod tests {
 
     #[test]
     fn overfitting_is_named_before_the_search_and_the_search_before_the_network() {
-        assert_eq!(Cause::of(Some(1.5), Some(0.01)), Cause::Overfitting);
-        assert_eq!(Cause::of(Some(1.0), Some(0.01)), Cause::ShallowSearch);
-        assert_eq!(Cause::of(Some(1.0), Some(0.4)), Cause::SmallNetwork);
+        assert_eq!(Cause::of(Some(1.5), Some(0.01), true), Cause::Overfitting);
+        assert_eq!(Cause::of(Some(1.0), Some(0.01), true), Cause::ShallowSearch);
+        assert_eq!(Cause::of(Some(1.0), Some(0.4), false), Cause::SmallNetwork);
+    }
+
+    #[test]
+    fn a_run_that_grows_its_network_is_not_told_to_set_a_size() {
+        assert_eq!(Cause::of(Some(1.0), Some(0.4), true), Cause::SlowGain);
     }
 }

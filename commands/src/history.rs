@@ -91,10 +91,14 @@ impl History {
         self.ratings.difference(&self.rated.last()?.identity, identity)
     }
 
+    pub fn setting(&self, key: &str) -> Option<&str> {
+        self.settings.iter().find(|(name, _)| name == key).map(|(_, value)| value.as_str())
+    }
+
     /// The newest rated checkpoint's Elo against `run.opponent`.
     pub fn against_opponent(&self) -> Option<Elo> {
-        let (_, name) = self.settings.iter().find(|(key, _)| key == "run.opponent")?;
-        self.elo_over(&self.ledger.entrants().rfind(|entrant| entrant.name == *name)?.identity)
+        let name = self.setting("run.opponent")?;
+        self.elo_over(&self.ledger.entrants().rfind(|entrant| entrant.name == name)?.identity)
     }
 
     /// Names the network that the run began with, and what it cost if that is known.

@@ -41,9 +41,7 @@ pub fn settings(runs: &[&History]) -> String {
     let mut differing = String::new();
     let mut shared = String::new();
     for key in keys {
-        let values = runs.iter().map(|run| {
-            run.settings.iter().find(|entry| entry.0 == key).map_or("", |entry| &entry.1)
-        });
+        let values = runs.iter().map(|run| run.setting(key).unwrap_or(""));
         let values: Vec<&str> = values.collect();
         if values.iter().all(|value| *value == values[0]) {
             shared += &row("td", [key, values[0]]);
