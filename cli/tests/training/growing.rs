@@ -15,7 +15,7 @@ fn nearly_due(game: &dyn Environment) -> Checkpoint {
     let architecture =
         Architecture { soft_policy_head: true, ..Architecture::new(&game.shape(), 1, 2) };
     let description = Description { game: game.name(), step: 0, games: 0, positions: 0 };
-    let age = GrowthSettings::due_age(architecture.size()) - 60;
+    let age = GrowthSettings::due_age(architecture.size(), &game.shape()) - 60;
     Checkpoint { age, ..Checkpoint::new(description, Weights::initial(architecture, 1)) }
 }
 

@@ -12,8 +12,6 @@ use sparring_selfplay::SelfPlayConfig;
 use super::Config;
 use super::defaults::Kind;
 
-/// A network grows no sooner than it has learned from so many positions for each of its weights.
-const POSITIONS_PER_WEIGHT: u64 = 100;
 /// The rules, the search and the solver take about as long for a simulation as this many weights do.
 pub(crate) const WEIGHTS_OF_SEARCH: usize = 75_000;
 /// A network grows deeper while it has more channels than this for each block, and otherwise wider.
@@ -36,8 +34,12 @@ pub struct GrowthSettings {
 
 impl GrowthSettings {
     /// The age from which a network with this many `weights` may grow.
-    pub fn due_age(weights: usize) -> u64 {
-        POSITIONS_PER_WEIGHT * weights as u64
+    ///
+    /// A larger network catches up after some 15 positions for each weight. That is enough in a placement game, where
+    /// search is worth little. In other games the smaller one stays ahead for far longer, by its speed.
+    pub fn due_age(weights: usize, shape: &Shape) -> u64 {
+        let positions_per_weight = if Kind::of(shape) == Kind::Placement { 15 } else { 100 };
+        positions_per_weight * weights as u64
     }
 }
 
@@ -71,6 +73,20 @@ impl Config {
             grown.root_moves = self.root_moves_for(simulations, shape);
         }
         grown
+    }
+
+    /// How often a position that is played at this `age` is learned from.
+    ///
+    /// A placement game's simulations rise so far that training would get hardly any of the time. So its samples rise
+    /// with the cube root of that, unless the user has set them.
+    pub(crate) fn samples_at(&self, age: u64, shape: &Shape) -> f64 {
+        let samples = self.training.samples_per_position;
+        let is_chosen = self.chosen.contains("training.samples_per_position");
+        if is_chosen || Kind::of(shape) != Kind::Placement {
+            return samples;
+        }
+        let simulations = self.selfplay_at(age, shape).simulations;
+        samples * (f64::from(simulations) / f64::from(self.selfplay.simulations)).cbrt()
     }
 
     /// The number of root moves follows the simulations, unless the user has set it.
@@ -141,6 +157,22 @@ mod tests {
         let settings = Config::defaults(&game, &Machine::new("cpu", Some(1)).unwrap(), 1);
         let simulations = |age| settings.selfplay_at(age, &game.shape()).simulations;
         assert_eq!([1_390_000, 1_400_000, 11_200_000].map(simulations), [8, 64, 128]);
+    }
+
+    #[test]
+    fn samples_rise_with_the_simulations_only_in_a_placement_game_and_unless_they_are_set() {
+        let machine = Machine::new("cpu", Some(1)).unwrap();
+        let game = ConnectFour::default();
+        let shape = &game.shape();
+        let defaults = Config::defaults(&game, &machine, 1);
+        assert_eq!([0, 1_400_000].map(|age| defaults.samples_at(age, shape)), [3.0, 6.0]);
+
+        let assignments = vec!["training.samples_per_position=3".into()];
+        let chosen = defaults.with_overrides(&Overrides { file: None, assignments }, shape);
+        assert_eq!(chosen.unwrap().samples_at(1_400_000, shape), 3.0);
+
+        let crazyhouse = Config::defaults(&Crazyhouse, &machine, 1);
+        assert_eq!(crazyhouse.samples_at(u64::MAX, &Crazyhouse.shape()), 2.0);
     }
 
     #[test]

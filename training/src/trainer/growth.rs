@@ -29,8 +29,9 @@ impl Trainer<'_> {
     /// follow before the next save, which would otherwise replace the checkpoint that the trial needs.
     pub(super) fn begin_trial_if_due(&mut self) -> Result<()> {
         let age = self.counters.age();
+        let shape = &self.encoding.shape;
         let is_waiting = self.counters.trial.is_some() || age < self.counters.retry_age;
-        let is_due = age >= GrowthSettings::due_age(self.learner.size);
+        let is_due = age >= GrowthSettings::due_age(self.learner.size, shape);
         if !self.settings.growth.network || is_waiting || !is_due {
             return Ok(());
         }
@@ -40,7 +41,6 @@ impl Trainer<'_> {
             return self.begin_trial();
         }
         let grown = Config { network: new, ..self.settings.clone() };
-        let shape = &self.encoding.shape;
         if let Err(error) = grown.check_memory(&self.job.machine, shape, self.job.node()) {
             self.settings.growth.network = false;
             self.journal.warn(format!("not growing the network to {new}: {error}"));

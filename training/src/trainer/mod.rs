@@ -154,8 +154,9 @@ impl Trainer<'_> {
         self.without_saving_on_error(|trainer| {
             trainer.buffer.add(&record)?;
             trainer.journal.meter.add_positions(record.targets.len());
-            trainer.counters.samples_owed +=
-                record.targets.len() as f64 * trainer.settings.training.samples_per_position;
+            let reuse =
+                trainer.settings.samples_at(trainer.counters.age(), &trainer.encoding.shape);
+            trainer.counters.samples_owed += record.targets.len() as f64 * reuse;
             trainer.saves.add_game(record)
         })
     }

@@ -167,7 +167,7 @@ mod tests {
         let first = Architecture::new(&game.shape(), 6, 32);
         let description = Description { game: game.name(), step: 0, games: 0, positions: 0 };
         let untrained = Checkpoint::new(description, Weights::initial(first, 1));
-        let age = GrowthSettings::due_age(2 * first.size());
+        let age = GrowthSettings::due_age(2 * first.size(), &game.shape());
         let parent = Checkpoint { age, is_finished: true, ..untrained };
         let folder = tempfile::tempdir().unwrap();
         let mut job = TrainingJob::new(folder.path(), Machine::new("cpu", Some(1)).unwrap());

@@ -181,7 +181,8 @@ impl SelfTest<'_> {
         let game = &self.main_game;
         let young = self.newest(&folder_of(game))?;
         let small = young.weights.architecture;
-        let age = GrowthSettings::due_age(small.size()) - POSITIONS as u64 / 6;
+        let due = GrowthSettings::due_age(small.size(), &game.environment().shape());
+        let age = due - POSITIONS as u64 / 6;
         Checkpoint { age, ..young }.write(&self.session.path("aged.safetensors"))?;
         let options = format!(
             "--from aged.safetensors --games {} {SMALL_NETWORK} --set growth.network=true",
@@ -198,7 +199,7 @@ impl SelfTest<'_> {
         let game = &self.main_game;
         let trained = self.newest(&folder_of(game))?;
         let tiny = Architecture { blocks: 1, channels: 2, ..trained.weights.architecture };
-        let age = GrowthSettings::due_age(tiny.size());
+        let age = GrowthSettings::due_age(tiny.size(), &game.environment().shape());
         let parent = Checkpoint { age, weights: Weights::initial(tiny, 1), ..trained };
         parent.write(&self.session.path("tiny.safetensors"))?;
         let options = format!(
