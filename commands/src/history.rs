@@ -91,6 +91,7 @@ impl History {
         self.ratings.difference(&self.rated.last()?.identity, identity)
     }
 
+    /// The value of the setting with this dotted `key`, as it is shown.
     pub fn setting(&self, key: &str) -> Option<&str> {
         self.settings.iter().find(|(name, _)| name == key).map(|(_, value)| value.as_str())
     }
